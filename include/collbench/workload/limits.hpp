@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+namespace collbench {
+
+inline constexpr std::uint64_t kMaxTensors = 1'000'000;
+inline constexpr std::uint64_t kMaxCases = 100'000;
+inline constexpr std::uint64_t kMaxRepeats = 10'000'000;
+inline constexpr std::uint64_t kMaxStreams = 32;
+
+// Byte counts stay exact as JSON numbers, and sums of buffers cannot overflow.
+inline constexpr std::uint64_t kMaxLayoutBytes = std::uint64_t{1} << 53;
+
+}  // namespace collbench

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace collbench {
+
+std::string_view trim(std::string_view text);
+
+// ASCII only, so that the locale has no say.
+std::string lower_case(std::string_view text);
+
+// Keeps empty pieces, so that callers can refuse them.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// Decimal digits and nothing else; empty on overflow.
+std::optional<std::uint64_t> parse_digits(std::string_view text);
+
+// Valid UTF-8 without control characters.
+bool is_printable(std::string_view text);
+
+// A user's text in quotes for a message: shortened, and safe to send to a terminal.
+std::string quote(std::string_view text);
+
+// "1 rank", "2 ranks".
+std::string count_of(std::uint64_t count, std::string_view noun);
+
+}  // namespace collbench

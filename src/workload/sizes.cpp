@@ -1,0 +1,128 @@
+#include "collbench/workload/sizes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "collbench/workload/errors.hpp"
+#include "collbench/workload/limits.hpp"
+#include "collbench/workload/text.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr std::string_view kForms =
+    "write whole elements (4096, 4K), bytes (8MiB), a shape (2560x7680) or a run of tensors "
+    "(256@320), with commas between sizes";
+
+[[noreturn]] void refuse(std::string_view item, std::string_view why) {
+  throw InputError(fmt::format("bad size {}: {}", quote(item), why));
+}
+
+[[noreturn]] void refuse_too_large(std::string_view item) {
+  refuse(item, "it is past the limit of 2^53 bytes in a layout");
+}
+
+std::uint64_t multiply(std::uint64_t left, std::uint64_t right, std::string_view item) {
+  if (right != 0 && left > kMaxLayoutBytes / right) {
+    refuse_too_large(item);
+  }
+  return left * right;
+}
+
+// Digits and an optional k, m or g, already in lower case.
+std::uint64_t parse_scaled(std::string_view text, std::string_view item) {
+  text = trim(text);
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  const std::string_view unit = trim(text.substr(digits.size()));
+  const auto power = unit.empty() ? 0 : std::string_view(" kmg").find(unit.front());
+  if (digits.empty() || power == std::string_view::npos ||
+      (unit.size() > 1 && unit.substr(1) != "i")) {
+    refuse(item, kForms);
+  }
+  if (digits.size() > 1 && digits.front() == '0') {
+    refuse(item, "it has a leading zero; commas separate tensors, so write 1000 and not 1,000");
+  }
+  const auto number = parse_digits(digits);
+  if (!number) {
+    refuse_too_large(item);
+  }
+  return multiply(*number, std::uint64_t{1} << (10 * power), item);
+}
+
+SizeItem parse_item(std::string_view written) {
+  SizeItem item{.text = std::string(written)};
+  const std::string lower = lower_case(written);
+  std::string_view size = lower;
+  if (size.find('/') != std::string_view::npos) {
+    refuse(written, "a count for each rank is not supported; give one count for all ranks");
+  }
+  if (const auto at = size.find('@'); at != std::string_view::npos) {
+    item.tensors = parse_scaled(size.substr(0, at), written);
+    if (item.tensors == 0) {
+      refuse(written, "it makes no tensors; the number before @ must be 1 or more");
+    }
+    size = trim(size.substr(at + 1));
+  }
+  if (size.starts_with("0x")) {
+    refuse(written, "it could be hexadecimal or an empty shape; write the count in decimal");
+  }
+  item.in_bytes = size.ends_with('b');
+  if (item.in_bytes) {
+    item.amount = parse_scaled(size.substr(0, size.size() - 1), written);
+    return item;
+  }
+  item.amount = 1;
+  for (const std::string_view dimension : split(size, 'x')) {
+    item.amount = multiply(item.amount, parse_scaled(dimension, written), written);
+  }
+  return item;
+}
+
+}  // namespace
+
+std::vector<SizeItem> parse_sizes(std::string_view list) {
+  std::vector<SizeItem> items;
+  std::uint64_t tensors = 0;
+  for (const std::string_view piece : split(list, ',')) {
+    if (trim(piece).empty()) {
+      throw InputError(
+          fmt::format("size {} of {} is empty: {}", items.size() + 1, quote(list), kForms));
+    }
+    items.push_back(parse_item(trim(piece)));
+    tensors += items.back().tensors;
+    if (tensors > kMaxTensors) {
+      refuse(trim(piece), fmt::format("it takes the layout past the limit of {} tensors; "
+                                      "split it into several layouts",
+                                      kMaxTensors));
+    }
+  }
+  return items;
+}
+
+std::vector<std::uint64_t> element_counts(const std::vector<SizeItem>& items, DType dtype) {
+  const std::uint64_t element = info(dtype).bytes;
+  std::vector<std::uint64_t> counts;
+  for (const SizeItem& item : items) {
+    if (item.in_bytes && item.amount % element != 0) {
+      refuse(item.text, fmt::format("it is not a whole number of {} elements; use a multiple of {} "
+                                    "bytes",
+                                    info(dtype).name, element));
+    }
+    counts.insert(counts.end(), item.tensors, item.in_bytes ? item.amount / element : item.amount);
+  }
+  return counts;
+}
+
+std::string format_sizes(const std::vector<std::uint64_t>& counts) {
+  std::string list;
+  for (auto run = counts.begin(); run != counts.end();) {
+    const auto end = std::find_if(run, counts.end(), [&](auto count) { return count != *run; });
+    list += list.empty() ? "" : ",";
+    list += end - run > 1 ? fmt::format("{}@{}", end - run, *run) : fmt::format("{}", *run);
+    run = end;
+  }
+  return list;
+}
+
+}  // namespace collbench
