@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "collbench/plan/plan.hpp"
+#include "collbench/workload/pattern.hpp"
+
+namespace collbench {
+
+// Memory that holds, or should hold, the first `count` elements of a pattern.
+struct Region {
+  Address address;
+  std::uint64_t count = 0;
+  Pattern pattern;
+};
+
+struct Mismatch {
+  std::size_t region = 0;
+  std::uint64_t index = 0;
+  std::uint64_t actual_bits = 0;
+};
+
+struct CheckResult {
+  std::uint64_t wrong = 0;
+  std::optional<Mismatch> first;
+};
+
+struct Timing {
+  double elapsed_us = 0;  // From the start of the launch to the end of the batch on this rank.
+  double launch_us = 0;   // Host time spent launching.
+};
+
+// A plan with its memory. It must not outlive its plan or its back end.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  // Collective, and called once: makes the lanes, and records the plan if it asks for that.
+  virtual void construct() = 0;
+
+  // Both run where the data lives, and are finished when they return. Regions do not overlap.
+  virtual void fill(std::span<const Region> regions) = 0;
+  virtual CheckResult check(std::span<const Region> regions) = 0;
+
+  // Gives back what the last launch allocated. Called before each launch, off the clock.
+  virtual void reset() = 0;
+  // Collective. Starts the clock and the batch.
+  virtual void launch() = 0;
+  virtual Timing wait() = 0;
+};
+
+struct BackendInfo {
+  struct Version {
+    std::string key;    // In a result file's context.
+    std::string label;  // For people.
+    std::string value;
+  };
+
+  std::string name;
+  std::string device;     // This rank's.
+  std::string device_id;  // A GPU's UUID; empty on the host.
+  std::string clock;
+  std::vector<Version> versions;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual BackendInfo describe() const = 0;
+
+  // The cause and the fix if this back end cannot run the plan. The same on every rank.
+  virtual std::optional<std::string> why_unsupported(const Plan& plan) const = 0;
+
+  // What this rank may still allocate.
+  virtual std::uint64_t free_bytes() const = 0;
+
+  // Allocates and touches the plan's memory. It talks to no other rank, so that all can agree on
+  // an OutOfMemory before any of them starts a collective.
+  virtual std::unique_ptr<Executable> allocate(const Plan& plan) = 0;
+
+  virtual void start_profiler() {}
+  virtual void stop_profiler() {}
+};
+
+}  // namespace collbench

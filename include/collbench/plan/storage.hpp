@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "collbench/plan/plan.hpp"
+#include "collbench/timeline/timeline.hpp"
+
+namespace collbench {
+
+// Host or device memory.
+struct Allocator {
+  void* (*allocate)(std::uint64_t bytes);  // Throws OutOfMemory.
+  void (*release)(void* memory, std::uint64_t bytes);
+};
+
+// Owns a plan's buffers and turns its addresses into pointers.
+class Storage {
+ public:
+  // Allocates the buffers that last for the whole case.
+  Storage(const Plan& plan, Allocator allocator, const Timeline& timeline);
+
+  void allocate_per_repeat();
+  void release_per_repeat();
+
+  std::byte* at(Address address) const {
+    return static_cast<std::byte*>(memory_[address.buffer].get()) + address.offset;
+  }
+
+ private:
+  struct Releaser {
+    void (*release)(void* memory, std::uint64_t bytes);
+    std::uint64_t bytes;
+
+    void operator()(void* memory) const { release(memory, bytes); }
+  };
+
+  void allocate(std::size_t buffer);
+
+  Allocator allocator_;
+  const Timeline& timeline_;
+  std::vector<std::unique_ptr<void, Releaser>> memory_;
+  std::vector<std::size_t> per_repeat_;
+};
+
+}  // namespace collbench

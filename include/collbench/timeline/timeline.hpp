@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace collbench {
+
+enum class Phase : std::uint8_t {
+  allocate,
+  construct,
+  warmup,
+  measure,
+  repeat,
+  launch,
+  wait,
+  validate,
+};
+
+// NVTX annotations in the domain `collbench`. A build without NVTX's headers emits nothing.
+class Timeline {
+ public:
+  // Open until it goes out of scope.
+  class [[nodiscard]] Range {
+   public:
+    explicit Range(const Timeline& timeline) : timeline_(timeline) {}
+    Range(const Range&) = delete;
+    Range& operator=(const Range&) = delete;
+    ~Range() { timeline_.close_range(); }
+
+   private:
+    const Timeline& timeline_;
+  };
+
+  // Names the calling thread after the rank.
+  explicit Timeline(int rank);
+  ~Timeline();
+
+  // These two neither allocate nor copy a string, so they may be used while the clock runs.
+  Range range(Phase phase) const;
+  Range range(Phase phase, std::uint64_t payload) const;
+
+  Range case_range(const std::string& name, std::uint64_t bytes) const;
+  void mark(const std::string& text) const;
+
+ private:
+  class Domain;
+
+  void close_range() const;
+
+  std::unique_ptr<Domain> domain_;
+};
+
+}  // namespace collbench
