@@ -1,0 +1,62 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "collbench/mpi/calls.hpp"
+#include "collbench/plan/plan.hpp"
+#include "collbench/plan/storage.hpp"
+
+namespace collbench {
+
+// MPICH's cost for a call grows with the number in flight, and it aborts at a few hundred thousand.
+// A longer launch is posted and completed in slices of this many.
+inline constexpr std::size_t kMaxCallsInFlight = 1024;
+
+// Runs the steps of one lane of a plan, in order, on one communicator.
+class MpiLane {
+ public:
+  // Collective if the plan is recorded. `may_block` must be the same on every rank: blocking and
+  // non-blocking collectives do not match.
+  MpiLane(const Plan& plan, std::size_t lane, const Storage& storage, const MpiCalls& calls,
+          MPI_Comm comm, bool may_block);
+  MpiLane(const MpiLane&) = delete;
+  MpiLane& operator=(const MpiLane&) = delete;
+  ~MpiLane();
+
+  // Runs steps until one is left in flight, or none remains.
+  void start();
+  // Moves the lane on as far as it goes without waiting.
+  void poll();
+  void finish(bool yield);
+
+  bool busy() const { return !in_flight_.empty(); }
+
+ private:
+  // A copy, or a slice of a launch.
+  struct Task {
+    std::span<const Segment> segments;
+    std::span<const Call> calls;
+    std::size_t first_request = 0;
+  };
+
+  void record();
+  void resume();
+  void run(const Task& task);
+  void issue(const Task& task, CallMode mode);
+
+  const Storage& storage_;
+  const MpiCalls& calls_;
+  MPI_Comm comm_;
+  bool may_block_;
+  bool recorded_;
+  std::vector<Task> tasks_;
+  std::vector<MPI_Request> requests_;
+  std::size_t next_task_ = 0;
+  std::span<MPI_Request> in_flight_;
+};
+
+}  // namespace collbench

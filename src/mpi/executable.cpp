@@ -1,0 +1,125 @@
+#include "collbench/mpi/executable.hpp"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+#include <thread>
+
+#include "collbench/mpi/host_data.hpp"
+#include "collbench/mpi/lane.hpp"
+#include "collbench/plan/stopwatch.hpp"
+#include "collbench/plan/storage.hpp"
+#include "collbench/workload/errors.hpp"
+
+namespace collbench {
+namespace {
+
+// Straight from the kernel, as cudaMalloc comes from the driver. malloc tunes itself to what was
+// freed earlier, which made the time of a case depend on the cases before it.
+void* allocate_on_host(std::uint64_t bytes) {
+  void* const memory =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) {
+    throw OutOfMemory(fmt::format("could not allocate {} bytes of host memory", bytes));
+  }
+  return memory;
+}
+
+void release_on_host(void* memory, std::uint64_t bytes) {
+  munmap(memory, bytes);
+}
+
+class MpiExecutable final : public Executable {
+ public:
+  MpiExecutable(const Plan& plan, MpiContext& context)
+      : plan_(plan),
+        context_(context),
+        storage_(plan, {allocate_on_host, release_on_host}, context.timeline) {
+    for (std::size_t buffer = 0; buffer < plan.buffers.size(); ++buffer) {
+      if (plan.buffers[buffer].allocation == Allocation::once) {
+        std::memset(storage_.at({buffer, 0}), 0, plan.buffers[buffer].bytes);
+      }
+    }
+  }
+
+  void construct() override {
+    while (context_.lanes.size() < plan_.lanes) {
+      context_.lanes.push_back(context_.world.duplicate());
+    }
+    const bool may_block = plan_.lanes == 1 && !context_.world.crowded();
+    for (std::size_t lane = 0; lane < plan_.lanes; ++lane) {
+      lanes_.emplace_back(plan_, lane, storage_, context_.calls, context_.lanes[lane].get(),
+                          may_block);
+    }
+  }
+
+  void fill(std::span<const Region> regions) override {
+    for (const Region& region : regions) {
+      fill_on_host(storage_.at(region.address), region.count, region.pattern);
+    }
+  }
+
+  CheckResult check(std::span<const Region> regions) override {
+    CheckResult total;
+    for (std::size_t number = 0; number < regions.size(); ++number) {
+      const Region& region = regions[number];
+      const CheckResult one =
+          check_on_host(storage_.at(region.address), region.count, region.pattern);
+      total.wrong += one.wrong;
+      if (one.first && !total.first) {
+        total.first = Mismatch{number, one.first->index, one.first->actual_bits};
+      }
+    }
+    return total;
+  }
+
+  void reset() override { storage_.release_per_repeat(); }
+
+  void launch() override {
+    clock_.restart();
+    storage_.allocate_per_repeat();
+    for (MpiLane& lane : lanes_) {
+      lane.start();
+    }
+    launch_us_ = clock_.elapsed_us();
+  }
+
+  Timing wait() override {
+    if (!busy()) {
+      // Blocking calls have done it all; reading the clock again would only add our own time.
+      return {launch_us_, launch_us_};
+    }
+    const bool yield = context_.world.crowded();
+    if (lanes_.size() == 1) {
+      lanes_.front().finish(yield);
+    }
+    while (busy()) {
+      std::ranges::for_each(lanes_, &MpiLane::poll);
+      if (yield && busy()) {
+        std::this_thread::yield();
+      }
+    }
+    return {clock_.elapsed_us(), launch_us_};
+  }
+
+ private:
+  bool busy() const { return std::ranges::any_of(lanes_, &MpiLane::busy); }
+
+  const Plan& plan_;
+  MpiContext& context_;
+  Storage storage_;
+  std::deque<MpiLane> lanes_;
+  Stopwatch clock_;
+  double launch_us_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> make_mpi_executable(const Plan& plan, MpiContext& context) {
+  return std::make_unique<MpiExecutable>(plan, context);
+}
+
+}  // namespace collbench
