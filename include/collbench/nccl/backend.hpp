@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+
+#include "collbench/nccl/gpu_assignment.hpp"
+#include "collbench/plan/backend.hpp"
+#include "collbench/timeline/timeline.hpp"
+#include "collbench/world/world.hpp"
+
+namespace collbench {
+
+// Collective. Finds the GPUs that each rank can see, without creating a context on any of them.
+std::vector<RankGpus> survey_gpus(const World& world);
+
+struct NcclSettings {
+  GpuAssignment gpus;
+  std::chrono::duration<double> batch_deadline = std::chrono::minutes(5);
+};
+
+// Collective. Throws InputError on every rank if any of them cannot load NCCL.
+std::unique_ptr<Backend> make_nccl_backend(const World& world, const Timeline& timeline,
+                                           const NcclSettings& settings);
+
+}  // namespace collbench

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace collbench {
+
+// Throws LibraryError.
+void check_cuda(cudaError_t code, std::string_view call);
+
+template <typename Handle, cudaError_t (*kDestroy)(Handle)>
+struct CudaDestroyer {
+  void operator()(Handle handle) const { kDestroy(handle); }
+};
+
+template <typename Handle, cudaError_t (*kDestroy)(Handle)>
+using CudaOwner = std::unique_ptr<std::remove_pointer_t<Handle>, CudaDestroyer<Handle, kDestroy>>;
+
+using Stream = CudaOwner<cudaStream_t, cudaStreamDestroy>;
+using Event = CudaOwner<cudaEvent_t, cudaEventDestroy>;
+using Graph = CudaOwner<cudaGraph_t, cudaGraphDestroy>;
+using GraphExec = CudaOwner<cudaGraphExec_t, cudaGraphExecDestroy>;
+using DeviceMemory = CudaOwner<void*, cudaFree>;
+
+// Non-blocking, so that nothing on the default stream can hold it up. The name is for profilers.
+Stream make_stream(const std::string& name);
+
+Event make_timing_event();
+Event make_ordering_event();
+
+// Throws OutOfMemory.
+void* allocate_on_device(std::uint64_t bytes);
+void release_on_device(void* memory, std::uint64_t bytes);
+
+}  // namespace collbench

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+
+#include "collbench/nccl/cuda_handles.hpp"
+#include "collbench/nccl/library.hpp"
+#include "collbench/plan/plan.hpp"
+#include "collbench/plan/storage.hpp"
+#include "collbench/world/world.hpp"
+
+namespace collbench {
+
+// A stream with a communicator of its own: NCCL serialises the streams that share one.
+class NcclLane {
+ public:
+  // Collective.
+  NcclLane(const NcclLibrary& nccl, const World& world, std::size_t number);
+  NcclLane(const NcclLane&) = delete;
+  NcclLane& operator=(const NcclLane&) = delete;
+  // Waits for every graph that captured the communicator to be destroyed.
+  ~NcclLane();
+
+  cudaStream_t stream() const { return stream_.get(); }
+
+  void enqueue(const Launch& launch, const Storage& storage) const;
+  void enqueue(const Copy& copy, const Storage& storage) const;
+
+  // Holds back this lane's later work until all that `other` has been given so far is done.
+  void wait_for(const NcclLane& other) const;
+
+  // Throws LibraryError if NCCL has hit an error in the background, such as a lost peer.
+  void check_async_error() const;
+
+ private:
+  void enqueue(const Call& call, const Storage& storage) const;
+
+  const NcclLibrary& nccl_;
+  Stream stream_;
+  Event progress_;
+  ncclComm_t comm_ = nullptr;
+};
+
+}  // namespace collbench

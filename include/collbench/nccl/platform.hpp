@@ -1,0 +1,26 @@
+#pragma once
+
+// What the back end takes from the executable that it is linked into, besides the CUDA runtime.
+// The programs get these from kernels.cu and platform.cpp; tests get them from the double.
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "collbench/nccl/kernel_bodies.hpp"
+
+namespace collbench {
+
+// The pointers are device pointers.
+cudaError_t launch_fill(const Piece* pieces, std::uint32_t count, cudaStream_t stream);
+cudaError_t launch_check(const Piece* pieces, std::uint32_t count, Tally* tally,
+                         cudaStream_t stream);
+
+// What results call the back end.
+const char* gpu_backend_name();
+
+// The arguments to try dlopen with, in order.
+std::vector<const char*> nccl_library_files();
+
+}  // namespace collbench

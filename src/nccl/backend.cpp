@@ -1,0 +1,160 @@
+#include "collbench/nccl/backend.hpp"
+
+#include <cuda_profiler_api.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "collbench/nccl/executable.hpp"
+#include "collbench/nccl/platform.hpp"
+#include "collbench/workload/errors.hpp"
+
+namespace collbench {
+namespace {
+
+std::string cuda_version(cudaError_t (*query)(int*)) {
+  int code = 0;
+  if (query(&code) != cudaSuccess || code == 0) {
+    return "none";
+  }
+  return fmt::format("{}.{}", code / 1000, code % 1000 / 10);
+}
+
+cudaDeviceProp properties_of(int device) {
+  cudaDeviceProp properties{};
+  check_cuda(cudaGetDeviceProperties(&properties, device), "cudaGetDeviceProperties");
+  return properties;
+}
+
+// As nvidia-smi prints it.
+std::string uuid_of(const cudaDeviceProp& properties) {
+  std::string text = "GPU";
+  std::size_t position = 0;
+  for (const char byte : properties.uuid.bytes) {
+    const bool starts_group =
+        position == 0 || (position >= 4 && position <= 10 && position % 2 == 0);
+    text += fmt::format("{}{:02x}", starts_group ? "-" : "", static_cast<unsigned char>(byte));
+    ++position;
+  }
+  return text;
+}
+
+std::string why_no_gpu(cudaError_t code) {
+  if (code == cudaSuccess || code == cudaErrorNoDevice) {
+    return "CUDA finds no device (see nvidia-smi and CUDA_VISIBLE_DEVICES)";
+  }
+  if (code != cudaErrorInsufficientDriver) {
+    return cudaGetErrorString(code);
+  }
+  // CUDA gives this one code for an old driver and for none at all.
+  const std::string driver = cuda_version(cudaDriverGetVersion);
+  if (driver == "none") {
+    return "no NVIDIA driver is installed";
+  }
+  return fmt::format(
+      "the driver supports CUDA {}, but this build needs {}.{}; update the driver "
+      "or build with an older toolkit",
+      driver, CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+}
+
+// NCCL refuses two ranks on one GPU of one host, so each rank poses as a host of its own and they
+// talk over sockets. NCCL reads these once, so this comes before its first call.
+void let_ranks_share_gpus(const World& world) {
+  constexpr int kOverwrite = 1;
+  constexpr int kKeepUsersValue = 0;
+  setenv("NCCL_HOSTID", fmt::format("collbench-rank-{}", world.rank()).c_str(), kOverwrite);
+  setenv("NCCL_NET", "Socket", kKeepUsersValue);
+  setenv("NCCL_IB_DISABLE", "1", kKeepUsersValue);
+  for (const char* feature : {"NCCL_NVLS_ENABLE", "NCCL_MNNVL_ENABLE", "NCCL_RAS_ENABLE"}) {
+    setenv(feature, "0", kKeepUsersValue);
+  }
+  if (world.local().ranks == world.size()) {
+    setenv("NCCL_SOCKET_IFNAME", "lo", kKeepUsersValue);
+  }
+}
+
+class NcclBackend final : public Backend {
+ public:
+  NcclBackend(const World& world, const Timeline& timeline, const NcclLibrary& nccl, int device,
+              const NcclSettings& settings)
+      : device_(device),
+        context_{.world = world,
+                 .timeline = timeline,
+                 .nccl = nccl,
+                 .batch_deadline = settings.batch_deadline} {
+    context_.lanes.emplace_back(context_.nccl, world, 0);
+  }
+
+  BackendInfo describe() const override {
+    const cudaDeviceProp properties = properties_of(device_);
+    return {.name = gpu_backend_name(),
+            .device = properties.name,
+            .device_id = uuid_of(properties),
+            .clock = "CUDA events",
+            .versions = {
+                {"nccl_version", "NCCL", context_.nccl.version()},
+                {"cuda_runtime_version", "CUDA", cuda_version(cudaRuntimeGetVersion)},
+                {"cuda_driver_version", "driver for CUDA", cuda_version(cudaDriverGetVersion)}}};
+  }
+
+  std::optional<std::string> why_unsupported(const Plan& /*plan*/) const override {
+    return std::nullopt;
+  }
+
+  std::uint64_t free_bytes() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+    return free;
+  }
+
+  std::unique_ptr<Executable> allocate(const Plan& plan) override {
+    return make_nccl_executable(plan, context_);
+  }
+
+  void start_profiler() override { check_cuda(cudaProfilerStart(), "cudaProfilerStart"); }
+  void stop_profiler() override { check_cuda(cudaProfilerStop(), "cudaProfilerStop"); }
+
+ private:
+  int device_;
+  NcclContext context_;
+};
+
+}  // namespace
+
+std::vector<RankGpus> survey_gpus(const World& world) {
+  int count = 0;
+  const cudaError_t code = cudaGetDeviceCount(&count);
+  RankGpus own;
+  for (int device = 0; code == cudaSuccess && device < count; ++device) {
+    own.uuids.push_back(uuid_of(properties_of(device)));
+  }
+  if (own.uuids.empty()) {
+    own.why_none = why_no_gpu(code);
+  }
+  return share_gpu_views(world, own);
+}
+
+std::unique_ptr<Backend> make_nccl_backend(const World& world, const Timeline& timeline,
+                                           const NcclSettings& settings) {
+  if (settings.gpus.shared) {
+    let_ranks_share_gpus(world);
+  }
+  NcclLibrary nccl{};
+  std::optional<std::string> problem;
+  try {
+    nccl = load_nccl();
+  } catch (const InputError& error) {
+    problem = fmt::format("{}: {}", world.who(world.rank()), error.what());
+  }
+  if (const auto first = world.first_message(problem)) {
+    throw InputError(*first);
+  }
+  // Before any call that makes a context, or every rank would leave one on GPU 0.
+  const int device = settings.gpus.devices.at(static_cast<std::size_t>(world.rank()));
+  check_cuda(cudaSetDevice(device), fmt::format("cudaSetDevice({})", device));
+  return std::make_unique<NcclBackend>(world, timeline, nccl, device, settings);
+}
+
+}  // namespace collbench

@@ -1,0 +1,55 @@
+#include "collbench/nccl/cuda_handles.hpp"
+
+#include <fmt/format.h>
+#include <nvtx3/nvToolsExtCudaRt.h>
+
+#include "collbench/workload/errors.hpp"
+
+namespace collbench {
+namespace {
+
+Event make_event(unsigned int flags) {
+  cudaEvent_t event = nullptr;
+  check_cuda(cudaEventCreateWithFlags(&event, flags), "cudaEventCreateWithFlags");
+  return Event(event);
+}
+
+}  // namespace
+
+void check_cuda(cudaError_t code, std::string_view call) {
+  if (code != cudaSuccess) {
+    throw LibraryError(fmt::format("{} failed: {}", call, cudaGetErrorString(code)));
+  }
+}
+
+Stream make_stream(const std::string& name) {
+  cudaStream_t stream = nullptr;
+  check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking),
+             "cudaStreamCreateWithFlags");
+  nvtxNameCudaStreamA(stream, name.c_str());
+  return Stream(stream);
+}
+
+Event make_timing_event() {
+  return make_event(cudaEventDefault);
+}
+
+Event make_ordering_event() {
+  return make_event(cudaEventDisableTiming);
+}
+
+void* allocate_on_device(std::uint64_t bytes) {
+  void* memory = nullptr;
+  const cudaError_t code = cudaMalloc(&memory, bytes);
+  if (code == cudaErrorMemoryAllocation) {
+    throw OutOfMemory(fmt::format("could not allocate {} bytes of GPU memory", bytes));
+  }
+  check_cuda(code, "cudaMalloc");
+  return memory;
+}
+
+void release_on_device(void* memory, std::uint64_t /*bytes*/) {
+  cudaFree(memory);
+}
+
+}  // namespace collbench

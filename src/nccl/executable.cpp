@@ -1,0 +1,145 @@
+#include "collbench/nccl/executable.hpp"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "collbench/plan/stopwatch.hpp"
+#include "collbench/plan/storage.hpp"
+#include "collbench/workload/errors.hpp"
+
+namespace collbench {
+namespace {
+
+// The first lane carries the clock, so a plan with one lane pays for no wait between streams.
+// The other lanes fork from it after the start event and join it before the stop event.
+class NcclExecutable final : public Executable {
+ public:
+  NcclExecutable(const Plan& plan, NcclContext& context)
+      : plan_(plan),
+        context_(context),
+        main_(context.lanes.front()),
+        storage_(plan, {allocate_on_device, release_on_device}, context.timeline) {
+    for (std::size_t buffer = 0; buffer < plan.buffers.size(); ++buffer) {
+      if (plan.buffers[buffer].allocation == Allocation::once) {
+        check_cuda(cudaMemsetAsync(storage_.at({buffer, 0}), 0, plan.buffers[buffer].bytes,
+                                   main_.stream()),
+                   "cudaMemsetAsync");
+      }
+    }
+    check_cuda(cudaStreamSynchronize(main_.stream()), "cudaStreamSynchronize");
+  }
+
+  void construct() override {
+    while (context_.lanes.size() < plan_.lanes) {
+      context_.lanes.emplace_back(context_.nccl, context_.world, context_.lanes.size());
+    }
+    if (plan_.recorded) {
+      // NCCL connects at an algorithm's first use, which is better kept out of a capture.
+      enqueue_steps();
+      poll_until_idle();
+      capture();
+    }
+  }
+
+  void fill(std::span<const Region> regions) override {
+    context_.data.fill(regions, storage_, main_.stream());
+  }
+
+  CheckResult check(std::span<const Region> regions) override {
+    return context_.data.check(regions, storage_, main_.stream());
+  }
+
+  void reset() override { storage_.release_per_repeat(); }
+
+  void launch() override {
+    const Stopwatch host_clock;
+    check_cuda(cudaEventRecord(start_.get(), main_.stream()), "cudaEventRecord");
+    storage_.allocate_per_repeat();
+    if (graph_) {
+      check_cuda(cudaGraphLaunch(graph_.get(), main_.stream()), "cudaGraphLaunch");
+    } else {
+      enqueue_steps();
+    }
+    check_cuda(cudaEventRecord(stop_.get(), main_.stream()), "cudaEventRecord");
+    launch_us_ = host_clock.elapsed_us();
+  }
+
+  Timing wait() override {
+    poll_until_idle();
+    float milliseconds = 0;
+    check_cuda(cudaEventElapsedTime(&milliseconds, start_.get(), stop_.get()),
+               "cudaEventElapsedTime");
+    return {1000.0 * milliseconds, launch_us_};
+  }
+
+ private:
+  // Steps go out in the plan's order, which is the same on every rank: several communicators
+  // can deadlock otherwise.
+  void enqueue_steps() const {
+    for (std::size_t side = 1; side < plan_.lanes; ++side) {
+      context_.lanes[side].wait_for(main_);
+    }
+    for (const Step& step : plan_.steps) {
+      std::visit([&](const auto& action) { context_.lanes[step.lane].enqueue(action, storage_); },
+                 step.action);
+    }
+    for (std::size_t side = 1; side < plan_.lanes; ++side) {
+      main_.wait_for(context_.lanes[side]);
+    }
+  }
+
+  // The timing events stay outside: one that is recorded during a capture cannot be timed.
+  void capture() {
+    // Thread-local, or calls made by NCCL's own threads would invalidate the capture.
+    check_cuda(cudaStreamBeginCapture(main_.stream(), cudaStreamCaptureModeThreadLocal),
+               "cudaStreamBeginCapture");
+    enqueue_steps();
+    cudaGraph_t captured = nullptr;
+    check_cuda(cudaStreamEndCapture(main_.stream(), &captured), "cudaStreamEndCapture");
+    const Graph graph(captured);
+    cudaGraphExec_t instance = nullptr;
+    check_cuda(cudaGraphInstantiateWithFlags(&instance, graph.get(), 0), "cudaGraphInstantiate");
+    graph_.reset(instance);
+  }
+
+  // cudaStreamSynchronize would never return once a peer is lost. On an error the job is aborted
+  // without ncclCommAbort, which waits for captured graphs to be destroyed.
+  void poll_until_idle() const {
+    const Stopwatch waiting;
+    while (true) {
+      const cudaError_t state = cudaStreamQuery(main_.stream());
+      for (std::size_t lane = 0; lane < plan_.lanes; ++lane) {
+        context_.lanes[lane].check_async_error();
+      }
+      if (state != cudaErrorNotReady) {
+        return check_cuda(state, "the batch");
+      }
+      if (waiting.elapsed_seconds() > context_.batch_deadline.count()) {
+        throw LibraryError(
+            fmt::format("the batch did not finish in {:g} s; a peer may be stuck or unreachable "
+                        "(NCCL_DEBUG=INFO shows the transports in use)",
+                        context_.batch_deadline.count()));
+      }
+      // NCCL's proxy thread may be bound to the same core.
+      std::this_thread::yield();
+    }
+  }
+
+  const Plan& plan_;
+  NcclContext& context_;
+  const NcclLane& main_;
+  Storage storage_;
+  Event start_ = make_timing_event();
+  Event stop_ = make_timing_event();
+  GraphExec graph_;  // After the storage, so that it is destroyed before the memory it names.
+  double launch_us_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> make_nccl_executable(const Plan& plan, NcclContext& context) {
+  return std::make_unique<NcclExecutable>(plan, context);
+}
+
+}  // namespace collbench

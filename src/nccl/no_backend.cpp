@@ -1,0 +1,23 @@
+// For builds without the CUDA Toolkit or NCCL's header.
+
+#include "collbench/nccl/backend.hpp"
+#include "collbench/workload/errors.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr const char* kWhy =
+    "this build has no CUDA support; install the CUDA Toolkit and NCCL, then run scripts/build";
+
+}  // namespace
+
+std::vector<RankGpus> survey_gpus(const World& world) {
+  return share_gpu_views(world, {.why_none = kWhy});
+}
+
+std::unique_ptr<Backend> make_nccl_backend(const World& /*world*/, const Timeline& /*timeline*/,
+                                           const NcclSettings& /*settings*/) {
+  throw InputError(kWhy);
+}
+
+}  // namespace collbench
