@@ -1,0 +1,54 @@
+# Finds CUDA, NCCL and NVTX, and sets COLLBENCH_HAS_NCCL and COLLBENCH_NVTX_INCLUDE_DIR.
+
+set(COLLBENCH_HAS_NCCL OFF)
+set(missing "COLLBENCH_CUDA is OFF")
+
+if(COLLBENCH_CUDA)
+  find_package(CUDAToolkit 12 QUIET)
+  set(nccl_hints ${NCCL_ROOT} $ENV{NCCL_ROOT} $ENV{NCCL_HOME})
+  find_path(NCCL_INCLUDE_DIR nccl.h
+            HINTS ${nccl_hints} ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
+  if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
+    set(missing "no CUDA Toolkit 12 or newer; put nvcc on PATH or set CUDAToolkit_ROOT")
+  elseif(NOT NCCL_INCLUDE_DIR)
+    set(missing "no nccl.h; install libnccl-dev or set NCCL_ROOT")
+  else()
+    set(COLLBENCH_HAS_NCCL ON)
+  endif()
+  find_path(COLLBENCH_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+else()
+  set(COLLBENCH_NVTX_INCLUDE_DIR "")
+endif()
+
+if(NOT COLLBENCH_HAS_NCCL)
+  if(COLLBENCH_CUDA AND NOT COLLBENCH_CUDA STREQUAL "AUTO")
+    message(FATAL_ERROR "collbench: cannot build the NCCL back end: ${missing}")
+  endif()
+  message(STATUS "collbench: MPI back end only (${missing})")
+  return()
+endif()
+
+# Never linked: it is what the programs load when the loader's own search finds none. PyTorch's
+# wheel has only the versioned name.
+find_library(NCCL_LIBRARY NAMES libnccl.so.2
+             HINTS ${nccl_hints} ${NCCL_INCLUDE_DIR}/.. PATH_SUFFIXES lib lib64)
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  # Machine code for A100 and H100; the driver compiles PTX for older and newer GPUs.
+  if(CUDAToolkit_VERSION VERSION_LESS 13)
+    set(CMAKE_CUDA_ARCHITECTURES 70-virtual 80-real 90)
+  else()
+    set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90)
+  endif()
+endif()
+if(NOT CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+endif()
+# CMake 3.25 knows no flag for CUDA C++20.
+set(CMAKE_CUDA_STANDARD 17)
+# Linked by name instead, so that tests can put their double in its place.
+set(CMAKE_CUDA_RUNTIME_LIBRARY None)
+enable_language(CUDA)
+
+message(STATUS "collbench: NCCL back end with CUDA ${CUDAToolkit_VERSION}, "
+               "${NCCL_INCLUDE_DIR}/nccl.h and ${NCCL_LIBRARY}")

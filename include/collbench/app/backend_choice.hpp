@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "collbench/app/options.hpp"
+#include "collbench/plan/backend.hpp"
+#include "collbench/timeline/timeline.hpp"
+#include "collbench/world/world.hpp"
+
+namespace collbench {
+
+struct ChosenBackend {
+  std::unique_ptr<Backend> backend;
+  std::string reason;
+  std::vector<std::string> notes;  // What a reader of its numbers must know.
+};
+
+// Collective. Throws InputError on every rank if NCCL is asked for and cannot run.
+ChosenBackend choose_backend(const Options& options, const World& world, const Timeline& timeline);
+
+}  // namespace collbench

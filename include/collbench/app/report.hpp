@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collbench/app/options.hpp"
+#include "collbench/plan/stopwatch.hpp"
+#include "collbench/results/output_file.hpp"
+#include "collbench/results/result.hpp"
+#include "collbench/results/table.hpp"
+
+namespace collbench {
+
+// Sends a run's results to standard output and to the result file. Only rank 0 has one.
+class Report {
+ public:
+  // Prints the table's header.
+  Report(const OutputOptions& options, std::optional<OutputFile> file, RunInfo info,
+         const std::vector<CaseId>& cases);
+
+  void starting(const CaseId& id) const;
+  void add(CaseResult result);
+
+  // Writes what is still owed, and returns whether every result was delivered.
+  bool finish(bool complete);
+
+ private:
+  std::string render(Format format) const;
+  void print(const std::string& text);
+  void checkpoint();
+
+  OutputOptions options_;
+  std::optional<OutputFile> file_;
+  Run run_;
+  Table table_;
+  std::size_t total_;
+  bool progress_;
+  bool printed_all_ = true;
+  Stopwatch since_checkpoint_;
+  double checkpoint_seconds_ = 0;
+};
+
+}  // namespace collbench

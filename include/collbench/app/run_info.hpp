@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "collbench/app/backend_choice.hpp"
+#include "collbench/app/options.hpp"
+#include "collbench/results/result.hpp"
+#include "collbench/world/world.hpp"
+
+namespace collbench {
+
+std::string version();
+
+// Collective. `command` starts with the program.
+RunInfo describe_run(const Options& options, const std::vector<std::string>& command,
+                     const ChosenBackend& chosen, const World& world);
+
+// Whether results record this environment variable.
+bool is_tuning_variable(std::string_view name);
+
+// A line that a shell reads back as these very words.
+std::string shell_join(const std::vector<std::string>& words);
+
+}  // namespace collbench

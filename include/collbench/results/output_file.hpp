@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace collbench {
+
+// A file that is replaced whole, so that a reader or a crash never meets half of it.
+class OutputFile {
+ public:
+  // Throws InputError if the file could not be written. An existing file is left as it is.
+  explicit OutputFile(const std::string& path);
+
+  // False for a device or a pipe, where each write would add another copy.
+  bool can_be_rewritten() const { return replaceable_; }
+
+  // Throws std::system_error.
+  void write(const std::string& content) const;
+
+ private:
+  std::filesystem::path temporary() const;
+
+  std::filesystem::path path_;
+  bool replaceable_ = true;
+};
+
+}  // namespace collbench

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "collbench/results/metrics.hpp"
+#include "collbench/results/result.hpp"
+
+namespace collbench {
+
+// One entry of Google Benchmark's `benchmarks` list.
+struct Row {
+  std::string name;
+  std::string aggregate;  // mean, median, stddev or cv; empty for a measurement.
+  std::string label;
+  std::size_t family = 0;
+  std::size_t repetition = 0;
+  std::size_t iterations = 0;
+  double real_time = 0;  // In microseconds; for cv, a fraction.
+  double cpu_time = 0;
+  Counters counters;
+};
+
+// A row for each measurement, and aggregates after a case that was measured more than once.
+std::vector<Row> rows_of(const Run& run);
+
+}  // namespace collbench

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace collbench {
+
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
+struct Summary {
+  double median = 0;
+  double min = 0;
+  double mean = 0;
+  double p99 = 0;  // By nearest rank, so it is the maximum below 100 samples.
+  double max = 0;
+  // Holds the true median with at least 95% confidence, whatever the distribution. Fewer than six
+  // samples cannot give one.
+  std::optional<Interval> interval;
+};
+
+// These need at least one sample.
+Summary summarize(std::vector<double> samples);
+double median(std::vector<double> samples);
+double mean(std::span<const double> samples);
+
+// Of a sample, so it needs at least two.
+double standard_deviation(std::span<const double> samples);
+
+}  // namespace collbench

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "collbench/results/result.hpp"
+
+namespace collbench {
+
+// The output for people. Its columns are settled up front, so that rows can appear as they finish.
+class Table {
+ public:
+  // Needs at least one case.
+  explicit Table(std::span<const CaseId> cases);
+
+  std::string header(const RunInfo& info) const;
+  std::string row(const CaseResult& result) const;
+
+ private:
+  // The layout, and those parts of the name that differ between the cases.
+  std::string label(const CaseId& id) const;
+  std::string line(const std::string& label, const std::vector<std::string>& cells) const;
+
+  std::vector<std::string> shared_parts_;
+  std::size_t label_width_ = 0;
+  std::size_t bytes_width_ = 0;
+};
+
+}  // namespace collbench

@@ -1,0 +1,74 @@
+# One library a module. docs/architecture.md has the direction of the dependencies.
+function(add_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  list(TRANSFORM arg_SOURCES PREPEND ${name}/)
+  add_library(collbench_${name} STATIC ${arg_SOURCES})
+  target_include_directories(collbench_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(collbench_${name} PUBLIC ${arg_PUBLIC} PRIVATE fmt::fmt ${arg_PRIVATE})
+endfunction()
+
+add_module(workload
+  SOURCES collective.cpp dtype.cpp layout.cpp pattern.cpp sizes.cpp text.cpp workload.cpp)
+
+if(COLLBENCH_NVTX_INCLUDE_DIR)
+  add_module(timeline SOURCES nvtx_timeline.cpp PRIVATE ${CMAKE_DL_LIBS})
+  target_include_directories(collbench_timeline SYSTEM PRIVATE ${COLLBENCH_NVTX_INCLUDE_DIR})
+else()
+  add_module(timeline SOURCES no_timeline.cpp)
+endif()
+
+add_module(plan SOURCES plan.cpp storage.cpp PUBLIC collbench_workload collbench_timeline)
+
+add_module(results
+  SOURCES google_benchmark.cpp metrics.cpp output_file.cpp result.cpp result_json.cpp rows.cpp
+          statistics.cpp table.cpp
+  PUBLIC collbench_workload
+  PRIVATE benchmark::benchmark nlohmann_json::nlohmann_json)
+
+add_module(world
+  SOURCES communicator.cpp launcher.cpp world.cpp
+  PUBLIC collbench_workload MPI::MPI_CXX)
+
+add_module(mpi
+  SOURCES backend.cpp calls.cpp executable.cpp host_data.cpp lane.cpp mpich_workaround.cpp
+          sum_portable.cpp sum_x86.cpp
+  PUBLIC collbench_plan collbench_world)
+
+# collbench_nccl calls CUDA and the kernels but does not link them. An executable adds
+# collbench_cuda, or the test double.
+if(COLLBENCH_HAS_NCCL)
+  add_module(nccl
+    SOURCES backend.cpp cuda_handles.cpp device_data.cpp executable.cpp gpu_assignment.cpp lane.cpp
+            library.cpp
+    PUBLIC collbench_plan collbench_world
+    PRIVATE ${CMAKE_DL_LIBS})
+  add_library(collbench_gpu_headers INTERFACE)
+  target_include_directories(collbench_gpu_headers SYSTEM INTERFACE
+    ${NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(collbench_nccl PRIVATE collbench_gpu_headers)
+
+  add_library(collbench_cuda OBJECT nccl/kernels.cu nccl/platform.cpp)
+  target_include_directories(collbench_cuda PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(collbench_cuda PUBLIC collbench_nccl CUDA::cudart_static)
+  if(NCCL_LIBRARY)
+    target_compile_definitions(collbench_cuda PRIVATE COLLBENCH_NCCL_LIBRARY="${NCCL_LIBRARY}")
+  endif()
+  if(COLLBENCH_WERROR)
+    target_compile_options(collbench_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
+  endif()
+else()
+  add_module(nccl SOURCES gpu_assignment.cpp no_backend.cpp PUBLIC collbench_plan collbench_world)
+  add_library(collbench_cuda INTERFACE)
+endif()
+
+add_module(measure
+  SOURCES runner.cpp stopping.cpp validator.cpp
+  PUBLIC collbench_plan collbench_results collbench_world)
+
+add_module(app
+  SOURCES backend_choice.cpp cases.cpp command_line.cpp console.cpp main.cpp option_values.cpp
+          report.cpp run_info.cpp
+  PUBLIC collbench_measure collbench_mpi collbench_nccl
+  PRIVATE CLI11::CLI11)
+set_source_files_properties(app/run_info.cpp PROPERTIES COMPILE_DEFINITIONS
+  "COLLBENCH_VERSION=\"${PROJECT_VERSION}\";COLLBENCH_BUILD_TYPE=\"${CMAKE_BUILD_TYPE}\"")

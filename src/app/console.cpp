@@ -1,0 +1,42 @@
+#include "collbench/app/console.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdio>
+
+namespace collbench {
+namespace {
+
+constexpr std::string_view kEraseLine = "\033[K";
+
+// One write, so that lines from several ranks do not interleave.
+bool write(std::FILE* stream, std::string_view text) {
+  return std::fwrite(text.data(), 1, text.size(), stream) == text.size() &&
+         std::fflush(stream) == 0;
+}
+
+}  // namespace
+
+bool print_output(std::string_view text) {
+  return write(stdout, text);
+}
+
+void print_error(std::string_view message) {
+  write(stderr, fmt::format("collbench: error: {}\n", message));
+}
+
+void print_note(std::string_view message) {
+  write(stderr, fmt::format("collbench: note: {}\n", message));
+}
+
+// A launcher forwards the two streams in any order. So the cursor goes back to the start of the
+// line, and the text is kept shorter than a table row, which may then overwrite it.
+void show_progress(std::size_t number, std::size_t total, std::string_view name) {
+  write(stderr, fmt::format("{}[{}/{}] {:.62}\r", kEraseLine, number, total, name));
+}
+
+void clear_progress() {
+  write(stderr, kEraseLine);
+}
+
+}  // namespace collbench

@@ -1,0 +1,111 @@
+#include "collbench/app/report.hpp"
+
+#include <fmt/format.h>
+
+#include <system_error>
+
+#include "collbench/app/console.hpp"
+#include "collbench/results/google_benchmark.hpp"
+#include "collbench/results/result_json.hpp"
+#include "collbench/workload/text.hpp"
+#include "collbench/world/launcher.hpp"
+
+namespace collbench {
+
+Report::Report(const OutputOptions& options, std::optional<OutputFile> file, RunInfo info,
+               const std::vector<CaseId>& cases)
+    : options_(options),
+      file_(std::move(file)),
+      run_{.info = std::move(info), .machine_context = machine_context_json()},
+      table_(cases),
+      total_(cases.size() * run_.info.repetitions),
+      progress_(options.progress.value_or(errors_reach_a_terminal())) {
+  if (options_.format == Format::console) {
+    print(table_.header(run_.info));
+    return;
+  }
+  for (const std::string& note : run_.info.notes) {
+    print_note(note);
+  }
+}
+
+void Report::starting(const CaseId& id) const {
+  if (progress_) {
+    show_progress(run_.results.size() + 1, total_, name_of(id));
+  }
+}
+
+void Report::add(CaseResult result) {
+  if (progress_) {
+    clear_progress();
+  }
+  if (options_.format == Format::console) {
+    print(table_.row(result));
+  }
+  if (!result.measurement) {
+    print_error(fmt::format("{}: {}", name_of(result.id), result.failure.reason));
+  }
+  run_.results.push_back(std::move(result));
+  checkpoint();
+}
+
+bool Report::finish(bool complete) {
+  run_.complete = complete;
+  if (options_.format != Format::console) {
+    print(render(options_.format));
+  }
+  if (!printed_all_) {
+    print_error("could not write the results to standard output");
+  }
+  try {
+    if (file_) {
+      file_->write(render(options_.file_format));
+    }
+  } catch (const std::system_error& error) {
+    print_error(fmt::format("cannot write {}: {}; the results are on standard output",
+                            quote(options_.file), error.code().message()));
+    return false;
+  }
+  return printed_all_;
+}
+
+std::string Report::render(Format format) const {
+  if (format == Format::json) {
+    return result_json(run_);
+  }
+  if (format == Format::csv) {
+    return rows_as_csv(rows_of(run_), run_.info.repetitions);
+  }
+  std::string text = table_.header(run_.info);
+  for (const CaseResult& result : run_.results) {
+    text += table_.row(result);
+  }
+  return text;
+}
+
+void Report::print(const std::string& text) {
+  printed_all_ = print_output(text) && printed_all_;
+}
+
+// Saves what is finished, in case the job is killed. A rewrite costs more as the file grows, so a
+// slow one is not repeated until ten times as long has gone into measuring.
+void Report::checkpoint() {
+  constexpr double kCheapSeconds = 0.005;
+  constexpr double kMeasuringToSaving = 10;
+  if (!file_ || !file_->can_be_rewritten() || run_.results.size() == total_ ||
+      (checkpoint_seconds_ > kCheapSeconds &&
+       since_checkpoint_.elapsed_seconds() < kMeasuringToSaving * checkpoint_seconds_)) {
+    return;
+  }
+  const Stopwatch saving;
+  try {
+    file_->write(render(options_.file_format));
+  } catch (const std::system_error& error) {
+    print_note(
+        fmt::format("could not save {} yet: {}", quote(options_.file), error.code().message()));
+  }
+  checkpoint_seconds_ = saving.elapsed_seconds();
+  since_checkpoint_.restart();
+}
+
+}  // namespace collbench

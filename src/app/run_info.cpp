@@ -1,0 +1,150 @@
+#include "collbench/app/run_info.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "collbench/workload/text.hpp"
+
+namespace collbench {
+namespace {
+
+// Named one by one: result files get published, and a prefix could let a secret through.
+constexpr auto kTuningVariables =
+    std::to_array<const char*>({"CUDA_DEVICE_MAX_CONNECTIONS",
+                                "CUDA_DEVICE_ORDER",
+                                "CUDA_VISIBLE_DEVICES",
+                                "FI_PROVIDER",
+                                "MPIR_CVAR_ALLGATHER_INTRA_ALGORITHM",
+                                "MPIR_CVAR_ALLREDUCE_INTRA_ALGORITHM",
+                                "MPIR_CVAR_IALLGATHER_INTRA_ALGORITHM",
+                                "MPIR_CVAR_IALLREDUCE_INTRA_ALGORITHM",
+                                "MPIR_CVAR_NOLOCAL",
+                                "NCCL_ALGO",
+                                "NCCL_BUFFSIZE",
+                                "NCCL_COLLNET_ENABLE",
+                                "NCCL_CROSS_NIC",
+                                "NCCL_CUMEM_ENABLE",
+                                "NCCL_DEBUG",
+                                "NCCL_GRAPH_MIXING_SUPPORT",
+                                "NCCL_GRAPH_REGISTER",
+                                "NCCL_IB_ADAPTIVE_ROUTING",
+                                "NCCL_IB_DISABLE",
+                                "NCCL_IB_GID_INDEX",
+                                "NCCL_IB_HCA",
+                                "NCCL_IB_QPS_PER_CONNECTION",
+                                "NCCL_IB_SL",
+                                "NCCL_IB_TC",
+                                "NCCL_IB_TIMEOUT",
+                                "NCCL_LAUNCH_ORDER_IMPLICIT",
+                                "NCCL_MAX_CTAS",
+                                "NCCL_MAX_NCHANNELS",
+                                "NCCL_MIN_CTAS",
+                                "NCCL_MIN_NCHANNELS",
+                                "NCCL_MNNVL_ENABLE",
+                                "NCCL_NET",
+                                "NCCL_NET_GDR_LEVEL",
+                                "NCCL_NET_GDR_READ",
+                                "NCCL_NET_PLUGIN",
+                                "NCCL_NSOCKS_PERTHREAD",
+                                "NCCL_NTHREADS",
+                                "NCCL_NVLS_ENABLE",
+                                "NCCL_P2P_DISABLE",
+                                "NCCL_P2P_LEVEL",
+                                "NCCL_PROTO",
+                                "NCCL_PXN_DISABLE",
+                                "NCCL_SHM_DISABLE",
+                                "NCCL_SOCKET_IFNAME",
+                                "NCCL_SOCKET_NTHREADS",
+                                "NCCL_TUNER_PLUGIN",
+                                "OMPI_MCA_btl",
+                                "OMPI_MCA_coll",
+                                "OMPI_MCA_pml",
+                                "UCX_NET_DEVICES",
+                                "UCX_RNDV_THRESH",
+                                "UCX_TLS"});
+
+std::string shell_word(const std::string& word) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) {
+    return word;
+  }
+  return fmt::format("'{}'", fmt::join(split(word, '\''), R"('\'')"));
+}
+
+std::string timing_of(const Options& options, const BackendInfo& backend) {
+  return fmt::format("one batch{} after a barrier, by {}; slowest rank, median of repeats",
+                     options.allocation == Allocation::once ? "" : " and its allocation",
+                     backend.clock);
+}
+
+std::vector<std::string> notes_on(const ChosenBackend& chosen, const BackendInfo& backend,
+                                  const World& world) {
+  std::vector<std::string> notes = chosen.notes;
+  if (backend.name.ends_with("-simulated")) {
+    notes.emplace_back("this is the test double: its times are not measurements");
+  }
+  if (world.size() == 1) {
+    notes.emplace_back(
+        "one rank: nothing was communicated, and busbw is undefined; start more with mpirun -np N");
+  }
+  if (world.crowded()) {
+    notes.emplace_back("there are more ranks than cores, so the times include waiting for a core");
+  }
+  return notes;
+}
+
+}  // namespace
+
+std::string version() {
+  return COLLBENCH_VERSION;
+}
+
+RunInfo describe_run(const Options& options, const std::vector<std::string>& command,
+                     const ChosenBackend& chosen, const World& world) {
+  const BackendInfo backend = chosen.backend->describe();
+  RunInfo info{.version = version(),
+               .executable = command.front(),
+               .backend = backend.name,
+               .backend_reason = chosen.reason,
+               .timing = timing_of(options, backend),
+               .libraries = mpi_library_version(),
+               .context = {{"command_line", shell_join(command)},
+                           {"collbench_build_type", COLLBENCH_BUILD_TYPE},
+                           {"mpi_version", mpi_library_version()}},
+               .notes = notes_on(chosen, backend, world),
+               .repetitions = options.repetitions};
+  for (const BackendInfo::Version& library : backend.versions) {
+    info.libraries += fmt::format(", {} {}", library.label, library.value);
+    info.context.emplace_back(library.key, library.value);
+  }
+  for (const char* variable : kTuningVariables) {
+    if (const char* const value = std::getenv(variable)) {
+      info.context.emplace_back(variable, value);
+    }
+  }
+  info.context.insert(info.context.end(), options.context.begin(), options.context.end());
+
+  const auto devices = world.gather(backend.device);
+  const auto device_ids = world.gather(backend.device_id);
+  for (std::size_t rank = 0; rank < devices.size(); ++rank) {
+    info.ranks.push_back({world.host(static_cast<int>(rank)), devices[rank], device_ids[rank]});
+  }
+  return info;
+}
+
+bool is_tuning_variable(std::string_view name) {
+  return std::ranges::find(kTuningVariables, name) != kTuningVariables.end();
+}
+
+std::string shell_join(const std::vector<std::string>& words) {
+  std::vector<std::string> quoted(words.size());
+  std::ranges::transform(words, quoted.begin(), shell_word);
+  return fmt::format("{}", fmt::join(quoted, " "));
+}
+
+}  // namespace collbench

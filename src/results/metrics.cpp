@@ -1,0 +1,50 @@
+#include "collbench/results/metrics.hpp"
+
+namespace collbench {
+
+std::optional<double> algorithm_bandwidth(const CaseId& id, double time_us) {
+  if (time_us <= 0) {
+    return std::nullopt;
+  }
+  return static_cast<double>(id.bytes) / time_us / 1e3;
+}
+
+std::optional<double> bus_bandwidth(const CaseId& id, double time_us) {
+  const auto algorithm = algorithm_bandwidth(id, time_us);
+  if (!algorithm || id.ranks == 1) {
+    return std::nullopt;
+  }
+  return *algorithm * describe(id.collective).bus_factor(id.ranks);
+}
+
+Counters rate_counters(const CaseId& id, double time_us) {
+  Counters counters{{"bytes", static_cast<double>(id.bytes)},
+                    {"tensors", static_cast<double>(id.layout->counts.size())},
+                    {"ranks", id.ranks}};
+  if (const auto algorithm = algorithm_bandwidth(id, time_us)) {
+    counters["algbw_GBps"] = *algorithm;
+  }
+  if (const auto bus = bus_bandwidth(id, time_us)) {
+    counters["busbw_GBps"] = *bus;
+  }
+  return counters;
+}
+
+Counters all_counters(const CaseId& id, const Measurement& measurement, const Summary& summary) {
+  Counters counters = rate_counters(id, summary.median);
+  counters.insert({{"min_us", summary.min},
+                   {"mean_us", summary.mean},
+                   {"p99_us", summary.p99},
+                   {"max_us", summary.max},
+                   {"first_us", measurement.first_us}});
+  if (summary.interval) {
+    counters["ci_low_us"] = summary.interval->low;
+    counters["ci_high_us"] = summary.interval->high;
+  }
+  if (measurement.checked) {
+    counters["wrong"] = 0;
+  }
+  return counters;
+}
+
+}  // namespace collbench

@@ -1,0 +1,90 @@
+#include "collbench/results/output_file.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+#include "collbench/workload/errors.hpp"
+#include "collbench/workload/text.hpp"
+
+namespace collbench {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct FileCloser {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+
+[[noreturn]] void throw_errno() {
+  throw std::system_error(errno, std::generic_category());
+}
+
+void write_to(const fs::path& path, const std::string& content) {
+  std::unique_ptr<std::FILE, FileCloser> file(std::fopen(path.c_str(), "we"));
+  // A full disk may only show when the file is closed.
+  if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
+      std::fclose(file.release()) != 0) {
+    throw_errno();
+  }
+}
+
+// Renaming over a link would replace the link and not the file, which may not exist yet.
+fs::path follow_links(fs::path path) {
+  while (fs::is_symlink(path)) {
+    path = path.parent_path() / fs::read_symlink(path);
+  }
+  return path;
+}
+
+}  // namespace
+
+OutputFile::OutputFile(const std::string& path) : path_(path) {
+  try {
+    const fs::file_status status = fs::status(path_);
+    if (fs::is_directory(status) || !path_.has_filename()) {
+      throw std::system_error(std::make_error_code(std::errc::is_a_directory));
+    }
+    if (fs::exists(status) && access(path_.c_str(), W_OK) != 0) {
+      throw_errno();
+    }
+    replaceable_ = !fs::exists(status) || fs::is_regular_file(status);
+    if (replaceable_) {
+      path_ = follow_links(path_);
+      write_to(temporary(), "");
+      fs::remove(temporary());
+    }
+  } catch (const std::system_error& error) {
+    throw InputError(
+        fmt::format("cannot write {}: {}; give --benchmark_out a file in a folder "
+                    "that rank 0 can write to",
+                    quote(path), error.code().message()));
+  }
+}
+
+void OutputFile::write(const std::string& content) const {
+  if (!replaceable_) {
+    return write_to(path_, content);
+  }
+  try {
+    write_to(temporary(), content);
+    if (fs::exists(path_)) {
+      fs::permissions(temporary(), fs::status(path_).permissions());
+    }
+    fs::rename(temporary(), path_);
+  } catch (const std::system_error&) {
+    std::error_code ignored;
+    fs::remove(temporary(), ignored);
+    throw;
+  }
+}
+
+fs::path OutputFile::temporary() const {
+  return fmt::format("{}.{}.tmp", path_.string(), getpid());
+}
+
+}  // namespace collbench

@@ -1,0 +1,164 @@
+#include "collbench/results/result_json.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "collbench/results/google_benchmark.hpp"
+#include "collbench/results/rows.hpp"
+
+namespace collbench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Google Benchmark lets control characters and broken UTF-8 through, so users' text is added here.
+void add_context(Json& context, const RunInfo& info) {
+  context["executable"] = info.executable;
+  context["collbench_version"] = info.version;
+  context["backend"] = info.backend;
+  context["backend_reason"] = info.backend_reason;
+  context["timing"] = info.timing;
+  for (const auto& entry : info.context) {
+    context[entry.first] = entry.second;
+  }
+}
+
+Json benchmarks_of(const Run& run) {
+  const std::vector<Row> rows = rows_of(run);
+  Json benchmarks = Json::parse(rows_as_json(rows, run.info.repetitions)).at("benchmarks");
+  // The reporter's trip through seconds can move a median just outside its own interval.
+  for (std::size_t number = 0; number < rows.size(); ++number) {
+    benchmarks[number]["real_time"] = rows[number].real_time;
+    benchmarks[number]["cpu_time"] = rows[number].cpu_time;
+  }
+  return benchmarks;
+}
+
+Json ranks_of(const RunInfo& info) {
+  Json ranks = Json::array();
+  for (const RankInfo& rank : info.ranks) {
+    ranks.push_back({{"rank", ranks.size()}, {"host", rank.host}, {"device", rank.device}});
+    if (!rank.device_id.empty()) {
+      ranks.back()["device_id"] = rank.device_id;
+    }
+  }
+  return ranks;
+}
+
+Json case_of(const CaseResult& result) {
+  const CaseId& id = result.id;
+  Json entry{{"name", name_of(id)},
+             {"repetition", result.repetition},
+             {"status", result.measurement ? "ok" : "failed"},
+             {"collective", describe(id.collective).name},
+             {"layout", {{"name", id.layout->name}, {"sizes", id.layout->counts}}},
+             {"dtype", info(id.dtype).name},
+             {"strategy", id.strategy},
+             {"placement", name_of(id.placement)},
+             {"ranks", id.ranks},
+             {"streams", id.streams},
+             {"graph", id.graph},
+             {"alloc", name_of(id.allocation)},
+             {"bytes", id.bytes}};
+  if (describe(id.collective).reduces) {
+    entry["op"] = "sum";
+  }
+  if (const auto& measurement = result.measurement) {
+    entry["check"] = measurement->checked ? "passed" : "off";
+    entry["samples_us"] = measurement->samples_us;
+    entry["rank_median_us"] = measurement->rank_median_us;
+    return entry;
+  }
+  entry["reason"] = result.failure.reason;
+  if (result.failure.wrong > 0) {
+    entry["check"] = "failed";
+    entry["wrong"] = result.failure.wrong;
+  }
+  return entry;
+}
+
+std::string on_one_line(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+// Like dump(2), but a list of numbers stays on one line: a case can have a million samples.
+// NOLINTNEXTLINE(misc-no-recursion): the document is our own, and five levels deep.
+void write(std::string& out, const Json& value, std::size_t indent) {
+  if (!value.is_structured() || value.empty() || (value.is_array() && value.front().is_number())) {
+    out += on_one_line(value);
+    return;
+  }
+  out += value.is_array() ? '[' : '{';
+  for (auto item = value.begin(); item != value.end(); ++item) {
+    out += item == value.begin() ? "\n" : ",\n";
+    out.append(indent + 2, ' ');
+    if (value.is_object()) {
+      out += on_one_line(item.key()) + ": ";
+    }
+    write(out, item.value(), indent + 2);
+  }
+  out += '\n';
+  out.append(indent, ' ');
+  out += value.is_array() ? ']' : '}';
+}
+
+}  // namespace
+
+std::string result_json(const Run& run) {
+  Json document = Json::parse(run.machine_context);
+  add_context(document["context"], run.info);
+  document["benchmarks"] = benchmarks_of(run);
+  Json cases = Json::array();
+  for (const CaseResult& result : run.results) {
+    cases.push_back(case_of(result));
+  }
+  document["collbench"] = {{"format", kResultFormat},
+                           {"complete", run.complete},
+                           {"notes", run.info.notes},
+                           {"ranks", ranks_of(run.info)},
+                           {"cases", std::move(cases)}};
+  std::string out;
+  write(out, document, 0);
+  return out + '\n';
+}
+
+std::string configuration_json(const RunInfo& info, std::span<const CaseId> cases) {
+  Json configuration;
+  add_context(configuration, info);
+  configuration["ranks"] = info.ranks.size();
+  Json& names = configuration["cases"] = Json::array();
+  for (const CaseId& id : cases) {
+    names.push_back(name_of(id));
+  }
+  return on_one_line(configuration);
+}
+
+bool is_reserved_context_key(std::string_view key) {
+  constexpr auto kReserved = std::to_array<std::string_view>({"date",
+                                                              "host_name",
+                                                              "executable",
+                                                              "num_cpus",
+                                                              "mhz_per_cpu",
+                                                              "cpu_scaling_enabled",
+                                                              "aslr_enabled",
+                                                              "caches",
+                                                              "load_avg",
+                                                              "library_version",
+                                                              "library_build_type",
+                                                              "json_schema_version",
+                                                              "backend",
+                                                              "backend_reason",
+                                                              "timing",
+                                                              "command_line",
+                                                              "mpi_version",
+                                                              "nccl_version",
+                                                              "cuda_runtime_version",
+                                                              "cuda_driver_version",
+                                                              "sum_instructions"});
+  return key.starts_with("collbench_") || std::ranges::find(kReserved, key) != kReserved.end();
+}
+
+}  // namespace collbench

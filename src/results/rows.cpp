@@ -1,0 +1,72 @@
+#include "collbench/results/rows.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace collbench {
+namespace {
+
+// Rates come from the aggregated time. Averaging the rates, as Google Benchmark does, would give
+// a bandwidth that contradicts the time beside it.
+void add_aggregates(std::vector<Row>& rows, const CaseId& id, const std::vector<double>& real,
+                    const std::vector<double>& cpu) {
+  const Row last = rows.back();
+  const auto add = [&](const char* aggregate, double real_time, double cpu_time, Counters rates) {
+    rows.push_back({.name = last.name,
+                    .aggregate = aggregate,
+                    .label = last.label,
+                    .family = last.family,
+                    .iterations = real.size(),
+                    .real_time = real_time,
+                    .cpu_time = cpu_time,
+                    .counters = std::move(rates)});
+  };
+  add("mean", mean(real), mean(cpu), rate_counters(id, mean(real)));
+  add("median", median(real), median(cpu), rate_counters(id, median(real)));
+  add("stddev", standard_deviation(real), standard_deviation(cpu), {});
+  if (mean(real) > 0 && mean(cpu) > 0) {
+    add("cv", standard_deviation(real) / mean(real), standard_deviation(cpu) / mean(cpu), {});
+  }
+}
+
+void add_case(std::vector<Row>& rows, std::span<const CaseResult> repetitions, std::size_t family,
+              const std::string& backend) {
+  std::vector<double> real;
+  std::vector<double> cpu;
+  for (const CaseResult& result : repetitions) {
+    if (!result.measurement) {
+      continue;
+    }
+    const Measurement& measurement = *result.measurement;
+    const Summary summary = summarize(measurement.samples_us);
+    // CSV has no context, so the label says what a reader must know of the number.
+    rows.push_back({.name = name_of(result.id),
+                    .label = backend + (measurement.checked ? "" : " unchecked"),
+                    .family = family,
+                    .repetition = result.repetition,
+                    .iterations = measurement.samples_us.size(),
+                    .real_time = summary.median,
+                    .cpu_time = measurement.launch_us,
+                    .counters = all_counters(result.id, measurement, summary)});
+    real.push_back(summary.median);
+    cpu.push_back(measurement.launch_us);
+  }
+  if (real.size() > 1) {
+    add_aggregates(rows, repetitions.front().id, real, cpu);
+  }
+}
+
+}  // namespace
+
+std::vector<Row> rows_of(const Run& run) {
+  std::vector<Row> rows;
+  std::size_t family = 0;
+  for (std::span rest = run.results; !rest.empty(); ++family) {
+    const std::size_t repetitions = std::min(rest.size(), run.info.repetitions);
+    add_case(rows, rest.first(repetitions), family, run.info.backend);
+    rest = rest.subspan(repetitions);
+  }
+  return rows;
+}
+
+}  // namespace collbench
