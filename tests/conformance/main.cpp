@@ -1,0 +1,74 @@
+// conformance [GoogleTest flags] --backend mpi|nccl [--share-gpu]
+//
+// One suite for every back end. Exits 77, which CTest counts as skipped, if there is no GPU.
+
+#include <gtest/gtest.h>
+
+#include <cstdio>
+
+#include "collbench/app/backend_choice.hpp"
+#include "collbench/nccl/backend.hpp"
+#include "session.hpp"
+
+namespace collbench::conformance {
+namespace {
+
+constexpr int kSkipped = 77;
+
+std::optional<Session>& session_slot() {
+  static std::optional<Session> slot;
+  return slot;
+}
+
+// Every rank reports its failures, and rank 0 the rest too.
+class FailurePrinter : public testing::EmptyTestEventListener {
+  void OnTestPartResult(const testing::TestPartResult& result) override {
+    if (result.failed()) {
+      std::fprintf(stderr, "rank %d: %s:%d: %s\n", session().world.rank(), result.file_name(),
+                   result.line_number(), result.message());
+    }
+  }
+};
+
+int run(const std::vector<std::string>& arguments) {
+  const World& world = session().world;
+  const Options options = parse_command_line(CollectiveId::allgather, arguments);
+  if (options.backend == BackendChoice::nccl && !assign_gpus(survey_gpus(world), true).any_gpu) {
+    std::puts("skipped: there is no GPU");
+    return kSkipped;
+  }
+  session().backend = choose_backend(options, world, session().timeline).backend;
+  testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
+  if (world.is_root()) {
+    std::printf("back end %s, %d ranks\n", session().backend->describe().name.c_str(),
+                world.size());
+  } else {
+    delete listeners.Release(listeners.default_result_printer());
+    listeners.Append(new FailurePrinter);
+  }
+  return world.any(RUN_ALL_TESTS() != 0) ? 1 : 0;
+}
+
+}  // namespace
+
+Session& session() {
+  return *session_slot();
+}
+
+}  // namespace collbench::conformance
+
+int main(int argc, char** argv) {
+  using namespace collbench::conformance;
+  testing::InitGoogleTest(&argc, argv);
+  // A rank that carried on after an exception would leave its peers waiting.
+  GTEST_FLAG_SET(catch_exceptions, false);
+  session_slot().emplace();
+  try {
+    const int status = run({argv + 1, argv + argc});
+    session_slot().reset();
+    return status;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "rank %d: %s\n", session().world.rank(), error.what());
+    session().world.abort();
+  }
+}

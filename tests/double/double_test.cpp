@@ -1,0 +1,109 @@
+// The double is only worth having if it shows the mistakes that a GPU would. These make them.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "../conformance/cases.hpp"
+#include "../conformance/session.hpp"
+#include "collbench/measure/runner.hpp"
+#include "collbench/nccl/backend.hpp"
+#include "collbench/nccl/cuda_handles.hpp"
+#include "collbench/nccl/library.hpp"
+#include "collbench/workload/errors.hpp"
+#include "device.hpp"
+#include "scenario.hpp"
+
+namespace collbench::conformance {
+namespace {
+
+class Double : public testing::Test {
+ protected:
+  void append_on(const Stream& stream, char letter) {
+    gpu_double::enqueue(stream.get(), [this, letter] { log_ += letter; });
+  }
+
+  void make_wait(const Stream& waiter, const Stream& other) {
+    cudaEventRecord(event_.get(), other.get());
+    cudaStreamWaitEvent(waiter.get(), event_.get(), 0);
+  }
+
+  std::string log_;
+  Stream main_ = make_stream("main");
+  Stream side_ = make_stream("side");
+  Event event_ = make_ordering_event();
+};
+
+TEST_F(Double, RunsStreamsWithoutWaitsInTheWrongOrder) {
+  append_on(main_, 'm');
+  append_on(side_, 's');
+  EXPECT_EQ(log_, "");
+  cudaStreamSynchronize(main_.get());
+  EXPECT_EQ(log_, gpu_double::side_streams_first() ? "sm" : "m");
+}
+
+TEST_F(Double, HonoursAForkAndAJoin) {
+  append_on(main_, 'a');
+  make_wait(side_, main_);
+  append_on(side_, 'b');
+  make_wait(main_, side_);
+  append_on(main_, 'c');
+  cudaStreamSynchronize(main_.get());
+  EXPECT_EQ(log_, "abc");
+}
+
+TEST_F(Double, RefusesACaptureWithAnUnjoinedStream) {
+  cudaStreamBeginCapture(main_.get(), cudaStreamCaptureModeThreadLocal);
+  make_wait(side_, main_);
+  append_on(side_, 's');
+  cudaGraph_t graph = nullptr;
+  EXPECT_EQ(cudaStreamEndCapture(main_.get(), &graph), cudaErrorStreamCaptureUnjoined);
+}
+
+TEST_F(Double, PutsAnEventRecordedInAGroupBeforeTheGroupsWork) {
+  const World& world = session().world;
+  ncclUniqueId id{};
+  ncclGetUniqueId(&id);
+  world.broadcast(std::as_writable_bytes(std::span(&id, 1)), 0);
+  ncclComm_t comm = nullptr;
+  ASSERT_EQ(ncclCommInitRank(&comm, world.size(), id, world.rank()), ncclSuccess);
+  const DeviceMemory memory(allocate_on_device(4));
+  const Event inside = make_timing_event();
+  const Event after = make_timing_event();
+
+  ncclGroupStart();
+  ncclAllReduce(memory.get(), memory.get(), 1, ncclFloat32, ncclSum, comm, main_.get());
+  cudaEventRecord(inside.get(), main_.get());
+  ncclGroupEnd();
+  cudaEventRecord(after.get(), main_.get());
+  cudaStreamSynchronize(main_.get());
+
+  float milliseconds = 0;
+  EXPECT_EQ(cudaEventElapsedTime(&milliseconds, inside.get(), after.get()), cudaSuccess);
+  EXPECT_FLOAT_EQ(milliseconds, 0.001F);
+  ncclCommDestroy(comm);
+}
+
+// The programs wait five minutes, so the deadline is tested from the inside.
+TEST_F(Double, AHungBatchEndsAtTheDeadline) {
+  const World& world = session().world;
+  if (world.size() > 1) {
+    GTEST_SKIP() << "the other ranks would wait for the hung one";
+  }
+  const auto backend = make_nccl_backend(world, session().timeline,
+                                         {.gpus = assign_gpus(survey_gpus(world), false),
+                                          .batch_deadline = std::chrono::milliseconds(200)});
+  Runner runner(*backend, world, session().timeline, {});
+  setenv("DOUBLE_FAULT", "hang:0:1", 1);
+  EXPECT_THAT(
+      [&] {
+        runner.run(Variant{CollectiveId::allgather, {"--sizes=1"}}.to_case(1));
+      },
+      testing::ThrowsMessage<LibraryError>(testing::HasSubstr("did not finish")));
+  unsetenv("DOUBLE_FAULT");
+  gpu_double::device().stalled = false;
+}
+
+}  // namespace
+}  // namespace collbench::conformance

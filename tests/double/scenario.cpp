@@ -1,0 +1,70 @@
+#include "scenario.hpp"
+
+#include <mpi.h>
+#include <nccl.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "collbench/workload/text.hpp"
+
+namespace gpu_double {
+namespace {
+
+using collbench::split;
+
+std::string_view variable(const char* name, std::string_view fallback) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? fallback : value;
+}
+
+int number(std::string_view text) {
+  return std::stoi(std::string(text));
+}
+
+}  // namespace
+
+int world_rank() {
+  int rank = 0;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  return rank;
+}
+
+std::vector<int> visible_gpus() {
+  const auto ranks = split(variable("DOUBLE_GPUS", "0,1,2,3,4,5,6,7"), ';');
+  std::vector<int> gpus;
+  const std::size_t own = std::min(static_cast<std::size_t>(world_rank()), ranks.size() - 1);
+  for (const std::string_view gpu : split(ranks[own], ',')) {
+    if (!gpu.empty()) {
+      gpus.push_back(number(gpu));
+    }
+  }
+  return gpus;
+}
+
+bool side_streams_first() {
+  const std::string_view order = variable("DOUBLE_ORDER", "awaited");
+  require(order == "awaited" || order == "side-first", "DOUBLE_ORDER is awaited or side-first");
+  return order == "side-first";
+}
+
+int nccl_version() {
+  const std::string_view code = variable("DOUBLE_NCCL_VERSION", "");
+  return code.empty() ? NCCL_VERSION_CODE : number(code);
+}
+
+bool fault_strikes(std::string_view kind) {
+  static int chances = 0;
+  const auto fault = split(variable("DOUBLE_FAULT", ""), ':');
+  return fault.front() == kind && number(fault.at(1)) == world_rank() &&
+         ++chances == number(fault.at(2));
+}
+
+void violation(const std::string& what) {
+  std::fprintf(stderr, "double: violation: %s\n", what.c_str());
+  std::fflush(nullptr);
+  std::_Exit(3);
+}
+
+}  // namespace gpu_double

@@ -1,0 +1,37 @@
+#pragma once
+
+// What the double pretends to be, from the environment:
+//
+//   DOUBLE_GPUS   the GPUs that each rank sees, such as `0,1;0,1`. Ranks past the end of the list
+//                 get its last entry. Eight GPUs by default.
+//   DOUBLE_ORDER  `awaited` (default) runs only the work that is waited for. `side-first` runs
+//                 every other stream before the one that is waited for.
+//   DOUBLE_FAULT  `KIND:RANK:N` makes the Nth chance of that kind, counted from 1, go wrong on that
+//                 rank. Kinds: `alloc` (cudaMalloc), `flip`, `async-error` and `hang`
+//                 (collectives).
+//   DOUBLE_NCCL_VERSION  the code that ncclGetVersion returns.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpu_double {
+
+int world_rank();
+std::vector<int> visible_gpus();
+bool side_streams_first();
+int nccl_version();
+
+// Counts a chance, and says whether the fault strikes now.
+bool fault_strikes(std::string_view kind);
+
+// Ends the job with status 3. For what real CUDA or NCCL would hang on, or silently get wrong.
+[[noreturn]] void violation(const std::string& what);
+
+inline void require(bool condition, const char* what) {
+  if (!condition) {
+    violation(what);
+  }
+}
+
+}  // namespace gpu_double
