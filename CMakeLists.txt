@@ -4,6 +4,7 @@ project(collbench VERSION 0.1.0 LANGUAGES CXX)
 set(COLLBENCH_CUDA AUTO CACHE STRING "Build the NCCL back end: AUTO (if found), ON or OFF")
 set_property(CACHE COLLBENCH_CUDA PROPERTY STRINGS AUTO ON OFF)
 option(COLLBENCH_TESTS "Build the tests" OFF)
+option(COLLBENCH_CONFORMANCE_ONLY "Leave out the tests that need RapidCheck or pytest" OFF)
 option(COLLBENCH_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -49,3 +49,39 @@ if(COLLBENCH_HAS_NCCL)
     target_link_libraries(simulated_${collective} PRIVATE collbench_app gpu_double)
   endforeach()
 endif()
+
+if(COLLBENCH_CONFORMANCE_ONLY)
+  return()
+endif()
+
+find_package(rapidcheck REQUIRED CONFIG)
+add_executable(unit_tests
+  unit/gpu_assignment_test.cpp unit/pattern_test.cpp unit/plan_test.cpp unit/sizes_test.cpp
+  unit/statistics_test.cpp unit/sum_kernels_test.cpp unit/workload_test.cpp)
+target_link_libraries(unit_tests PRIVATE collbench_app collbench_cuda GTest::gmock_main rapidcheck)
+if(COLLBENCH_HAS_NCCL AND NCCL_LIBRARY)
+  target_sources(unit_tests PRIVATE unit/real_nccl_test.cpp)
+  target_link_libraries(unit_tests PRIVATE collbench_gpu_headers)
+elseif(COLLBENCH_CUDA STREQUAL "ON")
+  message(FATAL_ERROR "collbench: the tests need libnccl.so.2; set NCCL_ROOT")
+endif()
+add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
+set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
+
+add_library(mpi_interposer MODULE tools/mpi_interposer.cpp)
+target_link_libraries(mpi_interposer PRIVATE MPI::MPI_CXX)
+if(COLLBENCH_NVTX_INCLUDE_DIR)
+  add_library(nvtx_recorder MODULE tools/nvtx_recorder.cpp)
+  target_include_directories(nvtx_recorder SYSTEM PRIVATE ${COLLBENCH_NVTX_INCLUDE_DIR})
+endif()
+
+find_program(COLLBENCH_PYTEST NAMES pytest-3 pytest REQUIRED)
+foreach(topic mpi_calls nccl refusals results timeline)
+  add_test(NAME cli.${topic}
+           COMMAND ${COLLBENCH_PYTEST} -q -p no:cacheprovider
+                   ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${topic}.py)
+  set(places COLLBENCH_BUILD=${PROJECT_BINARY_DIR} COLLBENCH_LAUNCHER=${MPIEXEC_EXECUTABLE})
+  set_tests_properties(cli.${topic} PROPERTIES
+    ENVIRONMENT "${launcher_environment};${places};PYTHONDONTWRITEBYTECODE=1"
+    PROCESSORS 2 TIMEOUT 600)
+endforeach()

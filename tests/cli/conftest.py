@@ -1,0 +1,97 @@
+"""Runs the built programs as a user would. CTest says where they are."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+BUILD = Path(os.environ["COLLBENCH_BUILD"])
+LAUNCHER = os.environ["COLLBENCH_LAUNCHER"]
+SOURCE = Path(__file__).parents[2]
+GPT_LAYER = [2457600, 960, 819200, 320, 320, 320, 3276800, 1280, 3276800, 320, 320, 320]
+
+needs_double = pytest.mark.skipif(
+    not (BUILD / "tests/simulated_allgather").exists(), reason="built without CUDA"
+)
+
+
+def strict_json(text):
+    def refuse(constant):
+        raise ValueError(f"{constant} is not JSON")
+
+    def unique(pairs):
+        assert len(pairs) == len(dict(pairs)), "a key is repeated"
+        return dict(pairs)
+
+    return json.loads(text, parse_constant=refuse, object_pairs_hook=unique)
+
+
+def program(collective="allgather", simulated=False):
+    return str(
+        BUILD / (f"tests/simulated_{collective}" if simulated else f"bin/bench_{collective}")
+    )
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+    path: Path
+
+    @property
+    def file(self):
+        return strict_json(self.path.read_bytes().decode("utf-8"))
+
+    @property
+    def rows(self):
+        return self.file["benchmarks"]
+
+    @property
+    def cases(self):
+        return self.file["collbench"]["cases"]
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run_command(command, env=None):
+        done = subprocess.run(
+            command,
+            cwd=tmp_path,
+            env=os.environ | (env or {}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=False,
+        )
+        return Outcome(done.returncode, done.stdout, done.stderr, tmp_path / "run.json")
+
+    return run_command
+
+
+@pytest.fixture
+def bench(run):
+    """Unless told otherwise: all-gather on two MPI ranks, writing run.json."""
+
+    def run_bench(*arguments, collective="allgather", ranks=2, simulated=False, env=None, status=0):
+        settings = [f"{name}={value}" for name, value in (env or {}).items()]
+        backend = [] if simulated or "--backend" in arguments else ["--backend", "mpi"]
+        command = [program(collective, simulated), *backend, *arguments]
+        outcome = run(
+            [LAUNCHER, "-np", str(ranks), "env", "BENCHMARK_OUT=run.json", *settings, *command]
+        )
+        assert outcome.status == status, outcome.out + outcome.err
+        return outcome
+
+    return run_bench
+
+
+@pytest.fixture
+def has_mpi4(bench):
+    outcome = bench("--sizes", "1", "-n", "1")
+    if outcome.file["context"]["mpi_version"].startswith("Open MPI"):
+        pytest.skip("needs MPI 4")

@@ -1,0 +1,107 @@
+"""The programs on the NCCL back end, through the double, and the real kernels in the binary."""
+
+import re
+import struct
+from pathlib import Path
+
+import pytest
+from conftest import needs_double, program
+
+pytestmark = needs_double
+
+
+@pytest.mark.parametrize("collective", ["allgather", "allreduce"])
+def test_each_rank_takes_the_gpu_of_its_local_rank(bench, collective):
+    environment = {"DOUBLE_GPUS": "5,3,7,1"}
+    outcome = bench(
+        "--sizes", "9,4K", collective=collective, ranks=3, simulated=True, env=environment
+    )
+    assert "nccl-simulated (every rank has a GPU)" in outcome.out
+    assert "not measurements" in outcome.out
+    assert outcome.file["context"]["backend"] == outcome.rows[0]["label"] == "nccl-simulated"
+    assert re.fullmatch(r"2\.\d+\.\d+", outcome.file["context"]["nccl_version"])
+    assert [rank["device_id"] for rank in outcome.file["collbench"]["ranks"]] == [
+        f"GPU-00000000-0000-0000-0000-00000000000{gpu}" for gpu in (5, 3, 7)
+    ]
+
+
+def test_one_visible_gpu_for_each_task(bench):
+    outcome = bench("--sizes", "8", simulated=True, env={"DOUBLE_GPUS": "2;6"})
+    assert [rank["device_id"][-1] for rank in outcome.file["collbench"]["ranks"]] == ["2", "6"]
+
+
+@pytest.mark.parametrize(
+    ("gpus", "why"), [("", "no NVIDIA driver"), ("0", "too few GPUs"), ("0;", "has no GPU")]
+)
+def test_without_a_gpu_each_nccl_is_refused_and_auto_says_why(bench, gpus, why):
+    environment = {"DOUBLE_GPUS": gpus}
+    assert bench("--backend", "nccl", simulated=True, env=environment, status=2).err.count(why) == 1
+    outcome = bench("--sizes", "8", simulated=True, env=environment)
+    assert outcome.file["context"]["backend"] == "mpi"
+    assert why in outcome.file["context"]["backend_reason"]
+    assert ("not of the GPUs" in outcome.out) == bool(gpus)
+
+
+def test_sharing_a_gpu_is_marked_in_the_name(bench):
+    outcome = bench("--sizes", "8", "--share-gpu", simulated=True, env={"DOUBLE_GPUS": "0"})
+    assert outcome.rows[0]["name"].endswith("/share_gpu:1")
+    assert "the times mean nothing" in outcome.out
+
+
+def test_an_old_nccl_is_refused(bench):
+    outcome = bench(simulated=True, env={"DOUBLE_NCCL_VERSION": 21701}, status=2)
+    assert outcome.err.count("NCCL 2.17.1 is too old") == 1
+
+
+def test_a_flipped_byte_is_located(bench):
+    outcome = bench(
+        "--sizes", "5,70000", simulated=True, env={"DOUBLE_FAULT": "flip:1:2"}, status=1
+    )
+    assert re.search(r"rank 1 \(.*\), tensor 1, index 139999 \(sent by rank 1\)", outcome.err)
+    assert outcome.rows == []
+
+
+def test_a_failed_allocation_on_one_rank_costs_one_case(bench):
+    environment = {"DOUBLE_FAULT": "alloc:1:3"}
+    outcome = bench("--sizes", "8", "--sizes", "9", simulated=True, env=environment, status=1)
+    assert re.search(r"rank 1 \(.*\) could not allocate \d+ bytes of GPU memory", outcome.err)
+    assert [case["status"] for case in outcome.cases] == ["failed", "ok"]
+
+
+@pytest.mark.parametrize("extra", [[], ["--graph"], ["--streams", "2"]])
+@pytest.mark.parametrize("rank", [0, 1])
+def test_an_asynchronous_error_ends_the_job(bench, rank, extra):
+    arguments = ["--sizes", "done=8", "--sizes", "lost=20@8", "-w", "0", "-n", "1", *extra]
+    environment = {"DOUBLE_FAULT": f"async-error:{rank}:20"}
+    outcome = bench(*arguments, simulated=True, env=environment, status=1)
+    assert re.search(rf"allgather/lost/.*: rank {rank} \(.*network error", outcome.err)
+    assert "violation" not in outcome.err
+    assert len(outcome.rows) == 1 and not outcome.file["collbench"]["complete"]
+
+
+def test_profile_brackets_only_the_timed_repeats(bench):
+    arguments = ["--sizes", "8", "-w", "4", "-n", "3"]
+    assert "profiler" not in bench(*arguments, simulated=True).err
+    log = bench(*arguments, "--profile", simulated=True).err
+    assert re.findall(r"rank 0: profiler (\w+) after (\d+)", log) == [
+        ("started", "5"),
+        ("stopped", "8"),
+    ]
+
+
+def test_the_programs_hold_kernels_for_sm_80_sm_90_and_as_ptx():
+    binary = Path(program()).read_bytes()
+    images = set()
+    for header in re.finditer(re.escape(struct.pack("<IHH", 0xBA55ED50, 1, 16)), binary):
+        at = header.end() + 8
+        end = at + struct.unpack_from("<Q", binary, header.end())[0]
+        while at < end:
+            kind, _, header_size, size, architecture = struct.unpack_from("<HHIQ12xI", binary, at)
+            images.add(({1: "ptx", 2: "machine code"}[kind], architecture))
+            at += header_size + size
+    assert images >= {("machine code", 80), ("machine code", 90), ("ptx", 90)}
+
+
+def test_the_programs_link_no_gpu_library(run):
+    linked = run(["ldd", program()]).out
+    assert "libc.so" in linked and "nccl" not in linked and "libcuda" not in linked

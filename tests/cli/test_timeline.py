@@ -1,0 +1,65 @@
+"""NVTX, as a profiler receives it."""
+
+import pytest
+from conftest import BUILD, needs_double, strict_json
+
+RECORDER = BUILD / "tests/libnvtx_recorder.so"
+pytestmark = pytest.mark.skipif(not RECORDER.exists(), reason="built without NVTX")
+
+
+@pytest.fixture
+def record(bench, tmp_path):
+    """Each rank's calls, in rank order."""
+
+    def run_recorded(*arguments, simulated=False):
+        environment = {"NVTX_INJECTION64_PATH": RECORDER, "NVTX_RECORD": "nvtx"}
+        bench(*arguments, simulated=simulated, env=environment)
+        texts = sorted(path.read_text() for path in tmp_path.glob("nvtx.*"))
+        return [[line.split("\t") for line in text.splitlines()] for text in texts]
+
+    return run_recorded
+
+
+def outline(calls):
+    """Ranges as nested text, such as `repeat=0(launch()wait())`."""
+    text = ""
+    for kind, *fields in calls:
+        if kind == "push":
+            domain, name, payload = fields
+            assert domain == "collbench"
+            text += f"{name}={payload}(" if payload else f"{name}("
+        elif kind == "pop":
+            text += ")"
+    return text
+
+
+@pytest.mark.parametrize("simulated", [False, pytest.param(True, marks=needs_double)])
+def test_ranges_of_a_case(record, simulated):
+    ranks = record("--sizes", "tiny=3,5", "-w", "1", "-n", "2", simulated=simulated)
+    name = "allgather/tiny/float16/grouped/in_place/ranks:2"
+    batch = "launch()wait()"
+    assert len(ranks) == 2
+    for rank, calls in enumerate(ranks):
+        assert calls[0] == ["thread", f"rank {rank}"]
+        assert outline(calls) == (
+            f"case {name} bytes:32=32(construct()allocate()construct()validate({batch})"
+            f"warmup({batch})measure(repeat=0({batch})repeat=1({batch}))"
+            f"validate()validate({batch}))"
+        )
+        (configuration,) = [strict_json(call[2]) for call in calls if call[0] == "mark"]
+        assert (configuration["cases"], configuration["ranks"]) == ([name], 2)
+        assert "--sizes tiny=3,5" in configuration["command_line"]
+
+
+def test_per_repeat_allocation_is_inside_the_timed_launch(record):
+    calls = record("--sizes", "8", "--alloc", "per-repeat", "-n", "1")[0]
+    assert "repeat=0(launch(allocate())wait())" in outline(calls)
+
+
+@needs_double
+def test_streams_are_named_by_rank(record):
+    calls = record("--sizes", "3,5", "--streams", "2", simulated=True)[1]
+    assert [call[1] for call in calls if call[0] == "stream"] == [
+        "rank 1 stream 0",
+        "rank 1 stream 1",
+    ]

@@ -1,0 +1,26 @@
+// Against the installed libnccl, which loads without a GPU.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "collbench/nccl/library.hpp"
+#include "collbench/workload/errors.hpp"
+
+namespace collbench {
+namespace {
+
+TEST(RealNccl, HasEveryFunctionThatTheBackEndCalls) {
+  const NcclLibrary nccl = load_nccl();
+  EXPECT_THAT(nccl.version(), testing::MatchesRegex("2\\.[0-9]+\\.[0-9]+"));
+  EXPECT_EQ(nccl.group_start(), ncclSuccess);
+  EXPECT_EQ(nccl.group_end(), ncclSuccess);
+}
+
+TEST(RealNccl, ExplainsAnError) {
+  const NcclLibrary nccl = load_nccl();
+  EXPECT_THAT([&] { nccl.check(nccl.group_end(), "ncclGroupEnd"); },
+              testing::ThrowsMessage<LibraryError>(testing::HasSubstr("not in a group call")));
+}
+
+}  // namespace
+}  // namespace collbench
