@@ -94,9 +94,9 @@ MPI_Op MpiCalls::sum_of(DType dtype) const {
 }
 
 void MpiCalls::issue(const Call& call, const Storage& storage, MPI_Comm comm, CallMode mode,
-                     MPI_Request* request) const {
+                     MPI_Request& request) const {
   const Operation& operation = call.operation;
-  const Spelling spelling{mode, operation.count, request};
+  const Spelling spelling{mode, operation.count, &request};
   const void* const send = call.in_place ? MPI_IN_PLACE : storage.at(call.send);
   void* const receive = storage.at(call.receive);
   MPI_Datatype type = operation.dtype == DType::float32 ? MPI_FLOAT : MPI_UINT16_T;

@@ -41,7 +41,7 @@ void MpiLane::record() {
   for (const Task& task : tasks_) {
     for (const Call& call : task.calls) {
       const ReplayableAlgorithm algorithm(call.operation, comm_);
-      calls_.issue(call, storage_, comm_, CallMode::persistent, &requests_[request++]);
+      calls_.issue(call, storage_, comm_, CallMode::persistent, requests_[request++]);
     }
   }
 }
@@ -99,7 +99,7 @@ void MpiLane::run(const Task& task) {
 void MpiLane::issue(const Task& task, CallMode mode) {
   std::size_t request = task.first_request;
   for (const Call& call : task.calls) {
-    calls_.issue(call, storage_, comm_, mode, &requests_[request++]);
+    calls_.issue(call, storage_, comm_, mode, requests_[request++]);
   }
 }
 

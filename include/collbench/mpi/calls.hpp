@@ -25,7 +25,7 @@ class MpiCalls {
 
   // The request is unused in blocking mode.
   void issue(const Call& call, const Storage& storage, MPI_Comm comm, CallMode mode,
-             MPI_Request* request) const;
+             MPI_Request& request) const;
 
  private:
   MPI_Op sum_of(DType dtype) const;
