@@ -90,7 +90,8 @@ std::vector<std::string> notes_on(const ChosenBackend& chosen, const BackendInfo
   }
   if (world.size() == 1) {
     notes.emplace_back(
-        "one rank: nothing was communicated, and busbw is undefined; start more with mpirun -np N");
+        "one rank: nothing was communicated, and busbw is undefined; algbw is no transfer rate "
+        "either");
   }
   if (world.crowded()) {
     notes.emplace_back("there are more ranks than cores, so the times include waiting for a core");

@@ -13,6 +13,9 @@
 namespace collbench {
 namespace {
 
+constexpr int kOverwrite = 1;
+constexpr int kKeepUsersValue = 0;
+
 std::string cuda_version(cudaError_t (*query)(int*)) {
   int code = 0;
   if (query(&code) != cudaSuccess || code == 0) {
@@ -61,8 +64,6 @@ std::string why_no_gpu(cudaError_t code) {
 // NCCL refuses two ranks on one GPU of one host, so each rank poses as a host of its own and they
 // talk over sockets. NCCL reads these once, so this comes before its first call.
 void let_ranks_share_gpus(const World& world) {
-  constexpr int kOverwrite = 1;
-  constexpr int kKeepUsersValue = 0;
   setenv("NCCL_HOSTID", fmt::format("collbench-rank-{}", world.rank()).c_str(), kOverwrite);
   setenv("NCCL_NET", "Socket", kKeepUsersValue);
   setenv("NCCL_IB_DISABLE", "1", kKeepUsersValue);
@@ -138,6 +139,10 @@ std::vector<RankGpus> survey_gpus(const World& world) {
 
 std::unique_ptr<Backend> make_nccl_backend(const World& world, const Timeline& timeline,
                                            const NcclSettings& settings) {
+  // NCCL registers the buffers of a graph with the network, lets go of them some time after the
+  // graph is gone, and knows them by address alone. The next case, whose memory may have the same
+  // address, would then be sent from the freed memory.
+  setenv("NCCL_GRAPH_REGISTER", "0", kKeepUsersValue);
   if (settings.gpus.shared) {
     let_ranks_share_gpus(world);
   }

@@ -20,16 +20,18 @@ __global__ void check_kernel(const Piece* pieces, Tally* total) {
 }  // namespace
 
 // Unlike <<<>>> with cudaGetLastError, cudaLaunchKernel reports on this launch alone, and not on an
-// earlier allocation that failed and was dealt with.
+// earlier allocation that failed and was dealt with. CUDA 12.4 and older need the cast.
 cudaError_t launch_fill(const Piece* pieces, std::uint32_t count, cudaStream_t stream) {
   void* arguments[] = {&pieces};
-  return cudaLaunchKernel(fill_kernel, dim3(count), dim3(kThreadsPerPiece), arguments, 0, stream);
+  return cudaLaunchKernel(reinterpret_cast<const void*>(fill_kernel), dim3(count),
+                          dim3(kThreadsPerPiece), arguments, 0, stream);
 }
 
 cudaError_t launch_check(const Piece* pieces, std::uint32_t count, Tally* tally,
                          cudaStream_t stream) {
   void* arguments[] = {&pieces, &tally};
-  return cudaLaunchKernel(check_kernel, dim3(count), dim3(kThreadsPerPiece), arguments, 0, stream);
+  return cudaLaunchKernel(reinterpret_cast<const void*>(check_kernel), dim3(count),
+                          dim3(kThreadsPerPiece), arguments, 0, stream);
 }
 
 }  // namespace collbench

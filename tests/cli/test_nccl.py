@@ -48,6 +48,12 @@ def test_sharing_a_gpu_is_marked_in_the_name(bench):
     assert "the times mean nothing" in outcome.out
 
 
+def test_graph_registration_is_off_unless_the_user_asks(bench):
+    for environment, value in [({}, "0"), ({"NCCL_GRAPH_REGISTER": "1"}, "1")]:
+        outcome = bench("--sizes", "8", "--graph", simulated=True, env=environment)
+        assert outcome.file["context"]["NCCL_GRAPH_REGISTER"] == value
+
+
 def test_an_old_nccl_is_refused(bench):
     outcome = bench(simulated=True, env={"DOUBLE_NCCL_VERSION": 21701}, status=2)
     assert outcome.err.count("NCCL 2.17.1 is too old") == 1

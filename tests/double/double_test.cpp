@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "../conformance/cases.hpp"
@@ -83,6 +84,21 @@ TEST_F(Double, PutsAnEventRecordedInAGroupBeforeTheGroupsWork) {
   EXPECT_EQ(cudaEventElapsedTime(&milliseconds, inside.get(), after.get()), cudaSuccess);
   EXPECT_FLOAT_EQ(milliseconds, 0.001F);
   ncclCommDestroy(comm);
+}
+
+// Or a rank would pass the barrier with work left, and the others would time it.
+TEST_F(Double, AllocatingAndFillingLeaveTheGpuIdle) {
+  const auto is_idle = [] {
+    return std::ranges::all_of(gpu_double::device().streams,
+                               [](cudaStream_t stream) { return stream->queue.empty(); });
+  };
+  const Plan plan = make_plan({batch_of(CollectiveId::allreduce, DType::float16, {8})}, kGrouped,
+                              session().world.member());
+  const auto executable = session().backend->allocate(plan);
+  EXPECT_TRUE(is_idle());
+  const Region region{plan.tensors[0].output, 8, poison_pattern(DType::float16)};
+  executable->fill({&region, 1});
+  EXPECT_TRUE(is_idle());
 }
 
 // The programs wait five minutes, so the deadline is tested from the inside.
