@@ -80,10 +80,11 @@ World::World()
 }
 
 World::~World() {
-  if (local_.ranks == size()) {
+  if (size() <= 2 && local_.ranks == size()) {
     return;
   }
-  // Over TCP, MPICH's MPI_Finalize often never returns unless every connection is up and idle.
+  // Over TCP, which UCX may use even within a host, MPICH's MPI_Finalize often never returns
+  // unless every connection is up and idle.
   std::vector<char> sent(hosts_.size());
   std::vector<char> received(hosts_.size());
   MPI_Alltoall(sent.data(), 1, MPI_CHAR, received.data(), 1, MPI_CHAR, control_.get());
