@@ -68,15 +68,20 @@ endif()
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 
+set(topics mpi_calls refusals results)
+if(COLLBENCH_HAS_NCCL)
+  list(APPEND topics nccl)
+endif()
 add_library(mpi_interposer MODULE tools/mpi_interposer.cpp)
 target_link_libraries(mpi_interposer PRIVATE MPI::MPI_CXX)
 if(COLLBENCH_NVTX_INCLUDE_DIR)
+  list(APPEND topics timeline)
   add_library(nvtx_recorder MODULE tools/nvtx_recorder.cpp)
   target_include_directories(nvtx_recorder SYSTEM PRIVATE ${COLLBENCH_NVTX_INCLUDE_DIR})
 endif()
 
 find_program(COLLBENCH_PYTEST NAMES pytest-3 pytest REQUIRED)
-foreach(topic mpi_calls nccl refusals results timeline)
+foreach(topic IN LISTS topics)
   add_test(NAME cli.${topic}
            COMMAND ${COLLBENCH_PYTEST} -q -p no:cacheprovider
                    ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${topic}.py)

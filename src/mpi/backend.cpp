@@ -1,6 +1,7 @@
 #include "collbench/mpi/backend.hpp"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <climits>
@@ -29,6 +30,18 @@ std::optional<std::string> proc_field(const char* path, std::string_view key) {
   return std::nullopt;
 }
 
+// MPI takes the scratch space of a reduction from malloc on every call. Whether that means new
+// pages each time depends on two thresholds that glibc raises as it sees large blocks freed, so a
+// case can run three times faster after a larger one. These are the values at which they come to
+// rest.
+void settle_malloc() {
+#ifdef __GLIBC__
+  constexpr int kMmapThreshold = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, kMmapThreshold);
+  mallopt(M_TRIM_THRESHOLD, 2 * kMmapThreshold);
+#endif
+}
+
 bool needs_large_counts(const Step& step) {
   const auto* launch = std::get_if<Launch>(&step.action);
   return launch != nullptr && std::ranges::any_of(launch->calls, [](const Call& call) {
@@ -39,7 +52,9 @@ bool needs_large_counts(const Step& step) {
 class MpiBackend final : public Backend {
  public:
   MpiBackend(const World& world, const Timeline& timeline)
-      : context_{.world = world, .timeline = timeline} {}
+      : context_{.world = world, .timeline = timeline} {
+    settle_malloc();
+  }
 
   BackendInfo describe() const override {
     return {.name = "mpi",

@@ -17,8 +17,8 @@
 namespace collbench {
 namespace {
 
-// Straight from the kernel, as cudaMalloc comes from the driver. malloc tunes itself to what was
-// freed earlier, which made the time of a case depend on the cases before it.
+// Straight from the kernel, as cudaMalloc comes from the driver. With malloc, the cost of
+// --alloc per-repeat would depend on what earlier cases had freed.
 void* allocate_on_host(std::uint64_t bytes) {
   void* const memory =
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -6,8 +6,7 @@
 namespace collbench {
 namespace {
 
-constexpr const char* kWhy =
-    "this build has no CUDA support; install the CUDA Toolkit and NCCL, then run scripts/build";
+constexpr const char* kWhy = "built without CUDA and NCCL; scripts/build says what is missing";
 
 }  // namespace
 

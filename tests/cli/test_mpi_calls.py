@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 
 import pytest
 from conftest import BUILD, GPT_LAYER
@@ -101,3 +102,13 @@ def test_a_library_error_ends_the_job_and_keeps_finished_cases(bench):
     assert re.search(r"allgather/lost/.*: rank 1 \(.*\): MPI_Allgather failed", outcome.err)
     assert [row["name"].split("/")[1] for row in outcome.rows] == ["done"]
     assert not outcome.file["collbench"]["complete"]
+
+
+def test_repeats_do_not_fault_in_the_librarys_scratch_space_again(bench):
+    def page_faults(repeats):
+        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
+        bench("-n", str(repeats), collective="allreduce")
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt - before
+
+    # Scratch space that malloc gave back each time would cost thousands of faults a repeat.
+    assert page_faults(42) - page_faults(2) < 40 * 500

@@ -5,9 +5,7 @@ import struct
 from pathlib import Path
 
 import pytest
-from conftest import needs_double, program
-
-pytestmark = needs_double
+from conftest import program
 
 
 @pytest.mark.parametrize("collective", ["allgather", "allreduce"])

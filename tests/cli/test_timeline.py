@@ -4,7 +4,6 @@ import pytest
 from conftest import BUILD, needs_double, strict_json
 
 RECORDER = BUILD / "tests/libnvtx_recorder.so"
-pytestmark = pytest.mark.skipif(not RECORDER.exists(), reason="built without NVTX")
 
 
 @pytest.fixture
