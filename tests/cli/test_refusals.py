@@ -80,7 +80,7 @@ def test_help_and_version_print_once(bench):
 
 
 def test_a_case_that_does_not_fit_fails_alone(bench):
-    outcome = bench("--sizes", "huge=100000G", "--sizes", "small=8", status=1)
+    outcome = bench("--sizes", "huge=100000@1G", "--sizes", "small=8", status=1)
     assert "does not fit in memory" in outcome.err
     assert [case["status"] for case in outcome.cases] == ["failed", "ok"]
     assert [row["name"].split("/")[1] for row in outcome.rows] == ["small"]
