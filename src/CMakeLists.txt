@@ -31,7 +31,7 @@ add_module(world
 
 add_module(mpi
   SOURCES backend.cpp calls.cpp executable.cpp host_data.cpp lane.cpp mpich_workaround.cpp
-          sum_portable.cpp sum_x86.cpp
+          steady_state.cpp sum_portable.cpp sum_x86.cpp
   PUBLIC collbench_plan collbench_world)
 
 # collbench_nccl calls CUDA and the kernels but does not link them. An executable adds

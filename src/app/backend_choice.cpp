@@ -47,6 +47,7 @@ ChosenBackend choose_backend(const Options& options, const World& world, const T
   ChosenBackend chosen{make_nccl_backend(world, timeline, {.gpus = gpus}),
                        required ? kAskedFor : "every rank has a GPU"};
   if (gpus.shared) {
+    chosen.shares_gpus = true;
     chosen.notes.emplace_back(
         "ranks share a GPU and talk over sockets: the check counts, the times mean nothing");
   }

@@ -69,7 +69,6 @@ std::vector<Case> all_cases(const Options& options, int ranks) {
            .streams = options.streams,
            .graph = options.graph,
            .allocation = options.allocation,
-           .share_gpu = options.share_gpu,
            .bytes = message_bytes(batch_of(options.collective, dtype, layout->counts), ranks)});
     }
   }

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <functional>
 
 #include "collbench/app/option_values.hpp"
@@ -9,6 +10,7 @@
 #include "collbench/app/run_info.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/limits.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
@@ -24,6 +26,12 @@ std::string environment_name(const std::string& option) {
   return name;
 }
 
+bool is_from_environment(const std::string& option, const std::string& value) {
+  const char* const set =
+      option.starts_with("--benchmark_") ? std::getenv(environment_name(option).c_str()) : nullptr;
+  return set != nullptr && value == set;
+}
+
 // CLI11 finds the options. Their values are taken as text and read by option_values, because its
 // own conversions accept forms such as 0x10 and 010.
 class Parser {
@@ -34,6 +42,7 @@ class Parser {
                          describe(collective).name),
              program_) {
     options_.collective = collective;
+    app_.allow_extras();  // CLI11 would list them backwards.
     app_.get_formatter()->column_width(36);
     app_.set_version_flag("--version", "collbench " + version());
     app_.footer(
@@ -61,6 +70,10 @@ class Parser {
     } catch (const CLI::ParseError& error) {
       throw InputError(fmt::format("{}; see {} --help", error.what(), program_));
     }
+    if (const auto extras = app_.remaining(); !extras.empty()) {
+      throw InputError(
+          fmt::format("not expected: {}; see {} --help", quote(shell_join(extras)), program_));
+    }
     if (options_.layouts.empty()) {
       options_.layouts.push_back(preset_layout(kDefaultPreset));
     }
@@ -86,10 +99,13 @@ class Parser {
                    const Reader& read) {
     const std::string name = names.substr(names.find("--"));
     const auto read_or_explain = [name, read](const CLI::results_t& values) {
+      const std::string text = fmt::format("{}", fmt::join(values, ","));
       try {
-        read(fmt::format("{}", fmt::join(values, ",")));
+        read(text);
       } catch (const InputError& error) {
-        throw InputError(fmt::format("{}: {}", name, error.what()));
+        throw InputError(
+            fmt::format("{}: {}", is_from_environment(name, text) ? environment_name(name) : name,
+                        error.what()));
       }
       return true;
     };
@@ -154,9 +170,11 @@ class Parser {
         [&](const auto& text) {
           const auto fixed = schedule.repeats;
           read_min_time(text, schedule);
-          if (fixed && fixed != schedule.repeats) {
+          if (fixed && fixed != schedule.repeats &&
+              !is_from_environment("--benchmark_min_time", text)) {
             throw InputError("it gives another number of repeats than --repeat; drop one of them");
           }
+          schedule.repeats = fixed ? fixed : schedule.repeats;
         });
     add("-c,--check", "N", "Validated launches before and after timing; 0 for none (1)",
         [&](const auto& text) { schedule.checks = read_count(text, 0, kMaxRepeats); });
@@ -173,12 +191,8 @@ class Parser {
     OutputOptions& output = options_.output;
     add("--benchmark_format", "FORMAT", "For standard output: console (default), json or csv",
         [&](const auto& text) { output.format = read_format(text); });
-    add("--benchmark_out", "FILE", "Also write the results to this file", [&](const auto& text) {
-      if (text.empty()) {
-        throw InputError("the file name is empty; give one, or drop the option");
-      }
-      output.file = text;
-    });
+    add("--benchmark_out", "FILE", "Also write the results to this file",
+        [&](const auto& text) { output.file = read_file_name(text); });
     add("--benchmark_out_format", "FORMAT", "For that file: json (default), csv or console",
         [&](const auto& text) { output.file_format = read_format(text); });
     add_list("--benchmark_context", "KEY=VALUE,...", "Extra entries for the JSON context",

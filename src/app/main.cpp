@@ -37,7 +37,7 @@ void require_same_request(const Options& options, const std::vector<Case>& cases
                           const World& world) {
   const Schedule& schedule = options.schedule;
   std::string request = fmt::format(
-      "{} {} {} {} {} {} {} {}", version(), options.reply, options.list_cases,
+      "{} {} {} {} {} {} {} {} {}", version(), options.reply, options.list_cases, options.share_gpu,
       static_cast<int>(options.backend), options.repetitions, schedule.warmups, schedule.checks,
       schedule.repeats ? -static_cast<double>(*schedule.repeats) : schedule.min_time_seconds);
   for (const Case& each : cases) {
@@ -108,7 +108,8 @@ class Job {
     chosen_ = choose_backend(options_, world_, timeline_);
     std::vector<CaseId> ids;
     refuse_together(world_, [&] {
-      for (const Case& each : cases_) {
+      for (Case& each : cases_) {
+        each.id.share_gpu = chosen_.shares_gpus;
         const Plan plan = make_plan(workload_of(each), each.strategy, world_.member());
         if (const auto why = chosen_.backend->why_unsupported(plan)) {
           throw InputError(*why);

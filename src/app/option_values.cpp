@@ -103,6 +103,20 @@ void read_reduction(std::string_view text) {
   choose<bool>(text, {{"sum", true}});
 }
 
+std::string read_file_name(const std::string& text) {
+  if (text.empty()) {
+    throw InputError("the file name is empty; give one, or drop the option");
+  }
+  // As when a script's variable for the name was empty.
+  if (text.starts_with('-')) {
+    throw InputError(
+        fmt::format("{} looks like an option; put ./ before a file of that name, or use "
+                    "--benchmark_format for standard output",
+                    quote(text)));
+  }
+  return text;
+}
+
 std::vector<DType> read_dtypes(std::string_view list) {
   const auto find = [](std::string_view item) {
     return static_cast<std::size_t>(parse_dtype(item));

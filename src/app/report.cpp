@@ -20,6 +20,8 @@ Report::Report(const OutputOptions& options, std::optional<OutputFile> file, Run
       table_(cases),
       total_(cases.size() * run_.info.repetitions),
       progress_(options.progress.value_or(errors_reach_a_terminal())) {
+  // Or a run that is killed early would leave an older file that says it is complete.
+  checkpoint();
   if (options_.format == Format::console) {
     print(table_.header(run_.info));
     return;
@@ -39,13 +41,13 @@ void Report::add(CaseResult result) {
   if (progress_) {
     clear_progress();
   }
+  const CaseResult& added = run_.results.emplace_back(std::move(result));
   if (options_.format == Format::console) {
-    print(table_.row(result));
+    print(table_.rows(run_, run_.results.size() - 1));
   }
-  if (!result.measurement) {
-    print_error(fmt::format("{}: {}", name_of(result.id), result.failure.reason));
+  if (!added.measurement) {
+    print_error(fmt::format("{}: {}", name_of(added.id), added.failure.reason));
   }
-  run_.results.push_back(std::move(result));
   checkpoint();
 }
 
@@ -77,8 +79,8 @@ std::string Report::render(Format format) const {
     return rows_as_csv(rows_of(run_), run_.info.repetitions);
   }
   std::string text = table_.header(run_.info);
-  for (const CaseResult& result : run_.results) {
-    text += table_.row(result);
+  for (std::size_t result = 0; result < run_.results.size(); ++result) {
+    text += table_.rows(run_, result);
   }
   return text;
 }

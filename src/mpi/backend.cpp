@@ -1,7 +1,6 @@
 #include "collbench/mpi/backend.hpp"
 
 #include <fmt/format.h>
-#include <malloc.h>
 
 #include <algorithm>
 #include <climits>
@@ -9,6 +8,7 @@
 #include <limits>
 
 #include "collbench/mpi/executable.hpp"
+#include "collbench/mpi/steady_state.hpp"
 #include "collbench/workload/text.hpp"
 
 namespace collbench {
@@ -30,18 +30,6 @@ std::optional<std::string> proc_field(const char* path, std::string_view key) {
   return std::nullopt;
 }
 
-// MPI takes the scratch space of a reduction from malloc on every call. Whether that means new
-// pages each time depends on two thresholds that glibc raises as it sees large blocks freed, so a
-// case can run three times faster after a larger one. These are the values at which they come to
-// rest.
-void settle_malloc() {
-#ifdef __GLIBC__
-  constexpr int kMmapThreshold = 32 << 20;
-  mallopt(M_MMAP_THRESHOLD, kMmapThreshold);
-  mallopt(M_TRIM_THRESHOLD, 2 * kMmapThreshold);
-#endif
-}
-
 bool needs_large_counts(const Step& step) {
   const auto* launch = std::get_if<Launch>(&step.action);
   return launch != nullptr && std::ranges::any_of(launch->calls, [](const Call& call) {
@@ -53,7 +41,7 @@ class MpiBackend final : public Backend {
  public:
   MpiBackend(const World& world, const Timeline& timeline)
       : context_{.world = world, .timeline = timeline} {
-    settle_malloc();
+    reach_steady_state(world);
   }
 
   BackendInfo describe() const override {

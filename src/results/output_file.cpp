@@ -1,6 +1,7 @@
 #include "collbench/results/output_file.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -33,6 +34,19 @@ void write_to(const fs::path& path, const std::string& content) {
   }
 }
 
+// With /dev/stdout redirected to a log, replacing the file would destroy the log.
+std::FILE* standard_stream_at(const fs::path& path) {
+  struct stat named {};
+  struct stat open {};
+  for (std::FILE* stream : {stdout, stderr}) {
+    if (stat(path.c_str(), &named) == 0 && fstat(fileno(stream), &open) == 0 &&
+        named.st_dev == open.st_dev && named.st_ino == open.st_ino) {
+      return stream;
+    }
+  }
+  return nullptr;
+}
+
 // Renaming over a link would replace the link and not the file, which may not exist yet.
 fs::path follow_links(fs::path path) {
   while (fs::is_symlink(path)) {
@@ -52,7 +66,8 @@ OutputFile::OutputFile(const std::string& path) : path_(path) {
     if (fs::exists(status) && access(path_.c_str(), W_OK) != 0) {
       throw_errno();
     }
-    replaceable_ = !fs::exists(status) || fs::is_regular_file(status);
+    replaceable_ = !fs::exists(status) ||
+                   (fs::is_regular_file(status) && standard_stream_at(path_) == nullptr);
     if (replaceable_) {
       path_ = follow_links(path_);
       write_to(temporary(), "");
@@ -67,6 +82,12 @@ OutputFile::OutputFile(const std::string& path) : path_(path) {
 }
 
 void OutputFile::write(const std::string& content) const {
+  if (std::FILE* const stream = standard_stream_at(path_)) {
+    if (std::fputs(content.c_str(), stream) == EOF || std::fflush(stream) != 0) {
+      throw_errno();
+    }
+    return;
+  }
   if (!replaceable_) {
     return write_to(path_, content);
   }

@@ -89,6 +89,25 @@ std::string Table::header(const RunInfo& info) const {
                          "busbw GB/s", "repeats", "check"});
 }
 
+std::string Table::rows(const Run& run, std::size_t result) const {
+  const CaseResult& last = run.results.at(result);
+  std::vector<double> latencies;
+  if (last.repetition + 1 == run.info.repetitions) {
+    for (const CaseResult& each :
+         std::span(run.results).first(result + 1).last(run.info.repetitions)) {
+      if (each.measurement) {
+        latencies.push_back(median(each.measurement->samples_us));
+      }
+    }
+  }
+  if (latencies.size() < 2) {
+    return row(last);
+  }
+  return fmt::format("{}  latency over {} repetitions: mean {}, median {}, stddev {} us\n",
+                     row(last), latencies.size(), figure(mean(latencies)),
+                     figure(median(latencies)), figure(standard_deviation(latencies)));
+}
+
 std::string Table::row(const CaseResult& result) const {
   const CaseId& id = result.id;
   std::vector<std::string> cells{std::to_string(id.layout->counts.size()),

@@ -56,8 +56,17 @@ LayoutSpec parse_layout(std::string_view text) {
   if (equals == std::string_view::npos) {
     return {"", parse_sizes(text)};
   }
+  if (text.find('=') != equals) {
+    throw InputError(
+        fmt::format("{} has more than one '='; repeat --sizes for each layout", quote(text)));
+  }
   const std::string_view name = trim(text.substr(0, equals));
   check_name(name);
+  if (name.find(',') != std::string_view::npos && name.front() >= '0' && name.front() <= '9') {
+    throw InputError(fmt::format(
+        "the name {} looks like sizes; a name goes first, so repeat --sizes for each layout",
+        quote(name)));
+  }
   return {std::string(name), parse_sizes(text.substr(equals + 1))};
 }
 

@@ -112,3 +112,10 @@ def test_repeats_do_not_fault_in_the_librarys_scratch_space_again(bench):
 
     # Scratch space that malloc gave back each time would cost thousands of faults a repeat.
     assert page_faults(42) - page_faults(2) < 40 * 500
+
+
+@needs_two_cores
+def test_a_run_that_dies_in_its_first_case_leaves_no_stale_result(bench):
+    assert bench("--sizes", "8").file["collbench"]["complete"]
+    outcome = bench("--sizes", "8", env=SPY | {"SPY_FAIL": 1}, status=1)
+    assert outcome.rows == [] and not outcome.file["collbench"]["complete"]

@@ -44,6 +44,7 @@ def test_sharing_a_gpu_is_marked_in_the_name(bench):
     outcome = bench("--sizes", "8", "--share-gpu", simulated=True, env={"DOUBLE_GPUS": "0"})
     assert outcome.rows[0]["name"].endswith("/share_gpu:1")
     assert "the times mean nothing" in outcome.out
+    assert "share_gpu" not in bench("--sizes", "8", "--share-gpu", simulated=True).rows[0]["name"]
 
 
 def test_graph_registration_is_off_unless_the_user_asks(bench):

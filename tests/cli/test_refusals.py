@@ -8,10 +8,14 @@ BAD_ARGUMENTS = [
     (["--sizes", "-4"], "bad size '-4'"),
     (["--sizes", ""], "is empty"),
     (["--sizes=", "-n", "1"], "is empty"),
-    (["--sizes", "1", "2"], "not expected: 2"),
+    (["--sizes", "1", "2"], "not expected: '2'"),
     (["--sizes", "6B", "-d", "all"], "whole number of float32"),
     (["--sizes", "a=1", "--sizes", "a=2"], "two layouts are called 'a'"),
     (["--sizes", "4194304G"], "2^53"),
+    (["--sizes", "a=256@320,b=4K"], "repeat --sizes for each layout"),
+    (["--sizes", "256@320,b=4K"], "repeat --sizes for each layout"),
+    (["--benchmark_out", "--graph"], "looks like an option"),
+    (["-b", "8", "-e", "1M"], "not expected: '-b 8 -e 1M'"),
     (["--layout", "nope"], "use gpt-layer"),
     (["-d", "fp17"], "float16, bfloat16, float32"),
     (["-o", "xor"], "use sum"),
@@ -97,3 +101,10 @@ def test_a_link_is_written_through(bench, tmp_path):
     outcome = bench("--sizes", "8", "--sizes", "9")
     assert outcome.path.is_symlink() and len(outcome.rows) == 2
     assert sorted(path.name for path in tmp_path.iterdir()) == ["run.json", "target.json"]
+
+
+def test_a_log_behind_dev_stdout_is_kept(run, tmp_path):
+    script = 'exec >job.log; echo before; "$0" --sizes 8 --benchmark_out=/dev/stdout; echo after'
+    run(["sh", "-c", script, program()])
+    log = (tmp_path / "job.log").read_text()
+    assert log.startswith("before\ncollbench") and log.endswith("}\nafter\n")

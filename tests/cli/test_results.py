@@ -101,6 +101,11 @@ def test_min_time(bench, time, repeats):
     assert bench("--sizes", "8", f"--benchmark_min_time={time}").rows[0]["iterations"] == repeats
 
 
+def test_the_command_line_wins_over_the_environment(bench):
+    outcome = bench("--sizes", "8", "-n", "5", env={"BENCHMARK_MIN_TIME": "20x"})
+    assert outcome.rows[0]["iterations"] == 5
+
+
 def test_an_unchecked_result_says_so(bench):
     outcome = bench("--sizes", "8", "-c", "0")
     assert outcome.out.split()[-1] == outcome.cases[0]["check"] == "off"
@@ -109,7 +114,8 @@ def test_an_unchecked_result_says_so(bench):
 
 
 def test_repetitions_add_aggregates_whose_rates_match_their_times(bench):
-    rows = bench("--sizes", "4K", "--benchmark_repetitions=3").rows
+    outcome = bench("--sizes", "4K", "--benchmark_repetitions=3")
+    rows = outcome.rows
     assert [row["repetition_index"] for row in rows[:3]] == [0, 1, 2]
     times = [row["real_time"] for row in rows[:3]]
     mean, median, deviation, variation = rows[3:]
@@ -117,6 +123,8 @@ def test_repetitions_add_aggregates_whose_rates_match_their_times(bench):
     assert mean["real_time"] == pytest.approx(statistics.mean(times))
     assert mean["algbw_GBps"] == pytest.approx(mean["bytes"] / mean["real_time"] / 1e3)
     assert median["real_time"] == statistics.median(times)
+    shown = outcome.out.split("over 3 repetitions: mean ")[1].split(",")[0]
+    assert float(shown) == pytest.approx(mean["real_time"], rel=1e-3)
     assert deviation["real_time"] == pytest.approx(statistics.stdev(times))
     assert variation["real_time"] == pytest.approx(statistics.stdev(times) / statistics.mean(times))
 

@@ -105,7 +105,7 @@ TEST(Layout, NamesFollowFromTheCounts) {
 }
 
 TEST(Layout, AGivenNameIsKeptAsItIs) {
-  EXPECT_EQ(layout_name("lr=3 \"größe\", <b>=4"), "lr=3 \"größe\", <b>");
+  EXPECT_EQ(layout_name("3 \"größe\" <b>=4"), "3 \"größe\" <b>");
   for (const char* bad : {"=4", "a/b=4", "a\tb=4", "\xff=4", "\xc0\xaf=4", "\xed\xa0\x80=4"}) {
     EXPECT_THAT([&] { parse_layout(bad); }, ThrowsMessage<InputError>(HasSubstr("name"))) << bad;
   }

@@ -15,6 +15,7 @@ struct ChosenBackend {
   std::unique_ptr<Backend> backend;
   std::string reason;
   std::vector<std::string> notes;  // What a reader of its numbers must know.
+  bool shares_gpus = false;
 };
 
 // Collective. Throws InputError on every rank if NCCL is asked for and cannot run.

@@ -17,6 +17,7 @@ BackendChoice read_backend(std::string_view text);
 Format read_format(std::string_view text);
 Allocation read_allocation(std::string_view text);
 void read_reduction(std::string_view text);
+std::string read_file_name(const std::string& text);
 
 // Each takes a comma list, or `all` (`both` for placements). A repeated item counts once.
 std::vector<DType> read_dtypes(std::string_view list);

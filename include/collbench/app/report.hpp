@@ -16,7 +16,7 @@ namespace collbench {
 // Sends a run's results to standard output and to the result file. Only rank 0 has one.
 class Report {
  public:
-  // Prints the table's header.
+  // Prints the table's header, and replaces an older file with one that has no results yet.
   Report(const OutputOptions& options, std::optional<OutputFile> file, RunInfo info,
          const std::vector<CaseId>& cases);
 

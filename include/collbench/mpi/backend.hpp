@@ -8,7 +8,7 @@
 
 namespace collbench {
 
-// MPI's collectives on host memory.
+// Collective. MPI's collectives on host memory.
 std::unique_ptr<Backend> make_mpi_backend(const World& world, const Timeline& timeline);
 
 }  // namespace collbench

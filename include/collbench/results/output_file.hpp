@@ -11,7 +11,7 @@ class OutputFile {
   // Throws InputError if the file could not be written. An existing file is left as it is.
   explicit OutputFile(const std::string& path);
 
-  // False for a device or a pipe, where each write would add another copy.
+  // False for a device, a pipe or standard output, where each write would add another copy.
   bool can_be_rewritten() const { return replaceable_; }
 
   // Throws std::system_error.

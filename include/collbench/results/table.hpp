@@ -16,9 +16,11 @@ class Table {
   explicit Table(std::span<const CaseId> cases);
 
   std::string header(const RunInfo& info) const;
-  std::string row(const CaseResult& result) const;
+  // The row of this result of the run, and the aggregates if it is a case's last repetition.
+  std::string rows(const Run& run, std::size_t result) const;
 
  private:
+  std::string row(const CaseResult& result) const;
   // The layout, and those parts of the name that differ between the cases.
   std::string label(const CaseId& id) const;
   std::string line(const std::string& label, const std::vector<std::string>& cells) const;
