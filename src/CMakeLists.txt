@@ -26,7 +26,7 @@ add_module(results
   PRIVATE benchmark::benchmark nlohmann_json::nlohmann_json)
 
 add_module(world
-  SOURCES communicator.cpp launcher.cpp world.cpp
+  SOURCES communicator.cpp launcher.cpp proc.cpp world.cpp
   PUBLIC collbench_workload MPI::MPI_CXX)
 
 add_module(mpi

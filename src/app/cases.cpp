@@ -41,6 +41,8 @@ void add_variants(std::vector<Case>& cases, const Options& options, CaseId id) {
     strategy.lanes = options.streams;
     strategy.recorded = options.graph;
     id.strategy = strategy.name;
+    id.streams = strategy.lanes;
+    id.graph = strategy.recorded;
     for (const Placement placement : options.placements) {
       id.placement = placement;
       cases.push_back({id, strategy});
@@ -66,8 +68,6 @@ std::vector<Case> all_cases(const Options& options, int ranks) {
            .layout = layout,
            .dtype = dtype,
            .ranks = ranks,
-           .streams = options.streams,
-           .graph = options.graph,
            .allocation = options.allocation,
            .bytes = message_bytes(batch_of(options.collective, dtype, layout->counts), ranks)});
     }

@@ -4,31 +4,18 @@
 
 #include <algorithm>
 #include <climits>
-#include <fstream>
 #include <limits>
 
 #include "collbench/mpi/executable.hpp"
 #include "collbench/mpi/steady_state.hpp"
 #include "collbench/workload/text.hpp"
+#include "collbench/world/proc.hpp"
 
 namespace collbench {
 namespace {
 
 // MPICH aborts when its pool of 2^18 requests runs out, and calls in flight draw on it too.
 constexpr std::size_t kMaxPersistentRequests = 100'000;
-
-// The value of a `key : value` line in a file of /proc.
-std::optional<std::string> proc_field(const char* path, std::string_view key) {
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) {
-    const std::string_view text = line;
-    const auto colon = text.find(':');
-    if (colon != std::string_view::npos && trim(text.substr(0, colon)) == key) {
-      return std::string(trim(text.substr(colon + 1)));
-    }
-  }
-  return std::nullopt;
-}
 
 bool needs_large_counts(const Step& step) {
   const auto* launch = std::get_if<Launch>(&step.action);

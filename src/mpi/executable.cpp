@@ -38,10 +38,8 @@ class MpiExecutable final : public Executable {
       : plan_(plan),
         context_(context),
         storage_(plan, {allocate_on_host, release_on_host}, context.timeline) {
-    for (std::size_t buffer = 0; buffer < plan.buffers.size(); ++buffer) {
-      if (plan.buffers[buffer].allocation == Allocation::once) {
-        std::memset(storage_.at({buffer, 0}), 0, plan.buffers[buffer].bytes);
-      }
+    for (const auto buffer : storage_.lasting()) {
+      std::memset(buffer.data(), 0, buffer.size());
     }
   }
 

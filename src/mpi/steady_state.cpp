@@ -25,19 +25,18 @@ void settle_malloc() {
 void touch_shared_buffers(const World& world) {
   constexpr int kMessages = 512;
   constexpr int kBytes = 8000;  // Just fits one of UCX's buffers.
-  const Communicator host = Communicator::on_this_host(world.duplicate().get());
-  const int rank = host.rank();
-  const int ranks = host.size();
+  const int rank = world.local().rank;
+  const int ranks = world.local().ranks;
   const std::vector<char> sent(kBytes);
   std::vector<char> received(kBytes);
   for (int distance = 1; distance < ranks; ++distance) {
     for (int message = 0; message < kMessages; ++message) {
       std::array<MPI_Request, 2> requests{};
       check_mpi(MPI_Irecv(received.data(), kBytes, MPI_CHAR, (rank + ranks - distance) % ranks, 0,
-                          host.get(), &requests.front()),
+                          world.neighbours(), &requests.front()),
                 "MPI_Irecv");
-      check_mpi(MPI_Isend(sent.data(), kBytes, MPI_CHAR, (rank + distance) % ranks, 0, host.get(),
-                          &requests.back()),
+      check_mpi(MPI_Isend(sent.data(), kBytes, MPI_CHAR, (rank + distance) % ranks, 0,
+                          world.neighbours(), &requests.back()),
                 "MPI_Isend");
       wait_all(requests, world.crowded());
     }

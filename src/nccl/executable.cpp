@@ -20,12 +20,9 @@ class NcclExecutable final : public Executable {
         context_(context),
         main_(context.lanes.front()),
         storage_(plan, {allocate_on_device, release_on_device}, context.timeline) {
-    for (std::size_t buffer = 0; buffer < plan.buffers.size(); ++buffer) {
-      if (plan.buffers[buffer].allocation == Allocation::once) {
-        check_cuda(cudaMemsetAsync(storage_.at({buffer, 0}), 0, plan.buffers[buffer].bytes,
-                                   main_.stream()),
-                   "cudaMemsetAsync");
-      }
+    for (const auto buffer : storage_.lasting()) {
+      check_cuda(cudaMemsetAsync(buffer.data(), 0, buffer.size(), main_.stream()),
+                 "cudaMemsetAsync");
     }
     check_cuda(cudaStreamSynchronize(main_.stream()), "cudaStreamSynchronize");
   }

@@ -15,6 +15,7 @@ Storage::Storage(const Plan& plan, Allocator allocator, const Timeline& timeline
       per_repeat_.push_back(buffer);
     } else {
       allocate(buffer);
+      lasting_.emplace_back(at({buffer, 0}), bytes);
     }
   }
 }

@@ -7,10 +7,10 @@
 #include <array>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 
 #include "collbench/workload/text.hpp"
 #include "collbench/world/communicator.hpp"
+#include "collbench/world/proc.hpp"
 
 namespace collbench {
 namespace {
@@ -37,16 +37,6 @@ const LauncherVariables* find_launcher() {
   const auto* found = std::ranges::find_if(
       kLaunchers, [](const LauncherVariables& each) { return number_in(each.tasks).has_value(); });
   return found == kLaunchers.end() ? nullptr : found;
-}
-
-std::string status_field(const std::string& process, std::string_view field) {
-  std::ifstream status("/proc/" + process + "/status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with(field)) {
-      return std::string(trim(std::string_view(line).substr(field.size())));
-    }
-  }
-  return "";
 }
 
 bool is_launcher(std::string_view program) {
@@ -83,16 +73,16 @@ bool errors_reach_a_terminal() {
   constexpr int kGenerations = 6;
   std::string process = "self";
   for (int generation = 0; generation < kGenerations; ++generation) {
+    const std::string folder = "/proc/" + process;
     std::error_code unreadable;
-    const std::string target =
-        std::filesystem::read_symlink("/proc/" + process + "/fd/2", unreadable).string();
-    if (is_launcher(status_field(process, "Name:"))) {
+    const std::string target = std::filesystem::read_symlink(folder + "/fd/2", unreadable).string();
+    if (is_launcher(proc_field(folder + "/status", "Name").value_or(""))) {
       return target.starts_with("/dev/pts/") || target.starts_with("/dev/tty");
     }
     if (!target.starts_with("pipe:") && !target.starts_with("socket:")) {
       return false;
     }
-    process = status_field(process, "PPid:");
+    process = proc_field(folder + "/status", "PPid").value_or("");
   }
   return false;
 }

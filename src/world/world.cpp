@@ -72,10 +72,11 @@ void World::reduce(std::span<T> values, MPI_Datatype type, MPI_Op op) const {
 }
 
 World::World()
-    : control_(Communicator::duplicate(MPI_COMM_WORLD)), member_{control_.rank(), control_.size()} {
-  const Communicator host = Communicator::on_this_host(control_.get());
-  local_ = {host.rank(), host.size()};
-  crowded_ = any(local_.ranks > usable_cores(host));
+    : control_(Communicator::duplicate(MPI_COMM_WORLD)),
+      neighbours_(Communicator::on_this_host(control_.get())),
+      member_{control_.rank(), control_.size()},
+      local_{neighbours_.rank(), neighbours_.size()} {
+  crowded_ = any(local_.ranks > usable_cores(neighbours_));
   hosts_ = gather(host_name());
 }
 

@@ -7,7 +7,6 @@
 
 #include "collbench/measure/stopping.hpp"
 #include "collbench/results/metrics.hpp"
-#include "collbench/workload/limits.hpp"
 
 namespace collbench {
 namespace {

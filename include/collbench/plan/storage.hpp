@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "collbench/plan/plan.hpp"
@@ -21,6 +22,9 @@ class Storage {
  public:
   // Allocates the buffers that last for the whole case.
   Storage(const Plan& plan, Allocator allocator, const Timeline& timeline);
+
+  // Those buffers, for the back end to touch.
+  const std::vector<std::span<std::byte>>& lasting() const { return lasting_; }
 
   void allocate_per_repeat();
   void release_per_repeat();
@@ -42,6 +46,7 @@ class Storage {
   Allocator allocator_;
   const Timeline& timeline_;
   std::vector<std::unique_ptr<void, Releaser>> memory_;
+  std::vector<std::span<std::byte>> lasting_;
   std::vector<std::size_t> per_repeat_;
 };
 

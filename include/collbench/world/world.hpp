@@ -28,6 +28,8 @@ class World {
   Member member() const { return member_; }
   // This rank's place on its host.
   Member local() const { return local_; }
+  // The ranks on this host.
+  MPI_Comm neighbours() const { return neighbours_.get(); }
   // Whether ranks outnumber their cores on any host. The same on every rank.
   bool crowded() const { return crowded_; }
   const std::string& host(int rank) const { return hosts_.at(static_cast<std::size_t>(rank)); }
@@ -65,6 +67,7 @@ class World {
 
   Runtime runtime_;
   Communicator control_;
+  Communicator neighbours_;
   Member member_;
   Member local_;
   bool crowded_ = true;
