@@ -22,6 +22,7 @@ Report::Report(const OutputOptions& options, std::optional<OutputFile> file, Run
       progress_(options.progress.value_or(errors_reach_a_terminal())) {
   // Or a run that is killed early would leave an older file that says it is complete.
   checkpoint();
+  checkpoint_seconds_ = 0;  // However slow that was, the first case is saved as soon as it ends.
   if (options_.format == Format::console) {
     print(table_.header(run_.info));
     return;
