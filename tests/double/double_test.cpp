@@ -86,6 +86,12 @@ TEST_F(Double, PutsAnEventRecordedInAGroupBeforeTheGroupsWork) {
   ncclCommDestroy(comm);
 }
 
+TEST_F(Double, ACudaErrorNamesTheCallAndTheCause) {
+  EXPECT_THAT([] { check_cuda(cudaErrorNotReady, "cudaStreamQuery"); },
+              testing::ThrowsMessage<LibraryError>(
+                  testing::StrEq("cudaStreamQuery failed: the work is not finished")));
+}
+
 // Or a rank would pass the barrier with work left, and the others would time it.
 TEST_F(Double, AllocatingAndFillingLeaveTheGpuIdle) {
   const auto is_idle = [] {
