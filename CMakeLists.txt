@@ -29,8 +29,9 @@ find_package(benchmark REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
 
-set(COLLBENCH_COLLECTIVES allgather allreduce)
+include(cmake/Programs.cmake)
 
 add_subdirectory(src)
 add_subdirectory(bench)

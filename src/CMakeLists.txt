@@ -8,7 +8,14 @@ function(add_module name)
 endfunction()
 
 add_module(workload
-  SOURCES collective.cpp dtype.cpp layout.cpp pattern.cpp sizes.cpp text.cpp workload.cpp)
+  SOURCES collective.cpp dtype.cpp layout.cpp partition.cpp pattern.cpp reduction.cpp sizes.cpp
+          sweep.cpp text.cpp workload.cpp)
+
+add_module(inputs
+  SOURCES file_text.cpp json_layouts.cpp json_tree.cpp layout_file.cpp rows.cpp size_field.cpp
+          text_layouts.cpp
+  PUBLIC collbench_workload
+  PRIVATE nlohmann_json::nlohmann_json)
 
 if(COLLBENCH_NVTX_INCLUDE_DIR)
   add_module(timeline SOURCES nvtx_timeline.cpp PRIVATE ${CMAKE_DL_LIBS})
@@ -17,29 +24,31 @@ else()
   add_module(timeline SOURCES no_timeline.cpp)
 endif()
 
-add_module(plan SOURCES plan.cpp storage.cpp PUBLIC collbench_workload collbench_timeline)
+add_module(plan
+  SOURCES plan.cpp plan_text.cpp storage.cpp
+  PUBLIC collbench_workload collbench_timeline)
 
 add_module(results
-  SOURCES google_benchmark.cpp metrics.cpp output_file.cpp result.cpp result_json.cpp rows.cpp
-          statistics.cpp table.cpp
+  SOURCES case_id.cpp google_benchmark.cpp metrics.cpp nccl_tests_table.cpp output_file.cpp
+          result_json.cpp rows.cpp statistics.cpp table.cpp
   PUBLIC collbench_workload
   PRIVATE benchmark::benchmark nlohmann_json::nlohmann_json)
 
 add_module(world
-  SOURCES communicator.cpp launcher.cpp proc.cpp world.cpp
-  PUBLIC collbench_workload MPI::MPI_CXX)
+  SOURCES communicator.cpp group.cpp launcher.cpp peers.cpp proc.cpp watchdog.cpp world.cpp
+  PUBLIC collbench_workload MPI::MPI_CXX Threads::Threads)
 
 add_module(mpi
-  SOURCES backend.cpp calls.cpp executable.cpp host_data.cpp lane.cpp mpich_workaround.cpp
-          steady_state.cpp sum_portable.cpp sum_x86.cpp
+  SOURCES backend.cpp calls.cpp executable.cpp host_arithmetic.cpp host_data.cpp lane.cpp
+          mpich_workaround.cpp steady_state.cpp sum_portable.cpp sum_x86.cpp types.cpp
   PUBLIC collbench_plan collbench_world)
 
 # collbench_nccl calls CUDA and the kernels but does not link them. An executable adds
 # collbench_cuda, or the test double.
 if(COLLBENCH_HAS_NCCL)
   add_module(nccl
-    SOURCES backend.cpp cuda_handles.cpp device_data.cpp executable.cpp gpu_assignment.cpp lane.cpp
-            library.cpp
+    SOURCES backend.cpp calls.cpp cuda_handles.cpp device_data.cpp executable.cpp
+            gpu_assignment.cpp lane.cpp library.cpp registration.cpp support.cpp
     PUBLIC collbench_plan collbench_world
     PRIVATE ${CMAKE_DL_LIBS})
   add_library(collbench_gpu_headers INTERFACE)
@@ -62,13 +71,14 @@ else()
 endif()
 
 add_module(measure
-  SOURCES runner.cpp stopping.cpp validator.cpp
+  SOURCES across_ranks.cpp runner.cpp stopping.cpp validator.cpp
   PUBLIC collbench_plan collbench_results collbench_world)
 
 add_module(app
-  SOURCES backend_choice.cpp cases.cpp command_line.cpp console.cpp main.cpp option_values.cpp
-          report.cpp run_info.cpp
-  PUBLIC collbench_measure collbench_mpi collbench_nccl
+  SOURCES backend_choice.cpp cases.cpp command_line.cpp console.cpp dry_run.cpp main.cpp
+          nccl_tests_options.cpp option_rules.cpp option_table.cpp option_values.cpp report.cpp
+          request.cpp run_info.cpp screening.cpp
+  PUBLIC collbench_inputs collbench_measure collbench_mpi collbench_nccl
   PRIVATE CLI11::CLI11)
 set_source_files_properties(app/run_info.cpp PROPERTIES COMPILE_DEFINITIONS
   "COLLBENCH_VERSION=\"${PROJECT_VERSION}\";COLLBENCH_BUILD_TYPE=\"${CMAKE_BUILD_TYPE}\"")

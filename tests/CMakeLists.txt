@@ -1,9 +1,12 @@
 find_package(GTest REQUIRED CONFIG)
 
-# Runs a target under the launcher at 1, 2, 3 and 4 ranks.
+# Runs a target under the launcher at each of RANKS, or at 1, 2, 3 and 4 ranks.
 function(add_mpi_tests name target)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "ARGUMENTS;ENVIRONMENT")
-  foreach(ranks RANGE 1 4)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "ARGUMENTS;ENVIRONMENT;RANKS")
+  if(NOT arg_RANKS)
+    set(arg_RANKS 1 2 3 4)
+  endif()
+  foreach(ranks IN LISTS arg_RANKS)
     add_test(NAME ${name}.ranks${ranks}
              COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
                      $<TARGET_FILE:${target}> --gtest_brief=1 ${arg_ARGUMENTS})
@@ -11,6 +14,13 @@ function(add_mpi_tests name target)
       ENVIRONMENT "${launcher_environment};${arg_ENVIRONMENT}"
       PROCESSORS ${ranks} SKIP_RETURN_CODE 77 TIMEOUT 600)
   endforeach()
+endfunction()
+
+# Two groups side by side, and a reordered pair beside an idle rank.
+function(add_group_tests name target backend)
+  set(arguments --backend ${backend} --gtest_filter=Roots*:Uneven*:Registered*)
+  add_mpi_tests(${name}.groups ${target} RANKS 4 ARGUMENTS ${arguments} --groups stride:2)
+  add_mpi_tests(${name}.idle ${target} RANKS 3 ARGUMENTS ${arguments} --groups 2,1)
 endfunction()
 
 # Open MPI otherwise refuses root, and more ranks than cores.
@@ -26,13 +36,15 @@ target_link_libraries(conformance_suite PUBLIC collbench_app GTest::gmock)
 add_executable(conformance)
 target_link_libraries(conformance PRIVATE conformance_suite collbench_cuda)
 add_mpi_tests(conformance.mpi conformance ARGUMENTS --backend mpi)
+add_group_tests(conformance.mpi conformance mpi)
 
 if(COLLBENCH_HAS_NCCL)
   add_mpi_tests(conformance.gpu conformance ARGUMENTS --backend nccl --share-gpu)
 
   add_library(gpu_double OBJECT
-    double/cuda_device.cpp double/cuda_streams.cpp double/device.cpp double/kernels.cpp
-    double/nccl.cpp double/scenario.cpp double/transport.cpp)
+    double/arithmetic.cpp double/cuda_device.cpp double/cuda_streams.cpp double/device.cpp
+    double/kernels.cpp double/nccl_calls.cpp double/nccl_setup.cpp double/scenario.cpp
+    double/transport.cpp)
   target_link_libraries(gpu_double PUBLIC collbench_nccl collbench_gpu_headers)
   # The back end finds NCCL with dlsym.
   target_link_options(gpu_double INTERFACE LINKER:--export-dynamic)
@@ -43,11 +55,13 @@ if(COLLBENCH_HAS_NCCL)
     add_mpi_tests(conformance.double.${order} conformance_simulated
                   ARGUMENTS --backend nccl ENVIRONMENT DOUBLE_ORDER=${order})
   endforeach()
+  add_group_tests(conformance.double conformance_simulated nccl)
+  # It has no all-to-all, gather, scatter or 8-bit floats of its own.
+  add_mpi_tests(conformance.double.nccl2.18 conformance_simulated RANKS 1 3
+                ARGUMENTS --backend nccl --gtest_filter=*/alltoall*:*/gather*:*/scatter*:*float8*
+                ENVIRONMENT DOUBLE_NCCL_VERSION=21805)
 
-  foreach(collective IN LISTS COLLBENCH_COLLECTIVES)
-    add_executable(simulated_${collective} ${PROJECT_SOURCE_DIR}/bench/${collective}.cpp)
-    target_link_libraries(simulated_${collective} PRIVATE collbench_app gpu_double)
-  endforeach()
+  add_collective_programs(simulated_ gpu_double)
 endif()
 
 if(COLLBENCH_CONFORMANCE_ONLY)
@@ -56,9 +70,11 @@ endif()
 
 find_package(rapidcheck REQUIRED CONFIG)
 add_executable(unit_tests
-  unit/gpu_assignment_test.cpp unit/pattern_test.cpp unit/plan_test.cpp unit/sizes_test.cpp
+  unit/collective_test.cpp unit/gpu_assignment_test.cpp unit/layout_file_test.cpp
+  unit/partition_test.cpp unit/pattern_test.cpp unit/plan_test.cpp unit/sizes_test.cpp
   unit/statistics_test.cpp unit/sum_kernels_test.cpp unit/workload_test.cpp)
-target_link_libraries(unit_tests PRIVATE collbench_app collbench_cuda GTest::gmock_main rapidcheck)
+target_link_libraries(unit_tests PRIVATE collbench_app collbench_cuda fmt::fmt GTest::gmock_main
+                                         rapidcheck)
 if(COLLBENCH_HAS_NCCL AND NCCL_LIBRARY)
   target_sources(unit_tests PRIVATE unit/real_nccl_test.cpp)
   target_link_libraries(unit_tests PRIVATE collbench_gpu_headers)
@@ -68,7 +84,16 @@ endif()
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 
-set(topics mpi_calls refusals results)
+add_executable(real_logs unit/real_logs_test.cpp)
+target_link_libraries(real_logs PRIVATE collbench_results GTest::gtest_main)
+set(COLLBENCH_REAL_LOGS ${PROJECT_SOURCE_DIR}/../shared/data/logs
+    CACHE PATH "A folder of published nccl-tests logs to check the formulas against")
+if(EXISTS ${COLLBENCH_REAL_LOGS})
+  add_test(NAME real_logs COMMAND real_logs)
+  set_tests_properties(real_logs PROPERTIES WORKING_DIRECTORY ${COLLBENCH_REAL_LOGS})
+endif()
+
+set(topics compat large mpi_calls refusals results suite)
 if(COLLBENCH_HAS_NCCL)
   list(APPEND topics nccl)
 endif()
@@ -90,3 +115,4 @@ foreach(topic IN LISTS topics)
     ENVIRONMENT "${launcher_environment};${places};PYTHONDONTWRITEBYTECODE=1"
     PROCESSORS 2 TIMEOUT 600)
 endforeach()
+set_tests_properties(cli.large PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped")

@@ -5,15 +5,16 @@
 #include "collbench/mpi/backend.hpp"
 #include "collbench/nccl/backend.hpp"
 #include "collbench/workload/errors.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
 
 constexpr const char* kAskedFor = "asked for with --backend";
 
-ChosenBackend on_host(const Options& options, const World& world, const Timeline& timeline,
+ChosenBackend on_host(const Options& options, const Group& group, const Timeline& timeline,
                       std::string reason) {
-  ChosenBackend chosen{make_mpi_backend(world, timeline), std::move(reason)};
+  ChosenBackend chosen{make_mpi_backend(group, timeline), std::move(reason)};
   if (options.schedule.profile) {
     chosen.notes.emplace_back(
         "--profile calls no CUDA profiler on mpi; the NVTX range `measure` spans the timed "
@@ -22,30 +23,67 @@ ChosenBackend on_host(const Options& options, const World& world, const Timeline
   return chosen;
 }
 
+std::optional<int> wanted_device(const Options& options, const World& world) {
+  const Member local = world.local();
+  world.refuse_together([&] {
+    if (!options.devices.empty() &&
+        options.devices.size() < static_cast<std::size_t>(local.ranks)) {
+      throw InputError(fmt::format(
+          "--devices lists {} for the {} ranks on {}; give one for each rank of a host",
+          count_of(options.devices.size(), "GPU"), local.ranks, world.host(world.rank())));
+    }
+  });
+  if (!options.devices.empty()) {
+    return options.devices[static_cast<std::size_t>(local.rank)];
+  }
+  return options.compat ? options.compat->device : std::nullopt;
+}
+
+// The option that rules out falling back to host memory, if there is one.
+const char* what_needs_gpus(const Options& options, const GpuAssignment& gpus) {
+  if (options.backend == BackendChoice::nccl) {
+    return "--backend nccl";
+  }
+  if (!options.devices.empty()) {
+    return "--devices";
+  }
+  if (options.registration != Registration::none) {
+    return "--register";
+  }
+  // That table's parsers would take the host's times for those of the GPUs.
+  return options.compat && gpus.any_gpu ? "--compat nccl-tests" : nullptr;
+}
+
 }  // namespace
 
-ChosenBackend choose_backend(const Options& options, const World& world, const Timeline& timeline) {
+ChosenBackend choose_backend(const Options& options, const Group& group, const Timeline& timeline) {
   if (options.backend == BackendChoice::mpi) {
-    return on_host(options, world, timeline, kAskedFor);
+    return on_host(options, group, timeline, kAskedFor);
   }
-  const bool required = options.backend == BackendChoice::nccl;
-  const GpuAssignment gpus = assign_gpus(survey_gpus(world), options.share_gpu);
-  if (gpus.problem && required) {
-    throw InputError(
-        fmt::format("--backend nccl cannot run ({}); to time MPI on host memory "
-                    "instead, use --backend mpi",
-                    *gpus.problem));
+  const World& world = group.world();
+  const GpuAssignment gpus =
+      assign_gpus(survey_gpus(world, wanted_device(options, world)), options.share_gpu);
+  if (const char* const option = what_needs_gpus(options, gpus);
+      gpus.problem && option != nullptr) {
+    const bool can_stay = options.devices.empty() && options.registration == Registration::none;
+    throw InputError(fmt::format("{} cannot run ({}); to time MPI on host memory instead, {}",
+                                 option, gpus.problem->text(),
+                                 can_stay ? "use --backend mpi" : "drop the options for GPUs"));
+  }
+  if (gpus.problem && !gpus.any_gpu) {
+    return on_host(options, group, timeline, gpus.problem->text());
   }
   if (gpus.problem) {
-    ChosenBackend chosen = on_host(options, world, timeline, *gpus.problem);
-    if (gpus.any_gpu) {
-      chosen.notes.push_back(fmt::format(
-          "these are times of MPI on host memory, not of the GPUs ({})", *gpus.problem));
-    }
+    ChosenBackend chosen = on_host(options, group, timeline, gpus.problem->headline);
+    chosen.notes.push_back(fmt::format("these are times of MPI on host memory, not of the GPUs: {}",
+                                       gpus.problem->details));
     return chosen;
   }
-  ChosenBackend chosen{make_nccl_backend(world, timeline, {.gpus = gpus}),
-                       required ? kAskedFor : "every rank has a GPU"};
+  ChosenBackend chosen{make_nccl_backend(group, timeline,
+                                         {.gpus = gpus,
+                                          .batch_deadline = options.schedule.timeout,
+                                          .host_clock = options.compat.has_value()}),
+                       options.backend == BackendChoice::nccl ? kAskedFor : "every rank has a GPU"};
   if (gpus.shared) {
     chosen.shares_gpus = true;
     chosen.notes.emplace_back(

@@ -1,8 +1,10 @@
 #include "collbench/app/cases.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
+#include <numeric>
 #include <regex>
 #include <set>
 
@@ -16,9 +18,8 @@ namespace {
 // Keeps layout names unique among those of one data type.
 class LayoutNames {
  public:
-  Layout admit(const LayoutSpec& spec, DType dtype) {
-    Layout layout = resolve(spec, dtype);
-    if (spec.name.empty()) {
+  std::shared_ptr<const Layout> admit(Layout layout, bool named_by_user, DType dtype) {
+    if (!named_by_user) {
       // The same sizes may come again, perhaps written another way.
       if (const int uses = ++derived_[{dtype, layout.name}]; uses > 1) {
         layout.name += fmt::format("#{}", uses);
@@ -28,7 +29,7 @@ class LayoutNames {
       throw InputError(
           fmt::format("two layouts are called {}; give each its own name", quote(layout.name)));
     }
-    return layout;
+    return std::make_shared<const Layout>(std::move(layout));
   }
 
  private:
@@ -36,44 +37,140 @@ class LayoutNames {
   std::set<std::pair<DType, std::string>> taken_;
 };
 
-void add_variants(std::vector<Case>& cases, const Options& options, CaseId id) {
-  for (Strategy strategy : options.strategies) {
-    strategy.lanes = options.streams;
-    strategy.recorded = options.graph;
-    id.strategy = strategy.name;
-    id.streams = strategy.lanes;
-    id.graph = strategy.recorded;
-    for (const Placement placement : options.placements) {
-      id.placement = placement;
-      cases.push_back({id, strategy});
-    }
-  }
-}
+// A layout, and which --sizes, line of a file or step of the sweep it came from.
+struct Origin {
+  std::shared_ptr<const Layout> layout;
+  std::size_t number;
+};
 
-std::vector<Case> all_cases(const Options& options, int ranks) {
-  const std::uint64_t total = options.layouts.size() * options.dtypes.size() *
-                              options.strategies.size() * options.placements.size();
-  if (total * options.repetitions > kMaxCases) {
-    throw InputError(fmt::format("{} cases are past the limit of {}; split the run",
-                                 total * options.repetitions, kMaxCases));
-  }
-  std::vector<Case> cases;
-  LayoutNames names;
-  for (const LayoutSpec& spec : options.layouts) {
-    for (const DType dtype : options.dtypes) {
-      const auto layout = std::make_shared<const Layout>(names.admit(spec, dtype));
-      add_variants(
-          cases, options,
-          {.collective = options.collective,
-           .layout = layout,
-           .dtype = dtype,
-           .ranks = ranks,
-           .allocation = options.allocation,
-           .bytes = message_bytes(batch_of(options.collective, dtype, layout->counts), ranks)});
+class CaseBuilder {
+ public:
+  CaseBuilder(const Options& options, const std::shared_ptr<const Partition>& partition)
+      : options_(options),
+        roots_(options.roots.values),
+        id_{.collective = options.collective,
+            .ranks = partition->group_size(),
+            .partition = partition,
+            .streams = options.streams,
+            .graph = options.graph_launches > 0,
+            .allocation = options.allocation,
+            .registration = options.registration,
+            .pacing = options.pacing} {
+    if (options.roots.all) {
+      roots_.resize(static_cast<std::size_t>(id_.ranks));
+      std::iota(roots_.begin(), roots_.end(), 0);
+    }
+    if (const int root = std::ranges::max(roots_); root >= id_.ranks) {
+      throw InputError(fmt::format("--root: there is no rank {} in a group of {}; use 0 to {}",
+                                   root, id_.ranks, id_.ranks - 1));
     }
   }
-  return cases;
-}
+
+  CaseList build() {
+    const std::vector<std::uint64_t> steps =
+        options_.sweep ? sweep_bytes(*options_.sweep) : std::vector<std::uint64_t>();
+    require_within_limit(options_.layouts.size() + steps.size());
+    for (std::size_t number = 0; number < options_.layouts.size(); ++number) {
+      const LayoutSpec& spec = options_.layouts[number];
+      for (const DType dtype : options_.dtypes.values) {
+        add(dtype, {{names_.admit(resolve(spec, dtype, id_.collective, id_.ranks),
+                                  !spec.name.empty(), dtype),
+                     number}});
+      }
+    }
+    for (const DType dtype : options_.dtypes.values) {
+      add(dtype, sweep_layouts(steps, dtype));
+    }
+    if (list_.cases.empty()) {
+      throw InputError(fmt::format("nothing is left to run: {}; raise -e", list_.warnings.front()));
+    }
+    return std::move(list_);
+  }
+
+ private:
+  void require_within_limit(std::size_t layouts) const {
+    double total = 1;
+    for (const std::size_t choices :
+         {layouts, options_.dtypes.values.size(), options_.reductions.values.size(), roots_.size(),
+          options_.strategies.size(), options_.placements.values.size(), options_.repetitions}) {
+      total *= static_cast<double>(choices);
+    }
+    if (total > kMaxCases) {
+      throw InputError(
+          fmt::format("{:.0f} cases are past the limit of {}; split the run", total, kMaxCases));
+    }
+  }
+
+  std::vector<Origin> sweep_layouts(const std::vector<std::uint64_t>& steps, DType dtype) {
+    std::vector<Origin> layouts;
+    std::size_t empty = 0;
+    std::uint64_t last_count = 0;
+    for (std::size_t step = 0; step < steps.size(); ++step) {
+      const Sweep& sweep = *options_.sweep;
+      const std::uint64_t count =
+          count_for_bytes(steps[step], id_.collective, dtype, id_.ranks, sweep.trimmed);
+      empty += count == 0 && !sweep.trimmed ? 1 : 0;
+      if (std::exchange(last_count, count) != count || sweep.trimmed) {
+        const std::vector<TensorSize> sizes(sweep.tensors, count);
+        layouts.push_back({names_.admit({derived_name(sizes), sizes}, false, dtype),
+                           options_.layouts.size() + step});
+      }
+    }
+    if (empty > 0) {
+      list_.warnings.push_back(fmt::format(
+          "left out {} of the sweep, up to {}: too small to give each rank an element of {}",
+          count_of(empty, "size"), count_of(steps[empty - 1], "byte"), info(dtype).name));
+    }
+    if (const std::size_t repeated = steps.size() - empty - layouts.size(); repeated > 0) {
+      list_.warnings.push_back(fmt::format(
+          "left out {} of the sweep: in whole elements of {}, each equals the one before",
+          count_of(repeated, "size"), info(dtype).name));
+    }
+    return layouts;
+  }
+
+  // A sweep's sizes stay together, as a curve.
+  void add(DType dtype, const std::vector<Origin>& layouts) {
+    id_.dtype = dtype;
+    for (const Reduction reduction : options_.reductions.values) {
+      id_.reduction = reduction;
+      for (const int root : roots_) {
+        id_.root = root;
+        for (const Origin& origin : layouts) {
+          id_.layout = origin.layout;
+          const std::vector<Operation> operations = id_.operations();
+          id_.bytes = message_bytes(operations, id_.ranks);
+          id_.unaligned_tensors = count_unaligned(operations);
+          add_ways_to_launch(origin.number);
+        }
+      }
+    }
+  }
+
+  void add_ways_to_launch(std::size_t origin) {
+    for (Strategy strategy : options_.strategies) {
+      strategy.lanes = id_.streams;
+      strategy.recorded = id_.graph;
+      id_.strategy = strategy.name;
+      for (const Placement placement : options_.placements.values) {
+        id_.placement = placement;
+        const std::array<int, 4> named{
+            static_cast<int>(origin), options_.dtypes.all ? -1 : static_cast<int>(id_.dtype),
+            options_.reductions.all ? -1 : static_cast<int>(id_.reduction),
+            options_.placements.all ? -1 : static_cast<int>(placement)};
+        list_.cases.push_back(
+            {id_, strategy, requests_.emplace(named, requests_.size()).first->second});
+      }
+    }
+  }
+
+  const Options& options_;
+  std::vector<int> roots_;
+  CaseId id_;
+  LayoutNames names_;
+  std::map<std::array<int, 4>, std::size_t> requests_;
+  CaseList list_;
+};
 
 // Google Benchmark's rules: `all` keeps everything, and a leading `-` turns the filter round.
 void apply_filter(std::vector<Case>& cases, const std::string& filter) {
@@ -97,12 +194,35 @@ void apply_filter(std::vector<Case>& cases, const std::string& filter) {
   }
 }
 
+void warn_of_unaligned_shards(CaseList& list) {
+  constexpr std::size_t kMostShown = 4;
+  std::set<const Layout*> seen;
+  std::vector<std::string> shown;
+  for (const Case& each : list.cases) {
+    const CaseId& id = each.id;
+    if (id.unaligned_tensors > 0 && seen.insert(id.layout.get()).second &&
+        shown.size() < kMostShown) {
+      shown.push_back(fmt::format("{} in {} ({} of {})", quote(id.layout->name),
+                                  info(id.dtype).name, id.unaligned_tensors,
+                                  count_of(id.layout->sizes.size(), "tensor")));
+    }
+  }
+  if (!seen.empty()) {
+    list.warnings.push_back(fmt::format(
+        "some shards are not multiples of {} bytes, which can slow NCCL greatly; nccl-tests trims "
+        "them, and padding avoids it: {}{}",
+        kShardAlignment, fmt::join(shown, ", "),
+        seen.size() > shown.size() ? fmt::format(" and {} more", seen.size() - shown.size()) : ""));
+  }
+}
+
 }  // namespace
 
-std::vector<Case> select_cases(const Options& options, int ranks) {
-  std::vector<Case> cases = all_cases(options, ranks);
-  apply_filter(cases, options.filter);
-  return cases;
+CaseList select_cases(const Options& options, const std::shared_ptr<const Partition>& partition) {
+  CaseList list = CaseBuilder(options, partition).build();
+  apply_filter(list.cases, options.filter);
+  warn_of_unaligned_shards(list);
+  return list;
 }
 
 }  // namespace collbench

@@ -2,13 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "collbench/app/backend_choice.hpp"
-#include "collbench/app/cases.hpp"
 #include "collbench/app/console.hpp"
+#include "collbench/app/dry_run.hpp"
+#include "collbench/app/nccl_tests_options.hpp"
 #include "collbench/app/report.hpp"
+#include "collbench/app/request.hpp"
 #include "collbench/app/run_info.hpp"
+#include "collbench/app/screening.hpp"
 #include "collbench/measure/runner.hpp"
 #include "collbench/results/result_json.hpp"
 #include "collbench/workload/errors.hpp"
@@ -16,43 +17,6 @@
 
 namespace collbench {
 namespace {
-
-// Runs a step that talks to no other rank. If any rank finds the input bad, all throw.
-template <typename Step>
-void refuse_together(const World& world, Step step) {
-  std::optional<std::string> problem;
-  try {
-    step();
-  } catch (const InputError& error) {
-    problem = world.is_root() ? error.what()
-                              : fmt::format("{}: {}", world.who(world.rank()), error.what());
-  }
-  if (const auto first = world.first_message(problem)) {
-    throw InputError(*first);
-  }
-}
-
-// Ranks that differ in any of this would hang, or report a case that not all of them ran.
-void require_same_request(const Options& options, const std::vector<Case>& cases,
-                          const World& world) {
-  const Schedule& schedule = options.schedule;
-  std::string request = fmt::format(
-      "{} {} {} {} {} {} {} {} {}", version(), options.reply, options.list_cases, options.share_gpu,
-      static_cast<int>(options.backend), options.repetitions, schedule.warmups, schedule.checks,
-      schedule.repeats ? -static_cast<double>(*schedule.repeats) : schedule.min_time_seconds);
-  for (const Case& each : cases) {
-    request +=
-        fmt::format(" {} {}", name_of(each.id), fingerprint(format_sizes(each.id.layout->counts)));
-  }
-  const std::vector<double> prints = world.gather(static_cast<double>(fingerprint(request)));
-  const auto odd = std::ranges::find_if(prints, [&](double print) { return print != prints[0]; });
-  if (odd != prints.end()) {
-    throw InputError(
-        fmt::format("{} was asked to run something else than rank 0; give every rank "
-                    "the same program, arguments and BENCHMARK_ variables",
-                    world.who(static_cast<int>(odd - prints.begin()))));
-  }
-}
 
 // One run of a program. It owns all that a failure must not unwind.
 class Job {
@@ -62,17 +26,25 @@ class Job {
 
   // Throws InputError on every rank, and before anything is measured.
   int run(CollectiveId collective) {
-    refuse_together(world_, [&] {
-      options_ = parse_command_line(collective, {command_.begin() + 1, command_.end()});
-      if (options_.reply.empty()) {
-        cases_ = select_cases(options_, world_.size());
+    request_ = read_request(collective, command_, world_);
+    const Options& options = request_.options;
+    if (!options.reply.empty() || options.list_cases) {
+      return reply(options.reply + case_names());
+    }
+    std::optional<OutputFile> file;
+    world_.refuse_together([&] {
+      if (world_.is_root() && !options.output.file.empty() && !options.dry_run) {
+        file.emplace(options.output.file);
       }
     });
-    require_same_request(options_, cases_, world_);
-    if (!options_.reply.empty() || options_.list_cases) {
-      return reply();
+    prepare();
+    RunInfo info = describe_run(options, command_, chosen_, *group_);
+    info.partition = request_.partition;
+    info.warnings = warnings();
+    if (options.dry_run) {
+      return reply(dry_run_text(cases(), info, *chosen_.backend, *group_));
     }
-    start();
+    start_report(std::move(file), std::move(info));
     return measure_all();
   }
 
@@ -90,70 +62,92 @@ class Job {
   }
 
  private:
-  int reply() const {
-    std::string text = options_.reply;
-    for (const Case& each : cases_) {
+  std::vector<Case>& cases() { return request_.list.cases; }
+
+  std::string case_names() {
+    std::string text;
+    for (const Case& each : cases()) {
       text += name_of(each.id) + "\n";
+    }
+    return text;
+  }
+
+  std::vector<std::string> warnings() const {
+    std::vector<std::string> all = request_.options.warnings;
+    all.insert(all.end(), request_.list.warnings.begin(), request_.list.warnings.end());
+    return all;
+  }
+
+  int reply(const std::string& text) const {
+    if (world_.is_root()) {
+      std::ranges::for_each(warnings(), print_note);
     }
     return world_.any(world_.is_root() && !print_output(text)) ? kExitFailed : kExitOk;
   }
 
-  void start() {
-    std::optional<OutputFile> file;
-    refuse_together(world_, [&] {
-      if (world_.is_root() && !options_.output.file.empty()) {
-        file.emplace(options_.output.file);
-      }
-    });
-    chosen_ = choose_backend(options_, world_, timeline_);
+  void prepare() {
+    group_.emplace(world_, *request_.partition);
+    chosen_ = choose_backend(request_.options, *group_, timeline_);
+    if (request_.options.compat) {
+      const double free = world_.min(static_cast<double>(chosen_.backend->free_bytes()));
+      nccl_tests_ = fit_nccl_tests_sweep(request_, free);
+    }
+    for (Case& each : cases()) {
+      each.id.share_gpu = chosen_.shares_gpus;
+    }
+    world_.refuse_together([&] { screen_cases(request_.list, *chosen_.backend); });
+  }
+
+  void start_report(std::optional<OutputFile> file, RunInfo info) {
     std::vector<CaseId> ids;
-    refuse_together(world_, [&] {
-      for (Case& each : cases_) {
-        each.id.share_gpu = chosen_.shares_gpus;
-        const Plan plan = make_plan(workload_of(each), each.strategy, world_.member());
-        if (const auto why = chosen_.backend->why_unsupported(plan)) {
-          throw InputError(*why);
-        }
-        ids.push_back(each.id);
-      }
-    });
-    RunInfo info = describe_run(options_, command_, chosen_, world_);
+    for (const Case& each : cases()) {
+      ids.push_back(each.id);
+    }
     timeline_.mark(configuration_json(info, ids));
     if (world_.is_root()) {
-      report_.emplace(options_.output, std::move(file), std::move(info), ids);
+      report_.emplace(request_.options.output, std::move(file), std::move(info), ids, nccl_tests_);
     }
-    runner_.emplace(*chosen_.backend, world_, timeline_, options_.schedule);
+  }
+
+  CaseResult measure(const Case& each) {
+    if (each.skip_reason) {
+      return {.id = each.id, .failure = {*each.skip_reason}, .skipped = true};
+    }
+    if (report_) {
+      report_->starting(each.id);
+    }
+    running_ = &each;
+    CaseResult result = runner_->run(each);
+    running_ = nullptr;
+    return result;
   }
 
   int measure_all() {
-    bool all_measured = true;
-    for (const Case& each : cases_) {
-      for (repetition_ = 0; repetition_ < options_.repetitions; ++repetition_) {
-        if (report_) {
-          report_->starting(each.id);
-        }
-        running_ = &each;
-        CaseResult result = runner_->run(each);
-        running_ = nullptr;
+    runner_.emplace(*chosen_.backend, *group_, timeline_, request_.options.schedule);
+    bool any_failed = false;
+    for (const Case& each : cases()) {
+      for (repetition_ = 0; repetition_ < request_.options.repetitions; ++repetition_) {
+        CaseResult result = measure(each);
         result.repetition = repetition_;
-        all_measured = all_measured && result.measurement;
+        any_failed = any_failed || result.failed();
         if (report_) {
           report_->add(std::move(result));
         }
       }
     }
     // Before the libraries shut down, since that can hang.
-    const bool delivered = !report_ || report_->finish(all_measured);
+    const bool accepted = !report_ || report_->finish(!any_failed);
     report_.reset();
-    return world_.any(!all_measured || !delivered) ? kExitFailed : kExitOk;
+    return world_.any(any_failed || !accepted) ? kExitFailed : kExitOk;
   }
 
   const World& world_;
   Timeline timeline_;
   std::vector<std::string> command_;
-  Options options_;
-  std::vector<Case> cases_;
+  Request request_;
+  std::optional<Group> group_;
   ChosenBackend chosen_;
+  std::optional<NcclTestsSettings> nccl_tests_;
   std::optional<Runner> runner_;
   std::optional<Report> report_;
   const Case* running_ = nullptr;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <climits>
 #include <cmath>
 
 #include "collbench/app/run_info.hpp"
@@ -35,41 +36,49 @@ Value choose(std::string_view text, const Choices<Value>& choices, std::string_v
                                names.size() > 1 ? "one of: " : "", fmt::join(names, ", ")));
 }
 
-// Reads a list into positions in a table of `size` entries.
-template <typename Find>
-std::vector<std::size_t> read_list(std::string_view list, std::string_view everything,
-                                   std::size_t size, Find find) {
-  std::vector<std::size_t> chosen;
-  const auto add = [&](std::size_t position) {
-    if (std::ranges::find(chosen, position) == chosen.end()) {
-      chosen.push_back(position);
+template <typename Value, typename Read>
+Selection<Value> read_list(std::string_view list, std::string_view everything,
+                           const std::vector<Value>& all, Read read) {
+  Selection<Value> selection;
+  const auto add = [&](const Value& value) {
+    if (std::ranges::find(selection.values, value) == selection.values.end()) {
+      selection.values.push_back(value);
     }
   };
   for (const std::string_view item : split(list, ',')) {
-    if (lower_case(trim(item)) != everything) {
-      add(find(item));
-      continue;
-    }
-    for (std::size_t position = 0; position < size; ++position) {
-      add(position);
+    if (lower_case(trim(item)) == everything) {
+      selection.all = true;
+      std::ranges::for_each(all, add);
+    } else {
+      add(read(item));
     }
   }
-  return chosen;
+  return selection;
 }
 
 template <typename Value>
-std::vector<Value> choose_many(std::string_view list, const Choices<Value>& choices,
-                               std::string_view everything) {
-  Choices<std::size_t> positions;
+Selection<Value> choose_many(std::string_view list, const Choices<Value>& choices,
+                             std::string_view everything) {
+  std::vector<Value> all;
   for (const auto& choice : choices) {
-    positions.emplace_back(choice.first, positions.size());
+    all.push_back(choice.second);
   }
-  const auto find = [&](std::string_view item) { return choose(item, positions, everything); };
-  std::vector<Value> values;
-  for (const std::size_t position : read_list(list, everything, choices.size(), find)) {
-    values.push_back(choices[position].second);
-  }
-  return values;
+  return read_list(list, everything, all,
+                   [&](std::string_view item) { return choose(item, choices, everything); });
+}
+
+int read_rank(std::string_view text) {
+  return static_cast<int>(read_count(text, 0, INT_MAX));
+}
+
+// Finite and not negative.
+std::optional<double> parse_decimal(std::string_view text) {
+  double value = 0;
+  const char* const end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, value);
+  return parsed.ec == std::errc{} && parsed.ptr == end && std::isfinite(value) && value >= 0
+             ? std::optional(value)
+             : std::nullopt;
 }
 
 }  // namespace
@@ -99,8 +108,66 @@ Allocation read_allocation(std::string_view text) {
                             {{"once", Allocation::once}, {"per-repeat", Allocation::per_repeat}});
 }
 
-void read_reduction(std::string_view text) {
-  choose<bool>(text, {{"sum", true}});
+Registration read_registration(std::string_view text) {
+  using enum Registration;
+  return choose<Registration>(text, {{"0", none},
+                                     {"1", local},
+                                     {"2", symmetric},
+                                     {"none", none},
+                                     {"local", local},
+                                     {"symmetric", symmetric}});
+}
+
+TimingMethod read_timing(std::string_view text) {
+  return choose<TimingMethod>(
+      text, {{"isolated", TimingMethod::isolated}, {"pipelined", TimingMethod::pipelined}});
+}
+
+void read_compat(std::string_view text) {
+  choose<bool>(text, {{"nccl-tests", true}});
+}
+
+LayoutSpec read_layout_source(const std::string& text) {
+  if (text.empty()) {
+    throw InputError(fmt::format("the name is empty; use {}, or a file of sizes", kDefaultPreset));
+  }
+  return preset_layout(text).value_or(LayoutSpec{.file = text});
+}
+
+std::uint64_t read_bytes(std::string_view text, bool fractions) {
+  const std::string lower = lower_case(trim(text));
+  const std::size_t digits =
+      std::min(lower.find_first_not_of(fractions ? "0123456789." : "0123456789"), lower.size());
+  const std::string_view unit = trim(std::string_view(lower).substr(digits));
+  const std::size_t power =
+      unit.empty() || unit == "b" ? 0 : std::string_view(" kmg").find(unit.front());
+  const std::string_view rest = unit.substr(std::min<std::size_t>(unit.size(), 1));
+  const bool known_unit = power != std::string_view::npos &&
+                          (rest.empty() || rest == "i" || rest == "b" || rest == "ib");
+  const double bytes = known_unit ? std::ldexp(parse_decimal(lower.substr(0, digits)).value_or(0),
+                                               10 * static_cast<int>(power))
+                                  : 0;
+  if (bytes < 1 || bytes > kMaxLayoutBytes) {
+    throw InputError(
+        fmt::format("{} is not a whole number of bytes from 1 to the limit of 2^53; write it as 8, "
+                    "4K, 16M or 1G",
+                    quote(text)));
+  }
+  return static_cast<std::uint64_t>(bytes);
+}
+
+double read_bandwidth(std::string_view text) {
+  if (const auto bandwidth = parse_decimal(trim(text))) {
+    return *bandwidth;
+  }
+  throw InputError(fmt::format("{} is not a bandwidth; write GB/s as 180 or 42.5", quote(text)));
+}
+
+std::vector<int> read_numbers(std::string_view list) {
+  const std::vector<std::string_view> items = split(list, ',');
+  std::vector<int> numbers(items.size());
+  std::ranges::transform(items, numbers.begin(), read_rank);
+  return numbers;
 }
 
 std::string read_file_name(const std::string& text) {
@@ -117,15 +184,33 @@ std::string read_file_name(const std::string& text) {
   return text;
 }
 
-std::vector<DType> read_dtypes(std::string_view list) {
-  const auto find = [](std::string_view item) {
-    return static_cast<std::size_t>(parse_dtype(item));
-  };
-  std::vector<DType> dtypes;
-  for (const std::size_t position : read_list(list, "all", kDTypes.size(), find)) {
-    dtypes.push_back(kDTypes.at(position).dtype);
+Selection<DType> read_dtypes(std::string_view list) {
+  std::vector<DType> all(kDTypes.size());
+  std::ranges::transform(kDTypes, all.begin(), &DTypeInfo::dtype);
+  return read_list(list, "all", all, parse_dtype);
+}
+
+Selection<Reduction> read_reductions(std::string_view list) {
+  if (lower_case(trim(list)) == "mulsum") {
+    throw InputError(
+        "nccl-tests' mulsum is not supported; use avg, which NCCL runs with the same kernel for "
+        "floats");
   }
-  return dtypes;
+  Choices<Reduction> choices;
+  for (const Reduction reduction : kReductions) {
+    choices.emplace_back(name_of(reduction), reduction);
+  }
+  return choose_many(list, choices, "all");
+}
+
+// nccl-tests writes -1 for all.
+Selection<int> read_roots(std::string_view list) {
+  return read_list<int>(trim(list) == "-1" ? "all" : list, "all", {}, read_rank);
+}
+
+Selection<Placement> read_placements(std::string_view list) {
+  return choose_many<Placement>(
+      list, {{"in", Placement::in_place}, {"out", Placement::out_of_place}}, "both");
 }
 
 std::vector<Strategy> read_strategies(std::string_view list) {
@@ -133,12 +218,7 @@ std::vector<Strategy> read_strategies(std::string_view list) {
   for (const Strategy& strategy : kStrategies) {
     choices.emplace_back(strategy.name, strategy);
   }
-  return choose_many(list, choices, "all");
-}
-
-std::vector<Placement> read_placements(std::string_view list) {
-  return choose_many<Placement>(
-      list, {{"in", Placement::in_place}, {"out", Placement::out_of_place}}, "both");
+  return choose_many(list, choices, "all").values;
 }
 
 void read_min_time(std::string_view text, Schedule& schedule) {
@@ -150,14 +230,12 @@ void read_min_time(std::string_view text, Schedule& schedule) {
   if (number.ends_with('s')) {
     number.remove_suffix(1);
   }
-  double seconds = 0;
-  const char* const end = number.data() + number.size();
-  const auto parsed = std::from_chars(number.data(), end, seconds);
-  if (parsed.ec != std::errc{} || parsed.ptr != end || !std::isfinite(seconds) || seconds < 0) {
+  const auto seconds = parse_decimal(number);
+  if (!seconds) {
     throw InputError(fmt::format(
         "{} is not a time; write seconds as 0.5 or 0.5s, or repeats as 100x", quote(text)));
   }
-  schedule.min_time_seconds = seconds;
+  schedule.min_time_seconds = *seconds;
 }
 
 KeyValues read_context(std::string_view list) {

@@ -2,33 +2,46 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <system_error>
 
 #include "collbench/app/console.hpp"
 #include "collbench/results/google_benchmark.hpp"
 #include "collbench/results/result_json.hpp"
+#include "collbench/results/table.hpp"
 #include "collbench/workload/text.hpp"
 #include "collbench/world/launcher.hpp"
 
 namespace collbench {
+namespace {
+
+std::unique_ptr<const TextTable> make_table(const std::vector<CaseId>& cases,
+                                            const std::optional<NcclTestsSettings>& nccl_tests) {
+  if (nccl_tests) {
+    return std::make_unique<NcclTestsTable>(cases.front(), *nccl_tests);
+  }
+  return std::make_unique<Table>(cases);
+}
+
+}  // namespace
 
 Report::Report(const OutputOptions& options, std::optional<OutputFile> file, RunInfo info,
-               const std::vector<CaseId>& cases)
+               const std::vector<CaseId>& cases, const std::optional<NcclTestsSettings>& nccl_tests)
     : options_(options),
       file_(std::move(file)),
       run_{.info = std::move(info), .machine_context = machine_context_json()},
-      table_(cases),
+      nccl_tests_(nccl_tests),
+      table_(make_table(cases, nccl_tests)),
       total_(cases.size() * run_.info.repetitions),
       progress_(options.progress.value_or(errors_reach_a_terminal())) {
   // Or a run that is killed early would leave an older file that says it is complete.
   checkpoint();
   checkpoint_seconds_ = 0;  // However slow that was, the first case is saved as soon as it ends.
+  std::ranges::for_each(run_.info.warnings, print_note);
   if (options_.format == Format::console) {
-    print(table_.header(run_.info));
-    return;
-  }
-  for (const std::string& note : run_.info.notes) {
-    print_note(note);
+    print(table_->header(run_.info));
+  } else {
+    std::ranges::for_each(run_.info.notes, print_note);
   }
 }
 
@@ -44,9 +57,9 @@ void Report::add(CaseResult result) {
   }
   const CaseResult& added = run_.results.emplace_back(std::move(result));
   if (options_.format == Format::console) {
-    print(table_.rows(run_, run_.results.size() - 1));
+    print(table_->rows(run_, run_.results.size() - 1));
   }
-  if (!added.measurement) {
+  if (added.failed()) {
     print_error(fmt::format("{}: {}", name_of(added.id), added.failure.reason));
   }
   checkpoint();
@@ -54,8 +67,11 @@ void Report::add(CaseResult result) {
 
 bool Report::finish(bool complete) {
   run_.complete = complete;
-  if (options_.format != Format::console) {
-    print(render(options_.format));
+  finished_ = true;
+  print(options_.format == Format::console ? table_->footer(run_) : render(options_.format));
+  const bool fast_enough = !nccl_tests_ || meets_min_bus_bandwidth(run_, *nccl_tests_);
+  if (!fast_enough) {
+    print_error("the average bus bandwidth is more than 10% below NCCL_TESTS_MIN_BW");
   }
   if (!printed_all_) {
     print_error("could not write the results to standard output");
@@ -69,7 +85,7 @@ bool Report::finish(bool complete) {
                             quote(options_.file), error.code().message()));
     return false;
   }
-  return printed_all_;
+  return printed_all_ && fast_enough;
 }
 
 std::string Report::render(Format format) const {
@@ -79,11 +95,11 @@ std::string Report::render(Format format) const {
   if (format == Format::csv) {
     return rows_as_csv(rows_of(run_), run_.info.repetitions);
   }
-  std::string text = table_.header(run_.info);
+  std::string text = table_->header(run_.info);
   for (std::size_t result = 0; result < run_.results.size(); ++result) {
-    text += table_.rows(run_, result);
+    text += table_->rows(run_, result);
   }
-  return text;
+  return finished_ ? text + table_->footer(run_) : text;
 }
 
 void Report::print(const std::string& text) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -27,6 +28,7 @@ constexpr auto kTuningVariables =
                                 "NCCL_BUFFSIZE",
                                 "NCCL_COLLNET_ENABLE",
                                 "NCCL_CROSS_NIC",
+                                "NCCL_CTA_POLICY",
                                 "NCCL_CUMEM_ENABLE",
                                 "NCCL_DEBUG",
                                 "NCCL_GRAPH_MIXING_SUPPORT",
@@ -40,6 +42,7 @@ constexpr auto kTuningVariables =
                                 "NCCL_IB_TC",
                                 "NCCL_IB_TIMEOUT",
                                 "NCCL_LAUNCH_ORDER_IMPLICIT",
+                                "NCCL_LOCAL_REGISTER",
                                 "NCCL_MAX_CTAS",
                                 "NCCL_MAX_NCHANNELS",
                                 "NCCL_MIN_CTAS",
@@ -60,6 +63,7 @@ constexpr auto kTuningVariables =
                                 "NCCL_SOCKET_IFNAME",
                                 "NCCL_SOCKET_NTHREADS",
                                 "NCCL_TUNER_PLUGIN",
+                                "NCCL_WIN_ENABLE",
                                 "OMPI_MCA_btl",
                                 "OMPI_MCA_coll",
                                 "OMPI_MCA_pml",
@@ -77,23 +81,31 @@ std::string shell_word(const std::string& word) {
 }
 
 std::string timing_of(const Options& options, const BackendInfo& backend) {
-  return fmt::format("one batch{} after a barrier, by {}; slowest rank, median of repeats",
-                     options.allocation == Allocation::once ? "" : " and its allocation",
-                     backend.clock);
+  const Pacing& pacing = options.pacing;
+  if (pacing.method == TimingMethod::isolated) {
+    return fmt::format("one batch{} after a barrier, by {}; slowest rank, median of repeats",
+                       options.allocation == Allocation::once ? "" : " and its allocation",
+                       backend.clock);
+  }
+  return fmt::format("{}: a share of {} batches back to back, by {}; {}", name_of(pacing.method),
+                     pacing.depth, backend.clock,
+                     pacing.method == TimingMethod::pipelined
+                         ? "slowest rank, median of repeats"
+                         : fmt::format("{} of the ranks, once", name_of(pacing.across)));
 }
 
 std::vector<std::string> notes_on(const ChosenBackend& chosen, const BackendInfo& backend,
-                                  const World& world) {
+                                  const Group& group) {
   std::vector<std::string> notes = chosen.notes;
   if (backend.name.ends_with("-simulated")) {
     notes.emplace_back("this is the test double: its times are not measurements");
   }
-  if (world.size() == 1) {
+  if (group.partition().group_size() == 1) {
     notes.emplace_back(
         "one rank: nothing was communicated, and busbw is undefined; algbw is no transfer rate "
         "either");
   }
-  if (world.crowded()) {
+  if (group.crowded()) {
     notes.emplace_back("there are more ranks than cores, so the times include waiting for a core");
   }
   return notes;
@@ -106,7 +118,8 @@ std::string version() {
 }
 
 RunInfo describe_run(const Options& options, const std::vector<std::string>& command,
-                     const ChosenBackend& chosen, const World& world) {
+                     const ChosenBackend& chosen, const Group& group) {
+  const World& world = group.world();
   const BackendInfo backend = chosen.backend->describe();
   RunInfo info{.version = version(),
                .executable = command.front(),
@@ -117,7 +130,7 @@ RunInfo describe_run(const Options& options, const std::vector<std::string>& com
                .context = {{"command_line", shell_join(command)},
                            {"collbench_build_type", COLLBENCH_BUILD_TYPE},
                            {"mpi_version", mpi_library_version()}},
-               .notes = notes_on(chosen, backend, world),
+               .notes = notes_on(chosen, backend, group),
                .repetitions = options.repetitions};
   for (const BackendInfo::Version& library : backend.versions) {
     info.libraries += fmt::format(", {} {}", library.label, library.value);
@@ -132,8 +145,13 @@ RunInfo describe_run(const Options& options, const std::vector<std::string>& com
 
   const auto devices = world.gather(backend.device);
   const auto device_ids = world.gather(backend.device_id);
+  const auto device_numbers = world.gather(backend.device_number);
+  const auto bus_ids = world.gather(backend.bus_id);
+  const auto processes = world.gather(getpid());
   for (std::size_t rank = 0; rank < devices.size(); ++rank) {
-    info.ranks.push_back({world.host(static_cast<int>(rank)), devices[rank], device_ids[rank]});
+    info.ranks.push_back({world.host(static_cast<int>(rank)), devices[rank], device_ids[rank],
+                          static_cast<int>(device_numbers[rank]), bus_ids[rank],
+                          static_cast<int>(processes[rank])});
   }
   return info;
 }

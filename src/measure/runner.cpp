@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "collbench/measure/across_ranks.hpp"
+#include "collbench/measure/idle.hpp"
 #include "collbench/measure/stopping.hpp"
 #include "collbench/plan/stopwatch.hpp"
 #include "collbench/results/statistics.hpp"
@@ -11,6 +13,11 @@ namespace collbench {
 
 CaseResult Runner::run(const Case& spec) {
   const auto range = timeline_.case_range(name_of(spec.id), spec.id.bytes);
+  watchdog_.emplace(
+      schedule_.timeout,
+      fmt::format("collbench: error: {}: {} made no progress for {} s; a peer may be "
+                  "stuck or unreachable, or the case needs a longer --timeout\n",
+                  name_of(spec.id), world_.who(world_.rank()), schedule_.timeout.count()));
   CaseResult result{.id = spec.id};
   try {
     prepare(spec);
@@ -19,6 +26,7 @@ CaseResult Runner::run(const Case& spec) {
     result.failure = {failure.what(), failure.wrong()};
   }
   executable_.reset();
+  watchdog_.reset();
   return result;
 }
 
@@ -26,7 +34,13 @@ void Runner::prepare(const Case& spec) {
   {
     const auto range = timeline_.range(Phase::construct);
     workload_ = workload_of(spec);
-    plan_ = make_plan(workload_, spec.strategy, world_.member());
+    repeatable_ = is_repeatable(workload_);
+    if (group_.is_idle()) {
+      workload_.operations.clear();
+    }
+    plan_ = make_plan(workload_, spec.strategy, group_.member(), backend_.buffer_rules());
+    pacing_ = spec.id.pacing;
+    checks_ = workload_.may_garble ? 0 : schedule_.checks;
   }
   allocate();
   const auto range = timeline_.range(Phase::construct);
@@ -50,7 +64,7 @@ void Runner::allocate() {
   }
   fail_together(problem);
   try {
-    executable_ = backend_.allocate(plan_);
+    executable_ = group_.is_idle() ? std::make_unique<IdleExecutable>() : backend_.allocate(plan_);
   } catch (const OutOfMemory& error) {
     problem = error.what();
   }
@@ -58,27 +72,27 @@ void Runner::allocate() {
 }
 
 Measurement Runner::measure() {
-  Validator validator(workload_, plan_, *executable_, world_);
+  Validator validator(workload_, plan_, *executable_, group_);
   const double first_us = world_.max(fresh_batch(validator, "the first launch").elapsed_us);
-  for (std::uint64_t check = 1; check < schedule_.checks; ++check) {
+  for (std::uint64_t check = 1; check < checks_; ++check) {
     fresh_batch(validator, "a launch before the timed repeats");
   }
   {
     const auto range = timeline_.range(Phase::warmup);
     for (std::uint64_t warmup = 0; warmup < schedule_.warmups; ++warmup) {
-      one_batch();
+      timed_span(1);
     }
   }
   Measurement measurement = timed_repeats();
-  if (schedule_.checks > 0 && is_repeatable(workload_)) {
+  if (checks_ > 0 && repeatable_) {
     const auto range = timeline_.range(Phase::validate);
     validator.check("the last timed repeat");
   }
-  for (std::uint64_t check = 0; check < schedule_.checks; ++check) {
+  for (std::uint64_t check = 0; check < checks_; ++check) {
     fresh_batch(validator, "a launch that followed the timed repeats");
   }
   measurement.first_us = first_us;
-  measurement.checked = schedule_.checks > 0;
+  measurement.checked = checks_ > 0;
   return measurement;
 }
 
@@ -86,7 +100,7 @@ Measurement Runner::measure() {
 Measurement Runner::timed_repeats() {
   std::vector<double> own_us;
   std::vector<double> launch_us;
-  std::vector<double> slowest_us;
+  std::vector<double> samples_us;
   if (schedule_.profile) {
     backend_.start_profiler();
   }
@@ -94,47 +108,52 @@ Measurement Runner::timed_repeats() {
     const auto measure_range = timeline_.range(Phase::measure);
     const Stopwatch spent;
     while (const auto round =
-               next_round(schedule_, slowest_us, world_.max(spent.elapsed_seconds()))) {
+               next_round(schedule_, samples_us, world_.max(spent.elapsed_seconds()))) {
       const std::size_t first = own_us.size();
       own_us.resize(first + round);
       launch_us.resize(first + round);
       for (std::size_t repeat = first; repeat < own_us.size(); ++repeat) {
         const auto range = timeline_.range(Phase::repeat, repeat);
-        const Timing timing = one_batch();
+        const Timing timing = timed_span(pacing_.depth);
         own_us[repeat] = timing.elapsed_us;
         launch_us[repeat] = timing.launch_us;
       }
-      slowest_us.insert(slowest_us.end(), own_us.end() - static_cast<std::ptrdiff_t>(round),
+      samples_us.insert(samples_us.end(), own_us.end() - static_cast<std::ptrdiff_t>(round),
                         own_us.end());
-      world_.max_each(std::span(slowest_us).last(round));
+      combine(std::span(samples_us).last(round), pacing_.across, group_);
     }
   }
   if (schedule_.profile) {
     backend_.stop_profiler();
   }
   world_.max_each(launch_us);
-  return {.samples_us = std::move(slowest_us),
-          .rank_median_us = world_.gather(median(own_us)),
+  return {.samples_us = std::move(samples_us),
+          .rank_median_us = rank_medians(own_us, group_),
+          .group_median_us = group_medians(own_us, group_),
           .launch_us = median(launch_us)};
 }
 
-Timing Runner::one_batch() {
+// Gives the time for one of the batches.
+Timing Runner::timed_span(std::uint64_t batches) {
+  watchdog_->beat();
   executable_->reset();
   world_.barrier();
   {
     const auto range = timeline_.range(Phase::launch);
-    executable_->launch();
+    executable_->launch(batches);
   }
   const auto range = timeline_.range(Phase::wait);
-  return executable_->wait();
+  const Timing timing = executable_->wait();
+  const auto count = static_cast<double>(batches);
+  return {timing.elapsed_us / count, timing.launch_us / count};
 }
 
 // The same batch as any other, on new data.
 Timing Runner::fresh_batch(Validator& validator, std::string_view launch) {
-  const auto range = timeline_.range(schedule_.checks > 0 ? Phase::validate : Phase::warmup);
+  const auto range = timeline_.range(checks_ > 0 ? Phase::validate : Phase::warmup);
   validator.fill(++seed_);
-  const Timing timing = one_batch();
-  if (schedule_.checks > 0) {
+  const Timing timing = timed_span(1);
+  if (checks_ > 0) {
     validator.check(launch);
   }
   return timing;

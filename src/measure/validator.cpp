@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "collbench/measure/case.hpp"
 #include "collbench/workload/text.hpp"
 
@@ -18,18 +20,15 @@ struct Origin {
   int source;
 };
 
-std::string show(DType dtype, std::uint64_t bits) {
-  return fmt::format("{:.9g} (0x{:0{}x})", decode(dtype, bits), bits, 2 * info(dtype).bytes);
-}
-
 std::string explain(const Mismatch& mismatch, const Pattern& pattern, const Origin& origin) {
   const bool unwritten = mismatch.actual_bits == pattern_bits(poison_pattern(pattern.dtype), 0);
   return fmt::format(
       "tensor {}, index {}{}: expected {}, actual {}{}", origin.tensor,
       origin.first_index + mismatch.index,
       origin.source == kEveryRank ? "" : fmt::format(" (sent by rank {})", origin.source),
-      show(pattern.dtype, pattern_bits(pattern, pattern_position(mismatch.index))),
-      show(pattern.dtype, mismatch.actual_bits), unwritten ? ", so it was never written" : "");
+      show_element(pattern.dtype, pattern_bits(pattern, pattern_position(mismatch.index))),
+      show_element(pattern.dtype, mismatch.actual_bits),
+      unwritten ? ", so it was never written" : "");
 }
 
 // Checks regions in batches, and remembers the first wrong element.
@@ -69,17 +68,18 @@ class Findings {
 
 // Poisons all of an output but the input that lies within it.
 void add_poison(std::vector<Region>& regions, const Operation& operation, const Extents& extents,
-                Address output, Placement placement) {
-  const auto add = [&](std::uint64_t first_block, std::uint64_t end_block) {
-    regions.push_back({output + first_block * operation.count * info(operation.dtype).bytes,
-                       (end_block - first_block) * operation.count,
-                       poison_pattern(operation.dtype)});
+                const TensorViews& views) {
+  const auto add = [&](std::uint64_t from, std::uint64_t to) {
+    if (from < to) {
+      regions.push_back({{views.output.buffer, from},
+                         (to - from) / info(operation.dtype).bytes,
+                         poison_pattern(operation.dtype)});
+    }
   };
-  if (placement == Placement::out_of_place) {
-    return add(0, extents.output);
-  }
-  add(0, extents.input_offset);
-  add(extents.input_offset + extents.input, extents.output);
+  const std::uint64_t start = views.output.offset;
+  const std::uint64_t end = start + operation.bytes(extents.output);
+  add(start, std::min(end, views.input.offset));
+  add(std::max(start, views.input.offset + operation.bytes(extents.input)), end);
 }
 
 }  // namespace
@@ -89,16 +89,19 @@ void Validator::fill(std::uint64_t seed) {
   std::vector<Region> regions;
   for (std::size_t tensor = 0; tensor < workload_.operations.size(); ++tensor) {
     const Operation& operation = workload_.operations[tensor];
-    const Collective& collective = describe(operation.collective);
-    const Extents extents = collective.extents(world_.member());
-    regions.push_back(
-        {plan_.tensors[tensor].input, extents.input * operation.count,
-         collective.reduces
-             ? addend_pattern(operation.dtype, {seed, tensor}, world_.rank(), world_.size())
-             : copy_pattern(operation.dtype, {seed, tensor}, world_.rank())});
+    const Extents extents = operation.extents(group_.member());
+    for (std::uint64_t block = extents.input.first; block < extents.input.end(); ++block) {
+      regions.push_back(
+          {plan_.tensors[tensor].input + operation.offset(extents.input, block),
+           operation.size.of(block),
+           describe(operation.collective).reduces
+               ? operand_pattern(operation.dtype, operation.reduction, seed_of(tensor, block),
+                                 group_.rank(), group_.size())
+               : copy_pattern(operation.dtype, seed_of(tensor, block), group_.rank())});
+    }
     // An output that the launch allocates cannot be poisoned; the new seed exposes stale data.
     if (workload_.allocation == Allocation::once) {
-      add_poison(regions, operation, extents, plan_.tensors[tensor].output, workload_.placement);
+      add_poison(regions, operation, extents, plan_.tensors[tensor]);
     }
     if (regions.size() >= kRegionsAtOnce) {
       executable_.fill(regions);
@@ -109,33 +112,36 @@ void Validator::fill(std::uint64_t seed) {
 }
 
 void Validator::check(std::string_view launch) const {
+  const World& world = group_.world();
   Findings findings(executable_);
   for (std::size_t tensor = 0; tensor < workload_.operations.size(); ++tensor) {
     const Operation& operation = workload_.operations[tensor];
-    const Collective& collective = describe(operation.collective);
-    const std::uint64_t blocks = collective.extents(world_.member()).output;
-    for (std::uint64_t block = 0; block < blocks; ++block) {
-      const int source = collective.source(world_.member(), block);
-      const std::uint64_t first = block * operation.count;
+    const Blocks output = operation.extents(group_.member()).output;
+    for (std::uint64_t block = output.first; block < output.end(); ++block) {
+      const Source source =
+          describe(operation.collective).source(operation.role(group_.member()), block);
+      const PatternSeed seed = seed_of(tensor, source.block);
+      const bool reduced = source.rank == kEveryRank;
       findings.add(
-          {plan_.tensors[tensor].output + first * info(operation.dtype).bytes, operation.count,
-           source == kEveryRank ? sum_pattern(operation.dtype, {seed_, tensor}, world_.size())
-                                : copy_pattern(operation.dtype, {seed_, tensor}, source)},
-          {tensor, first, source});
+          {plan_.tensors[tensor].output + operation.offset(output, block), operation.size.of(block),
+           reduced ? result_pattern(operation.dtype, operation.reduction, seed, group_.size())
+                   : copy_pattern(operation.dtype, seed, source.rank)},
+          {tensor, operation.size.of({output.first, block - output.first}),
+           reduced ? kEveryRank : group_.job_rank(source.rank)});
     }
   }
   findings.flush();
 
-  const std::uint64_t wrong = world_.sum(findings.wrong());
+  const std::uint64_t wrong = world.sum(findings.wrong());
   if (wrong == 0) {
     return;
   }
   std::optional<std::string> own;
   if (findings.first()) {
-    own = fmt::format("{}, {}", world_.who(world_.rank()), *findings.first());
+    own = fmt::format("{}, {}", world.who(world.rank()), *findings.first());
   }
-  const std::string first = world_.first_message(own).value_or("");
-  const std::uint64_t ranks = world_.sum(own ? 1 : 0);
+  const std::string first = world.first_message(own).value_or("");
+  const std::uint64_t ranks = world.sum(own ? 1 : 0);
   throw CaseFailure(fmt::format("wrong data after {}: {}; in all, {} on {}", launch, first,
                                 count_of(wrong, "wrong element"), count_of(ranks, "rank")),
                     wrong);

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <climits>
 #include <limits>
 
+#include "collbench/mpi/calls.hpp"
 #include "collbench/mpi/executable.hpp"
+#include "collbench/mpi/host_arithmetic.hpp"
+#include "collbench/mpi/mpich_workaround.hpp"
 #include "collbench/mpi/steady_state.hpp"
 #include "collbench/workload/text.hpp"
 #include "collbench/world/proc.hpp"
@@ -17,18 +18,11 @@ namespace {
 // MPICH aborts when its pool of 2^18 requests runs out, and calls in flight draw on it too.
 constexpr std::size_t kMaxPersistentRequests = 100'000;
 
-bool needs_large_counts(const Step& step) {
-  const auto* launch = std::get_if<Launch>(&step.action);
-  return launch != nullptr && std::ranges::any_of(launch->calls, [](const Call& call) {
-           return call.operation.count > INT_MAX;
-         });
-}
-
 class MpiBackend final : public Backend {
  public:
-  MpiBackend(const World& world, const Timeline& timeline)
-      : context_{.world = world, .timeline = timeline} {
-    reach_steady_state(world);
+  MpiBackend(const Group& group, const Timeline& timeline)
+      : context_{.group = group, .timeline = timeline} {
+    reach_steady_state(group.world());
   }
 
   BackendInfo describe() const override {
@@ -39,8 +33,18 @@ class MpiBackend final : public Backend {
             .versions = {{"sum_instructions", "16-bit sums", std::string(sum_instructions())}}};
   }
 
+  std::string call_name(const Operation& operation) const override {
+    return mpi_call_name(operation);
+  }
+
+  BufferRules buffer_rules() const override { return mpi_buffer_rule; }
+
   std::optional<std::string> why_unsupported(const Plan& plan) const override {
-    if (!kHasMpi4 && (plan.recorded || std::ranges::any_of(plan.steps, needs_large_counts))) {
+    const auto is_large = [](const Call& call) { return needs_large_counts(call.operation); };
+    if (plan.registration != Registration::none) {
+      return "--register is for NCCL's GPU buffers; drop it, or --backend mpi";
+    }
+    if (!kHasMpi4 && (plan.recorded || find_call(plan, is_large) != nullptr)) {
       return fmt::format("{} needs MPI 4, which {} does not provide; build with MPICH 4 or newer",
                          plan.recorded ? "--graph" : "a size of 2^31 elements or more",
                          mpi_library_version());
@@ -48,6 +52,14 @@ class MpiBackend final : public Backend {
     if (plan.recorded && plan.tensors.size() > kMaxPersistentRequests) {
       return fmt::format("--graph on MPI is limited to {} tensors; drop it or use fewer tensors",
                          kMaxPersistentRequests);
+    }
+    const auto is_lost = [&](const Call& call) {
+      return cannot_be_replayed(call, plan.member.ranks);
+    };
+    if (plan.recorded && find_call(plan, is_lost) != nullptr) {
+      return fmt::format(
+          "{} cannot replay an out-of-place gather on one rank; drop --graph or use more ranks",
+          mpi_library_version());
     }
     return std::nullopt;
   }
@@ -59,7 +71,7 @@ class MpiBackend final : public Backend {
     if (!kibibytes) {
       return std::numeric_limits<std::uint64_t>::max();
     }
-    return *kibibytes * 1024 / static_cast<std::uint64_t>(context_.world.local().ranks);
+    return *kibibytes * 1024 / static_cast<std::uint64_t>(context_.group.world().local().ranks);
   }
 
   std::unique_ptr<Executable> allocate(const Plan& plan) override {
@@ -72,8 +84,8 @@ class MpiBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_mpi_backend(const World& world, const Timeline& timeline) {
-  return std::make_unique<MpiBackend>(world, timeline);
+std::unique_ptr<Backend> make_mpi_backend(const Group& group, const Timeline& timeline) {
+  return std::make_unique<MpiBackend>(group, timeline);
 }
 
 }  // namespace collbench

@@ -1,122 +1,192 @@
 #include "collbench/mpi/calls.hpp"
 
 #include <climits>
+#include <optional>
 
-#include "collbench/mpi/sum_kernels.hpp"
-#include "collbench/world/communicator.hpp"
+#include "collbench/mpi/mpich_workaround.hpp"
 
 namespace collbench {
-namespace {
 
-const SumKernels& best_sum_kernels() {
-  static const SumKernels best = available_sum_kernels().front();
-  return best;
-}
-
-template <SumKernel SumKernels::*kKernel, typename Count>
-// NOLINTNEXTLINE(readability-non-const-parameter): the signature is MPI's.
-void user_sum(void* in, void* inout, Count* count, MPI_Datatype* /*type*/) {
-  (best_sum_kernels().*kKernel)(static_cast<const std::uint16_t*>(in),
-                                static_cast<std::uint16_t*>(inout),
-                                static_cast<std::size_t>(*count));
-}
-
-template <SumKernel SumKernels::*kKernel>
-MPI_Op create_sum() {
-  constexpr int kCommutes = 1;
-  MPI_Op op = MPI_OP_NULL;
-#if MPI_VERSION >= 4
-  check_mpi(MPI_Op_create_c(user_sum<kKernel, MPI_Count>, kCommutes, &op), "MPI_Op_create_c");
-#else
-  check_mpi(MPI_Op_create(user_sum<kKernel, int>, kCommutes, &op), "MPI_Op_create");
-#endif
-  return op;
-}
-
-// MPI spells each collective in up to six ways, which differ only in the type of the count and in
-// their last arguments. `invoke(function, count, last...)` supplies all that they share.
-struct Spelling {
-  CallMode mode;
-  std::uint64_t count;
-  MPI_Request* request;
-
-  template <typename Count, typename Invoke, typename Blocking, typename Nonblocking,
-            typename Persistent>
-  int pick(Invoke invoke, Blocking blocking, Nonblocking nonblocking,
-           [[maybe_unused]] Persistent persistent) const {
-    const auto elements = static_cast<Count>(count);
-    if (mode == CallMode::blocking) {
-      return invoke(blocking, elements);
-    }
-    if constexpr (kHasMpi4) {
-      if (mode == CallMode::persistent) {
-        return invoke(persistent, elements, MPI_INFO_NULL, request);
-      }
-    }
-    return invoke(nonblocking, elements, request);
-  }
-};
-
-// The large-count forms are kept for counts that need them: few profilers intercept them.
-#if MPI_VERSION >= 4
-#define COLLBENCH_CALL(spelling, invoke, blocking, nonblocking)                                   \
-  check_mpi(                                                                                      \
-      (spelling).count <= INT_MAX                                                                 \
-          ? (spelling).pick<int>(invoke, blocking, nonblocking, blocking##_init)                  \
-          : (spelling).pick<MPI_Count>(invoke, blocking##_c, nonblocking##_c, blocking##_init_c), \
-      #blocking)
-#else
-#define COLLBENCH_CALL(spelling, invoke, blocking, nonblocking) \
-  check_mpi((spelling).pick<int>(invoke, blocking, nonblocking, nullptr), #blocking)
-#endif
-
-}  // namespace
-
-MpiCalls::MpiCalls()
-    : float16_sum_(create_sum<&SumKernels::float16>()),
-      bfloat16_sum_(create_sum<&SumKernels::bfloat16>()) {}
-
-MpiCalls::~MpiCalls() {
-  MPI_Op_free(&float16_sum_);
-  MPI_Op_free(&bfloat16_sum_);
-}
-
-MPI_Op MpiCalls::sum_of(DType dtype) const {
-  switch (dtype) {
-    case DType::float16:
-      return float16_sum_;
-    case DType::bfloat16:
-      return bfloat16_sum_;
-    case DType::float32:
+std::string mpi_call_name(const Operation& operation) {
+  const bool uneven = operation.size.is_uneven();
+  switch (operation.collective) {
+    case CollectiveId::allgather:
+      return uneven ? "MPI_Allgatherv" : "MPI_Allgather";
+    case CollectiveId::allreduce:
+      return "MPI_Allreduce";
+    case CollectiveId::reducescatter:
+      return uneven ? "MPI_Reduce_scatter" : "MPI_Reduce_scatter_block";
+    case CollectiveId::broadcast:
+      return "MPI_Bcast";
+    case CollectiveId::reduce:
+      return "MPI_Reduce";
+    case CollectiveId::alltoall:
+      return "MPI_Alltoall";
+    case CollectiveId::gather:
+      return "MPI_Gather";
+    case CollectiveId::scatter:
+      return "MPI_Scatter";
+    case CollectiveId::sendrecv:
       break;
   }
-  return MPI_SUM;
+  return "MPI_Sendrecv";
 }
 
-void MpiCalls::issue(const Call& call, const Storage& storage, MPI_Comm comm, CallMode mode,
-                     MPI_Request& request) const {
+BufferRule mpi_buffer_rule(const Operation& operation) {
+  switch (operation.collective) {
+    case CollectiveId::reducescatter:
+      return aborts_in_place(operation) ? BufferRule::two_buffers : BufferRule::result_first;
+    case CollectiveId::broadcast:
+      return BufferRule::one_buffer;
+    case CollectiveId::sendrecv:
+      // MPI_Sendrecv_replace makes such a copy too, but MPI 3.1 has it only as a blocking call.
+      return BufferRule::two_buffers;
+    default:
+      return BufferRule::none;
+  }
+}
+
+bool needs_large_counts(const Operation& operation) {
+  const TensorSize& size = operation.size;
+  return (size.is_uneven() ? size.start(size.shard_count()) : size.largest()) > INT_MAX;
+}
+
+std::size_t requests_needed(const Call& call) {
+  return call.operation.collective == CollectiveId::sendrecv ? 2 : 1;
+}
+
+void MpiCalls::prepare(const Call& call) {
+  const TensorSize& size = call.operation.size;
+  const auto fill = [&]<typename Count, typename Offset>(Shards<Count, Offset>& table) {
+    for (std::uint64_t block = 0; block < size.shard_count(); ++block) {
+      table.counts.push_back(static_cast<Count>(size.of(block)));
+      table.starts.push_back(static_cast<Offset>(size.start(block)));
+    }
+  };
+  if (size.is_uneven()) {
+    ShardTables& tables = shards_[&call];
+    needs_large_counts(call.operation) ? fill(std::get<1>(tables)) : fill(std::get<0>(tables));
+  }
+}
+
+void MpiCalls::issue(const Call& call, CallMode mode, MPI_Request* requests, int tag) const {
   const Operation& operation = call.operation;
-  const Spelling spelling{mode, operation.count, &request};
-  const void* const send = call.in_place ? MPI_IN_PLACE : storage.at(call.send);
-  void* const receive = storage.at(call.receive);
-  MPI_Datatype type = operation.dtype == DType::float32 ? MPI_FLOAT : MPI_UINT16_T;
+  const Spelling spelling{mode, needs_large_counts(operation),
+                          operation.size.of(static_cast<std::uint64_t>(member_.rank)), requests};
+  std::optional<ReplayableAlgorithm> algorithm;
+  if (mode == CallMode::persistent) {
+    algorithm.emplace(operation, member_.ranks);
+  }
+  if (operation.collective == CollectiveId::sendrecv) {
+    pass_round_ring(call, spelling, tag);
+  } else if (operation.size.is_uneven()) {
+    issue_uneven(call, spelling);
+  } else {
+    issue_collective(call, spelling);
+  }
+}
+
+void MpiCalls::issue_collective(const Call& call, const Spelling& spelling) const {
+  const Operation& operation = call.operation;
+  void* const input = storage_.at(call.send);
+  void* const output = storage_.at(call.receive);
+  const void* const send = call.in_place ? MPI_IN_PLACE : input;
+  MPI_Datatype type = MpiTypes::type(operation.dtype);
+  MPI_Op op = types_.op(operation.dtype, operation.reduction);
+  const int root = operation.root;
 
   const auto moving = [&](auto function, auto count, auto... last) {
-    return function(send, count, type, receive, count, type, comm, last...);
+    return function(send, count, type, output, count, type, comm_, last...);
   };
   const auto reducing = [&](auto function, auto count, auto... last) {
-    return function(send, receive, count, type, sum_of(operation.dtype), comm, last...);
+    return function(send, output, count, type, op, comm_, last...);
+  };
+  const auto broadcasting = [&](auto function, auto count, auto... last) {
+    return function(output, count, type, root, comm_, last...);
+  };
+  const auto reducing_to_root = [&](auto function, auto count, auto... last) {
+    return function(send, output, count, type, op, root, comm_, last...);
+  };
+  const auto gathering = [&](auto function, auto count, auto... last) {
+    return function(send, count, type, output, count, type, root, comm_, last...);
+  };
+  const auto scattering = [&](auto function, auto count, auto... last) {
+    return function(input, count, type, call.in_place ? MPI_IN_PLACE : output, count, type, root,
+                    comm_, last...);
   };
   switch (operation.collective) {
     case CollectiveId::allgather:
       return COLLBENCH_CALL(spelling, moving, MPI_Allgather, MPI_Iallgather);
     case CollectiveId::allreduce:
       return COLLBENCH_CALL(spelling, reducing, MPI_Allreduce, MPI_Iallreduce);
+    case CollectiveId::reducescatter:
+      return COLLBENCH_CALL(spelling, reducing, MPI_Reduce_scatter_block,
+                            MPI_Ireduce_scatter_block);
+    case CollectiveId::broadcast:
+      return COLLBENCH_CALL(spelling, broadcasting, MPI_Bcast, MPI_Ibcast);
+    case CollectiveId::reduce:
+      return COLLBENCH_CALL(spelling, reducing_to_root, MPI_Reduce, MPI_Ireduce);
+    case CollectiveId::alltoall:
+      return COLLBENCH_CALL(spelling, moving, MPI_Alltoall, MPI_Ialltoall);
+    case CollectiveId::gather:
+      return COLLBENCH_CALL(spelling, gathering, MPI_Gather, MPI_Igather);
+    case CollectiveId::scatter:
+      return COLLBENCH_CALL(spelling, scattering, MPI_Scatter, MPI_Iscatter);
+    case CollectiveId::sendrecv:
+      break;
   }
 }
 
-std::string_view sum_instructions() {
-  return best_sum_kernels().instructions;
+void MpiCalls::issue_uneven(const Call& call, const Spelling& spelling) const {
+  const Operation& operation = call.operation;
+  const void* const send = call.in_place ? MPI_IN_PLACE : storage_.at(call.send);
+  void* const receive = storage_.at(call.receive);
+  MPI_Datatype type = MpiTypes::type(operation.dtype);
+  const auto shards = [&](auto count) -> const auto& {
+    return std::get < std::is_same_v<decltype(count), int> ? 0 : 1 > (shards_.at(&call));
+  };
+
+  const auto gathering = [&](auto function, auto count, auto... last) {
+    return function(send, count, type, receive, shards(count).counts.data(),
+                    shards(count).starts.data(), type, comm_, last...);
+  };
+  const auto reducing = [&](auto function, auto count, auto... last) {
+    return function(send, receive, shards(count).counts.data(), type,
+                    types_.op(operation.dtype, operation.reduction), comm_, last...);
+  };
+  if (describe(operation.collective).reduces) {
+    return COLLBENCH_CALL(spelling, reducing, MPI_Reduce_scatter, MPI_Ireduce_scatter);
+  }
+  COLLBENCH_CALL(spelling, gathering, MPI_Allgatherv, MPI_Iallgatherv);
+}
+
+void MpiCalls::pass_round_ring(const Call& call, const Spelling& spelling, int tag) const {
+  const void* const send = storage_.at(call.send);
+  void* const receive = storage_.at(call.receive);
+  MPI_Datatype type = MpiTypes::type(call.operation.dtype);
+  const int next = (member_.rank + 1) % member_.ranks;
+  const int previous = (member_.rank + member_.ranks - 1) % member_.ranks;
+
+  const auto both = [&](auto function, auto count) {
+    return function(send, count, type, next, tag, receive, count, type, previous, tag, comm_,
+                    MPI_STATUS_IGNORE);
+  };
+  const auto receiving = [&](auto function, auto count) {
+    return function(receive, count, type, previous, tag, comm_, spelling.request);
+  };
+  const auto sending = [&](auto function, auto count) {
+    return function(send, count, type, next, tag, comm_, spelling.request + 1);
+  };
+  switch (spelling.mode) {
+    case CallMode::blocking:
+      return COLLBENCH_ANY_COUNT(spelling, both, MPI_Sendrecv);
+    case CallMode::nonblocking:
+      COLLBENCH_ANY_COUNT(spelling, receiving, MPI_Irecv);
+      return COLLBENCH_ANY_COUNT(spelling, sending, MPI_Isend);
+    case CallMode::persistent:
+      COLLBENCH_ANY_COUNT(spelling, receiving, MPI_Recv_init);
+      return COLLBENCH_ANY_COUNT(spelling, sending, MPI_Send_init);
+  }
 }
 
 }  // namespace collbench

@@ -45,11 +45,11 @@ class MpiExecutable final : public Executable {
 
   void construct() override {
     while (context_.lanes.size() < plan_.lanes) {
-      context_.lanes.push_back(context_.world.duplicate());
+      context_.lanes.push_back(context_.group.duplicate());
     }
-    const bool may_block = plan_.lanes == 1 && !context_.world.crowded();
+    const bool may_block = plan_.lanes == 1 && !context_.group.crowded();
     for (std::size_t lane = 0; lane < plan_.lanes; ++lane) {
-      lanes_.emplace_back(plan_, lane, storage_, context_.calls, context_.lanes[lane].get(),
+      lanes_.emplace_back(plan_, lane, storage_, context_.types, context_.lanes[lane].get(),
                           may_block);
     }
   }
@@ -76,11 +76,14 @@ class MpiExecutable final : public Executable {
 
   void reset() override { storage_.release_per_repeat(); }
 
-  void launch() override {
+  void launch(std::uint64_t batches) override {
     clock_.restart();
     storage_.allocate_per_repeat();
-    for (MpiLane& lane : lanes_) {
-      lane.start();
+    std::ranges::for_each(lanes_, &MpiLane::start);
+    // MPI may not be given buffers that are still in use.
+    for (std::uint64_t batch = 1; batch < batches; ++batch) {
+      finish_batch();
+      std::ranges::for_each(lanes_, &MpiLane::start);
     }
     launch_us_ = clock_.elapsed_us();
   }
@@ -90,7 +93,15 @@ class MpiExecutable final : public Executable {
       // Blocking calls have done it all; reading the clock again would only add our own time.
       return {launch_us_, launch_us_};
     }
-    const bool yield = context_.world.crowded();
+    finish_batch();
+    return {clock_.elapsed_us(), launch_us_};
+  }
+
+ private:
+  bool busy() const { return std::ranges::any_of(lanes_, &MpiLane::busy); }
+
+  void finish_batch() {
+    const bool yield = context_.group.crowded();
     if (lanes_.size() == 1) {
       lanes_.front().finish(yield);
     }
@@ -100,11 +111,7 @@ class MpiExecutable final : public Executable {
         std::this_thread::yield();
       }
     }
-    return {clock_.elapsed_us(), launch_us_};
   }
-
- private:
-  bool busy() const { return std::ranges::any_of(lanes_, &MpiLane::busy); }
 
   const Plan& plan_;
   MpiContext& context_;

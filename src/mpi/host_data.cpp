@@ -3,77 +3,112 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <limits>
 
-// GCC compiles the function once for each instruction set, and the loader picks one.
-#if defined(__x86_64__) && !defined(__clang__)
-#define COLLBENCH_WIDEST_VECTORS __attribute__((flatten, target_clones("avx2", "default")))
-#else
-#define COLLBENCH_WIDEST_VECTORS
-#endif
+#include "collbench/mpi/widest_vectors.hpp"
 
 namespace collbench {
 namespace {
 
-// Fits the L1 cache, and divides 2^32, so that positions within a block are consecutive.
-constexpr std::uint64_t kBlockElements = 2048;
+// Fits the L1 cache, and divides 2^32, so that positions within a chunk are consecutive.
+constexpr std::uint64_t kChunkElements = 1024;
 
-// With the kind and the type constant, pattern_bits has no branches left.
-template <typename Bits, DType kDType, PatternKind kKind>
-void write_block_as(std::byte* data, std::uint32_t position, std::uint32_t count, Pattern pattern) {
-  pattern.dtype = kDType;
+// Each loop below fixes what its body would branch on, so that it vectorises.
+
+template <PatternKind kKind, bool kIsResult>
+void make_numbers_as(std::int32_t* numbers, std::uint32_t position, std::uint32_t count,
+                     Pattern pattern) {
   pattern.kind = kKind;
-  auto* const elements = reinterpret_cast<Bits*>(data);
+  pattern.is_result = kIsResult;
   for (std::uint32_t i = 0; i < count; ++i) {
-    elements[i] = static_cast<Bits>(pattern_bits(pattern, position + i));
+    numbers[i] = pattern_number(pattern, position + i);
   }
 }
 
-template <typename Bits, DType kDType>
-void write_block_of(std::byte* data, std::uint32_t position, std::uint32_t count,
-                    const Pattern& pattern) {
+template <bool kIsResult>
+void make_numbers(std::int32_t* numbers, std::uint32_t position, std::uint32_t count,
+                  const Pattern& pattern) {
   switch (pattern.kind) {
-    case PatternKind::poison:
-      return write_block_as<Bits, kDType, PatternKind::poison>(data, position, count, pattern);
-    case PatternKind::copy:
-      return write_block_as<Bits, kDType, PatternKind::copy>(data, position, count, pattern);
-    case PatternKind::addend:
-      return write_block_as<Bits, kDType, PatternKind::addend>(data, position, count, pattern);
     case PatternKind::sum:
-      return write_block_as<Bits, kDType, PatternKind::sum>(data, position, count, pattern);
+      return make_numbers_as<PatternKind::sum, kIsResult>(numbers, position, count, pattern);
+    case PatternKind::pair:
+      return make_numbers_as<PatternKind::pair, kIsResult>(numbers, position, count, pattern);
+    case PatternKind::product:
+      return make_numbers_as<PatternKind::product, kIsResult>(numbers, position, count, pattern);
+    default:
+      return make_numbers_as<PatternKind::extreme, kIsResult>(numbers, position, count, pattern);
   }
 }
 
-COLLBENCH_WIDEST_VECTORS void write_block(std::byte* data, std::uint64_t first,
-                                          std::uint64_t elements, const Pattern& pattern) {
+template <typename Bits, bool kIsFloat>
+void encode_all(Bits* elements, const std::int32_t* numbers, std::uint32_t count,
+                Encoding encoding) {
+  encoding.bytes = sizeof(Bits);
+  encoding.is_float = kIsFloat;
+  for (std::uint32_t i = 0; i < count; ++i) {
+    elements[i] = static_cast<Bits>(encode(encoding, numbers[i]));
+  }
+}
+
+template <typename Bits>
+void write_chunk_of(Bits* elements, std::uint32_t position, std::uint32_t count,
+                    const Pattern& pattern, const std::int32_t* numbers) {
+  if (pattern.kind == PatternKind::poison) {
+    std::fill_n(elements, count, std::numeric_limits<Bits>::max());
+  } else if (pattern.kind == PatternKind::copy) {
+    const std::uint32_t key = pattern.key;
+    for (std::uint32_t i = 0; i < count; ++i) {
+      elements[i] = static_cast<Bits>(copied_bits(key, position + i, sizeof(Bits)));
+    }
+  } else if (pattern.encoding.is_float) {
+    encode_all<Bits, true>(elements, numbers, count, pattern.encoding);
+  } else {
+    encode_all<Bits, false>(elements, numbers, count, pattern.encoding);
+  }
+}
+
+COLLBENCH_WIDEST_VECTORS void write_chunk(void* data, std::uint64_t first, std::uint64_t elements,
+                                          const Pattern& pattern) {
   const std::uint32_t position = pattern_position(first);
   const auto count = static_cast<std::uint32_t>(elements);
-  switch (pattern.dtype) {
-    case DType::float16:
-      return write_block_of<std::uint16_t, DType::float16>(data, position, count, pattern);
-    case DType::bfloat16:
-      return write_block_of<std::uint16_t, DType::bfloat16>(data, position, count, pattern);
-    case DType::float32:
-      return write_block_of<std::uint32_t, DType::float32>(data, position, count, pattern);
+  alignas(64) std::array<std::int32_t, kChunkElements> numbers;
+  if (pattern.is_result) {
+    make_numbers<true>(numbers.data(), position, count, pattern);
+  } else if (pattern.kind != PatternKind::poison && pattern.kind != PatternKind::copy) {
+    make_numbers<false>(numbers.data(), position, count, pattern);
+  }
+  const auto write = [&](auto* typed) {
+    write_chunk_of(typed, position, count, pattern, numbers.data());
+  };
+  switch (pattern.encoding.bytes) {
+    case 1:
+      return write(static_cast<std::uint8_t*>(data));
+    case 2:
+      return write(static_cast<std::uint16_t*>(data));
+    case 4:
+      return write(static_cast<std::uint32_t*>(data));
+    default:
+      return write(static_cast<std::uint64_t*>(data));
   }
 }
 
 }  // namespace
 
 void fill_on_host(std::byte* data, std::uint64_t count, const Pattern& pattern) {
-  for (std::uint64_t first = 0; first < count; first += kBlockElements) {
-    write_block(data + first * info(pattern.dtype).bytes, first,
-                std::min(kBlockElements, count - first), pattern);
+  for (std::uint64_t first = 0; first < count; first += kChunkElements) {
+    write_chunk(data + first * info(pattern.dtype).bytes, first,
+                std::min(kChunkElements, count - first), pattern);
   }
 }
 
 CheckResult check_on_host(const std::byte* data, std::uint64_t count, const Pattern& pattern) {
   const std::size_t width = info(pattern.dtype).bytes;
-  alignas(64) std::array<std::byte, kBlockElements * sizeof(std::uint32_t)> expected;
+  alignas(64) std::array<std::byte, kChunkElements * sizeof(std::uint64_t)> expected;
   CheckResult result;
-  for (std::uint64_t first = 0; first < count; first += kBlockElements) {
-    const std::uint64_t elements = std::min(kBlockElements, count - first);
+  for (std::uint64_t first = 0; first < count; first += kChunkElements) {
+    const std::uint64_t elements = std::min(kChunkElements, count - first);
     const std::byte* const actual = data + first * width;
-    write_block(expected.data(), first, elements, pattern);
+    write_chunk(expected.data(), first, elements, pattern);
     if (std::memcmp(actual, expected.data(), elements * width) == 0) {
       continue;
     }

@@ -4,16 +4,24 @@
 #include <cstring>
 #include <utility>
 
+#include "collbench/mpi/host_arithmetic.hpp"
 #include "collbench/mpi/mpich_workaround.hpp"
 #include "collbench/world/communicator.hpp"
 
 namespace collbench {
+namespace {
 
-MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage, const MpiCalls& calls,
+bool is_average(const Call& call) {
+  return call.operation.reduction == Reduction::avg;
+}
+
+}  // namespace
+
+MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage, const MpiTypes& types,
                  MPI_Comm comm, bool may_block)
     : storage_(storage),
-      calls_(calls),
-      comm_(comm),
+      member_(plan.member),
+      calls_(storage, types, comm, plan.member),
       may_block_(may_block),
       recorded_(plan.recorded) {
   for (const Step& step : plan.steps) {
@@ -26,23 +34,29 @@ MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage, con
     }
     for (std::span rest = std::get<Launch>(step.action).calls; !rest.empty();) {
       const std::size_t slice = std::min(rest.size(), kMaxCallsInFlight);
-      tasks_.push_back({.calls = rest.first(slice), .first_request = requests_.size()});
-      requests_.insert(requests_.end(), slice, MPI_REQUEST_NULL);
+      add_slice(rest.first(slice));
       rest = rest.subspan(slice);
     }
   }
   if (recorded_) {
-    record();
+    for (const Task& task : tasks_) {
+      issue(task, CallMode::persistent);
+    }
   }
 }
 
-void MpiLane::record() {
-  std::size_t request = 0;
-  for (const Task& task : tasks_) {
-    for (const Call& call : task.calls) {
-      const ReplayableAlgorithm algorithm(call.operation, comm_);
-      calls_.issue(call, storage_, comm_, CallMode::persistent, requests_[request++]);
-    }
+void MpiLane::add_slice(std::span<const Call> calls) {
+  Task task{.calls = calls, .first_request = requests_.size()};
+  for (const Call& call : calls) {
+    calls_.prepare(call);
+    task.requests += requests_needed(call);
+  }
+  task.blocks =
+      !recorded_ && may_block_ && calls.size() == 1 && !is_unsafe_to_block(calls.front().operation);
+  requests_.insert(requests_.end(), task.requests, MPI_REQUEST_NULL);
+  tasks_.push_back(task);
+  if (std::ranges::any_of(calls, is_average)) {
+    tasks_.push_back({.averages = calls});
   }
 }
 
@@ -81,14 +95,17 @@ void MpiLane::run(const Task& task) {
   for (const Segment& segment : task.segments) {
     std::memcpy(storage_.at(segment.to), storage_.at(segment.from), segment.bytes);
   }
+  for (const Call& call : task.averages) {
+    divide(call);
+  }
   if (task.calls.empty()) {
     return;
   }
-  if (!recorded_ && may_block_ && task.calls.size() == 1) {
+  if (task.blocks) {
     issue(task, CallMode::blocking);
     return;
   }
-  in_flight_ = std::span(requests_).subspan(task.first_request, task.calls.size());
+  in_flight_ = std::span(requests_).subspan(task.first_request, task.requests);
   if (recorded_) {
     check_mpi(MPI_Startall(static_cast<int>(in_flight_.size()), in_flight_.data()), "MPI_Startall");
   } else {
@@ -96,10 +113,19 @@ void MpiLane::run(const Task& task) {
   }
 }
 
+void MpiLane::divide(const Call& call) const {
+  const Operation& operation = call.operation;
+  if (is_average(call)) {
+    divide_sums(operation.dtype, storage_.at(call.receive),
+                operation.size.of(operation.extents(member_).output), member_.ranks);
+  }
+}
+
 void MpiLane::issue(const Task& task, CallMode mode) {
   std::size_t request = task.first_request;
   for (const Call& call : task.calls) {
-    calls_.issue(call, storage_, comm_, mode, requests_[request++]);
+    calls_.issue(call, mode, &requests_[request], static_cast<int>(request - task.first_request));
+    request += requests_needed(call);
   }
 }
 

@@ -1,6 +1,8 @@
 #include "collbench/mpi/mpich_workaround.hpp"
 
+#include <array>
 #include <bit>
+#include <cstdio>
 
 #include "collbench/world/communicator.hpp"
 
@@ -10,27 +12,37 @@ namespace {
 // MPICH's own thresholds, and its numbers for the algorithms.
 constexpr std::uint64_t kDoublingBelowBytes = 524'288;
 constexpr std::uint64_t kBruckBelowBytes = 81'920;
+constexpr std::uint64_t kPairwiseFromBytes = 524'288;
 constexpr int kAutomatic = 0;
-constexpr int kRing = 2;
-constexpr int kBruck = 3;
+constexpr int kAllgatherRing = 2;
+constexpr int kAllgatherBruck = 3;
+constexpr int kRootedTree = 3;
+
+using Version = std::array<int, 3>;
+constexpr Version kNotYetFixed{1000, 0, 0};
 
 // Asked at run time, because MPICH's releases can stand in for each other.
-bool library_has_the_fault() {
-  static const std::string version = mpi_library_version();
-  return version.starts_with("MPICH 4.0") || version == "MPICH 4.1";
+bool is_mpich_before(Version fixed) {
+  static const Version version = [] {
+    int major = 0;
+    int minor = 0;
+    int patch = 0;
+    std::sscanf(mpi_library_version().c_str(), "MPICH %d.%d.%d", &major, &minor, &patch);
+    return Version{major, minor, patch};
+  }();
+  return version.front() > 0 && version < fixed;
 }
 
 // Returns whether the setting was `from`, and is now `to`.
-bool switch_algorithm(int from, int to) {
+bool switch_algorithm(const char* name, int from, int to) {
   // Started once, and left running as long as MPI is.
-  static const int index = [] {
+  static const int started = [] {
     int provided = 0;
-    int found = 0;
-    check_mpi(MPI_T_init_thread(MPI_THREAD_FUNNELED, &provided), "MPI_T_init_thread");
-    check_mpi(MPI_T_cvar_get_index("MPIR_CVAR_IALLGATHER_INTRA_ALGORITHM", &found),
-              "MPI_T_cvar_get_index");
-    return found;
+    return MPI_T_init_thread(MPI_THREAD_FUNNELED, &provided);
   }();
+  check_mpi(started, "MPI_T_init_thread");
+  int index = 0;
+  check_mpi(MPI_T_cvar_get_index(name, &index), "MPI_T_cvar_get_index");
   MPI_T_cvar_handle setting = MPI_T_CVAR_HANDLE_NULL;
   int elements = 0;
   int current = -1;
@@ -43,25 +55,55 @@ bool switch_algorithm(int from, int to) {
 
 }  // namespace
 
-ReplayableAlgorithm::ReplayableAlgorithm(const Operation& operation, MPI_Comm comm) {
-  if (operation.collective != CollectiveId::allgather || !library_has_the_fault()) {
-    return;
+bool is_unsafe_to_block(const Operation& operation) {
+  return operation.collective == CollectiveId::reduce && operation.root != 0 &&
+         is_mpich_before({4, 2, 0});
+}
+
+bool aborts_in_place(const Operation& reduce_scatter) {
+  const TensorSize& size = reduce_scatter.size;
+  bool overlaps = false;
+  for (std::uint64_t block = 1; block < size.shard_count(); ++block) {
+    overlaps = overlaps || size.of(block) > size.start(block);
   }
-  int ranks = 0;
-  check_mpi(MPI_Comm_size(comm, &ranks), "MPI_Comm_size");
-  const std::uint64_t bytes = message_bytes({operation}, ranks);
-  if (std::has_single_bit(static_cast<unsigned>(ranks)) && bytes < kDoublingBelowBytes) {
-    // On two ranks a ring makes the very same exchange as recursive doubling.
-    const int algorithm = ranks > 2 && bytes < kBruckBelowBytes ? kBruck : kRing;
-    if (switch_algorithm(kAutomatic, algorithm)) {
-      override_ = algorithm;
+  return overlaps && reduce_scatter.bytes({0, size.shard_count()}) >= kPairwiseFromBytes &&
+         is_mpich_before(kNotYetFixed);
+}
+
+bool cannot_be_replayed(const Call& call, int ranks) {
+  return call.operation.collective == CollectiveId::gather && ranks == 1 && !call.in_place &&
+         is_mpich_before({4, 3, 0});
+}
+
+ReplayableAlgorithm::ReplayableAlgorithm(const Operation& operation, int ranks) {
+  const CollectiveId collective = operation.collective;
+  if (collective == CollectiveId::allgather && !operation.size.is_uneven() &&
+      is_mpich_before({4, 1, 1})) {
+    // Recursive doubling keeps a running count. On two ranks a ring makes the very same exchange.
+    const std::uint64_t bytes = message_bytes({operation}, ranks);
+    if (std::has_single_bit(static_cast<unsigned>(ranks)) && bytes < kDoublingBelowBytes) {
+      choose("MPIR_CVAR_IALLGATHER_INTRA_ALGORITHM",
+             ranks > 2 && bytes < kBruckBelowBytes ? kAllgatherBruck : kAllgatherRing);
     }
+  } else if (collective == CollectiveId::gather && is_mpich_before({4, 3, 0})) {
+    // The binomial algorithm copies a rank's own part when the request is made.
+    choose("MPIR_CVAR_IGATHER_INTRA_ALGORITHM", kRootedTree);
+  } else if (collective == CollectiveId::scatter && is_mpich_before({5, 0, 0})) {
+    // The binomial algorithm keeps a running count.
+    choose("MPIR_CVAR_ISCATTER_INTRA_ALGORITHM", kRootedTree);
+  }
+}
+
+void ReplayableAlgorithm::choose(const char* setting, int algorithm) {
+  if (switch_algorithm(setting, kAutomatic, algorithm)) {
+    changed_setting_ = setting;
+    algorithm_ = algorithm;
   }
 }
 
 ReplayableAlgorithm::~ReplayableAlgorithm() {
-  if (override_) {
-    switch_algorithm(*override_, kAutomatic);
+  if (changed_setting_ != nullptr) {
+    switch_algorithm(changed_setting_, algorithm_, kAutomatic);
   }
 }
 

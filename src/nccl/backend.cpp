@@ -6,8 +6,10 @@
 #include <array>
 #include <cstdlib>
 
+#include "collbench/nccl/calls.hpp"
 #include "collbench/nccl/executable.hpp"
 #include "collbench/nccl/platform.hpp"
+#include "collbench/nccl/support.hpp"
 #include "collbench/workload/errors.hpp"
 
 namespace collbench {
@@ -28,6 +30,12 @@ cudaDeviceProp properties_of(int device) {
   cudaDeviceProp properties{};
   check_cuda(cudaGetDeviceProperties(&properties, device), "cudaGetDeviceProperties");
   return properties;
+}
+
+// 90 for sm_90.
+int architecture_of(int device) {
+  const cudaDeviceProp properties = properties_of(device);
+  return 10 * properties.major + properties.minor;
 }
 
 // As nvidia-smi prints it.
@@ -77,14 +85,12 @@ void let_ranks_share_gpus(const World& world) {
 
 class NcclBackend final : public Backend {
  public:
-  NcclBackend(const World& world, const Timeline& timeline, const NcclLibrary& nccl, int device,
+  NcclBackend(const Group& group, const Timeline& timeline, const NcclLibrary& nccl, int device,
               const NcclSettings& settings)
       : device_(device),
-        context_{.world = world,
-                 .timeline = timeline,
-                 .nccl = nccl,
-                 .batch_deadline = settings.batch_deadline} {
-    context_.lanes.emplace_back(context_.nccl, world, 0);
+        oldest_gpu_(static_cast<int>(group.world().min(architecture_of(device)))),
+        context_{.group = group, .timeline = timeline, .nccl = nccl, .settings = settings} {
+    context_.lanes.emplace_back(context_.nccl, group, 0);
   }
 
   BackendInfo describe() const override {
@@ -92,15 +98,22 @@ class NcclBackend final : public Backend {
     return {.name = gpu_backend_name(),
             .device = properties.name,
             .device_id = uuid_of(properties),
-            .clock = "CUDA events",
+            .device_number = device_,
+            .bus_id = fmt::format("{:04x}:{:02x}:{:02x}", properties.pciDomainID,
+                                  properties.pciBusID, properties.pciDeviceID),
+            .clock = context_.settings.host_clock ? "steady host clock" : "CUDA events",
             .versions = {
                 {"nccl_version", "NCCL", context_.nccl.version()},
                 {"cuda_runtime_version", "CUDA", cuda_version(cudaRuntimeGetVersion)},
                 {"cuda_driver_version", "driver for CUDA", cuda_version(cudaDriverGetVersion)}}};
   }
 
-  std::optional<std::string> why_unsupported(const Plan& /*plan*/) const override {
-    return std::nullopt;
+  std::string call_name(const Operation& operation) const override {
+    return nccl_call_name(operation, context_.nccl);
+  }
+
+  std::optional<std::string> why_unsupported(const Plan& plan) const override {
+    return why_nccl_cannot(plan, context_.nccl, oldest_gpu_);
   }
 
   std::uint64_t free_bytes() const override {
@@ -119,15 +132,16 @@ class NcclBackend final : public Backend {
 
  private:
   int device_;
+  int oldest_gpu_;
   NcclContext context_;
 };
 
 }  // namespace
 
-std::vector<RankGpus> survey_gpus(const World& world) {
+std::vector<RankGpus> survey_gpus(const World& world, std::optional<int> wanted) {
   int count = 0;
   const cudaError_t code = cudaGetDeviceCount(&count);
-  RankGpus own;
+  RankGpus own{.wanted = wanted};
   for (int device = 0; code == cudaSuccess && device < count; ++device) {
     own.uuids.push_back(uuid_of(properties_of(device)));
   }
@@ -137,8 +151,9 @@ std::vector<RankGpus> survey_gpus(const World& world) {
   return share_gpu_views(world, own);
 }
 
-std::unique_ptr<Backend> make_nccl_backend(const World& world, const Timeline& timeline,
+std::unique_ptr<Backend> make_nccl_backend(const Group& group, const Timeline& timeline,
                                            const NcclSettings& settings) {
+  const World& world = group.world();
   // NCCL registers the buffers of a graph with the network, lets go of them some time after the
   // graph is gone, and knows them by address alone. The next case, whose memory may have the same
   // address, would then be sent from the freed memory.
@@ -147,19 +162,21 @@ std::unique_ptr<Backend> make_nccl_backend(const World& world, const Timeline& t
     let_ranks_share_gpus(world);
   }
   NcclLibrary nccl{};
-  std::optional<std::string> problem;
-  try {
-    nccl = load_nccl();
-  } catch (const InputError& error) {
-    problem = fmt::format("{}: {}", world.who(world.rank()), error.what());
-  }
-  if (const auto first = world.first_message(problem)) {
-    throw InputError(*first);
+  world.refuse_together([&] { nccl = load_nccl(); });
+  // Ranks would differ in their calls, and in which cases they can run.
+  if (const double oldest = world.min(nccl.version_code); oldest != world.max(nccl.version_code)) {
+    world.refuse_together([&] {
+      if (nccl.version_code == oldest) {
+        throw InputError(fmt::format(
+            "NCCL {} on {} is older than on other ranks; give every rank the same LD_LIBRARY_PATH",
+            nccl.version(), world.host(world.rank())));
+      }
+    });
   }
   // Before any call that makes a context, or every rank would leave one on GPU 0.
   const int device = settings.gpus.devices.at(static_cast<std::size_t>(world.rank()));
   check_cuda(cudaSetDevice(device), fmt::format("cudaSetDevice({})", device));
-  return std::make_unique<NcclBackend>(world, timeline, nccl, device, settings);
+  return std::make_unique<NcclBackend>(group, timeline, nccl, device, settings);
 }
 
 }  // namespace collbench

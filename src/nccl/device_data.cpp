@@ -37,7 +37,7 @@ void DeviceData::for_each_table(std::span<const Region> regions, const Storage& 
     for (std::uint64_t first = 0; first < region.count; first += kPieceElements) {
       const auto count = std::min<std::uint64_t>(kPieceElements, region.count - first);
       pieces_.push_back({storage.at(region.address + first * width), first,
-                         static_cast<std::uint32_t>(count), width, region.pattern});
+                         static_cast<std::uint32_t>(count), region.pattern});
       region_of_piece_.push_back(number);
       if (pieces_.size() == kPiecesPerLaunch) {
         flush();
@@ -73,10 +73,11 @@ CheckResult DeviceData::check(std::span<const Region> regions, const Storage& st
       const std::size_t number = tally.first / kPieceElements;
       const std::uint64_t element = tally.first % kPieceElements;
       const Piece& piece = pieces_.at(number);
+      const std::uint32_t width = piece.pattern.encoding.bytes;
       result.first = Mismatch{region_of_piece_[number], piece.first + element};
       copy_now(&result.first->actual_bits,
-               static_cast<const std::byte*>(piece.data) + element * piece.element_bytes,
-               piece.element_bytes, cudaMemcpyDeviceToHost, stream);
+               static_cast<const std::byte*>(piece.data) + element * width, width,
+               cudaMemcpyDeviceToHost, stream);
     }
   });
   return result;

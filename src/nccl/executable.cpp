@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "collbench/nccl/registration.hpp"
 #include "collbench/plan/stopwatch.hpp"
 #include "collbench/plan/storage.hpp"
 #include "collbench/workload/errors.hpp"
@@ -19,7 +20,7 @@ class NcclExecutable final : public Executable {
       : plan_(plan),
         context_(context),
         main_(context.lanes.front()),
-        storage_(plan, {allocate_on_device, release_on_device}, context.timeline) {
+        storage_(plan, device_allocator(context.nccl, plan.registration), context.timeline) {
     for (const auto buffer : storage_.lasting()) {
       check_cuda(cudaMemsetAsync(buffer.data(), 0, buffer.size(), main_.stream()),
                  "cudaMemsetAsync");
@@ -29,13 +30,24 @@ class NcclExecutable final : public Executable {
 
   void construct() override {
     while (context_.lanes.size() < plan_.lanes) {
-      context_.lanes.emplace_back(context_.nccl, context_.world, context_.lanes.size());
+      context_.lanes.emplace_back(context_.nccl, context_.group, context_.lanes.size());
+    }
+    if (plan_.registration != Registration::none) {
+      for (std::size_t lane = 0; lane < plan_.lanes; ++lane) {
+        for (const auto buffer : storage_.lasting()) {
+          registered_.emplace_back(context_.nccl, context_.lanes[lane].communicator(), buffer,
+                                   plan_.registration);
+        }
+      }
     }
     if (plan_.recorded) {
       // NCCL connects at an algorithm's first use, which is better kept out of a capture.
       enqueue_steps();
       poll_until_idle();
-      capture();
+      graph_ = capture(1);
+      if (plan_.batches_per_graph > 1) {
+        long_graph_ = capture(plan_.batches_per_graph);
+      }
     }
   }
 
@@ -49,21 +61,25 @@ class NcclExecutable final : public Executable {
 
   void reset() override { storage_.release_per_repeat(); }
 
-  void launch() override {
-    const Stopwatch host_clock;
-    check_cuda(cudaEventRecord(start_.get(), main_.stream()), "cudaEventRecord");
+  void launch(std::uint64_t batches) override {
+    host_clock_.restart();
+    record(start_);
     storage_.allocate_per_repeat();
-    if (graph_) {
-      check_cuda(cudaGraphLaunch(graph_.get(), main_.stream()), "cudaGraphLaunch");
-    } else {
-      enqueue_steps();
+    for (; long_graph_ && batches >= plan_.batches_per_graph; batches -= plan_.batches_per_graph) {
+      replay(long_graph_);
     }
-    check_cuda(cudaEventRecord(stop_.get(), main_.stream()), "cudaEventRecord");
-    launch_us_ = host_clock.elapsed_us();
+    for (; batches > 0; --batches) {
+      graph_ ? replay(graph_) : enqueue_steps();
+    }
+    record(stop_);
+    launch_us_ = host_clock_.elapsed_us();
   }
 
   Timing wait() override {
     poll_until_idle();
+    if (context_.settings.host_clock) {
+      return {host_clock_.elapsed_us(), launch_us_};
+    }
     float milliseconds = 0;
     check_cuda(cudaEventElapsedTime(&milliseconds, start_.get(), stop_.get()),
                "cudaEventElapsedTime");
@@ -71,6 +87,16 @@ class NcclExecutable final : public Executable {
   }
 
  private:
+  void record(const Event& event) const {
+    if (!context_.settings.host_clock) {
+      check_cuda(cudaEventRecord(event.get(), main_.stream()), "cudaEventRecord");
+    }
+  }
+
+  void replay(const GraphExec& graph) const {
+    check_cuda(cudaGraphLaunch(graph.get(), main_.stream()), "cudaGraphLaunch");
+  }
+
   // Steps go out in the plan's order, which is the same on every rank: several communicators
   // can deadlock otherwise.
   void enqueue_steps() const {
@@ -87,23 +113,26 @@ class NcclExecutable final : public Executable {
   }
 
   // The timing events stay outside: one that is recorded during a capture cannot be timed.
-  void capture() {
+  GraphExec capture(std::uint64_t batches) const {
     // Thread-local, or calls made by NCCL's own threads would invalidate the capture.
     check_cuda(cudaStreamBeginCapture(main_.stream(), cudaStreamCaptureModeThreadLocal),
                "cudaStreamBeginCapture");
-    enqueue_steps();
+    for (std::uint64_t batch = 0; batch < batches; ++batch) {
+      enqueue_steps();
+    }
     cudaGraph_t captured = nullptr;
     check_cuda(cudaStreamEndCapture(main_.stream(), &captured), "cudaStreamEndCapture");
     const Graph graph(captured);
     cudaGraphExec_t instance = nullptr;
     check_cuda(cudaGraphInstantiateWithFlags(&instance, graph.get(), 0), "cudaGraphInstantiate");
-    graph_.reset(instance);
+    return GraphExec(instance);
   }
 
   // cudaStreamSynchronize would never return once a peer is lost. On an error the job is aborted
   // without ncclCommAbort, which waits for captured graphs to be destroyed.
   void poll_until_idle() const {
     const Stopwatch waiting;
+    const double deadline = context_.settings.batch_deadline.count();
     while (true) {
       const cudaError_t state = cudaStreamQuery(main_.stream());
       for (std::size_t lane = 0; lane < plan_.lanes; ++lane) {
@@ -112,11 +141,11 @@ class NcclExecutable final : public Executable {
       if (state != cudaErrorNotReady) {
         return check_cuda(state, "the batch");
       }
-      if (waiting.elapsed_seconds() > context_.batch_deadline.count()) {
+      if (deadline > 0 && waiting.elapsed_seconds() > deadline) {
         throw LibraryError(
             fmt::format("the batch did not finish in {:g} s; a peer may be stuck or unreachable "
                         "(NCCL_DEBUG=INFO shows the transports in use)",
-                        context_.batch_deadline.count()));
+                        deadline));
       }
       // NCCL's proxy thread may be bound to the same core.
       std::this_thread::yield();
@@ -129,7 +158,11 @@ class NcclExecutable final : public Executable {
   Storage storage_;
   Event start_ = make_timing_event();
   Event stop_ = make_timing_event();
-  GraphExec graph_;  // After the storage, so that it is destroyed before the memory it names.
+  // In this order: graphs must go before the registrations, and those before the memory.
+  std::deque<RegisteredBuffer> registered_;
+  GraphExec graph_;
+  GraphExec long_graph_;
+  Stopwatch host_clock_;
   double launch_us_ = 0;
 };
 

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <type_traits>
+
 #include "collbench/nccl/platform.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/text.hpp"
@@ -13,6 +15,17 @@ namespace {
 constexpr int kOldestVersion = NCCL_VERSION(2, 18, 0);
 constexpr std::string_view kFix =
     "add the folder of libnccl.so.2 (2.18 or newer) to LD_LIBRARY_PATH, or use --backend mpi";
+
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 3)
+static_assert(
+    std::is_same_v<decltype(NcclLibrary::mem_alloc), decltype(&ncclMemAlloc)> &&
+    std::is_same_v<decltype(NcclLibrary::mem_free), decltype(&ncclMemFree)> &&
+    std::is_same_v<decltype(NcclLibrary::comm_register), decltype(&ncclCommRegister)> &&
+    std::is_same_v<decltype(NcclLibrary::comm_deregister), decltype(&ncclCommDeregister)> &&
+    std::is_same_v<decltype(NcclLibrary::all_to_all), decltype(&ncclAlltoAll)> &&
+    std::is_same_v<decltype(NcclLibrary::gather), decltype(&ncclGather)> &&
+    std::is_same_v<decltype(NcclLibrary::scatter), decltype(&ncclScatter)>);
+#endif
 
 // Never closed: NCCL leaves threads and exit handlers behind that need its code.
 void* open_library() {
@@ -69,6 +82,26 @@ NcclLibrary load_nccl() {
   resolve(library, "ncclGroupEnd", nccl.group_end);
   resolve(library, "ncclAllGather", nccl.all_gather);
   resolve(library, "ncclAllReduce", nccl.all_reduce);
+  resolve(library, "ncclReduceScatter", nccl.reduce_scatter);
+  resolve(library, "ncclBroadcast", nccl.broadcast);
+  resolve(library, "ncclReduce", nccl.reduce);
+  resolve(library, "ncclSend", nccl.send);
+  resolve(library, "ncclRecv", nccl.recv);
+  if (nccl.version_code >= NCCL_VERSION(2, 19, 0)) {
+    resolve(library, "ncclMemAlloc", nccl.mem_alloc);
+    resolve(library, "ncclMemFree", nccl.mem_free);
+    resolve(library, "ncclCommRegister", nccl.comm_register);
+    resolve(library, "ncclCommDeregister", nccl.comm_deregister);
+  }
+  if (nccl.version_code >= NCCL_VERSION(2, 27, 0)) {
+    resolve(library, "ncclCommWindowRegister", nccl.window_register);
+    resolve(library, "ncclCommWindowDeregister", nccl.window_deregister);
+  }
+  if (nccl.version_code >= NCCL_VERSION(2, 28, 3)) {
+    resolve(library, "ncclAlltoAll", nccl.all_to_all);
+    resolve(library, "ncclGather", nccl.gather);
+    resolve(library, "ncclScatter", nccl.scatter);
+  }
   return nccl;
 }
 

@@ -10,11 +10,11 @@ constexpr const char* kWhy = "built without CUDA and NCCL; scripts/build says wh
 
 }  // namespace
 
-std::vector<RankGpus> survey_gpus(const World& world) {
-  return share_gpu_views(world, {.why_none = kWhy});
+std::vector<RankGpus> survey_gpus(const World& world, std::optional<int> wanted) {
+  return share_gpu_views(world, {.why_none = kWhy, .wanted = wanted});
 }
 
-std::unique_ptr<Backend> make_nccl_backend(const World& /*world*/, const Timeline& /*timeline*/,
+std::unique_ptr<Backend> make_nccl_backend(const Group& /*group*/, const Timeline& /*timeline*/,
                                            const NcclSettings& /*settings*/) {
   throw InputError(kWhy);
 }

@@ -1,5 +1,7 @@
 #include "collbench/plan/plan.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -9,43 +11,117 @@
 namespace collbench {
 namespace {
 
-// Lasting tensors share one buffer, as they do under a framework's caching allocator.
-Address carve(Plan& plan, std::uint64_t bytes) {
-  Buffer& arena = plan.buffers.front();
-  const Address address{0, arena.bytes};
-  arena.bytes += (bytes + kTensorAlignment - 1) / kTensorAlignment * kTensorAlignment;
-  return address;
-}
+// A launch that is being put together, and the copies around it.
+struct Pending {
+  Copy before;
+  Launch launch;
+  Copy after;
+};
 
-Address fresh_buffer(Plan& plan, std::uint64_t bytes) {
-  plan.buffers.push_back({bytes, Allocation::per_repeat});
-  return {plan.buffers.size() - 1, 0};
-}
-
-// Gives an operation its memory. An output that is allocated anew holds no input yet, so in place
-// the input is kept apart and `staging` copies it in.
-Call place(Plan& plan, const Workload& workload, const Operation& operation, Member member,
-           Copy& staging) {
-  const Extents extents = describe(operation.collective).extents(member);
-  const std::uint64_t block = operation.count * info(operation.dtype).bytes;
-  const bool in_place = workload.placement == Placement::in_place;
-  const bool fresh = workload.allocation == Allocation::per_repeat;
-
-  const Address output = (fresh ? fresh_buffer : carve)(plan, extents.output * block);
-  const Address view = output + extents.input_offset * block;
-  const Address input = in_place && !fresh ? view : carve(plan, extents.input * block);
-  if (in_place && fresh && block > 0) {
-    staging.segments.push_back({input, view, extents.input * block});
+void add(Copy& copy, const Segment& segment) {
+  if (segment.bytes > 0) {
+    copy.segments.push_back(segment);
   }
-  plan.tensors.push_back({input, output});
-  return {operation, in_place ? view : input, output, in_place};
 }
 
-void add_launch(Plan& plan, std::size_t lane, Copy staging, Launch launch) {
-  if (!staging.segments.empty()) {
-    plan.steps.push_back({lane, std::move(staging)});
+// Gives each operation its memory.
+class Placer {
+ public:
+  Placer(Plan& plan, const Workload& workload, BufferRules rules)
+      : plan_(plan), workload_(workload), rules_(rules) {}
+
+  void place(const Operation& operation, Pending& pending) {
+    const Extents extents = extents_to_hold(operation);
+    const BufferRule rule = rules_ == nullptr ? BufferRule::none : rules_(operation);
+    const bool has_both = extents.input.count > 0 && extents.output.count > 0;
+    const bool in_place = workload_.placement == Placement::in_place;
+    Call call =
+        has_both && (in_place ? rule != BufferRule::two_buffers : rule == BufferRule::one_buffer)
+            ? overlapping(operation, extents, rule)
+            : apart(operation, extents);
+
+    // An output that is allocated anew holds no input yet.
+    const bool views_overlap = has_both && in_place && !renews_outputs();
+    TensorViews views{call.send, call.receive};
+    if (call.in_place && !views_overlap) {
+      views.input = carve(operation, extents.input);
+      add(pending.before, {views.input, call.send, operation.bytes(extents.input)});
+    } else if (views_overlap && !call.in_place) {
+      views.output = call.send + operation.offset(extents.input, extents.output.first);
+      add(pending.after, {call.receive, views.output, operation.bytes(extents.output)});
+    }
+    plan_.tensors.push_back(views);
+    pending.launch.calls.push_back(std::move(call));
   }
-  plan.steps.push_back({lane, std::move(launch)});
+
+ private:
+  bool renews_outputs() const { return workload_.allocation == Allocation::per_repeat; }
+  // NCCL's windows have one size and one arrangement on all ranks.
+  bool is_symmetric() const { return workload_.registration == Registration::symmetric; }
+
+  Extents extents_to_hold(const Operation& operation) const {
+    const Extents own = operation.extents(plan_.member);
+    const Extents roots = operation.extents({operation.root, plan_.member.ranks});
+    return {is_symmetric() && own.input.count == 0 ? roots.input : own.input,
+            is_symmetric() && own.output.count == 0 ? roots.output : own.output};
+  }
+
+  Call overlapping(const Operation& operation, const Extents& extents, BufferRule rule) {
+    const Blocks whole =
+        extents.input.count > extents.output.count ? extents.input : extents.output;
+    const Address tensor = allocate_output(operation, whole);
+    const Address output = tensor + operation.offset(whole, extents.output.first);
+    return {operation, tensor + operation.offset(whole, extents.input.first),
+            rule == BufferRule::result_first ? tensor : output, true};
+  }
+
+  Call apart(const Operation& operation, const Extents& extents) {
+    if (extents.output.count == 0) {
+      const Address input = carve(operation, extents.input);
+      return {operation, input, input};
+    }
+    const Address output = allocate_output(operation, extents.output);
+    return {operation, extents.input.count == 0 ? output : carve(operation, extents.input), output};
+  }
+
+  Address allocate_output(const Operation& operation, Blocks blocks) {
+    return renews_outputs() ? fresh_buffer(operation.bytes(blocks)) : carve(operation, blocks);
+  }
+
+  // Lasting tensors share one buffer, as they do under a framework's caching allocator.
+  Address carve(const Operation& operation, Blocks blocks) {
+    std::uint64_t bytes = operation.bytes(blocks);
+    if (operation.size.is_uneven()) {
+      // Even an empty shard gets an address of its own, since MPI refuses two equal ones.
+      bytes = std::max(bytes,
+                       is_symmetric() ? operation.size.largest() * info(operation.dtype).bytes : 1);
+    }
+    Buffer& arena = plan_.buffers.front();
+    const Address address{0, arena.bytes};
+    arena.bytes += (bytes + kTensorAlignment - 1) / kTensorAlignment * kTensorAlignment;
+    return address;
+  }
+
+  Address fresh_buffer(std::uint64_t bytes) {
+    plan_.buffers.push_back({bytes, Allocation::per_repeat});
+    return {plan_.buffers.size() - 1, 0};
+  }
+
+  Plan& plan_;
+  const Workload& workload_;
+  BufferRules rules_;
+};
+
+void add_steps(Plan& plan, std::size_t lane, Pending pending) {
+  if (!pending.before.segments.empty()) {
+    plan.steps.push_back({lane, std::move(pending.before)});
+  }
+  if (!pending.launch.calls.empty()) {
+    plan.steps.push_back({lane, std::move(pending.launch)});
+  }
+  if (!pending.after.segments.empty()) {
+    plan.steps.push_back({lane, std::move(pending.after)});
+  }
 }
 
 struct LaneLoad {
@@ -60,41 +136,41 @@ struct LaneLoad {
 // Each operation goes to the lane with the least to do so far.
 std::size_t assign_lane(std::vector<LaneLoad>& loads, const Operation& operation) {
   const auto lightest = std::min_element(loads.begin(), loads.end());
-  lightest->bytes += operation.count * info(operation.dtype).bytes;
+  lightest->bytes += operation.size.largest() * info(operation.dtype).bytes;
   ++lightest->calls;
   return static_cast<std::size_t>(lightest - loads.begin());
 }
 
 }  // namespace
 
-Plan make_plan(const Workload& workload, const Strategy& strategy, Member member) {
-  if (strategy.recorded && workload.allocation == Allocation::per_repeat) {
+Plan make_plan(const Workload& workload, const Strategy& strategy, Member member,
+               BufferRules rules) {
+  if (workload.allocation == Allocation::per_repeat &&
+      (strategy.recorded || workload.registration != Registration::none)) {
     throw InputError(
-        "--graph replays fixed addresses, so it cannot follow --alloc per-repeat; drop one of "
-        "them");
+        fmt::format("{} fixed addresses, so it cannot follow --alloc per-repeat; drop one of them",
+                    strategy.recorded ? "--graph replays" : "--register needs"));
   }
-  Plan plan;
-  plan.buffers.emplace_back();
-  plan.lanes = std::clamp<std::size_t>(workload.operations.size(), 1, strategy.lanes);
-  plan.recorded = strategy.recorded;
+  Plan plan{.member = member,
+            .buffers = {Buffer{}},
+            .lanes = std::clamp<std::size_t>(workload.operations.size(), 1, strategy.lanes),
+            .recorded = strategy.recorded,
+            .batches_per_graph = strategy.batches_per_graph,
+            .registration = workload.registration,
+            .may_garble = workload.may_garble};
 
+  Placer placer(plan, workload, rules);
   std::vector<LaneLoad> loads(plan.lanes);
-  std::vector<Copy> staging(plan.lanes);
-  std::vector<Launch> launches(plan.lanes);
-  const auto flush = [&](std::size_t lane) {
-    if (!launches[lane].calls.empty()) {
-      add_launch(plan, lane, std::exchange(staging[lane], {}), std::exchange(launches[lane], {}));
-    }
-  };
+  std::vector<Pending> pending(plan.lanes);
   for (const Operation& operation : workload.operations) {
     const std::size_t lane = assign_lane(loads, operation);
-    launches[lane].calls.push_back(place(plan, workload, operation, member, staging[lane]));
+    placer.place(operation, pending[lane]);
     if (!strategy.grouped) {
-      flush(lane);
+      add_steps(plan, lane, std::exchange(pending[lane], {}));
     }
   }
   for (std::size_t lane = 0; lane < plan.lanes; ++lane) {
-    flush(lane);
+    add_steps(plan, lane, std::move(pending[lane]));
   }
   return plan;
 }

@@ -5,12 +5,12 @@
 namespace collbench {
 
 Storage::Storage(const Plan& plan, Allocator allocator, const Timeline& timeline)
-    : allocator_(allocator), timeline_(timeline) {
+    : allocator_(std::move(allocator)), timeline_(timeline) {
   memory_.reserve(plan.buffers.size());
   for (std::size_t buffer = 0; buffer < plan.buffers.size(); ++buffer) {
     // An empty tensor still gets an address: libraries check their pointers.
     const std::uint64_t bytes = std::max<std::uint64_t>(plan.buffers[buffer].bytes, 1);
-    memory_.emplace_back(nullptr, Releaser{allocator.release, bytes});
+    memory_.emplace_back(nullptr, Releaser{&allocator_, bytes});
     if (plan.buffers[buffer].allocation == Allocation::per_repeat) {
       per_repeat_.push_back(buffer);
     } else {

@@ -1,5 +1,7 @@
 #include "collbench/results/metrics.hpp"
 
+#include <algorithm>
+
 namespace collbench {
 
 std::optional<double> algorithm_bandwidth(const CaseId& id, double time_us) {
@@ -17,9 +19,23 @@ std::optional<double> bus_bandwidth(const CaseId& id, double time_us) {
   return *algorithm * describe(id.collective).bus_factor(id.ranks);
 }
 
+std::optional<GroupSpread> group_spread(const Measurement& measurement) {
+  const std::vector<double>& medians = measurement.group_median_us;
+  if (medians.empty()) {
+    return std::nullopt;
+  }
+  const auto slowest = std::ranges::max_element(medians);
+  GroupSpread spread{static_cast<std::size_t>(slowest - medians.begin()), std::ranges::min(medians),
+                     *slowest};
+  if (spread.min_us > 0) {
+    spread.percent = 100 * (spread.max_us / spread.min_us - 1);
+  }
+  return spread;
+}
+
 Counters rate_counters(const CaseId& id, double time_us) {
   Counters counters{{"bytes", static_cast<double>(id.bytes)},
-                    {"tensors", static_cast<double>(id.layout->counts.size())},
+                    {"tensors", static_cast<double>(id.layout->sizes.size())},
                     {"ranks", id.ranks}};
   if (const auto algorithm = algorithm_bandwidth(id, time_us)) {
     counters["algbw_GBps"] = *algorithm;
@@ -40,6 +56,15 @@ Counters all_counters(const CaseId& id, const Measurement& measurement, const Su
   if (summary.interval) {
     counters["ci_low_us"] = summary.interval->low;
     counters["ci_high_us"] = summary.interval->high;
+  }
+  if (const auto spread = group_spread(measurement)) {
+    counters.insert({{"groups", static_cast<double>(measurement.group_median_us.size())},
+                     {"slowest_group", static_cast<double>(spread->slowest)},
+                     {"group_min_us", spread->min_us},
+                     {"group_max_us", spread->max_us}});
+    if (spread->percent) {
+      counters["group_spread_pct"] = *spread->percent;
+    }
   }
   if (measurement.checked) {
     counters["wrong"] = 0;

@@ -48,28 +48,53 @@ Json ranks_of(const RunInfo& info) {
   return ranks;
 }
 
-Json case_of(const CaseResult& result) {
-  const CaseId& id = result.id;
-  Json entry{{"name", name_of(id)},
-             {"repetition", result.repetition},
-             {"status", result.measurement ? "ok" : "failed"},
-             {"collective", describe(id.collective).name},
-             {"layout", {{"name", id.layout->name}, {"sizes", id.layout->counts}}},
-             {"dtype", info(id.dtype).name},
-             {"strategy", id.strategy},
-             {"placement", name_of(id.placement)},
-             {"ranks", id.ranks},
-             {"streams", id.streams},
-             {"graph", id.graph},
-             {"alloc", name_of(id.allocation)},
-             {"bytes", id.bytes}};
-  if (describe(id.collective).reduces) {
-    entry["op"] = "sum";
+Json settings_of(const CaseId& id) {
+  Json sizes = Json::array();
+  for (const TensorSize& size : id.layout->sizes) {
+    sizes.push_back(size.is_uneven() ? Json(size.shards()) : Json(size.largest()));
   }
+  Json settings{{"collective", describe(id.collective).name},
+                {"layout", {{"name", id.layout->name}, {"sizes", std::move(sizes)}}},
+                {"dtype", info(id.dtype).name},
+                {"strategy", id.strategy},
+                {"placement", name_of(id.placement)},
+                {"ranks", id.ranks},
+                {"streams", id.streams},
+                {"graph", id.graph},
+                {"alloc", name_of(id.allocation)},
+                {"register", name_of(id.registration)},
+                {"timing", name_of(id.pacing.method)},
+                {"depth", id.pacing.depth},
+                {"across_ranks", name_of(id.pacing.across)},
+                {"bytes", id.bytes},
+                {"calls", id.calls}};
+  if (describe(id.collective).reduces) {
+    settings["op"] = name_of(id.reduction);
+  }
+  if (describe(id.collective).rooted) {
+    settings["root"] = id.root;
+  }
+  if (describe(id.collective).sharded) {
+    settings["unaligned_tensors"] = id.unaligned_tensors;
+  }
+  return settings;
+}
+
+Json case_of(const CaseResult& result) {
+  const char* const status = result.skipped ? "skipped" : "failed";
+  Json entry{{"name", name_of(result.id)},
+             {"repetition", result.repetition},
+             {"status", result.measurement ? "ok" : status}};
+  entry.update(settings_of(result.id));
   if (const auto& measurement = result.measurement) {
     entry["check"] = measurement->checked ? "passed" : "off";
     entry["samples_us"] = measurement->samples_us;
-    entry["rank_median_us"] = measurement->rank_median_us;
+    for (const std::optional<double>& median : measurement->rank_median_us) {
+      entry["rank_median_us"].push_back(median ? Json(*median) : Json());
+    }
+    if (!measurement->group_median_us.empty()) {
+      entry["group_median_us"] = measurement->group_median_us;
+    }
     return entry;
   }
   entry["reason"] = result.failure.reason;
@@ -85,9 +110,10 @@ std::string on_one_line(const Json& value) {
 }
 
 // Like dump(2), but a list of numbers stays on one line: a case can have a million samples.
-// NOLINTNEXTLINE(misc-no-recursion): the document is our own, and five levels deep.
+// NOLINTNEXTLINE(misc-no-recursion): the document is our own, and six levels deep.
 void write(std::string& out, const Json& value, std::size_t indent) {
-  if (!value.is_structured() || value.empty() || (value.is_array() && value.front().is_number())) {
+  if (!value.is_structured() || value.empty() ||
+      (value.is_array() && !value.front().is_structured() && !value.front().is_string())) {
     out += on_one_line(value);
     return;
   }
@@ -115,11 +141,16 @@ std::string result_json(const Run& run) {
   for (const CaseResult& result : run.results) {
     cases.push_back(case_of(result));
   }
+  std::vector<std::string> notes = run.info.notes;
+  notes.insert(notes.end(), run.info.warnings.begin(), run.info.warnings.end());
   document["collbench"] = {{"format", kResultFormat},
                            {"complete", run.complete},
-                           {"notes", run.info.notes},
-                           {"ranks", ranks_of(run.info)},
-                           {"cases", std::move(cases)}};
+                           {"notes", notes},
+                           {"ranks", ranks_of(run.info)}};
+  if (!run.info.partition->name.empty()) {
+    document["collbench"]["groups"] = run.info.partition->groups;
+  }
+  document["collbench"]["cases"] = std::move(cases);
   std::string out;
   write(out, document, 0);
   return out + '\n';

@@ -47,18 +47,48 @@ std::string tally(const std::vector<RankInfo>& ranks, std::string RankInfo::*fie
   return with_counts ? list : fmt::format("{}: {}", count_of(counts.size(), "host"), list);
 }
 
+std::string group_line(const CaseResult& result, const RunInfo& info) {
+  if (!result.measurement || result.measurement->group_median_us.size() < 2) {
+    return "";
+  }
+  const GroupSpread spread = group_spread(*result.measurement).value();
+  const std::vector<int>& ranks = info.partition->groups.at(spread.slowest);
+  std::vector<RankInfo> members;
+  members.reserve(ranks.size());
+  for (const int rank : ranks) {
+    members.push_back(info.ranks.at(static_cast<std::size_t>(rank)));
+  }
+  return fmt::format("  slowest group: {} ({}; {}) at {} us; fastest {} us; spread {}\n",
+                     spread.slowest, list_ranks(ranks), tally(members, &RankInfo::host, false),
+                     figure(spread.max_us), figure(spread.min_us),
+                     spread.percent ? fmt::format("{:.1f}%", *spread.percent) : kUndefined);
+}
+
+std::string groups_of(const Partition& partition) {
+  const auto size = static_cast<std::size_t>(partition.group_size());
+  if (partition.groups.size() > 1) {
+    return fmt::format("{} of {}, side by side; bytes and bandwidths are those of one",
+                       count_of(partition.groups.size(), "group"), count_of(size, "rank"));
+  }
+  return fmt::format("one, of {}; {} idle", list_ranks(partition.groups.front()),
+                     count_of(static_cast<std::size_t>(partition.job_ranks) - size, "rank"));
+}
+
 }  // namespace
 
-Table::Table(std::span<const CaseId> cases) : shared_parts_(name_parts(cases.front())) {
-  shared_parts_[kLayoutPart].clear();
+Table::Table(std::span<const CaseId> cases) {
+  const std::vector<NamePart> first = name_parts(cases.front());
+  varies_.resize(first.size());
+  varies_[kLayoutPart] = true;
   for (const CaseId& id : cases) {
-    std::vector<std::string> parts = name_parts(id);
-    parts.resize(shared_parts_.size());
+    const std::vector<NamePart> parts = name_parts(id);
     for (std::size_t part = 0; part < parts.size(); ++part) {
-      if (parts[part] != shared_parts_[part]) {
-        shared_parts_[part].clear();
-      }
+      varies_[part] = varies_[part] || parts[part].text != first[part].text;
     }
+    calls_.insert(id.calls.begin(), id.calls.end());
+  }
+  for (std::size_t part = 0; part < first.size(); ++part) {
+    title_ += varies_[part] || first[part].is_default ? "" : fmt::format(" {}", first[part].text);
   }
   label_width_ = std::string_view("layout").size();
   bytes_width_ = std::string_view("bytes").size();
@@ -69,17 +99,19 @@ Table::Table(std::span<const CaseId> cases) : shared_parts_(name_parts(cases.fro
 }
 
 std::string Table::header(const RunInfo& info) const {
-  std::vector<std::string> shared = shared_parts_;
-  std::erase(shared, "");
-  std::string text = fmt::format("collbench {}: {}\n", info.version, fmt::join(shared, " "));
+  std::string text = fmt::format("collbench {}:{}\n", info.version, title_);
   const auto add = [&](std::string_view topic, const std::string& fact) {
     text += fmt::format("  {:<9} {}\n", topic, fact);
   };
   add("back end", fmt::format("{} ({})", info.backend, info.backend_reason));
   add("ranks",
       fmt::format("{} on {}", info.ranks.size(), tally(info.ranks, &RankInfo::host, false)));
+  if (!info.partition->name.empty()) {
+    add("groups", groups_of(*info.partition));
+  }
   add("devices", tally(info.ranks, &RankInfo::device, true));
   add("versions", info.libraries);
+  add("call", fmt::format("{}", fmt::join(calls_, ", ")));
   add("time", info.timing);
   for (const std::string& note : info.notes) {
     add("note", note);
@@ -100,18 +132,22 @@ std::string Table::rows(const Run& run, std::size_t result) const {
       }
     }
   }
+  std::string text = row(last) + group_line(last, run.info);
   if (latencies.size() < 2) {
-    return row(last);
+    return text;
   }
-  return fmt::format("{}  latency over {} repetitions: mean {}, median {}, stddev {} us\n",
-                     row(last), latencies.size(), figure(mean(latencies)),
-                     figure(median(latencies)), figure(standard_deviation(latencies)));
+  return fmt::format("{}  latency over {} repetitions: mean {}, median {}, stddev {} us\n", text,
+                     latencies.size(), figure(mean(latencies)), figure(median(latencies)),
+                     figure(standard_deviation(latencies)));
 }
 
 std::string Table::row(const CaseResult& result) const {
   const CaseId& id = result.id;
-  std::vector<std::string> cells{std::to_string(id.layout->counts.size()),
-                                 std::to_string(id.bytes)};
+  std::vector<std::string> cells{std::to_string(id.layout->sizes.size()), std::to_string(id.bytes)};
+  if (result.skipped) {
+    std::string text = line(label(id), cells);
+    return text.insert(text.size() - 1, fmt::format("  skipped: {}", result.failure.reason));
+  }
   if (!result.measurement) {
     cells.insert(cells.end(), 6, kUndefined);
     cells.push_back(result.failure.wrong > 0 ? fmt::format("FAILED: {} wrong", result.failure.wrong)
@@ -133,10 +169,10 @@ std::string Table::row(const CaseResult& result) const {
 
 std::string Table::label(const CaseId& id) const {
   std::vector<std::string> own;
-  const std::vector<std::string> parts = name_parts(id);
+  const std::vector<NamePart> parts = name_parts(id);
   for (std::size_t part = 0; part < parts.size(); ++part) {
-    if (part >= shared_parts_.size() || shared_parts_[part].empty()) {
-      own.push_back(parts[part]);
+    if (varies_[part]) {
+      own.push_back(parts[part].text);
     }
   }
   return fmt::format("{}", fmt::join(own, " "));

@@ -1,9 +1,10 @@
 #include "collbench/workload/layout.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/text.hpp"
@@ -21,31 +22,22 @@ constexpr std::array kPresets{
     Preset{kDefaultPreset, "2457600,960,819200,3@320,3276800,1280,3276800,3@320"},
 };
 
-std::string derived_name(const std::vector<std::uint64_t>& counts) {
-  constexpr std::size_t kLongestSpelledOut = 32;
-  std::string sizes = format_sizes(counts);
-  for (const Preset& preset : kPresets) {
-    if (sizes == preset.sizes) {
-      return std::string(preset.name);
-    }
+void check_shards(const SizeItem& item, CollectiveId collective, int ranks) {
+  if (item.amounts.size() == 1) {
+    return;
   }
-  if (sizes.size() <= kLongestSpelledOut) {
-    return sizes;
-  }
-  return fmt::format("{}-tensors-{:08x}", counts.size(), fingerprint(sizes));
-}
-
-void check_name(std::string_view name) {
-  constexpr std::size_t kLongestName = 200;
-  if (name.empty()) {
-    throw InputError("the layout name before '=' is empty; write NAME=SIZES, or the sizes alone");
-  }
-  if (name.size() > kLongestName || !is_printable(name) ||
-      name.find('/') != std::string_view::npos) {
+  if (!describe(collective).takes_uneven) {
     throw InputError(
-        fmt::format("bad layout name {}: use up to {} bytes of printable UTF-8 without '/', which "
-                    "separates the parts of a case name",
-                    quote(name), kLongestName));
+        fmt::format("bad size {}: {} takes one count for all ranks; a count for each rank is for "
+                    "allgather and reducescatter",
+                    quote(item.text), describe(collective).name));
+  }
+  if (item.amounts.size() != static_cast<std::size_t>(ranks)) {
+    throw InputError(
+        fmt::format("bad size {0}: it has {1} counts, for a run on {2}; give one for each rank, or "
+                    "run on {1} ranks",
+                    quote(item.text), item.amounts.size(),
+                    count_of(static_cast<std::uint64_t>(ranks), "rank")));
   }
 }
 
@@ -61,7 +53,7 @@ LayoutSpec parse_layout(std::string_view text) {
         fmt::format("{} has more than one '='; repeat --sizes for each layout", quote(text)));
   }
   const std::string_view name = trim(text.substr(0, equals));
-  check_name(name);
+  check_layout_name(name);
   if (name.find(',') != std::string_view::npos && name.front() >= '0' && name.front() <= '9') {
     throw InputError(fmt::format(
         "the name {} looks like sizes; a name goes first, so repeat --sizes for each layout",
@@ -70,24 +62,59 @@ LayoutSpec parse_layout(std::string_view text) {
   return {std::string(name), parse_sizes(text.substr(equals + 1))};
 }
 
-LayoutSpec preset_layout(std::string_view name) {
-  std::vector<std::string_view> names;
-  for (const Preset& preset : kPresets) {
-    if (lower_case(trim(name)) == preset.name) {
-      return {"", parse_sizes(preset.sizes)};
-    }
-    names.push_back(preset.name);
+void check_layout_name(std::string_view name) {
+  constexpr std::size_t kLongestName = 200;
+  if (name.empty()) {
+    throw InputError("the layout name is empty; write NAME=SIZES, or the sizes alone");
   }
-  throw InputError(fmt::format("{} is not a preset; use {}, or give the sizes with --sizes",
-                               quote(name), fmt::join(names, ", ")));
+  if (name.size() > kLongestName || !is_printable(name) ||
+      name.find('/') != std::string_view::npos) {
+    throw InputError(
+        fmt::format("bad layout name {}: use up to {} bytes of printable UTF-8 without '/', which "
+                    "separates the parts of a case name",
+                    quote(name), kLongestName));
+  }
 }
 
-Layout resolve(const LayoutSpec& spec, DType dtype) {
-  Layout layout{spec.name, element_counts(spec.items, dtype)};
+std::optional<LayoutSpec> preset_layout(std::string_view name) {
+  for (const Preset& preset : kPresets) {
+    if (lower_case(trim(name)) == preset.name) {
+      return LayoutSpec{"", parse_sizes(preset.sizes)};
+    }
+  }
+  return std::nullopt;
+}
+
+Layout resolve(const LayoutSpec& spec, DType dtype, CollectiveId collective, int ranks) {
+  Layout layout{spec.name};
+  for (const SizeItem& item : spec.items) {
+    try {
+      check_shards(item, collective, ranks);
+      layout.sizes.insert(layout.sizes.end(), item.tensors, in_elements(item, dtype));
+    } catch (const InputError& error) {
+      throw spec.file.empty() ? error : InputError(at_line(spec.file, item.line, error.what()));
+    }
+  }
   if (layout.name.empty()) {
-    layout.name = derived_name(layout.counts);
+    const std::string stem = std::filesystem::path(spec.file).stem().string();
+    layout.name = !stem.empty() && is_printable(stem) ? stem : derived_name(layout.sizes);
   }
   return layout;
+}
+
+std::string derived_name(const std::vector<TensorSize>& sizes) {
+  constexpr std::size_t kLongestSpelledOut = 32;
+  std::string list = format_sizes(sizes);
+  for (const Preset& preset : kPresets) {
+    if (list == preset.sizes) {
+      return std::string(preset.name);
+    }
+  }
+  if (list.size() > kLongestSpelledOut) {
+    return fmt::format("{}-tensors-{:08x}", sizes.size(), fingerprint(list));
+  }
+  std::ranges::replace(list, '/', '_');
+  return list;
 }
 
 std::uint32_t fingerprint(std::string_view text) {

@@ -1,6 +1,7 @@
 #include "collbench/workload/sizes.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -50,36 +51,42 @@ std::uint64_t parse_scaled(std::string_view text, std::string_view item) {
   return multiply(*number, std::uint64_t{1} << (10 * power), item);
 }
 
-SizeItem parse_item(std::string_view written) {
+Amount parse_amount(std::string_view size, std::string_view item) {
+  if (size.starts_with("0x")) {
+    refuse(item, "it could be hexadecimal or an empty shape; write the count in decimal");
+  }
+  if (size.ends_with('b')) {
+    return {parse_scaled(size.substr(0, size.size() - 1), item), true};
+  }
+  Amount amount{1, false};
+  for (const std::string_view dimension : split(size, 'x')) {
+    amount.value = multiply(amount.value, parse_scaled(dimension, item), item);
+  }
+  return amount;
+}
+
+}  // namespace
+
+SizeItem parse_size(std::string_view written) {
   SizeItem item{.text = std::string(written)};
   const std::string lower = lower_case(written);
   std::string_view size = lower;
-  if (size.find('/') != std::string_view::npos) {
-    refuse(written, "a count for each rank is not supported; give one count for all ranks");
-  }
   if (const auto at = size.find('@'); at != std::string_view::npos) {
     item.tensors = parse_scaled(size.substr(0, at), written);
     if (item.tensors == 0) {
       refuse(written, "it makes no tensors; the number before @ must be 1 or more");
     }
-    size = trim(size.substr(at + 1));
+    size = size.substr(at + 1);
   }
-  if (size.starts_with("0x")) {
-    refuse(written, "it could be hexadecimal or an empty shape; write the count in decimal");
-  }
-  item.in_bytes = size.ends_with('b');
-  if (item.in_bytes) {
-    item.amount = parse_scaled(size.substr(0, size.size() - 1), written);
-    return item;
-  }
-  item.amount = 1;
-  for (const std::string_view dimension : split(size, 'x')) {
-    item.amount = multiply(item.amount, parse_scaled(dimension, written), written);
+  std::uint64_t total = 0;
+  for (const std::string_view shard : split(size, '/')) {
+    total += item.amounts.emplace_back(parse_amount(trim(shard), written)).value;
+    if (total > kMaxLayoutBytes) {
+      refuse_too_large(written);
+    }
   }
   return item;
 }
-
-}  // namespace
 
 std::vector<SizeItem> parse_sizes(std::string_view list) {
   std::vector<SizeItem> items;
@@ -89,37 +96,42 @@ std::vector<SizeItem> parse_sizes(std::string_view list) {
       throw InputError(
           fmt::format("size {} of {} is empty: {}", items.size() + 1, quote(list), kForms));
     }
-    items.push_back(parse_item(trim(piece)));
-    tensors += items.back().tensors;
-    if (tensors > kMaxTensors) {
-      refuse(trim(piece), fmt::format("it takes the layout past the limit of {} tensors; "
-                                      "split it into several layouts",
-                                      kMaxTensors));
-    }
+    count_tensors(tensors, items.emplace_back(parse_size(trim(piece))));
   }
   return items;
 }
 
-std::vector<std::uint64_t> element_counts(const std::vector<SizeItem>& items, DType dtype) {
+void count_tensors(std::uint64_t& tensors, const SizeItem& item) {
+  tensors += item.tensors;
+  if (tensors > kMaxTensors) {
+    refuse(item.text, fmt::format("it takes the layout past the limit of {} tensors; "
+                                  "split it into several layouts",
+                                  kMaxTensors));
+  }
+}
+
+TensorSize in_elements(const SizeItem& item, DType dtype) {
   const std::uint64_t element = info(dtype).bytes;
   std::vector<std::uint64_t> counts;
-  for (const SizeItem& item : items) {
-    if (item.in_bytes && item.amount % element != 0) {
+  for (const Amount& amount : item.amounts) {
+    if (amount.in_bytes && amount.value % element != 0) {
       refuse(item.text, fmt::format("it is not a whole number of {} elements; use a multiple of {} "
                                     "bytes",
                                     info(dtype).name, element));
     }
-    counts.insert(counts.end(), item.tensors, item.in_bytes ? item.amount / element : item.amount);
+    counts.push_back(amount.in_bytes ? amount.value / element : amount.value);
   }
-  return counts;
+  return counts.size() == 1 ? TensorSize(counts.front()) : TensorSize::uneven(counts);
 }
 
-std::string format_sizes(const std::vector<std::uint64_t>& counts) {
+std::string format_sizes(const std::vector<TensorSize>& sizes) {
   std::string list;
-  for (auto run = counts.begin(); run != counts.end();) {
-    const auto end = std::find_if(run, counts.end(), [&](auto count) { return count != *run; });
+  for (auto run = sizes.begin(); run != sizes.end();) {
+    const auto end = std::find_if(run, sizes.end(), [&](const auto& size) { return size != *run; });
     list += list.empty() ? "" : ",";
-    list += end - run > 1 ? fmt::format("{}@{}", end - run, *run) : fmt::format("{}", *run);
+    list += end - run > 1 ? fmt::format("{}@", end - run) : "";
+    list += run->is_uneven() ? fmt::format("{}", fmt::join(run->shards(), "/"))
+                             : std::to_string(run->largest());
     run = end;
   }
   return list;

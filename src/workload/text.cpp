@@ -62,6 +62,18 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  std::string changed;
+  std::size_t done = 0;
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, done)) {
+    changed.append(text, done, at - done).append(to);
+    done = at + from.size();
+  }
+  if (done > 0) {
+    text = changed.append(text, done);
+  }
+}
+
 std::optional<std::uint64_t> parse_digits(std::string_view text) {
   std::uint64_t value = 0;
   const char* const end = text.data() + text.size();
@@ -97,6 +109,28 @@ std::string quote(std::string_view text) {
     }
   }
   return fmt::format("'{}{}'", shown, text.empty() ? "" : "...");
+}
+
+std::string at_line(std::string_view file, std::size_t line, std::string_view message) {
+  return fmt::format("{}:{}: {}", is_printable(file) ? std::string(file) : quote(file), line,
+                     message);
+}
+
+std::string list_ranks(const std::vector<int>& ranks) {
+  constexpr std::size_t kLongest = 60;
+  std::string list;
+  for (std::size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
+    if (list.size() > kLongest) {
+      list += fmt::format(" and {} more", ranks.size() - first);
+      break;
+    }
+    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) {
+      ++last;
+    }
+    list += fmt::format("{}{}", list.empty() ? "" : ",", ranks[first]);
+    list += last > first ? fmt::format("-{}", ranks[last]) : "";
+  }
+  return fmt::format("{} {}", ranks.size() == 1 ? "rank" : "ranks", list);
 }
 
 std::string count_of(std::uint64_t count, std::string_view noun) {

@@ -69,6 +69,12 @@ Communicator Communicator::on_this_host(MPI_Comm parent) {
   return made;
 }
 
+Communicator Communicator::split(MPI_Comm parent, int colour, int key) {
+  Communicator made;
+  check_mpi(MPI_Comm_split(parent, colour, key, &made.handle_), "MPI_Comm_split");
+  return made;
+}
+
 Communicator::~Communicator() {
   if (handle_ != MPI_COMM_NULL) {
     MPI_Comm_free(&handle_);

@@ -13,6 +13,19 @@ LAUNCHER = os.environ["COLLBENCH_LAUNCHER"]
 SOURCE = Path(__file__).parents[2]
 GPT_LAYER = [2457600, 960, 819200, 320, 320, 320, 3276800, 1280, 3276800, 320, 320, 320]
 
+# On three ranks: the blocks of a tensor, and busbw / algbw.
+COLLECTIVES = {
+    "allgather": (3, 2 / 3),
+    "allreduce": (1, 4 / 3),
+    "reducescatter": (3, 2 / 3),
+    "broadcast": (1, 1),
+    "reduce": (1, 1),
+    "alltoall": (3, 2 / 3),
+    "gather": (3, 2 / 3),
+    "scatter": (3, 2 / 3),
+    "sendrecv": (1, 1),
+}
+
 needs_double = pytest.mark.skipif(
     not (BUILD / "tests/simulated_allgather").exists(), reason="built without CUDA"
 )
@@ -84,7 +97,7 @@ def bench(run):
         outcome = run(
             [LAUNCHER, "-np", str(ranks), "env", "BENCHMARK_OUT=run.json", *settings, *command]
         )
-        assert outcome.status == status, outcome.out + outcome.err
+        assert status in (None, outcome.status), outcome.out + outcome.err
         return outcome
 
     return run_bench

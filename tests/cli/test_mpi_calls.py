@@ -95,6 +95,25 @@ def test_one_flipped_element_fails_the_run(bench, collective, call, launch):
     assert not outcome.file["collbench"]["complete"]
 
 
+def test_the_slowest_group_is_named(bench):
+    environment = SPY | {"SPY_RANK": 3, "SPY_DELAY_MS": 50}
+    outcome = bench("--sizes", "8", "--groups", "stride:2", "-n", "5", ranks=4, env=environment)
+    (row,), (case,) = outcome.rows, outcome.cases
+    assert (row["ranks"], row["bytes"], row["groups"], row["slowest_group"]) == (2, 32, 2, 1)
+    assert [row["group_min_us"], row["group_max_us"]] == case["group_median_us"]
+    assert row["real_time"] >= row["group_max_us"] >= 50_000
+    assert row["group_spread_pct"] == pytest.approx(
+        100 * row["group_max_us"] / row["group_min_us"] - 100
+    )
+    assert "slowest group: 1 (ranks 1,3; 1 host: " in outcome.out
+
+
+def test_a_stalled_case_ends_at_the_timeout(bench):
+    outcome = bench("--sizes", "8", "-T", "1", env=SPY | {"SPY_DELAY_MS": 100_000}, status=None)
+    assert outcome.status not in (0, 2) and "made no progress for 1 s" in outcome.err
+    assert not outcome.file["collbench"]["complete"]
+
+
 @needs_two_cores
 def test_a_library_error_ends_the_job_and_keeps_finished_cases(bench):
     arguments = ["--sizes", "done=8", "--sizes", "lost=8", "-w", "0", "-n", "1"]

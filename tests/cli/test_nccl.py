@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 
 import pytest
-from conftest import program
+from conftest import LAUNCHER, program
 
 
 @pytest.mark.parametrize("collective", ["allgather", "allreduce"])
@@ -29,7 +29,8 @@ def test_one_visible_gpu_for_each_task(bench):
 
 
 @pytest.mark.parametrize(
-    ("gpus", "why"), [("", "no NVIDIA driver"), ("0", "too few GPUs"), ("0;", "has no GPU")]
+    ("gpus", "why"),
+    [("", "no NVIDIA driver"), ("0", "too few GPUs"), ("0;", "not every rank has a GPU")],
 )
 def test_without_a_gpu_each_nccl_is_refused_and_auto_says_why(bench, gpus, why):
     environment = {"DOUBLE_GPUS": gpus}
@@ -38,6 +39,94 @@ def test_without_a_gpu_each_nccl_is_refused_and_auto_says_why(bench, gpus, why):
     assert outcome.file["context"]["backend"] == "mpi"
     assert why in outcome.file["context"]["backend_reason"]
     assert ("not of the GPUs" in outcome.out) == bool(gpus)
+
+
+def test_devices_gives_each_local_rank_its_gpu(bench):
+    outcome = bench("--sizes", "8", "--devices", "3,1,2", simulated=True)
+    assert [rank["device_id"][-1] for rank in outcome.file["collbench"]["ranks"]] == ["3", "1"]
+
+
+@pytest.mark.parametrize(
+    ("devices", "message"),
+    [
+        ("1,1", r"ranks 0-1 on \S+ would share GPU-\S+01; give"),
+        ("0,8", r"rank 1 on \S+ cannot see"),
+        ("0", "lists 1 GPU for the 2 ranks on"),
+    ],
+)
+def test_bad_devices_give_one_message_and_never_fall_back(bench, devices, message):
+    outcome = bench("--devices", devices, simulated=True, status=2)
+    assert len(re.findall(message, outcome.err)) == outcome.err.count("collbench:") == 1
+
+
+@pytest.mark.parametrize(
+    ("collective", "own_call"),
+    [("alltoall", "ncclAlltoAll"), ("gather", "ncclGather"), ("scatter", "ncclScatter")],
+)
+def test_the_result_says_which_call_the_loaded_version_had(bench, collective, own_call):
+    for version, call in [(22803, own_call), (22707, "grouped ncclSend and ncclRecv")]:
+        outcome = bench(
+            "--sizes",
+            "8",
+            collective=collective,
+            simulated=True,
+            env={"DOUBLE_NCCL_VERSION": version},
+        )
+        assert outcome.cases[0]["calls"] == [call]
+
+
+@pytest.mark.parametrize(
+    ("environment", "reason"),
+    [({"DOUBLE_ARCH": 80}, "sm_90"), ({"DOUBLE_NCCL_VERSION": 22304}, "needs NCCL 2.24")],
+)
+def test_what_cannot_run_is_an_error_by_name_and_skipped_under_all(bench, environment, reason):
+    def reduce(*arguments, status=0):
+        return bench(
+            "--sizes=8",
+            *arguments,
+            collective="reduce",
+            simulated=True,
+            env=environment,
+            status=status,
+        )
+
+    assert reason in reduce("-d", "float16,float8e4m3", "-o", "all", status=2).err
+    outcome = reduce("-d", "all", "--benchmark_repetitions=2")
+    skipped = {
+        case["dtype"]
+        for case in outcome.cases
+        if case["status"] == "skipped" and reason in case["reason"]
+    }
+    assert skipped == {"float8e4m3", "float8e5m2"}
+    assert outcome.out.count(reason) == 4 and outcome.file["collbench"]["complete"]
+    assert not any("float8" in row["name"] for row in outcome.rows)
+
+
+def test_nccl_has_no_all_to_all_in_place(bench):
+    arguments = {"collective": "alltoall", "simulated": True}
+    assert "--placement out" in bench("--sizes=8", "--placement=in", status=2, **arguments).err
+    outcome = bench("--sizes=8", "--placement=both", **arguments)
+    assert [case["status"] for case in outcome.cases] == ["skipped", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "name", "too_old"), [("1", "local", 21805), ("2", "symmetric", 22605)]
+)
+def test_registration_is_named_and_needs_its_version(bench, mode, name, too_old):
+    arguments = ["--sizes", "8", "--register", mode]
+    assert bench(*arguments, simulated=True).rows[0]["name"].endswith(f"/register:{name}")
+    outcome = bench(*arguments, simulated=True, env={"DOUBLE_NCCL_VERSION": too_old}, status=2)
+    assert f"--register {mode} needs NCCL" in outcome.err
+    outcome = bench(*arguments, simulated=True, env={"DOUBLE_FAULT": "alloc:1:3"}, status=1)
+    assert "does not fit in memory" in outcome.err and "ncclMemAlloc" in outcome.err
+
+
+def test_ranks_with_different_nccl_versions_are_refused(run):
+    rank = [program(simulated=True), "--sizes=8"]
+    outcome = run(
+        [LAUNCHER, "-np", "1", *rank, ":", "-np", "1", "env", "DOUBLE_NCCL_VERSION=21805", *rank]
+    )
+    assert outcome.status == 2 and re.search(r"rank 1 \(.*NCCL 2.18.5 on \S+ is older", outcome.err)
 
 
 def test_sharing_a_gpu_is_marked_in_the_name(bench):

@@ -15,10 +15,33 @@ BAD_ARGUMENTS = [
     (["--sizes", "a=256@320,b=4K"], "repeat --sizes for each layout"),
     (["--sizes", "256@320,b=4K"], "repeat --sizes for each layout"),
     (["--benchmark_out", "--graph"], "looks like an option"),
-    (["-b", "8", "-e", "1M"], "not expected: '-b 8 -e 1M'"),
+    (["--sizes", "5/4/4"], "3 counts, for a run on 2 ranks"),
+    (["-b", "0"], "whole number of bytes"),
+    (["-b", "1.5K"], "whole number of bytes"),
+    (["-e", "4T"], "whole number of bytes"),
+    (["-b", "8", "-i", "0"], "whole number of bytes"),
+    (["-b", "8", "-f", "1"], "from 2 to"),
+    (["-b", "8", "-f", "2", "-i", "8"], "drop one of them"),
+    (["-b", "2K", "-e", "1K"], "above its maximum"),
+    (["-b", "1", "-e", "2", "-f", "2"], "nothing is left to run"),
+    (["--sizes", "8", "-m", "4"], "N@SIZE"),
+    (["--depth", "4"], "add --timing pipelined"),
+    (["--timing", "pipelined", "--alloc", "per-repeat"], "drop one of them"),
+    (["--groups", "size:3"], "does not divide"),
+    (["--devices", "0,1"], "drop it, or --backend mpi"),
+    (["--register", "1"], "drop it, or --backend mpi"),
+    (["-R", "3"], "0, 1, 2"),
+    (["-g", "4"], "mpirun -np 8 "),
+    (["-a", "1"], "needs --compat nccl-tests"),
+    (["--compat", "osu"], "use nccl-tests"),
+    (["--compat", "nccl-tests", "-z", "1"], "--timing isolated"),
+    (["--compat", "nccl-tests", "-J", "x.json"], "--benchmark_out"),
+    (["--compat", "nccl-tests", "-o", "mulsum"], "use avg"),
+    (["--compat", "nccl-tests", "--sizes", "8"], "does not go with --compat"),
+    (["--layout", "."], "Is a directory"),
     (["--layout", "nope"], "use gpt-layer"),
     (["-d", "fp17"], "float16, bfloat16, float32"),
-    (["-o", "xor"], "use sum"),
+    (["-o", "xor"], "sum, prod, min, max, avg, all"),
     (["--strategy", "fast"], "each, grouped"),
     (["--placement", "up"], "in, out, both"),
     (["--backend", "gloo"], "auto, nccl, mpi"),
@@ -52,6 +75,18 @@ def test_bad_input_is_one_message_and_leaves_an_older_file_alone(
     assert message in outcome.err
     assert outcome.out == ""
     assert [path.read_text() for path in tmp_path.iterdir()] == ["older"]
+
+
+def test_a_root_or_shards_that_the_collective_cannot_have(bench):
+    assert "no rank 2 in a group of 2" in bench("-r", "2", collective="gather", status=2).err
+    assert "one count for all ranks" in bench("--sizes=5/4", collective="gather", status=2).err
+
+
+def test_what_mpi_3_lacks_is_named(bench):
+    if not bench("--sizes", "1", "-n", "1").file["context"]["mpi_version"].startswith("Open MPI"):
+        pytest.skip("this MPI lacks nothing")
+    for arguments in (["--graph"], ["--sizes", "2G"]):
+        assert "needs MPI 4, which Open MPI" in bench(*arguments, status=2).err
 
 
 def test_nccl_without_a_gpu_never_falls_back(bench):

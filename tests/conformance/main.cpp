@@ -1,4 +1,4 @@
-// conformance [GoogleTest flags] --backend mpi|nccl [--share-gpu]
+// conformance [GoogleTest flags] --backend mpi|nccl [--share-gpu] [--groups GROUPS]
 //
 // One suite for every back end. Exits 77, which CTest counts as skipped, if there is no GPU.
 
@@ -30,14 +30,15 @@ class FailurePrinter : public testing::EmptyTestEventListener {
   }
 };
 
-int run(const std::vector<std::string>& arguments) {
+int run(const std::vector<std::string>& command) {
   const World& world = session().world;
-  const Options options = parse_command_line(CollectiveId::allgather, arguments);
+  const Options options = parse_command_line(CollectiveId::allgather, command, world.size());
   if (options.backend == BackendChoice::nccl && !assign_gpus(survey_gpus(world), true).any_gpu) {
     std::puts("skipped: there is no GPU");
     return kSkipped;
   }
-  session().backend = choose_backend(options, world, session().timeline).backend;
+  session().group.emplace(world, make_partition(options.groups, world.nodes()));
+  session().backend = choose_backend(options, *session().group, session().timeline).backend;
   testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
   if (world.is_root()) {
     std::printf("back end %s, %d ranks\n", session().backend->describe().name.c_str(),
@@ -64,7 +65,7 @@ int main(int argc, char** argv) {
   GTEST_FLAG_SET(catch_exceptions, false);
   session_slot().emplace();
   try {
-    const int status = run({argv + 1, argv + argc});
+    const int status = run({argv, argv + argc});
     session_slot().reset();
     return status;
   } catch (const std::exception& error) {

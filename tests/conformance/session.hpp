@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
+#include "collbench/measure/case.hpp"
 #include "collbench/plan/backend.hpp"
 #include "collbench/timeline/timeline.hpp"
-#include "collbench/world/world.hpp"
+#include "collbench/world/group.hpp"
 
 namespace collbench::conformance {
 
@@ -12,9 +14,14 @@ namespace collbench::conformance {
 struct Session {
   World world;
   Timeline timeline{world.rank()};
+  std::optional<Group> group;
   std::unique_ptr<Backend> backend;
 };
 
 Session& session();
+
+inline Plan plan_of(const Case& spec, Member member) {
+  return make_plan(workload_of(spec), spec.strategy, member, session().backend->buffer_rules());
+}
 
 }  // namespace collbench::conformance

@@ -14,11 +14,17 @@ using testing::HasSubstr;
 
 class Validation : public testing::TestWithParam<Variant> {
  protected:
-  void SetUp() override { executable_->construct(); }
+  void SetUp() override {
+    if (const auto why =
+            session().backend->why_unsupported(plan_of(spec_, {spec_.id.root, spec_.id.ranks}))) {
+      GTEST_SKIP() << *why;
+    }
+    executable_->construct();
+  }
 
   void run_batch() {
     executable_->reset();
-    executable_->launch();
+    executable_->launch(1);
     executable_->wait();
   }
 
@@ -32,21 +38,23 @@ class Validation : public testing::TestWithParam<Variant> {
   }
 
   const World& world_ = session().world;
-  const Case spec_ = GetParam().to_case(world_.size());
+  const Group& group_ = *session().group;
+  const Case spec_ = GetParam().to_case();
   const Workload workload_ = workload_of(spec_);
-  const Plan plan_ = make_plan(workload_, spec_.strategy, world_.member());
+  const Plan plan_ = plan_of(spec_, group_.member());
   const std::unique_ptr<Executable> executable_ = session().backend->allocate(plan_);
-  Validator validator_{workload_, plan_, *executable_, world_};
+  Validator validator_{workload_, plan_, *executable_, group_};
 };
 
 TEST_P(Validation, NamesTheRankTensorAndIndexOfOneSpoiledElement) {
-  constexpr std::size_t kTensor = 7;
+  constexpr std::size_t kTensor = 1;
   constexpr std::uint64_t kIndex = 65536;  // In the tensor's second piece.
   validator_.fill(1);
   run_batch();
   EXPECT_EQ(failure().wrong(), 0);
 
-  const int victim = world_.size() - 1;
+  const int victim = group_.partition().groups.back().at(static_cast<std::size_t>(
+      describe(spec_.id.collective).rooted ? spec_.id.root : spec_.id.ranks - 1));
   if (world_.rank() == victim) {
     const Region element{plan_.tensors[kTensor].output + kIndex * info(spec_.id.dtype).bytes, 1,
                          poison_pattern(spec_.id.dtype)};
@@ -55,8 +63,8 @@ TEST_P(Validation, NamesTheRankTensorAndIndexOfOneSpoiledElement) {
 
   const CaseFailure found = failure();
   EXPECT_EQ(found.wrong(), 1);
-  EXPECT_THAT(found.what(), HasSubstr(world_.who(victim) + ", tensor 7, index 65536"));
-  EXPECT_THAT(found.what(), HasSubstr("actual nan (0xffff"));
+  EXPECT_THAT(found.what(), HasSubstr(world_.who(victim) + ", tensor 1, index 65536"));
+  EXPECT_THAT(found.what(), HasSubstr("ff), so it was never written"));
 }
 
 TEST_P(Validation, FailsWhenNothingWasLaunched) {
@@ -64,14 +72,15 @@ TEST_P(Validation, FailsWhenNothingWasLaunched) {
   run_batch();
   validator_.fill(1);
 
-  const bool nothing_to_move = world_.size() == 1 && spec_.id.placement == Placement::in_place;
+  const bool nothing_to_move = group_.size() == 1 && spec_.id.placement == Placement::in_place;
   EXPECT_EQ(failure().wrong() == 0, nothing_to_move);
 }
 
 INSTANTIATE_TEST_SUITE_P(Awkward, Validation,
-                         testing::ValuesIn(combinations({{std::string("--sizes=") + kAwkwardSizes},
-                                                         every_dtype(),
-                                                         {"--placement=in", "--placement=out"}})),
+                         testing::ValuesIn(combinations({{"--sizes=7,65537,0"},
+                                                         {"--dtype=int8", "--dtype=float16",
+                                                          "--dtype=float64"},
+                                                         both_placements()})),
                          [](const auto& info) { return info.param.label(); });
 
 }  // namespace

@@ -13,7 +13,6 @@ using namespace gpu_double;
 
 namespace {
 
-constexpr std::size_t kMemoryBytes = std::size_t{2} << 30U;
 constexpr std::byte kFreshMemory{0xA5};
 
 bool is_visible(int number) {
@@ -65,6 +64,9 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int number) {
   }
   *properties = {};
   std::snprintf(properties->name, sizeof properties->name, "Simulated GPU");
+  properties->major = gpu_architecture() / 10;
+  properties->minor = gpu_architecture() % 10;
+  properties->pciBusID = visible_gpus()[static_cast<std::size_t>(number)];
   properties->uuid.bytes[15] = static_cast<char>(visible_gpus()[static_cast<std::size_t>(number)]);
   return cudaSuccess;
 }
@@ -79,7 +81,7 @@ cudaError_t cudaSetDevice(int number) {
 }
 
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
-  *free = *total = kMemoryBytes;
+  *free = *total = gpu_memory_bytes();
   for (const auto& allocation : current_device().allocations) {
     *free -= allocation.second.bytes.size();
   }
@@ -108,6 +110,8 @@ cudaError_t cudaFree(void* address) {
   }
   const auto found = device().allocations.find(static_cast<std::byte*>(address));
   require(found != device().allocations.end(), "cudaFree of an address that is not allocated");
+  require(!found->second.from_nccl, "cudaFree of ncclMemAlloc's memory");
+  require(found->second.registrations == 0, "memory was freed while it was registered");
   munmap(address, found->second.bytes.size());
   device().allocations.erase(found);
   return cudaSuccess;

@@ -20,11 +20,23 @@ Device& current_device() {
   return device();
 }
 
+namespace {
+
+auto find_allocation(const void* address) {
+  auto found = device().allocations.upper_bound(static_cast<const std::byte*>(address));
+  require(found != device().allocations.begin(), "an address is not in device memory");
+  return --found;
+}
+
+}  // namespace
+
+Allocation& allocation_at(const void* address) {
+  return find_allocation(address)->second;
+}
+
 std::byte* backing(const void* address, std::size_t bytes) {
   const auto* const start = static_cast<const std::byte*>(address);
-  auto found = device().allocations.upper_bound(start);
-  require(found != device().allocations.begin(), "an address is not in device memory");
-  --found;
+  const auto found = find_allocation(address);
   const auto offset = static_cast<std::size_t>(start - found->first);
   require(offset + bytes <= found->second.bytes.size(), "an access is out of bounds, or was freed");
   return found->second.bytes.data() + offset;

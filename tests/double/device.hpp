@@ -37,6 +37,8 @@ struct Marker {
 
 struct Allocation {
   std::vector<std::byte> bytes;
+  bool from_nccl = false;
+  int registrations = 0;
 };
 
 struct Device {
@@ -60,6 +62,8 @@ Device& device();
 
 // The device, for a call that would create a context on it.
 Device& current_device();
+
+Allocation& allocation_at(const void* address);
 
 // The memory behind a device address. Device addresses themselves cannot be read or written.
 std::byte* backing(const void* address, std::size_t bytes);

@@ -98,7 +98,7 @@ TEST_F(Double, AllocatingAndFillingLeaveTheGpuIdle) {
     return std::ranges::all_of(gpu_double::device().streams,
                                [](cudaStream_t stream) { return stream->queue.empty(); });
   };
-  const Plan plan = make_plan({batch_of(CollectiveId::allreduce, DType::float16, {8})}, kGrouped,
+  const Plan plan = make_plan({batch_of({CollectiveId::allreduce, DType::float16}, {8})}, kGrouped,
                               session().world.member());
   const auto executable = session().backend->allocate(plan);
   EXPECT_TRUE(is_idle());
@@ -107,20 +107,19 @@ TEST_F(Double, AllocatingAndFillingLeaveTheGpuIdle) {
   EXPECT_TRUE(is_idle());
 }
 
-// The programs wait five minutes, so the deadline is tested from the inside.
 TEST_F(Double, AHungBatchEndsAtTheDeadline) {
   const World& world = session().world;
   if (world.size() > 1) {
     GTEST_SKIP() << "the other ranks would wait for the hung one";
   }
-  const auto backend = make_nccl_backend(world, session().timeline,
+  const auto backend = make_nccl_backend(*session().group, session().timeline,
                                          {.gpus = assign_gpus(survey_gpus(world), false),
                                           .batch_deadline = std::chrono::milliseconds(200)});
-  Runner runner(*backend, world, session().timeline, {});
+  Runner runner(*backend, *session().group, session().timeline, {});
   setenv("DOUBLE_FAULT", "hang:0:1", 1);
   EXPECT_THAT(
       [&] {
-        runner.run(Variant{CollectiveId::allgather, {"--sizes=1"}}.to_case(1));
+        runner.run(Variant{CollectiveId::allgather, {"--sizes=1"}}.to_case());
       },
       testing::ThrowsMessage<LibraryError>(testing::HasSubstr("did not finish")));
   unsetenv("DOUBLE_FAULT");

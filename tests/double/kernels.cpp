@@ -22,9 +22,10 @@ cudaError_t launch(const Piece* pieces, std::uint32_t count, cudaStream_t stream
     for (std::uint32_t block = count; block-- > 0;) {
       Piece piece{};
       std::memcpy(&piece, backing(pieces + block, sizeof piece), sizeof piece);
-      gpu_double::require(reinterpret_cast<std::uintptr_t>(piece.data) % piece.element_bytes == 0,
-                          "a kernel made a misaligned access");
-      piece.data = backing(piece.data, std::size_t{piece.count} * piece.element_bytes);
+      gpu_double::require(
+          reinterpret_cast<std::uintptr_t>(piece.data) % piece.pattern.encoding.bytes == 0,
+          "a kernel made a misaligned access");
+      piece.data = backing(piece.data, std::size_t{piece.count} * piece.pattern.encoding.bytes);
       for (std::uint32_t thread = kThreadsPerPiece; thread-- > 0;) {
         body(piece, block, thread);
       }

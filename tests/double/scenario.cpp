@@ -54,6 +54,14 @@ int nccl_version() {
   return code.empty() ? NCCL_VERSION_CODE : number(code);
 }
 
+int gpu_architecture() {
+  return number(variable("DOUBLE_ARCH", "90"));
+}
+
+std::size_t gpu_memory_bytes() {
+  return static_cast<std::size_t>(number(variable("DOUBLE_MEMORY_MIB", "2048"))) << 20U;
+}
+
 bool fault_strikes(std::string_view kind) {
   static int chances = 0;
   const auto fault = split(variable("DOUBLE_FAULT", ""), ':');

@@ -10,6 +10,8 @@
 //                 rank. Kinds: `alloc` (cudaMalloc), `flip`, `async-error` and `hang`
 //                 (collectives).
 //   DOUBLE_NCCL_VERSION  the code that ncclGetVersion returns.
+//   DOUBLE_ARCH   90 (default) for sm_90.
+//   DOUBLE_MEMORY_MIB  of each GPU (2048).
 
 #include <string>
 #include <string_view>
@@ -21,6 +23,8 @@ int world_rank();
 std::vector<int> visible_gpus();
 bool side_streams_first();
 int nccl_version();
+int gpu_architecture();
+std::size_t gpu_memory_bytes();
 
 // Counts a chance, and says whether the fault strikes now.
 bool fault_strikes(std::string_view kind);

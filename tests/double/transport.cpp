@@ -1,27 +1,23 @@
 #include "transport.hpp"
 
-#include <cstring>
+#include <array>
 #include <thread>
 
-#include "scenario.hpp"
-
 namespace gpu_double {
-namespace {
 
-template <typename Element>
-Bytes sum_as(const Bytes& blocks, std::size_t count) {
-  Bytes total(blocks.begin(),
-              blocks.begin() + static_cast<std::ptrdiff_t>(count * sizeof(Element)));
-  auto* const sums = reinterpret_cast<Element*>(total.data());
-  const auto* const elements = reinterpret_cast<const Element*>(blocks.data());
-  for (std::size_t i = count; i < blocks.size() / sizeof(Element); ++i) {
-    sums[i % count] =
-        Element(static_cast<float>(sums[i % count]) + static_cast<float>(elements[i]));
+void complete(std::span<MPI_Request> requests, MPI_Status* statuses) {
+  while (true) {
+    int done = 0;
+    require(PMPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, statuses) ==
+                MPI_SUCCESS,
+            "a transfer failed");
+    if (done != 0) {
+      return;
+    }
+    // Tests run more ranks than there are cores.
+    std::this_thread::yield();
   }
-  return total;
 }
-
-}  // namespace
 
 Bytes exchange(MPI_Comm comm, const void* own, std::size_t bytes) {
   int rank = 0;
@@ -30,29 +26,47 @@ Bytes exchange(MPI_Comm comm, const void* own, std::size_t bytes) {
   PMPI_Comm_size(comm, &ranks);
   Bytes all(bytes * static_cast<std::size_t>(ranks));
   std::memcpy(all.data() + bytes * static_cast<std::size_t>(rank), own, bytes);
-  for (int root = 0; root < ranks; ++root) {
-    MPI_Request request = MPI_REQUEST_NULL;
-    PMPI_Ibcast(all.data() + bytes * static_cast<std::size_t>(root), static_cast<int>(bytes),
-                MPI_BYTE, root, comm, &request);
-    // Tests run more ranks than there are cores.
-    for (int done = 0; done == 0; std::this_thread::yield()) {
-      require(PMPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS, "a transfer failed");
-    }
+  std::vector<MPI_Request> requests(static_cast<std::size_t>(ranks));
+  for (std::size_t root = 0; root < requests.size(); ++root) {
+    PMPI_Ibcast(all.data() + bytes * root, static_cast<int>(bytes), MPI_BYTE,
+                static_cast<int>(root), comm, &requests[root]);
   }
+  complete(requests);
   return all;
 }
 
-std::size_t element_bytes(ncclDataType_t type) {
-  require(type == ncclFloat16 || type == ncclBfloat16 || type == ncclFloat32,
-          "the double does not know this data type");
-  return type == ncclFloat32 ? 4 : 2;
-}
-
-Bytes sum_blocks(const Bytes& blocks, std::size_t count, ncclDataType_t type) {
-  if (type == ncclFloat16) {
-    return sum_as<__half>(blocks, count);
+MPI_Comm rendezvous(int host, int serial, int rank, int ranks) {
+  std::vector<int> members(static_cast<std::size_t>(ranks), -1);
+  if (world_rank() == host) {
+    members.at(static_cast<std::size_t>(rank)) = host;
+    for (int joined = 1; joined < ranks; ++joined) {
+      std::array<int, 2> claim{};
+      MPI_Status status{};
+      PMPI_Recv(claim.data(), 2, MPI_INT, MPI_ANY_SOURCE, serial, MPI_COMM_WORLD, &status);
+      int& member = members.at(static_cast<std::size_t>(claim[0]));
+      require(claim[1] == ranks && member == -1,
+              "ranks disagree on a communicator's size or order");
+      member = status.MPI_SOURCE;
+    }
+    for (const int member : members) {
+      if (member != host) {
+        PMPI_Send(members.data(), ranks, MPI_INT, member, serial, MPI_COMM_WORLD);
+      }
+    }
+  } else {
+    const std::array claim{rank, ranks};
+    PMPI_Sendrecv(claim.data(), 2, MPI_INT, host, serial, members.data(), ranks, MPI_INT, host,
+                  serial, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   }
-  return type == ncclBfloat16 ? sum_as<__nv_bfloat16>(blocks, count) : sum_as<float>(blocks, count);
+  MPI_Group everyone = MPI_GROUP_NULL;
+  MPI_Group group = MPI_GROUP_NULL;
+  MPI_Comm comm = MPI_COMM_NULL;
+  PMPI_Comm_group(MPI_COMM_WORLD, &everyone);
+  PMPI_Group_incl(everyone, ranks, members.data(), &group);
+  PMPI_Comm_create_group(MPI_COMM_WORLD, group, 0, &comm);
+  PMPI_Group_free(&group);
+  PMPI_Group_free(&everyone);
+  return comm;
 }
 
 }  // namespace gpu_double

@@ -11,7 +11,8 @@ namespace {
 
 Workload gather(const std::vector<std::uint64_t>& counts, Placement placement = Placement::in_place,
                 Allocation allocation = Allocation::once) {
-  return {batch_of(CollectiveId::allgather, DType::float16, counts), placement, allocation};
+  return {batch_of({CollectiveId::allgather, DType::float16}, {counts.begin(), counts.end()}),
+          placement, allocation};
 }
 
 TEST(Plan, GroupedIsOneLaunchAndEachIsOneForEachTensor) {
@@ -36,6 +37,28 @@ TEST(Plan, PerRepeatInPlaceCopiesTheShardIntoTheNewTensor) {
   const Segment copied = std::get<Copy>(plan.steps.at(0).action).segments.at(0);
   EXPECT_EQ(copied.to, plan.tensors[0].output + 200);
   EXPECT_EQ(copied.bytes, 200);
+}
+
+TEST(Plan, ALibrarysOwnRulesMoveTheOutputOrAddACopy) {
+  const Workload scatter{batch_of({CollectiveId::reducescatter, DType::float16}, {100})};
+  const auto plan_with = [&](BufferRules rules) {
+    return make_plan(scatter, kGrouped, {1, 2}, rules);
+  };
+  EXPECT_EQ(plan_with(nullptr).tensors[0].output.offset, 200);
+  EXPECT_EQ(
+      plan_with([](const Operation&) { return BufferRule::result_first; }).tensors[0].output.offset,
+      0);
+  const Plan copying = plan_with([](const Operation&) { return BufferRule::two_buffers; });
+  EXPECT_EQ(std::get<Copy>(copying.steps.at(1).action).segments.at(0).to,
+            copying.tensors[0].input + 200);
+}
+
+TEST(Plan, OnlyTheRootHoldsTheWholeTensorUnlessWindowsAreSymmetric) {
+  Workload workload{batch_of({CollectiveId::gather, DType::float16}, {128})};
+  EXPECT_EQ(memory_bytes(make_plan(workload, kGrouped, {0, 4})), 1024);
+  EXPECT_EQ(memory_bytes(make_plan(workload, kGrouped, {1, 4})), 256);
+  workload.registration = Registration::symmetric;
+  EXPECT_EQ(memory_bytes(make_plan(workload, kGrouped, {1, 4})), 1024);
 }
 
 TEST(Plan, AGraphCannotFollowNewBuffers) {

@@ -14,12 +14,21 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-std::vector<std::uint64_t> counts(std::string_view list, DType dtype = DType::float16) {
-  return element_counts(parse_sizes(list), dtype);
+Layout resolved(const LayoutSpec& spec, DType dtype = DType::float16) {
+  return resolve(spec, dtype, CollectiveId::allgather, 3);
+}
+
+std::vector<TensorSize> counts(std::string_view list, DType dtype = DType::float16) {
+  return resolved({.items = parse_sizes(list)}, dtype).sizes;
 }
 
 std::string layout_name(std::string_view text) {
-  return resolve(parse_layout(text), DType::float16).name;
+  return resolved(parse_layout(text)).name;
+}
+
+TEST(Sizes, ACountForEachRankTakesEveryForm) {
+  EXPECT_THAT(counts("2@1K/8B/2x3"), testing::Each(TensorSize::uneven({1024, 4, 6})));
+  EXPECT_EQ(layout_name("5/4/4"), "5_4_4");
 }
 
 TEST(Sizes, SuffixesArePowersOf1024InAnySpelling) {
@@ -59,7 +68,8 @@ TEST(Sizes, BadItemsAreRefusedWithTheirCause) {
       {"0x10", "hexadecimal"},
       {"1,000", "not 1,000"},
       {"3B", "whole number of float16"},
-      {"5/4/4", "each rank"},
+      {"5/4", "one for each rank"},
+      {"5//4", "whole elements"},
       {"1000001@1", "1000000 tensors"},
       {"999999@1,2@1", "1000000 tensors"},
       {"18446744073709551616", "2^53"},
@@ -73,14 +83,15 @@ TEST(Sizes, BadItemsAreRefusedWithTheirCause) {
 }
 
 RC_GTEST_PROP(Sizes, FormattedCountsParseBack, ()) {
-  const auto given = *rc::gen::nonEmpty(rc::gen::container<std::vector<std::uint64_t>>(
-      rc::gen::element<std::uint64_t>(0, 1, 320, std::uint64_t{1} << 40)));
+  const auto given = *rc::gen::nonEmpty(rc::gen::container<std::vector<TensorSize>>(
+      rc::gen::element<TensorSize>(TensorSize(0), TensorSize::uneven({5, 0, 4}), TensorSize(320),
+                                   TensorSize(std::uint64_t{1} << 40))));
   RC_ASSERT(counts(format_sizes(given)) == given);
 }
 
 RC_GTEST_PROP(Sizes, AnyTextIsReadOrRefusedPrintably, ()) {
   const auto text = *rc::gen::container<std::string>(
-      rc::gen::elementOf(std::string("0123456789,@xKiB =\x1b\xff")));
+      rc::gen::elementOf(std::string("0123456789,@/xKiB =\x1b\xff")));
   try {
     RC_ASSERT(!parse_layout(text).items.empty());
   } catch (const InputError& error) {
@@ -90,7 +101,7 @@ RC_GTEST_PROP(Sizes, AnyTextIsReadOrRefusedPrintably, ()) {
 
 TEST(Layout, ThePresetIsTheDocumentedOne) {
   EXPECT_THAT(
-      resolve(preset_layout("GPT-Layer"), DType::float16).counts,
+      resolved(preset_layout("GPT-Layer").value()).sizes,
       ElementsAre(2457600, 960, 819200, 320, 320, 320, 3276800, 1280, 3276800, 320, 320, 320));
 }
 

@@ -2,26 +2,27 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <random>
 
+#include "collbench/mpi/host_arithmetic.hpp"
 #include "collbench/workload/dtype.hpp"
 
 namespace collbench {
 namespace {
 
 // Rounds in double precision, with none of the kernels' bit tricks.
-double rounded_sum(DType dtype, double left, double right) {
-  const double sum = left + right;
-  if (!std::isfinite(sum) || sum == 0) {
-    return sum;
+double rounded(DType dtype, double exact) {
+  if (!std::isfinite(exact) || exact == 0) {
+    return exact;
   }
-  const int top_exponent = dtype == DType::float16 ? 15 : 127;
-  const int exponent = std::max(std::ilogb(sum), 1 - top_exponent);
-  const double step = std::ldexp(1.0, exponent - info(dtype).fraction_bits);
-  const double rounded = std::nearbyint(sum / step) * step;
-  return std::ilogb(rounded) > top_exponent ? std::copysign(INFINITY, sum) : rounded;
+  const int bias = info(dtype).exponent_bias();
+  const double step =
+      std::ldexp(1.0, std::max(std::ilogb(exact), 1 - bias) - info(dtype).fraction_bits);
+  const double nearest = std::nearbyint(exact / step) * step;
+  return std::ilogb(nearest) > bias && !is_float8(dtype) ? std::copysign(INFINITY, exact) : nearest;
 }
 
 void expect_right_sums(SumKernel kernel, DType dtype, const std::vector<std::uint16_t>& left,
@@ -29,7 +30,7 @@ void expect_right_sums(SumKernel kernel, DType dtype, const std::vector<std::uin
   std::vector<std::uint16_t> sums = right;
   kernel(left.data(), sums.data(), sums.size());
   for (std::size_t i = 0; i < sums.size(); ++i) {
-    const double expected = rounded_sum(dtype, decode(dtype, left[i]), decode(dtype, right[i]));
+    const double expected = rounded(dtype, decode(dtype, left[i]) + decode(dtype, right[i]));
     const double actual = decode(dtype, sums[i]);
     ASSERT_TRUE(std::isnan(expected)
                     ? std::isnan(actual)
@@ -54,6 +55,25 @@ TEST(SumKernels, EveryValueAddsUpRightOnEveryInstructionSet) {
     for (const auto& partner : partners) {
       expect_right_sums(kernels.float16, DType::float16, every, partner);
       expect_right_sums(kernels.bfloat16, DType::bfloat16, every, partner);
+    }
+  }
+}
+
+// Timed repeats in place run far beyond the exact range of the test data.
+TEST(Float8, EveryPairAddsAndMultipliesToTheNearestValueOrSaturates) {
+  for (const DType dtype : {DType::float8e4m3, DType::float8e5m2}) {
+    const double largest = dtype == DType::float8e4m3 ? 448 : 57344;
+    for (std::uint32_t pair = 0; pair < 2 * 65536; ++pair) {
+      const auto left = static_cast<std::uint8_t>(pair);
+      auto bits = static_cast<std::uint8_t>(pair >> 8U);
+      const bool adds = pair < 65536;
+      const double exact = adds ? decode(dtype, left) + decode(dtype, bits)
+                                : decode(dtype, left) * decode(dtype, bits);
+      combine_elements(dtype, adds ? Reduction::sum : Reduction::prod, &left, &bits, 1);
+      ASSERT_EQ(std::isnan(exact), std::isnan(decode(dtype, bits)));
+      ASSERT_TRUE(std::isnan(exact) ||
+                  decode(dtype, bits) == std::clamp(rounded(dtype, exact), -largest, largest))
+          << std::hex << pair;
     }
   }
 }

@@ -7,7 +7,7 @@
 #include "collbench/app/options.hpp"
 #include "collbench/plan/backend.hpp"
 #include "collbench/timeline/timeline.hpp"
-#include "collbench/world/world.hpp"
+#include "collbench/world/group.hpp"
 
 namespace collbench {
 
@@ -19,6 +19,6 @@ struct ChosenBackend {
 };
 
 // Collective. Throws InputError on every rank if NCCL is asked for and cannot run.
-ChosenBackend choose_backend(const Options& options, const World& world, const Timeline& timeline);
+ChosenBackend choose_backend(const Options& options, const Group& group, const Timeline& timeline);
 
 }  // namespace collbench

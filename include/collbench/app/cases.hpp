@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <string>
 #include <vector>
 
 #include "collbench/app/options.hpp"
@@ -7,8 +9,13 @@
 
 namespace collbench {
 
+struct CaseList {
+  std::vector<Case> cases;
+  std::vector<std::string> warnings;
+};
+
 // Every combination that the options ask for and the filter keeps, under unique names. Throws
 // InputError if there is none.
-std::vector<Case> select_cases(const Options& options, int ranks);
+CaseList select_cases(const Options& options, const std::shared_ptr<const Partition>& partition);
 
 }  // namespace collbench

@@ -16,13 +16,27 @@ std::uint64_t read_count(std::string_view text, std::uint64_t least, std::uint64
 BackendChoice read_backend(std::string_view text);
 Format read_format(std::string_view text);
 Allocation read_allocation(std::string_view text);
-void read_reduction(std::string_view text);
+Registration read_registration(std::string_view text);
+TimingMethod read_timing(std::string_view text);
+void read_compat(std::string_view text);
 std::string read_file_name(const std::string& text);
 
+// A preset, or else a file that is still to be read.
+LayoutSpec read_layout_source(const std::string& text);
+
+// Such as `8`, `4K` or `16MiB`. With `fractions` also `1.5G`, as in nccl-tests.
+std::uint64_t read_bytes(std::string_view text, bool fractions);
+double read_bandwidth(std::string_view text);
+
+// A comma list, in its order.
+std::vector<int> read_numbers(std::string_view list);
+
 // Each takes a comma list, or `all` (`both` for placements). A repeated item counts once.
-std::vector<DType> read_dtypes(std::string_view list);
+Selection<DType> read_dtypes(std::string_view list);
+Selection<Reduction> read_reductions(std::string_view list);
+Selection<int> read_roots(std::string_view list);
+Selection<Placement> read_placements(std::string_view list);
 std::vector<Strategy> read_strategies(std::string_view list);
-std::vector<Placement> read_placements(std::string_view list);
 
 // Seconds as `0.5` or `0.5s`, or a number of repeats as `100x`.
 void read_min_time(std::string_view text, Schedule& schedule);

@@ -10,6 +10,7 @@
 #include "collbench/plan/strategy.hpp"
 #include "collbench/results/result.hpp"
 #include "collbench/workload/layout.hpp"
+#include "collbench/workload/sweep.hpp"
 
 namespace collbench {
 
@@ -23,29 +24,54 @@ struct OutputOptions {
   std::optional<bool> progress;  // If empty: only on a terminal.
 };
 
+// The values of an option that takes a list.
+template <typename Value>
+struct Selection {
+  std::vector<Value> values;
+  bool all = false;  // From `all` or `both`, so that one which cannot run may be skipped.
+};
+
+// What only --compat nccl-tests has.
+struct CompatOptions {
+  std::optional<int> device;  // This rank's.
+  std::optional<double> min_bus_bandwidth;
+};
+
 struct Options {
   CollectiveId collective = CollectiveId::allgather;
-  std::vector<LayoutSpec> layouts;
-  std::vector<DType> dtypes{DType::float16};
-  std::vector<Strategy> strategies{kGrouped};
-  std::vector<Placement> placements{Placement::in_place};
-  std::size_t streams = 1;
-  bool graph = false;
+  std::vector<LayoutSpec> layouts;  // One with a file has no items until the file is read.
+  std::optional<Sweep> sweep;
+  Selection<DType> dtypes{{DType::float16}};
+  Selection<Reduction> reductions{{Reduction::sum}};
+  Selection<int> roots{{0}};  // With `all`, the values wait for the number of ranks.
+  Selection<Placement> placements{{Placement::in_place}};
   Allocation allocation = Allocation::once;
+  Registration registration = Registration::none;
 
+  std::vector<Strategy> strategies{kGrouped};
+  std::size_t streams = 1;
+  std::uint64_t graph_launches = 0;  // Above 1 it matters only with `compat`.
+  GroupSpec groups;
   BackendChoice backend = BackendChoice::automatic;
+  std::vector<int> devices;  // By local rank.
   bool share_gpu = false;
+
+  Pacing pacing;
   Schedule schedule;
   std::size_t repetitions = 1;
   std::string filter;
-  bool list_cases = false;
+  std::optional<CompatOptions> compat;
 
+  bool list_cases = false;
+  bool dry_run = false;
   OutputOptions output;
   KeyValues context;
+  std::vector<std::string> warnings;
   std::string reply;  // To --help or --version: print this and run nothing.
 };
 
-// `arguments` excludes the program's name. Throws InputError.
-Options parse_command_line(CollectiveId collective, const std::vector<std::string>& arguments);
+// `command` starts with the program. Throws InputError.
+Options parse_command_line(CollectiveId collective, const std::vector<std::string>& command,
+                           int job_ranks);
 
 }  // namespace collbench

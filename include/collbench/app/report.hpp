@@ -1,15 +1,16 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "collbench/app/options.hpp"
 #include "collbench/plan/stopwatch.hpp"
+#include "collbench/results/nccl_tests_table.hpp"
 #include "collbench/results/output_file.hpp"
 #include "collbench/results/result.hpp"
-#include "collbench/results/table.hpp"
 
 namespace collbench {
 
@@ -18,12 +19,13 @@ class Report {
  public:
   // Prints the table's header, and replaces an older file with one that has no results yet.
   Report(const OutputOptions& options, std::optional<OutputFile> file, RunInfo info,
-         const std::vector<CaseId>& cases);
+         const std::vector<CaseId>& cases, const std::optional<NcclTestsSettings>& nccl_tests);
 
   void starting(const CaseId& id) const;
   void add(CaseResult result);
 
-  // Writes what is still owed, and returns whether every result was delivered.
+  // Writes what is still owed, and returns whether every result was delivered, and fast enough if a
+  // minimum was set.
   bool finish(bool complete);
 
  private:
@@ -34,9 +36,11 @@ class Report {
   OutputOptions options_;
   std::optional<OutputFile> file_;
   Run run_;
-  Table table_;
+  std::optional<NcclTestsSettings> nccl_tests_;
+  std::unique_ptr<const TextTable> table_;
   std::size_t total_;
   bool progress_;
+  bool finished_ = false;
   bool printed_all_ = true;
   Stopwatch since_checkpoint_;
   double checkpoint_seconds_ = 0;

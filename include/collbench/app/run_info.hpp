@@ -7,7 +7,7 @@
 #include "collbench/app/backend_choice.hpp"
 #include "collbench/app/options.hpp"
 #include "collbench/results/result.hpp"
-#include "collbench/world/world.hpp"
+#include "collbench/world/group.hpp"
 
 namespace collbench {
 
@@ -15,7 +15,7 @@ std::string version();
 
 // Collective. `command` starts with the program.
 RunInfo describe_run(const Options& options, const std::vector<std::string>& command,
-                     const ChosenBackend& chosen, const World& world);
+                     const ChosenBackend& chosen, const Group& group);
 
 // Whether results record this environment variable.
 bool is_tuning_variable(std::string_view name);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <stdexcept>
+#include <string>
 
 #include "collbench/plan/strategy.hpp"
 #include "collbench/results/result.hpp"
@@ -12,11 +14,16 @@ namespace collbench {
 struct Case {
   CaseId id;
   Strategy strategy;
+  // The same for all the cases that one `all` or `both` stands for.
+  std::size_t request = 0;
+  std::optional<std::string> skip_reason;
 };
 
 inline Workload workload_of(const Case& spec) {
   const CaseId& id = spec.id;
-  return {batch_of(id.collective, id.dtype, id.layout->counts), id.placement, id.allocation};
+  return {id.operations(), id.placement, id.allocation, id.registration,
+          id.pacing.method == TimingMethod::nccl_tests && id.placement == Placement::in_place &&
+              describe(id.collective).exchanges};
 }
 
 // How often each case is launched.
@@ -26,6 +33,7 @@ struct Schedule {
   double min_time_seconds = 0.1;
   std::uint64_t checks = 1;  // Validated launches before the timed repeats, and as many after.
   bool profile = false;
+  std::chrono::seconds timeout{300};  // The longest time between batches. Zero is none.
 };
 
 // Ends one case. It is thrown on every rank at once, so the next case can still run.

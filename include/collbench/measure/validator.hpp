@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "collbench/plan/backend.hpp"
-#include "collbench/world/world.hpp"
+#include "collbench/world/group.hpp"
 
 namespace collbench {
 
@@ -12,20 +12,25 @@ namespace collbench {
 // it should hold comes from the workload, or a planning bug would confirm itself.
 class Validator {
  public:
-  Validator(const Workload& workload, const Plan& plan, Executable& executable, const World& world)
-      : workload_(workload), plan_(plan), executable_(executable), world_(world) {}
+  Validator(const Workload& workload, const Plan& plan, Executable& executable, const Group& group)
+      : workload_(workload), plan_(plan), executable_(executable), group_(group) {}
 
   // Writes new inputs, and poisons the outputs so that one left unwritten cannot pass.
   void fill(std::uint64_t seed);
 
-  // Collective. Throws CaseFailure unless every rank holds the result for the last fill.
+  // Collective over the world. Throws CaseFailure unless every rank holds the result for the last
+  // fill.
   void check(std::string_view launch) const;
 
  private:
+  PatternSeed seed_of(std::size_t tensor, std::uint64_t block) const {
+    return {seed_, tensor, block, group_.number()};
+  }
+
   const Workload& workload_;
   const Plan& plan_;
   Executable& executable_;
-  const World& world_;
+  const Group& group_;
   std::uint64_t seed_ = 0;
 };
 

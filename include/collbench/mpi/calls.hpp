@@ -2,39 +2,54 @@
 
 #include <mpi.h>
 
-#include <cstdint>
-#include <string_view>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
 
+#include "collbench/mpi/spelling.hpp"
+#include "collbench/mpi/types.hpp"
 #include "collbench/plan/plan.hpp"
 #include "collbench/plan/storage.hpp"
 
 namespace collbench {
 
-inline constexpr bool kHasMpi4 = MPI_VERSION >= 4;
+std::string mpi_call_name(const Operation& operation);
+BufferRule mpi_buffer_rule(const Operation& operation);
+bool needs_large_counts(const Operation& operation);
+std::size_t requests_needed(const Call& call);
 
-enum class CallMode : std::uint8_t { blocking, nonblocking, persistent };
-
-// Turns a plan's calls into MPI's. It owns the 16-bit sums: MPICH 4.0 aborts on MPI_SUM of its own
-// half type, so those types travel as MPI_UINT16_T with an operation of ours.
+// Turns a plan's calls into MPI's, on one communicator.
 class MpiCalls {
  public:
-  MpiCalls();
-  MpiCalls(const MpiCalls&) = delete;
-  MpiCalls& operator=(const MpiCalls&) = delete;
-  ~MpiCalls();
+  MpiCalls(const Storage& storage, const MpiTypes& types, MPI_Comm comm, Member member)
+      : storage_(storage), types_(types), comm_(comm), member_(member) {}
 
-  // The request is unused in blocking mode.
-  void issue(const Call& call, const Storage& storage, MPI_Comm comm, CallMode mode,
-             MPI_Request& request) const;
+  // Off the clock, once for each call. The call must stay where it is.
+  void prepare(const Call& call);
+
+  // The requests are unused in blocking mode. Calls that are in flight together need their own
+  // tags.
+  void issue(const Call& call, CallMode mode, MPI_Request* requests, int tag) const;
 
  private:
-  MPI_Op sum_of(DType dtype) const;
+  // MPI reads these for as long as a request lives.
+  template <typename Count, typename Offset>
+  struct Shards {
+    std::vector<Count> counts;
+    std::vector<Offset> starts;
+  };
+  using ShardTables = std::tuple<Shards<int, int>, Shards<MPI_Count, MPI_Aint>>;
 
-  MPI_Op float16_sum_;
-  MPI_Op bfloat16_sum_;
+  void issue_collective(const Call& call, const Spelling& spelling) const;
+  void issue_uneven(const Call& call, const Spelling& spelling) const;
+  void pass_round_ring(const Call& call, const Spelling& spelling, int tag) const;
+
+  const Storage& storage_;
+  const MpiTypes& types_;
+  MPI_Comm comm_;
+  Member member_;
+  std::unordered_map<const Call*, ShardTables> shards_;
 };
-
-// The instruction set that the 16-bit sums use on this processor.
-std::string_view sum_instructions();
 
 }  // namespace collbench

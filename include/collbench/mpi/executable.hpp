@@ -3,18 +3,18 @@
 #include <memory>
 #include <vector>
 
-#include "collbench/mpi/calls.hpp"
+#include "collbench/mpi/types.hpp"
 #include "collbench/plan/backend.hpp"
 #include "collbench/timeline/timeline.hpp"
-#include "collbench/world/world.hpp"
+#include "collbench/world/group.hpp"
 
 namespace collbench {
 
 // What the cases of a run share.
 struct MpiContext {
-  const World& world;
+  const Group& group;
   const Timeline& timeline;
-  MpiCalls calls;
+  MpiTypes types;
   std::vector<Communicator> lanes;  // Made as plans need them.
 };
 

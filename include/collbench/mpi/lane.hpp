@@ -21,7 +21,7 @@ class MpiLane {
  public:
   // Collective if the plan is recorded. `may_block` must be the same on every rank: blocking and
   // non-blocking collectives do not match.
-  MpiLane(const Plan& plan, std::size_t lane, const Storage& storage, const MpiCalls& calls,
+  MpiLane(const Plan& plan, std::size_t lane, const Storage& storage, const MpiTypes& types,
           MPI_Comm comm, bool may_block);
   MpiLane(const MpiLane&) = delete;
   MpiLane& operator=(const MpiLane&) = delete;
@@ -36,21 +36,25 @@ class MpiLane {
   bool busy() const { return !in_flight_.empty(); }
 
  private:
-  // A copy, or a slice of a launch.
+  // One of: a copy, a slice of a launch, or the division that makes averages of a slice's sums.
   struct Task {
     std::span<const Segment> segments;
     std::span<const Call> calls;
+    std::span<const Call> averages;
     std::size_t first_request = 0;
+    std::size_t requests = 0;
+    bool blocks = false;
   };
 
-  void record();
+  void add_slice(std::span<const Call> calls);
   void resume();
   void run(const Task& task);
+  void divide(const Call& call) const;
   void issue(const Task& task, CallMode mode);
 
   const Storage& storage_;
-  const MpiCalls& calls_;
-  MPI_Comm comm_;
+  Member member_;
+  MpiCalls calls_;
   bool may_block_;
   bool recorded_;
   std::vector<Task> tasks_;

@@ -1,26 +1,34 @@
 #pragma once
 
-#include <mpi.h>
-
-#include <optional>
-
-#include "collbench/workload/workload.hpp"
+#include "collbench/plan/plan.hpp"
 
 namespace collbench {
 
-// Before 4.1.1, MPICH's recursive-doubling all-gather keeps a running count from one MPI_Start to
-// the next, so a persistent request delivers the data only the first time. While this is alive,
-// MPICH builds such a request with the algorithm it uses when the rank count is no power of two.
-// It does nothing with other libraries, or if the user has chosen an algorithm.
+// Before 4.2, MPICH's blocking reduce can crash unless the root is rank 0.
+bool is_unsafe_to_block(const Operation& operation);
+
+// In place, its reduce-scatter moves a large result to the front with a copy that must not overlap.
+// That fails where a shard is larger than all those before it together.
+bool aborts_in_place(const Operation& reduce_scatter);
+
+// Before 4.3, none of its algorithms copies the data of a persistent gather on one rank.
+bool cannot_be_replayed(const Call& call, int ranks);
+
+// Some of MPICH's algorithms deliver the right data only the first time that a persistent request
+// is started. While this is alive, MPICH builds the operation's request with another one. It does
+// nothing with other libraries, or if the user has chosen an algorithm.
 class ReplayableAlgorithm {
  public:
-  ReplayableAlgorithm(const Operation& operation, MPI_Comm comm);
+  ReplayableAlgorithm(const Operation& operation, int ranks);
   ReplayableAlgorithm(const ReplayableAlgorithm&) = delete;
   ReplayableAlgorithm& operator=(const ReplayableAlgorithm&) = delete;
   ~ReplayableAlgorithm();
 
  private:
-  std::optional<int> override_;
+  void choose(const char* setting, int algorithm);
+
+  const char* changed_setting_ = nullptr;
+  int algorithm_ = 0;
 };
 
 }  // namespace collbench

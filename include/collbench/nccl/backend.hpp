@@ -6,20 +6,21 @@
 #include "collbench/nccl/gpu_assignment.hpp"
 #include "collbench/plan/backend.hpp"
 #include "collbench/timeline/timeline.hpp"
-#include "collbench/world/world.hpp"
+#include "collbench/world/group.hpp"
 
 namespace collbench {
 
 // Collective. Finds the GPUs that each rank can see, without creating a context on any of them.
-std::vector<RankGpus> survey_gpus(const World& world);
+std::vector<RankGpus> survey_gpus(const World& world, std::optional<int> wanted = {});
 
 struct NcclSettings {
   GpuAssignment gpus;
-  std::chrono::duration<double> batch_deadline = std::chrono::minutes(5);
+  std::chrono::duration<double> batch_deadline = std::chrono::minutes(5);  // Zero is none.
+  bool host_clock = false;  // Time on the host until the stream is idle, and not with events.
 };
 
 // Collective. Throws InputError on every rank if any of them cannot load NCCL.
-std::unique_ptr<Backend> make_nccl_backend(const World& world, const Timeline& timeline,
+std::unique_ptr<Backend> make_nccl_backend(const Group& group, const Timeline& timeline,
                                            const NcclSettings& settings);
 
 }  // namespace collbench

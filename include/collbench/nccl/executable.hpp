@@ -1,24 +1,24 @@
 #pragma once
 
-#include <chrono>
 #include <deque>
 #include <memory>
 
+#include "collbench/nccl/backend.hpp"
 #include "collbench/nccl/device_data.hpp"
 #include "collbench/nccl/lane.hpp"
 #include "collbench/nccl/library.hpp"
 #include "collbench/plan/backend.hpp"
 #include "collbench/timeline/timeline.hpp"
-#include "collbench/world/world.hpp"
+#include "collbench/world/group.hpp"
 
 namespace collbench {
 
 // What the cases of a run share.
 struct NcclContext {
-  const World& world;
+  const Group& group;
   const Timeline& timeline;
   NcclLibrary nccl;
-  std::chrono::duration<double> batch_deadline;
+  NcclSettings settings;
   DeviceData data;
   std::deque<NcclLane> lanes;  // Never empty; more are made as plans need them.
 };

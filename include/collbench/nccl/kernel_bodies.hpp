@@ -19,7 +19,6 @@ struct Piece {
   void* data;
   std::uint64_t first;  // The index of its first element within the pattern.
   std::uint32_t count;
-  std::uint32_t element_bytes;
   Pattern pattern;
 };
 
@@ -29,15 +28,40 @@ struct Tally {
   unsigned long long first = ~0ULL;  // Piece number x kPieceElements + element.
 };
 
+COLLBENCH_HOST_DEVICE inline void store_element(const Piece& piece, std::uint32_t i,
+                                                std::uint64_t bits) {
+  switch (piece.pattern.encoding.bytes) {
+    case 1:
+      static_cast<std::uint8_t*>(piece.data)[i] = static_cast<std::uint8_t>(bits);
+      break;
+    case 2:
+      static_cast<std::uint16_t*>(piece.data)[i] = static_cast<std::uint16_t>(bits);
+      break;
+    case 4:
+      static_cast<std::uint32_t*>(piece.data)[i] = static_cast<std::uint32_t>(bits);
+      break;
+    default:
+      static_cast<std::uint64_t*>(piece.data)[i] = bits;
+  }
+}
+
+COLLBENCH_HOST_DEVICE inline std::uint64_t load_element(const Piece& piece, std::uint32_t i) {
+  switch (piece.pattern.encoding.bytes) {
+    case 1:
+      return static_cast<const std::uint8_t*>(piece.data)[i];
+    case 2:
+      return static_cast<const std::uint16_t*>(piece.data)[i];
+    case 4:
+      return static_cast<const std::uint32_t*>(piece.data)[i];
+    default:
+      return static_cast<const std::uint64_t*>(piece.data)[i];
+  }
+}
+
 COLLBENCH_HOST_DEVICE inline void fill_piece(const Piece& piece, std::uint32_t thread,
                                              std::uint32_t threads) {
   for (std::uint32_t i = thread; i < piece.count; i += threads) {
-    const std::uint32_t bits = pattern_bits(piece.pattern, pattern_position(piece.first + i));
-    if (piece.element_bytes == 2) {
-      static_cast<std::uint16_t*>(piece.data)[i] = static_cast<std::uint16_t>(bits);
-    } else {
-      static_cast<std::uint32_t*>(piece.data)[i] = bits;
-    }
+    store_element(piece, i, pattern_bits(piece.pattern, pattern_position(piece.first + i)));
   }
 }
 
@@ -45,10 +69,7 @@ COLLBENCH_HOST_DEVICE inline Tally check_piece(const Piece& piece, std::uint32_t
                                                std::uint32_t thread, std::uint32_t threads) {
   Tally tally;
   for (std::uint32_t i = thread; i < piece.count; i += threads) {
-    const std::uint32_t actual = piece.element_bytes == 2
-                                     ? static_cast<const std::uint16_t*>(piece.data)[i]
-                                     : static_cast<const std::uint32_t*>(piece.data)[i];
-    if (actual != pattern_bits(piece.pattern, pattern_position(piece.first + i)) &&
+    if (load_element(piece, i) != pattern_bits(piece.pattern, pattern_position(piece.first + i)) &&
         ++tally.wrong == 1) {
       tally.first = static_cast<unsigned long long>(number) * kPieceElements + i;
     }

@@ -6,7 +6,7 @@
 #include "collbench/nccl/library.hpp"
 #include "collbench/plan/plan.hpp"
 #include "collbench/plan/storage.hpp"
-#include "collbench/world/world.hpp"
+#include "collbench/world/group.hpp"
 
 namespace collbench {
 
@@ -14,13 +14,14 @@ namespace collbench {
 class NcclLane {
  public:
   // Collective.
-  NcclLane(const NcclLibrary& nccl, const World& world, std::size_t number);
+  NcclLane(const NcclLibrary& nccl, const Group& group, std::size_t number);
   NcclLane(const NcclLane&) = delete;
   NcclLane& operator=(const NcclLane&) = delete;
   // Waits for every graph that captured the communicator to be destroyed.
   ~NcclLane();
 
   cudaStream_t stream() const { return stream_.get(); }
+  ncclComm_t communicator() const { return comm_; }
 
   void enqueue(const Launch& launch, const Storage& storage) const;
   void enqueue(const Copy& copy, const Storage& storage) const;
@@ -32,9 +33,8 @@ class NcclLane {
   void check_async_error() const;
 
  private:
-  void enqueue(const Call& call, const Storage& storage) const;
-
   const NcclLibrary& nccl_;
+  Member member_;
   Stream stream_;
   Event progress_;
   ncclComm_t comm_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include <nccl.h>
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -20,7 +21,27 @@ struct NcclLibrary {
   decltype(&ncclGroupEnd) group_end;
   decltype(&ncclAllGather) all_gather;
   decltype(&ncclAllReduce) all_reduce;
+  decltype(&ncclReduceScatter) reduce_scatter;
+  decltype(&ncclBroadcast) broadcast;
+  decltype(&ncclReduce) reduce;
+  decltype(&ncclSend) send;
+  decltype(&ncclRecv) recv;
+
+  // Null if the loaded version lacks them. Spelled out, since the build's header may lack them too.
+  struct Window;
+  ncclResult_t (*mem_alloc)(void** memory, std::size_t bytes);
+  ncclResult_t (*mem_free)(void* memory);
+  ncclResult_t (*comm_register)(ncclComm_t, void* memory, std::size_t bytes, void** handle);
+  ncclResult_t (*comm_deregister)(ncclComm_t, void* handle);
+  ncclResult_t (*window_register)(ncclComm_t, void* memory, std::size_t bytes, Window**, int flags);
+  ncclResult_t (*window_deregister)(ncclComm_t, Window*);
+  decltype(&ncclAllGather) all_to_all;
+  decltype(&ncclBroadcast) gather;
+  decltype(&ncclBroadcast) scatter;
+
   int version_code;
+
+  bool has_float8() const { return version_code >= NCCL_VERSION(2, 24, 0); }
 
   // Such as "2.28.9".
   std::string version() const;

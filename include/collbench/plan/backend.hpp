@@ -32,7 +32,7 @@ struct CheckResult {
 };
 
 struct Timing {
-  double elapsed_us = 0;  // From the start of the launch to the end of the batch on this rank.
+  double elapsed_us = 0;  // From the start of the launch to the end of its last batch on this rank.
   double launch_us = 0;   // Host time spent launching.
 };
 
@@ -50,8 +50,8 @@ class Executable {
 
   // Gives back what the last launch allocated. Called before each launch, off the clock.
   virtual void reset() = 0;
-  // Collective. Starts the clock and the batch.
-  virtual void launch() = 0;
+  // Collective. Starts the clock, and that many batches back to back.
+  virtual void launch(std::uint64_t batches) = 0;
   virtual Timing wait() = 0;
 };
 
@@ -65,6 +65,8 @@ struct BackendInfo {
   std::string name;
   std::string device;     // This rank's.
   std::string device_id;  // A GPU's UUID; empty on the host.
+  int device_number = 0;
+  std::string bus_id;
   std::string clock;
   std::vector<Version> versions;
 };
@@ -74,6 +76,12 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual BackendInfo describe() const = 0;
+
+  // The library's call that does the operation, such as "ncclAlltoAll".
+  virtual std::string call_name(const Operation& operation) const = 0;
+
+  // For make_plan.
+  virtual BufferRules buffer_rules() const { return nullptr; }
 
   // The cause and the fix if this back end cannot run the plan. The same on every rank.
   virtual std::optional<std::string> why_unsupported(const Plan& plan) const = 0;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -32,11 +33,12 @@ struct TensorViews {
   Address output;
 };
 
+// A rank with no input, or no output, gives the other's address for it.
 struct Call {
   Operation operation;
   Address send;
   Address receive;
-  bool in_place = false;
+  bool in_place = false;  // This rank has both, and one is a view into the other.
 };
 
 // Calls that are handed to the library together.
@@ -62,16 +64,49 @@ struct Step {
 
 // One rank's recipe for a batch. Every rank has the same launches in the same order.
 struct Plan {
+  Member member;
   std::vector<Buffer> buffers;
   std::vector<TensorViews> tensors;  // One for each operation of the workload.
   std::vector<Step> steps;
   std::size_t lanes = 1;
   bool recorded = false;
+  std::uint64_t batches_per_graph = 1;
+  Registration registration = Registration::none;
+  bool may_garble = false;
 };
 
-// Throws InputError for a recorded strategy with buffers that move.
-Plan make_plan(const Workload& workload, const Strategy& strategy, Member member);
+// Where a library's call wants its buffers, if not where NCCL's does.
+enum class BufferRule : std::uint8_t {
+  none,
+  result_first,  // In place, the output is at the start of the input and not at its own block.
+  one_buffer,    // Out of place, the input must be copied to the output first.
+  two_buffers,   // In place, the output must be received apart, and then copied into the input.
+};
+
+using BufferRules = BufferRule (*)(const Operation& operation);
+
+// Throws InputError if buffers that move are to be recorded or registered.
+Plan make_plan(const Workload& workload, const Strategy& strategy, Member member,
+               BufferRules rules = nullptr);
 
 std::uint64_t memory_bytes(const Plan& plan);
+
+// The first of the plan's calls that passes the test, or null.
+template <typename Test>
+const Call* find_call(const Plan& plan, Test test) {
+  for (const Step& step : plan.steps) {
+    if (const auto* launch = std::get_if<Launch>(&step.action)) {
+      for (const Call& call : launch->calls) {
+        if (test(call)) {
+          return &call;
+        }
+      }
+    }
+  }
+  return nullptr;
+}
+
+// The buffers and the steps, a line each and indented. A long plan is cut short.
+std::string plan_text(const Plan& plan);
 
 }  // namespace collbench

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -13,8 +14,8 @@ namespace collbench {
 
 // Host or device memory.
 struct Allocator {
-  void* (*allocate)(std::uint64_t bytes);  // Throws OutOfMemory.
-  void (*release)(void* memory, std::uint64_t bytes);
+  std::function<void*(std::uint64_t bytes)> allocate;  // Throws OutOfMemory.
+  std::function<void(void* memory, std::uint64_t bytes)> release;
 };
 
 // Owns a plan's buffers and turns its addresses into pointers.
@@ -22,6 +23,8 @@ class Storage {
  public:
   // Allocates the buffers that last for the whole case.
   Storage(const Plan& plan, Allocator allocator, const Timeline& timeline);
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
 
   // Those buffers, for the back end to touch.
   const std::vector<std::span<std::byte>>& lasting() const { return lasting_; }
@@ -35,10 +38,10 @@ class Storage {
 
  private:
   struct Releaser {
-    void (*release)(void* memory, std::uint64_t bytes);
+    const Allocator* allocator;
     std::uint64_t bytes;
 
-    void operator()(void* memory) const { release(memory, bytes); }
+    void operator()(void* memory) const { allocator->release(memory, bytes); }
   };
 
   void allocate(std::size_t buffer);

@@ -13,6 +13,16 @@ namespace collbench {
 std::optional<double> algorithm_bandwidth(const CaseId& id, double time_us);
 std::optional<double> bus_bandwidth(const CaseId& id, double time_us);
 
+struct GroupSpread {
+  std::size_t slowest = 0;
+  double min_us = 0;
+  double max_us = 0;
+  std::optional<double> percent;  // How much longer the slowest group takes than the fastest.
+};
+
+// Nothing without --groups.
+std::optional<GroupSpread> group_spread(const Measurement& measurement);
+
 // A row's counters by name. An undefined figure is left out.
 using Counters = std::map<std::string, double>;
 

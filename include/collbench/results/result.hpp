@@ -2,40 +2,19 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "collbench/workload/layout.hpp"
-#include "collbench/workload/workload.hpp"
+#include "collbench/results/case_id.hpp"
 
 namespace collbench {
 
-// What was measured.
-struct CaseId {
-  CollectiveId collective = CollectiveId::allgather;
-  std::shared_ptr<const Layout> layout;
-  DType dtype = DType::float16;
-  std::string strategy;
-  Placement placement = Placement::in_place;
-  int ranks = 1;
-  std::size_t streams = 1;
-  bool graph = false;
-  Allocation allocation = Allocation::once;
-  bool share_gpu = false;
-  std::uint64_t bytes = 0;
-};
-
-// Collective, layout, dtype, strategy, placement, ranks, then the settings that are not the
-// default.
-std::vector<std::string> name_parts(const CaseId& id);
-std::string name_of(const CaseId& id);
-
 struct Measurement {
-  std::vector<double> samples_us;  // For each repeat, the maximum over ranks.
-  std::vector<double> rank_median_us;
+  std::vector<double> samples_us;                     // For each repeat, over all ranks.
+  std::vector<std::optional<double>> rank_median_us;  // None for an idle rank.
+  std::vector<double> group_median_us;                // Empty without --groups.
   double launch_us = 0;
   double first_us = 0;
   bool checked = false;
@@ -52,12 +31,18 @@ struct CaseResult {
   std::size_t repetition = 0;
   std::optional<Measurement> measurement;
   Failure failure;
+  bool skipped = false;  // It was never run, for the failure's reason.
+
+  bool failed() const { return !measurement && !skipped; }
 };
 
 struct RankInfo {
   std::string host;
   std::string device;
   std::string device_id;
+  int device_number = 0;
+  std::string bus_id;
+  int process = 0;
 };
 
 using KeyValues = std::vector<std::pair<std::string, std::string>>;
@@ -72,7 +57,9 @@ struct RunInfo {
   std::string libraries;  // For people; `context` has each version under its own key.
   std::vector<RankInfo> ranks;
   KeyValues context;
-  std::vector<std::string> notes;
+  std::vector<std::string> notes;     // On the machine, for the table's header.
+  std::vector<std::string> warnings;  // On the request, for standard error.
+  std::shared_ptr<const Partition> partition;
   std::size_t repetitions = 1;
 };
 

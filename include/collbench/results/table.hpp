@@ -1,23 +1,24 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "collbench/results/result.hpp"
+#include "collbench/results/text_table.hpp"
 
 namespace collbench {
 
 // The output for people. Its columns are settled up front, so that rows can appear as they finish.
-class Table {
+class Table final : public TextTable {
  public:
   // Needs at least one case.
   explicit Table(std::span<const CaseId> cases);
 
-  std::string header(const RunInfo& info) const;
-  // The row of this result of the run, and the aggregates if it is a case's last repetition.
-  std::string rows(const Run& run, std::size_t result) const;
+  std::string header(const RunInfo& info) const override;
+  // The result's row and its groups, and the aggregates if it is a case's last repetition.
+  std::string rows(const Run& run, std::size_t result) const override;
 
  private:
   std::string row(const CaseResult& result) const;
@@ -25,7 +26,9 @@ class Table {
   std::string label(const CaseId& id) const;
   std::string line(const std::string& label, const std::vector<std::string>& cells) const;
 
-  std::vector<std::string> shared_parts_;
+  std::vector<bool> varies_;  // For each part of a name.
+  std::string title_;
+  std::set<std::string> calls_;
   std::size_t label_width_ = 0;
   std::size_t bytes_width_ = 0;
 };

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "collbench/workload/collective.hpp"
 #include "collbench/workload/dtype.hpp"
 #include "collbench/workload/sizes.hpp"
 
@@ -12,25 +14,33 @@ namespace collbench {
 
 inline constexpr std::string_view kDefaultPreset = "gpt-layer";
 
-// A layout as the user wrote it. The name is empty unless the user gave one.
+// A layout as the user wrote it.
 struct LayoutSpec {
-  std::string name;
+  std::string name;  // Empty unless the user gave one.
   std::vector<SizeItem> items;
+  std::string file;  // Empty unless it comes from one.
 };
 
 // Tensors that are launched together and timed as one batch.
 struct Layout {
   std::string name;
-  std::vector<std::uint64_t> counts;
+  std::vector<TensorSize> sizes;
 };
 
 // Parses `[NAME=]A,B,...`.
 LayoutSpec parse_layout(std::string_view text);
 
-LayoutSpec preset_layout(std::string_view name);
+// Throws InputError unless it can be a part of a case's name.
+void check_layout_name(std::string_view name);
 
-// An unnamed layout is named after its counts, so that it has one name however it was written.
-Layout resolve(const LayoutSpec& spec, DType dtype);
+std::optional<LayoutSpec> preset_layout(std::string_view name);
+
+// Throws InputError for a size that does not suit the type, the collective or the rank count. An
+// unnamed layout is named after its file, or after its sizes.
+Layout resolve(const LayoutSpec& spec, DType dtype, CollectiveId collective, int ranks);
+
+// The same however the sizes were written.
+std::string derived_name(const std::vector<TensorSize>& sizes);
 
 // The same on every machine and in every release: case names are made from it.
 std::uint32_t fingerprint(std::string_view text);

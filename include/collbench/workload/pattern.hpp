@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "collbench/workload/dtype.hpp"
+#include "collbench/workload/reduction.hpp"
 
 #ifdef __CUDACC__
 #define COLLBENCH_HOST_DEVICE __host__ __device__
@@ -16,37 +17,55 @@
 
 namespace collbench {
 
+// The operands of a reduction are small whole numbers, chosen so that every partial result is exact
+// in whatever order it is taken. Each element picks a rank to go first; `contributors` counts from
+// it.
 enum class PatternKind : std::uint8_t {
-  poison,  // All bits set: a NaN, which no other pattern holds.
-  copy,    // Finite values for data that is only moved.
-  addend,  // One rank's share of a sum.
-  sum,     // What the addends of all ranks come to.
+  poison,   // All bits set, which no other pattern holds. In floating point it is a NaN.
+  copy,     // Finite values for data that is only moved.
+  sum,      // The contributors give `base`, the first a bonus as well, and the others zero.
+  pair,     // Two ranks give the same power of two: any factor on it and on the total stays exact.
+  product,  // The contributors give 2, the first times a bonus, and the others 1; all times `sign`.
+  extreme,  // The first has the winning value, and the others a worse one.
 };
 
-// Sums are small whole numbers. For each element, `contributors` consecutive ranks give `base`,
-// the first of them gives `bonus` as well, and the others give zero. The total is at most the
-// type's last consecutive integer, so every partial sum is exact in whatever order it is taken.
+// How a whole number becomes an element.
+struct Encoding {
+  std::uint32_t bytes = 2;
+  bool is_float = true;
+  std::uint32_t dropped_bits = 0;  // Of a float's fraction, for the narrower types.
+  std::uint32_t divisor = 1;       // For integers.
+  std::int64_t step = 1;           // For integers.
+  double scale = 1;  // For floats. It also moves a float's exponent to the type's bias.
+};
+
 struct Pattern {
   PatternKind kind = PatternKind::poison;
   DType dtype = DType::float16;
+  bool is_result = false;  // Of the reduction over all ranks, and not this rank's operand.
   std::uint32_t key = 0;
   std::uint32_t rank = 0;
   std::uint32_t ranks = 1;
   std::uint32_t contributors = 1;
   std::uint32_t base_mask = 0;
   std::uint32_t bonus_mask = 0;
+  std::int32_t sign = 1;
+  std::int32_t offset = 0;
+  Encoding encoding;
 };
 
-// What sets one tensor's data apart from another's, and one launch's from the last.
+// What sets one block's data apart from another's, and one launch's from the last.
 struct PatternSeed {
   std::uint64_t launch = 0;
   std::uint64_t tensor = 0;
+  std::uint64_t block = 0;
+  std::uint64_t group = 0;
 };
 
 Pattern poison_pattern(DType dtype);
 Pattern copy_pattern(DType dtype, PatternSeed seed, int rank);
-Pattern addend_pattern(DType dtype, PatternSeed seed, int rank, int ranks);
-Pattern sum_pattern(DType dtype, PatternSeed seed, int ranks);
+Pattern operand_pattern(DType dtype, Reduction reduction, PatternSeed seed, int rank, int ranks);
+Pattern result_pattern(DType dtype, Reduction reduction, PatternSeed seed, int ranks);
 
 // Folds an index to 32 bits, which vectorise well. Consecutive indices have consecutive positions
 // except across a multiple of 2^32, where the data would otherwise repeat.
@@ -54,54 +73,83 @@ COLLBENCH_HOST_DEVICE inline std::uint32_t pattern_position(std::uint64_t index)
   return static_cast<std::uint32_t>(index) + static_cast<std::uint32_t>(index >> 32U) * 0x632BE5ABU;
 }
 
-namespace pattern_detail {
-
 COLLBENCH_HOST_DEVICE inline std::uint32_t scramble(std::uint32_t value) {
   value *= 0x9E3779B1U;
   value = (value ^ (value >> 15U)) * 0x85EBCA6BU;
   return value ^ (value >> 13U);
 }
 
-// The value must be exact in the type.
-COLLBENCH_HOST_DEVICE inline std::uint32_t encode_whole(DType dtype, std::uint32_t value) {
-  const auto single = static_cast<float>(static_cast<std::int32_t>(value));
-  std::uint32_t bits = 0;
-  memcpy(&bits, &single, sizeof bits);
-  constexpr std::uint32_t kHalfRebias = (127U - 15U) << 10U;
-  switch (dtype) {
-    case DType::float16:
-      return (bits >> 13U) - (value == 0 ? 0 : kHalfRebias);
-    case DType::bfloat16:
-      return bits >> 16U;
-    case DType::float32:
-      break;
-  }
-  return bits;
+// Maps a hash evenly onto 0 to limit - 1.
+COLLBENCH_HOST_DEVICE inline std::uint32_t pick_below(std::uint32_t limit, std::uint32_t hash) {
+  return static_cast<std::uint32_t>((std::uint64_t{hash} * limit) >> 32U);
 }
 
-}  // namespace pattern_detail
+// An element of a reduction's pattern, before it is encoded.
+COLLBENCH_HOST_DEVICE inline std::int32_t pattern_number(const Pattern& pattern,
+                                                         std::uint32_t position) {
+  const std::uint32_t hash = scramble(pattern.key + position);
+  const std::uint32_t first = pick_below(pattern.ranks, hash);
+  const std::uint32_t place = pattern.rank - first + (pattern.rank < first ? pattern.ranks : 0);
+  const bool contributes = place < pattern.contributors;
+  const std::uint32_t bonus = 1 + (hash & pattern.bonus_mask);
+  std::uint32_t number = 0;
+  std::int32_t sign = pattern.sign;
+  if (pattern.kind == PatternKind::sum) {
+    const std::uint32_t base = 1 + ((hash >> 10U) & pattern.base_mask);
+    number = pattern.is_result ? pattern.contributors * base + bonus
+                               : (contributes ? base : 0) + (place == 0 ? bonus : 0);
+  } else if (pattern.kind == PatternKind::pair) {
+    number = (pattern.is_result ? 2U : contributes ? 1U : 0U) << (hash & 7U);
+    sign = (hash & 8U) == 0 ? 1 : -1;
+  } else if (pattern.kind == PatternKind::product) {
+    number = pattern.is_result ? bonus << pattern.contributors
+                               : (contributes ? 2 : 1) * (place == 0 ? bonus : 1);
+  } else {
+    number = pattern.is_result || place == 0 ? bonus : pick_below(bonus, scramble(hash + place));
+  }
+  return pattern.offset + sign * static_cast<std::int32_t>(number);
+}
+
+// The number must be exact in the type. Bits above the element's width are to be dropped.
+COLLBENCH_HOST_DEVICE inline std::uint64_t encode(const Encoding& encoding, std::int32_t number) {
+  if (!encoding.is_float) {
+    const auto bits =
+        static_cast<std::uint64_t>(number) * static_cast<std::uint64_t>(encoding.step);
+    return encoding.divisor == 1 ? bits : bits / encoding.divisor;
+  }
+  if (encoding.bytes == sizeof(double)) {
+    const double value = number * encoding.scale;
+    std::uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+  }
+  const float value = static_cast<float>(number) * static_cast<float>(encoding.scale);
+  std::uint32_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  constexpr std::uint32_t kSign = 0x80000000U;
+  return ((bits & kSign) >> (32 - 8 * encoding.bytes)) | ((bits & ~kSign) >> encoding.dropped_bits);
+}
+
+// An element of a `copy` pattern.
+COLLBENCH_HOST_DEVICE inline std::uint64_t copied_bits(std::uint32_t key, std::uint32_t position,
+                                                       std::uint32_t bytes) {
+  constexpr std::uint32_t kTopExponentBit = 0x40000000U;
+  const std::uint32_t hash = scramble(key + position);
+  const std::uint32_t high = hash & ~kTopExponentBit;
+  return bytes == 8 ? (std::uint64_t{high} << 32U) | scramble(hash) : high >> (32 - 8 * bytes);
+}
 
 // The bits of one element.
-COLLBENCH_HOST_DEVICE inline std::uint32_t pattern_bits(const Pattern& pattern,
+COLLBENCH_HOST_DEVICE inline std::uint64_t pattern_bits(const Pattern& pattern,
                                                         std::uint32_t position) {
-  const std::uint32_t unused_bits = pattern.dtype == DType::float32 ? 0 : 16;
+  const std::uint64_t all_bits = ~std::uint64_t{0} >> (64 - 8 * pattern.encoding.bytes);
   if (pattern.kind == PatternKind::poison) {
-    return 0xFFFFFFFFU >> unused_bits;
+    return all_bits;
   }
-  const std::uint32_t hash = pattern_detail::scramble(pattern.key + position);
   if (pattern.kind == PatternKind::copy) {
-    constexpr std::uint32_t kTopExponentBit = 0x40000000U;
-    return (hash & ~kTopExponentBit) >> unused_bits;
+    return copied_bits(pattern.key, position, pattern.encoding.bytes);
   }
-  const std::uint32_t base = 1 + ((hash >> 10U) & pattern.base_mask);
-  const std::uint32_t bonus = 1 + (hash & pattern.bonus_mask);
-  if (pattern.kind == PatternKind::sum) {
-    return pattern_detail::encode_whole(pattern.dtype, pattern.contributors * base + bonus);
-  }
-  const auto first = static_cast<std::uint32_t>((std::uint64_t{hash} * pattern.ranks) >> 32U);
-  const std::uint32_t place = pattern.rank - first + (pattern.rank < first ? pattern.ranks : 0);
-  return pattern_detail::encode_whole(
-      pattern.dtype, (place < pattern.contributors ? base : 0) + (place == 0 ? bonus : 0));
+  return encode(pattern.encoding, pattern_number(pattern, position)) & all_bits;
 }
 
 }  // namespace collbench

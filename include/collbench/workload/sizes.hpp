@@ -6,24 +6,32 @@
 #include <vector>
 
 #include "collbench/workload/dtype.hpp"
+#include "collbench/workload/tensor_size.hpp"
 
 namespace collbench {
 
-// One item of a size list, such as `256@320` or `8MiB`, before the data type is known.
-struct SizeItem {
-  std::string text;
-  std::uint64_t tensors = 1;
-  std::uint64_t amount = 0;
+struct Amount {
+  std::uint64_t value = 0;
   bool in_bytes = false;
 };
 
-// Parses a comma-separated list. Throws InputError naming the item at fault.
+// One item of a size list, such as `256@320`, `8MiB` or `5/4/4`, before the data type is known.
+struct SizeItem {
+  std::string text;
+  std::uint64_t tensors = 1;
+  std::vector<Amount> amounts;  // One, or one for each rank.
+  std::size_t line = 0;         // Where it comes from a file.
+};
+
+// These throw InputError naming the item at fault.
+SizeItem parse_size(std::string_view written);
 std::vector<SizeItem> parse_sizes(std::string_view list);
+// Adds an item's tensors to those of its layout so far.
+void count_tensors(std::uint64_t& tensors, const SizeItem& item);
+// Never rounds a byte size.
+TensorSize in_elements(const SizeItem& item, DType dtype);
 
-// The element count of each tensor. Throws InputError rather than round a byte size.
-std::vector<std::uint64_t> element_counts(const std::vector<SizeItem>& items, DType dtype);
-
-// The list that parses back to these counts, with runs written as `N@SIZE`.
-std::string format_sizes(const std::vector<std::uint64_t>& counts);
+// The list that parses back to these sizes, with runs written as `N@SIZE`.
+std::string format_sizes(const std::vector<TensorSize>& sizes);
 
 }  // namespace collbench

@@ -16,6 +16,8 @@ std::string lower_case(std::string_view text);
 // Keeps empty pieces, so that callers can refuse them.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+void replace_all(std::string& text, std::string_view from, std::string_view to);
+
 // Decimal digits and nothing else; empty on overflow.
 std::optional<std::uint64_t> parse_digits(std::string_view text);
 
@@ -24,6 +26,12 @@ bool is_printable(std::string_view text);
 
 // A user's text in quotes for a message: shortened, and safe to send to a terminal.
 std::string quote(std::string_view text);
+
+// "FILE:LINE: message", as editors understand it.
+std::string at_line(std::string_view file, std::size_t line, std::string_view message);
+
+// Ranks for a message, such as "rank 3" or "ranks 0-3,8"; a long list is cut short.
+std::string list_ranks(const std::vector<int>& ranks);
 
 // "1 rank", "2 ranks".
 std::string count_of(std::uint64_t count, std::string_view noun);

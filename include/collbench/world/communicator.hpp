@@ -33,6 +33,8 @@ class Communicator {
   static Communicator duplicate(MPI_Comm parent);
   // The ranks of `parent` that share this rank's host.
   static Communicator on_this_host(MPI_Comm parent);
+  // The ranks of `parent` that give the same colour, in the order of their keys.
+  static Communicator split(MPI_Comm parent, int colour, int key);
 
   Communicator(Communicator&& other) noexcept
       : handle_(std::exchange(other.handle_, MPI_COMM_NULL)) {}

@@ -1,77 +1,59 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "collbench/workload/collective.hpp"
-#include "collbench/world/communicator.hpp"
+#include "collbench/workload/errors.hpp"
+#include "collbench/world/peers.hpp"
 
 namespace collbench {
 
-// MPI, from start to finish, and the control plane. Its traffic has a communicator of its own and
-// uses rooted collectives only, so every all-gather or all-reduce in a trace is a measured one.
-class World {
+// MPI, from start to finish.
+struct MpiRuntime {
+  MpiRuntime();
+  MpiRuntime(const MpiRuntime&) = delete;
+  MpiRuntime& operator=(const MpiRuntime&) = delete;
+  ~MpiRuntime();
+};
+
+// All the ranks of the job. The runtime is a base so that it starts first and ends last.
+class World : private MpiRuntime, public Peers {
  public:
   World();
-  World(const World&) = delete;
-  World& operator=(const World&) = delete;
   ~World();
 
-  int rank() const { return member_.rank; }
-  int size() const { return member_.ranks; }
-  bool is_root() const { return member_.rank == 0; }
-  Member member() const { return member_; }
   // This rank's place on its host.
-  Member local() const { return local_; }
+  Member local() const { return neighbours_.member(); }
   // The ranks on this host.
-  MPI_Comm neighbours() const { return neighbours_.get(); }
-  // Whether ranks outnumber their cores on any host. The same on every rank.
-  bool crowded() const { return crowded_; }
+  MPI_Comm neighbours() const { return neighbours_.communicator(); }
   const std::string& host(int rank) const { return hosts_.at(static_cast<std::size_t>(rank)); }
+  // For each rank, the lowest rank that it shares memory with.
+  const std::vector<int>& nodes() const { return nodes_; }
   // "rank 1 (host-2)".
   std::string who(int rank) const;
+
+  // Collective. Runs a step that talks to no other rank. If any finds the input bad, all throw.
+  template <typename Step>
+  void refuse_together(Step step) const {
+    std::optional<std::string> problem;
+    try {
+      step();
+    } catch (const InputError& error) {
+      problem = is_root() ? error.what() : who(rank()) + ": " + error.what();
+    }
+    if (const auto first = first_message(problem)) {
+      throw InputError(*first);
+    }
+  }
 
   // Ends every rank with status 1. No destructor runs: a collective one would wait for ever.
   [[noreturn]] void abort() const;
 
-  // The rest are collective, and give every rank the same answer.
-  Communicator duplicate() const { return Communicator::duplicate(control_.get()); }
-  void barrier() const;
-  void broadcast(std::span<std::byte> bytes, int root) const;
-  void max_each(std::span<double> values) const;
-  double max(double value) const;
-  bool any(bool value) const { return max(value ? 1.0 : 0.0) > 0; }
-  std::uint64_t sum(std::uint64_t value) const;
-  std::vector<double> gather(double value) const;
-  std::vector<std::string> gather(const std::string& text) const;
-  // The message of the lowest rank that has one.
-  std::optional<std::string> first_message(const std::optional<std::string>& message) const;
-
  private:
-  struct Runtime {
-    Runtime();
-    Runtime(const Runtime&) = delete;
-    Runtime& operator=(const Runtime&) = delete;
-    ~Runtime();
-  };
-
-  template <typename Start>
-  void run(std::string_view call, Start start) const;
-  template <typename T>
-  void reduce(std::span<T> values, MPI_Datatype type, MPI_Op op) const;
-
-  Runtime runtime_;
-  Communicator control_;
-  Communicator neighbours_;
-  Member member_;
-  Member local_;
-  bool crowded_ = true;
+  Peers neighbours_;
   std::vector<std::string> hosts_;
+  std::vector<int> nodes_;
 };
 
 }  // namespace collbench

@@ -1,5 +1,0 @@
-#include "collbench/app/main.hpp"
-
-int main(int argc, char** argv) {
-  return collbench::benchmark_main(collbench::CollectiveId::allreduce, argc, argv);
-}

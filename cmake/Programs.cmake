@@ -1,0 +1,12 @@
+# Adds a program for each collective of the descriptor table, on the CUDA runtime or its double.
+function(add_collective_programs prefix platform)
+  set(table ${PROJECT_SOURCE_DIR}/src/workload/collective.cpp)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
+  file(STRINGS ${table} lines REGEX "^ *\\.name = \"")
+  foreach(line IN LISTS lines)
+    string(REGEX REPLACE ".*\"(.*)\".*" "\\1" collective "${line}")
+    add_executable(${prefix}${collective} ${PROJECT_SOURCE_DIR}/bench/collective.cpp)
+    target_compile_definitions(${prefix}${collective} PRIVATE COLLBENCH_COLLECTIVE=${collective})
+    target_link_libraries(${prefix}${collective} PRIVATE collbench_app ${platform})
+  endforeach()
+endfunction()

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "collbench/measure/case.hpp"
+#include "collbench/plan/backend.hpp"
+#include "collbench/results/result.hpp"
+#include "collbench/world/group.hpp"
+
+namespace collbench {
+
+// Collective. Each case's memory, and the plan of the rank that needs most. Empty but on rank 0.
+std::string dry_run_text(const std::vector<Case>& cases, const RunInfo& info,
+                         const Backend& backend, const Group& group);
+
+}  // namespace collbench

@@ -1,0 +1,31 @@
+#pragma once
+
+// The command line and the environment of nccl-tests.
+
+#include <string>
+#include <vector>
+
+#include "collbench/app/option_table.hpp"
+#include "collbench/app/request.hpp"
+#include "collbench/results/nccl_tests_table.hpp"
+
+namespace collbench {
+
+// Known before the other options are read, since it changes their defaults.
+bool asks_for_compat(const std::vector<std::string>& command);
+void use_nccl_tests_defaults(Options& options);
+
+// The flags that only nccl-tests has. Most are refused with the nearest equivalent, unless they ask
+// for what happens anyway.
+OptionGroup nccl_tests_flags(ParsedOptions& parsed);
+
+// Throws InputError with the command that starts a rank for each GPU.
+void require_one_gpu_each(const ParsedOptions& parsed, const std::vector<std::string>& command,
+                          int job_ranks);
+
+void settle_as_nccl_tests(ParsedOptions& parsed);
+
+// Like nccl-tests, ends the sweep where memory does, and says what its table is to show.
+NcclTestsSettings fit_nccl_tests_sweep(Request& request, double free_bytes);
+
+}  // namespace collbench

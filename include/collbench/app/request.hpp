@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "collbench/app/cases.hpp"
+#include "collbench/app/options.hpp"
+#include "collbench/world/world.hpp"
+
+namespace collbench {
+
+// What a command line asks for. With `options.reply`, there is nothing else.
+struct Request {
+  Options options;
+  std::shared_ptr<const Partition> partition;
+  CaseList list;
+};
+
+// Collective. Throws InputError on every rank if the input is bad on any, or differs between them.
+Request read_request(CollectiveId collective, const std::vector<std::string>& command,
+                     const World& world);
+
+}  // namespace collbench

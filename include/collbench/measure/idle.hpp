@@ -1,0 +1,18 @@
+#pragma once
+
+#include "collbench/plan/backend.hpp"
+
+namespace collbench {
+
+// What a rank outside the groups runs, so that it keeps step in the one measurement loop.
+class IdleExecutable final : public Executable {
+ public:
+  void construct() override {}
+  void fill(std::span<const Region> /*regions*/) override {}
+  CheckResult check(std::span<const Region> /*regions*/) override { return {}; }
+  void reset() override {}
+  void launch(std::uint64_t /*batches*/) override {}
+  Timing wait() override { return {}; }
+};
+
+}  // namespace collbench

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "collbench/results/text_table.hpp"
+#include "collbench/workload/sweep.hpp"
+
+namespace collbench {
+
+// What nccl-tests echoes of its command line, and its verdict on the bandwidth.
+struct NcclTestsSettings {
+  Sweep sweep;
+  std::uint64_t warmups = 0;
+  std::uint64_t iterations = 0;
+  std::uint64_t checks = 0;
+  std::uint64_t graph_launches = 0;
+  std::optional<std::uint64_t> reduced_max_bytes;
+  std::optional<double> min_bus_bandwidth;
+};
+
+// The text of nccl-tests 2.19, for the parsers of that tool. The cases must come in pairs: out of
+// place, then in place.
+class NcclTestsTable final : public TextTable {
+ public:
+  NcclTestsTable(const CaseId& first_case, const NcclTestsSettings& settings)
+      : first_case_(first_case), settings_(settings) {}
+
+  std::string header(const RunInfo& info) const override;
+  std::string rows(const Run& run, std::size_t result) const override;
+  std::string footer(const Run& run) const override;
+
+ private:
+  CaseId first_case_;
+  NcclTestsSettings settings_;
+};
+
+// False if the average over the cases is more than 10% short of the minimum, as in nccl-tests.
+bool meets_min_bus_bandwidth(const Run& run, const NcclTestsSettings& settings);
+
+}  // namespace collbench

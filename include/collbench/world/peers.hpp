@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "collbench/workload/collective.hpp"
+#include "collbench/world/communicator.hpp"
+
+namespace collbench {
+
+// The control plane of a set of ranks. Its traffic has a communicator of its own, and uses only
+// barriers and non-blocking rooted collectives.
+class Peers {
+ public:
+  Peers(Communicator communicator, bool crowded);
+
+  int rank() const { return member_.rank; }
+  int size() const { return member_.ranks; }
+  bool is_root() const { return member_.rank == 0; }
+  Member member() const { return member_; }
+  MPI_Comm communicator() const { return control_.get(); }
+  // Whether ranks outnumber their cores on any host. The same on every rank.
+  bool crowded() const { return crowded_; }
+
+  // The rest are collective, and give every rank the same answer.
+  Communicator duplicate() const { return Communicator::duplicate(control_.get()); }
+  void barrier() const;
+  void broadcast(std::span<std::byte> bytes, int root) const;
+  void broadcast(std::string& text, int root) const;
+  void max_each(std::span<double> values) const;
+  void sum_each(std::span<double> values) const;
+  double max(double value) const;
+  double min(double value) const { return -max(-value); }
+  bool any(bool value) const { return max(value ? 1.0 : 0.0) > 0; }
+  std::uint64_t sum(std::uint64_t value) const;
+  std::vector<double> gather(double value) const;
+  std::vector<std::string> gather(const std::string& text) const;
+  // The message of the lowest rank that has one.
+  std::optional<std::string> first_message(const std::optional<std::string>& message) const;
+
+ protected:
+  void set_crowded(bool crowded) { crowded_ = crowded; }
+
+ private:
+  template <typename Start>
+  void run(std::string_view call, Start start) const;
+  template <typename T>
+  void reduce(std::span<T> values, MPI_Datatype type, MPI_Op op) const;
+
+  Communicator control_;
+  Member member_;
+  bool crowded_;
+};
+
+}  // namespace collbench

@@ -1,0 +1,74 @@
+#include "collbench/app/dry_run.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "collbench/workload/text.hpp"
+
+namespace collbench {
+namespace {
+
+std::string show_bytes(double bytes) {
+  constexpr double kMebibyte = 1 << 20;
+  constexpr double kGibibyte = 1 << 30;
+  if (bytes < kMebibyte) {
+    return fmt::format("{:.0f} bytes", bytes);
+  }
+  return bytes < kGibibyte ? fmt::format("{:.0f} bytes ({:.1f} MiB)", bytes, bytes / kMebibyte)
+                           : fmt::format("{:.0f} bytes ({:.1f} GiB)", bytes, bytes / kGibibyte);
+}
+
+// Collective. All groups are alike, so the first speaks for them.
+std::string case_text(const Case& each, const Backend& backend, const Group& group,
+                      double available) {
+  const Workload workload = workload_of(each);
+  const auto plan_of = [&](int rank) {
+    return make_plan(workload, each.strategy, {rank, each.id.ranks}, backend.buffer_rules());
+  };
+  const World& world = group.world();
+  const std::vector<double> by_job_rank =
+      world.gather(group.is_idle() ? 0 : static_cast<double>(memory_bytes(plan_of(group.rank()))));
+  if (!world.is_root()) {
+    return "";
+  }
+  const std::vector<int>& ranks = group.partition().groups.front();
+  std::vector<double> needs(ranks.size());
+  std::ranges::transform(ranks, needs.begin(),
+                         [&](int rank) { return by_job_rank[static_cast<std::size_t>(rank)]; });
+  const auto neediest = static_cast<std::size_t>(std::ranges::max_element(needs) - needs.begin());
+  const double most = needs[neediest];
+  const double least = std::ranges::min(needs);
+  return fmt::format(
+      "  {} of {} in all, by {}\n  memory a rank needs: {}{}{}\n  plan of rank {}, with addresses "
+      "as buffer+offset:\n{}",
+      count_of(workload.operations.size(), "tensor"),
+      show_bytes(static_cast<double>(each.id.bytes)), fmt::join(each.id.calls, ", "),
+      show_bytes(most), least < most ? fmt::format(" at most, {} at least", show_bytes(least)) : "",
+      most > available ? "; it does not fit" : "", ranks[neediest],
+      plan_text(plan_of(static_cast<int>(neediest))));
+}
+
+}  // namespace
+
+std::string dry_run_text(const std::vector<Case>& cases, const RunInfo& info,
+                         const Backend& backend, const Group& group) {
+  const double available = group.world().min(static_cast<double>(backend.free_bytes()));
+  std::string text = fmt::format(
+      "collbench {}: dry run of {}; nothing is measured\n  back end  {} ({})\n  free      {} for "
+      "each rank\n",
+      info.version, count_of(cases.size(), "case"), info.backend, info.backend_reason,
+      show_bytes(available));
+  for (const std::string& note : info.notes) {
+    text += fmt::format("  note      {}\n", note);
+  }
+  for (const Case& each : cases) {
+    text += fmt::format("\n{}\n{}", name_of(each.id),
+                        each.skip_reason ? fmt::format("  skipped: {}\n", *each.skip_reason)
+                                         : case_text(each, backend, group, available));
+  }
+  return group.world().is_root() ? text : "";
+}
+
+}  // namespace collbench

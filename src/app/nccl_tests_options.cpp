@@ -1,0 +1,202 @@
+#include "collbench/app/nccl_tests_options.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+
+#include "collbench/app/option_values.hpp"
+#include "collbench/app/run_info.hpp"
+#include "collbench/workload/errors.hpp"
+#include "collbench/workload/limits.hpp"
+#include "collbench/workload/text.hpp"
+
+namespace collbench {
+namespace {
+
+struct MissingFlag {
+  const char* names;
+  const char* harmless_value;
+  const char* equivalent;
+};
+
+constexpr auto kMissingFlags = std::to_array<MissingFlag>({
+    {"-z,--blocking", "0",
+     "the default --timing isolated, without --compat, waits for each batch and adds a barrier"},
+    {"-N,--run_cycles", "1", "use --benchmark_repetitions, without --compat"},
+    {"-p,--parallel_init", "0", "drop it: each rank is a process, so they start in parallel"},
+    {"-y,--stream_null", "0", "drop it: batches run on streams of their own (--streams)"},
+    {"-C,--report_cputime", "0", "read cpu_time in the file of --benchmark_out"},
+    {"-S,--report_timestamps", "0", "read context.date in the file of --benchmark_out"},
+    {"-J,--output_file", "", "use --benchmark_out FILE, which writes Google Benchmark's JSON"},
+    {"-x,--cta_policy", "", "set NCCL_CTA_POLICY in the environment"},
+    {"-D,--device_implementation", "0",
+     "drop it: only NCCL's own kernels are timed, and -R 2 enables its symmetric ones"},
+    {"-V,--device_cta_count", "", "set NCCL_MIN_CTAS and NCCL_MAX_CTAS in the environment"},
+    {"-M,--memory", "0", "use --dry-run, which prints the memory that a rank needs"},
+    {"-u,--unalign", "0",
+     "use --sizes without --compat: odd sizes are run exactly, so their shards are misaligned"},
+    {"-I,--per_iter_timing", "0",
+     "without --compat every repeat is timed, and the table shows their p99"},
+    {"-K,--per_iter_skip", "0", "use -w for more untimed launches"},
+});
+
+// The table has a row for each size, and a column for each placement.
+constexpr std::array kNotWithCompat{"--sizes",
+                                    "--layout",
+                                    "--placement",
+                                    "--alloc",
+                                    "--strategy",
+                                    "--streams",
+                                    "--timing",
+                                    "--depth",
+                                    "--benchmark_min_time",
+                                    "--benchmark_repetitions",
+                                    "--benchmark_filter"};
+
+std::vector<std::string> without_gpu_counts(const std::vector<std::string>& command) {
+  std::vector<std::string> kept;
+  for (std::size_t at = 0; at < command.size(); ++at) {
+    const std::string& word = command[at];
+    if (word == "-g" || word == "-t" || word == "--ngpus" || word == "--nthreads") {
+      ++at;
+    } else if (!word.starts_with("-g") && !word.starts_with("-t") &&
+               !word.starts_with("--ngpus=") && !word.starts_with("--nthreads=")) {
+      kept.push_back(word);
+    }
+  }
+  return kept;
+}
+
+template <typename Reader>
+void read_variable(const char* name, Reader read) {
+  const char* const value = std::getenv(name);
+  try {
+    if (value != nullptr && *value != '\0') {
+      read(value);
+    }
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", name, error.what()));
+  }
+}
+
+void read_environment(CompatOptions& compat) {
+  read_variable("NCCL_TESTS_DEVICE", [&](const char* text) {
+    compat.device = static_cast<int>(read_count(text, 0, INT_MAX));
+  });
+  read_variable("NCCL_TESTS_MIN_BW",
+                [&](const char* text) { compat.min_bus_bandwidth = read_bandwidth(text); });
+  for (const char* name : {"NCCL_TESTS_SPLIT", "NCCL_TESTS_SPLIT_MASK"}) {
+    read_variable(name, [](std::string_view text) {
+      if (text != "0" && text != "0x0") {
+        throw InputError(
+            "it is not supported; unset it and use --groups stride:8 for \"MOD 8\" or \"AND 0x7\", "
+            "--groups size:8 for \"DIV 8\", or --groups node or rail");
+      }
+    });
+  }
+}
+
+}  // namespace
+
+bool asks_for_compat(const std::vector<std::string>& command) {
+  return std::ranges::any_of(command, [](const std::string& word) {
+    return word == "--compat" || word.starts_with("--compat=");
+  });
+}
+
+void use_nccl_tests_defaults(Options& options) {
+  options.compat.emplace();
+  options.sweep = Sweep{.trimmed = true};
+  options.dtypes = {{DType::float32}};
+  options.placements = {{Placement::out_of_place, Placement::in_place}};
+  options.pacing = {.method = TimingMethod::nccl_tests, .across = AcrossRanks::mean};
+  options.schedule.warmups = 1;
+  options.schedule.repeats = kDefaultDepth;
+  options.schedule.timeout = {};
+}
+
+OptionGroup nccl_tests_flags(ParsedOptions& parsed) {
+  const auto multiply_gpus = [&parsed](const std::string& text) {
+    parsed.gpus_per_process *= read_count(text, 1, 1024);
+  };
+  const auto read_average = [&options = parsed.options](const std::string& text) {
+    if (!options.compat) {
+      throw InputError(
+          "it needs --compat nccl-tests; otherwise a sample is the slowest rank's, and "
+          "--benchmark_out has each rank's median");
+    }
+    options.pacing.across = static_cast<AcrossRanks>(read_count(text, 0, 3));
+  };
+  OptionGroup group{"",
+                    {{"-g,--ngpus", "N", "", multiply_gpus},
+                     {"-t,--nthreads", "N", "", multiply_gpus},
+                     {"-a,--average", "N", "", read_average}}};
+  for (const MissingFlag& flag : kMissingFlags) {
+    group.options.push_back({flag.names, "N", "", [flag](const std::string& text) {
+                               if (text.empty() || text != flag.harmless_value) {
+                                 throw InputError(
+                                     fmt::format("nccl-tests' {:.2} {} is not supported; {}",
+                                                 flag.names, quote(text), flag.equivalent));
+                               }
+                             }});
+  }
+  return group;
+}
+
+void require_one_gpu_each(const ParsedOptions& parsed, const std::vector<std::string>& command,
+                          int job_ranks) {
+  if (parsed.gpus_per_process > 1) {
+    throw InputError(fmt::format(
+        "-g and -t must be 1, since each rank drives one GPU; start {} times as many ranks: mpirun "
+        "-np {} {}",
+        parsed.gpus_per_process, parsed.gpus_per_process * static_cast<std::uint64_t>(job_ranks),
+        shell_join(without_gpu_counts(command))));
+  }
+}
+
+void settle_as_nccl_tests(ParsedOptions& parsed) {
+  Options& options = parsed.options;
+  for (const char* option : kNotWithCompat) {
+    if (parsed.given.contains(option)) {
+      throw InputError(
+          fmt::format("{} does not go with --compat nccl-tests, which fixes the method and sweeps "
+                      "-b to -e; drop one of them",
+                      option));
+    }
+  }
+  read_environment(*options.compat);
+  // Its one sample is all the iterations back to back. A graph holds them all, and is replayed.
+  const std::uint64_t iterations = std::exchange(options.schedule.repeats, 1).value();
+  options.strategies.front().batches_per_graph = iterations;
+  options.pacing.depth = iterations * std::max<std::uint64_t>(options.graph_launches, 1);
+  if (options.pacing.depth > kMaxRepeats) {
+    throw InputError(
+        fmt::format("-n times -G is past the limit of {} repeats; lower one of them", kMaxRepeats));
+  }
+}
+
+NcclTestsSettings fit_nccl_tests_sweep(Request& request, double free_bytes) {
+  const Options& options = request.options;
+  NcclTestsSettings settings{.sweep = *options.sweep,
+                             .warmups = options.schedule.warmups,
+                             .iterations = options.strategies.front().batches_per_graph,
+                             .checks = options.schedule.checks,
+                             .graph_launches = options.graph_launches,
+                             .min_bus_bandwidth = options.compat->min_bus_bandwidth};
+  // An input, an output, and as much again for the library.
+  const auto most = static_cast<std::uint64_t>(free_bytes / 3) / settings.sweep.tensors;
+  if (settings.sweep.min_bytes <= most && most < settings.sweep.max_bytes) {
+    settings.reduced_max_bytes = most;
+    Options reduced = options;
+    reduced.sweep->max_bytes = most;
+    request.list = select_cases(reduced, request.partition);
+    request.list.warnings.push_back(
+        fmt::format("the sweep ends at {} bytes, for lack of memory", most));
+  }
+  return settings;
+}
+
+}  // namespace collbench

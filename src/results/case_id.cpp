@@ -1,0 +1,57 @@
+#include "collbench/results/case_id.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+namespace collbench {
+
+std::string_view name_of(TimingMethod method) {
+  constexpr std::array<std::string_view, 3> kNames{"isolated", "pipelined", "nccl-tests"};
+  return kNames.at(static_cast<std::size_t>(method));
+}
+
+std::string_view name_of(AcrossRanks across) {
+  constexpr std::array<std::string_view, 4> kNames{"first", "mean", "min", "max"};
+  return kNames.at(static_cast<std::size_t>(across));
+}
+
+std::vector<NamePart> name_parts(const CaseId& id) {
+  const Pacing& pacing = id.pacing;
+  const bool isolated = pacing.method == TimingMethod::isolated;
+  const AcrossRanks usual =
+      pacing.method == TimingMethod::nccl_tests ? AcrossRanks::mean : AcrossRanks::max;
+  const bool no_groups = id.partition->name.empty();
+  return {
+      {std::string(describe(id.collective).name)},
+      {id.layout->name},
+      {std::string(info(id.dtype).name)},
+      {id.strategy},
+      {std::string(name_of(id.placement))},
+      {fmt::format("ranks:{}", id.ranks)},
+      {fmt::format("op:{}", name_of(id.reduction)), id.reduction == Reduction::sum},
+      {fmt::format("root:{}", id.root), id.root == 0},
+      {fmt::format("groups:{}", id.partition->name), no_groups},
+      {fmt::format("job_ranks:{}", id.partition->job_ranks), no_groups},
+      {fmt::format("streams:{}", id.streams), id.streams == 1},
+      {"graph:1", !id.graph},
+      {fmt::format("alloc:{}", name_of(id.allocation)), id.allocation == Allocation::once},
+      {fmt::format("register:{}", name_of(id.registration)), id.registration == Registration::none},
+      {fmt::format("timing:{}", name_of(pacing.method)), isolated},
+      {fmt::format("depth:{}", pacing.depth), isolated || pacing.depth == kDefaultDepth},
+      {fmt::format("across:{}", name_of(pacing.across)), pacing.across == usual},
+      {"share_gpu:1", !id.share_gpu}};
+}
+
+std::string name_of(const CaseId& id) {
+  std::string name;
+  for (const NamePart& part : name_parts(id)) {
+    if (!part.is_default) {
+      name += name.empty() ? "" : "/";
+      name += part.text;
+    }
+  }
+  return name;
+}
+
+}  // namespace collbench

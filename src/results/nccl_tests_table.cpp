@@ -1,0 +1,143 @@
+#include "collbench/results/nccl_tests_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "collbench/results/metrics.hpp"
+#include "collbench/results/statistics.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr const char* kNone = "N/A";
+
+// As many decimals as fit, up to two.
+std::string fit(double value, std::size_t width) {
+  for (const int decimals : {2, 1, 0}) {
+    if (std::string text = fmt::format("{:.{}f}", value, decimals); text.size() <= width) {
+      return text;
+    }
+  }
+  return fmt::format("{:.0f}", value);
+}
+
+struct Figures {
+  double time_us;
+  double algbw;
+  double busbw;
+};
+
+// Its time is for one of the tensors that -m groups, and it gives a busbw on one rank too.
+Figures figures_of(const CaseResult& result) {
+  const CaseId& id = result.id;
+  const double batch_us = median(result.measurement->samples_us);
+  const double algbw = algorithm_bandwidth(id, batch_us).value_or(0);
+  return {batch_us / static_cast<double>(id.layout->sizes.size()), algbw,
+          algbw * describe(id.collective).bus_factor(id.ranks)};
+}
+
+std::string four_cells(const std::string& time, const std::string& algbw, const std::string& busbw,
+                       const std::string& wrong) {
+  return fmt::format("  {:>7}  {:>6}  {:>6}  {:>6}", time, algbw, busbw, wrong);
+}
+
+std::string half_row(const CaseResult& result) {
+  if (!result.measurement) {
+    return four_cells(kNone, kNone, kNone,
+                      result.failure.wrong > 0 ? std::to_string(result.failure.wrong) : kNone);
+  }
+  const Figures figures = figures_of(result);
+  return four_cells(fit(figures.time_us, 7), fit(figures.algbw, 6), fit(figures.busbw, 6),
+                    result.measurement->checked ? "0" : kNone);
+}
+
+std::string device_lines(const RunInfo& info, const Partition& partition) {
+  std::string text = "# Using devices\n";
+  for (std::size_t group = 0; group < partition.groups.size(); ++group) {
+    for (const int number : partition.groups[group]) {
+      const RankInfo& rank = info.ranks.at(static_cast<std::size_t>(number));
+      text += fmt::format("#  Rank {:2} Group {:2} Pid {:6} on {:>10} device {:2} [{}] {}\n",
+                          number, group, rank.process, rank.host, rank.device_number,
+                          rank.bus_id.empty() ? "0000:00:00" : rank.bus_id, rank.device);
+    }
+  }
+  return text;
+}
+
+double average_bus_bandwidth(const Run& run) {
+  std::vector<double> bandwidths;
+  for (const CaseResult& result : run.results) {
+    if (result.measurement) {
+      bandwidths.push_back(figures_of(result).busbw);
+    }
+  }
+  return bandwidths.empty() ? 0 : mean(bandwidths);
+}
+
+}  // namespace
+
+std::string NcclTestsTable::header(const RunInfo& info) const {
+  const Sweep& sweep = settings_.sweep;
+  std::string text = fmt::format("# collbench {} --compat nccl-tests; back end {} ({}); {}\n",
+                                 info.version, info.backend, info.backend_reason, info.libraries);
+  for (const std::string& note : info.notes) {
+    text += fmt::format("# note: {}\n", note);
+  }
+  text += fmt::format(
+      "# Collective test starting: {}\n"
+      "# nThread 1 nGpus 1 minBytes {} maxBytes {} step: {}({}) warmup iters: {} iters: {} "
+      "agg iters: {} validation: {} graph: {}\n#\n",
+      describe(first_case_.collective).nccl_tests_name, sweep.min_bytes, sweep.max_bytes,
+      sweep.factor > 1 ? sweep.factor : sweep.step_bytes, sweep.factor > 1 ? "factor" : "bytes",
+      settings_.warmups, settings_.iterations, sweep.tensors, settings_.checks,
+      settings_.graph_launches);
+  text += device_lines(info, *first_case_.partition);
+  if (settings_.reduced_max_bytes) {
+    text += fmt::format("#\n# Reducing maxBytes to {} due to memory limitation\n",
+                        *settings_.reduced_max_bytes);
+  }
+  const std::string names = four_cells("time", "algbw", "busbw", "#wrong");
+  const std::string units = four_cells("(us)", "(GB/s)", "(GB/s)", "");
+  return text + fmt::format(
+                    "#\n#{0:>74}{1:>31}{2:10}\n"
+                    "# {3:>10}  {4:>12}  {5:>8}  {6:>6}  {7:>6}{8}{8} \n"
+                    "# {9:>10}  {10:>12}{2:26}{11}{11} \n",
+                    "out-of-place", "in-place", "", "size", "count", "type", "redop", "root", names,
+                    "(B)", "(elements)", units);
+}
+
+std::string NcclTestsTable::rows(const Run& run, std::size_t result) const {
+  const CaseResult& last = run.results.at(result);
+  const CaseId& id = last.id;
+  if (id.placement == Placement::out_of_place || result == 0) {
+    return "";
+  }
+  if (last.skipped) {
+    return fmt::format("# skipped {}: {}\n", name_of(id), last.failure.reason);
+  }
+  const Collective& collective = describe(id.collective);
+  return fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n", id.bytes / id.layout->sizes.size(),
+                     id.layout->sizes.front().largest(), info(id.dtype).nccl_tests_name,
+                     collective.reduces ? name_of(id.reduction) : "none",
+                     collective.rooted ? id.root : -1, half_row(run.results[result - 1]),
+                     half_row(last));
+}
+
+std::string NcclTestsTable::footer(const Run& run) const {
+  // Any failure counts, or a script that looks for OK would accept a run with rows missing.
+  const auto failures = std::ranges::count_if(run.results, &CaseResult::failed);
+  const char* const verdict = meets_min_bus_bandwidth(run, settings_) ? "OK" : "FAILED";
+  return fmt::format(
+      "# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:g} {}\n#\n"
+      "# Collective test concluded: {}\n#\n\n",
+      failures, run.complete ? "OK" : "FAILED", average_bus_bandwidth(run),
+      settings_.min_bus_bandwidth ? verdict : "", describe(first_case_.collective).nccl_tests_name);
+}
+
+bool meets_min_bus_bandwidth(const Run& run, const NcclTestsSettings& settings) {
+  constexpr double kTolerance = 0.9;
+  return average_bus_bandwidth(run) >= kTolerance * settings.min_bus_bandwidth.value_or(0);
+}
+
+}  // namespace collbench

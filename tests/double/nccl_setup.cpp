@@ -1,0 +1,145 @@
+// NCCL's functions for errors, communicators and registered memory.
+
+#include <algorithm>
+#include <cstdlib>
+#include <string>
+
+#include "communicator.hpp"
+#include "device.hpp"
+#include "transport.hpp"
+
+using namespace gpu_double;
+
+namespace {
+
+struct Id {
+  int serial;
+  int host;
+};
+
+void* add_registration(ncclComm_t comm, void* address, std::size_t bytes) {
+  backing(address, bytes);
+  ++allocation_at(address).registrations;
+  return &comm->registered.emplace_back(static_cast<std::byte*>(address), bytes);
+}
+
+ncclResult_t remove_registration(ncclComm_t comm, const void* handle) {
+  require(comm->in_use.use_count() == 1, "a buffer was deregistered before its graphs or its work");
+  const auto found =
+      std::ranges::find_if(comm->registered, [&](auto& each) { return &each == handle; });
+  require(found != comm->registered.end(), "a handle is not this communicator's");
+  --allocation_at(found->data()).registrations;
+  comm->registered.erase(found);
+  return ncclSuccess;
+}
+
+}  // namespace
+
+void gpu_double::require_registered(ncclComm_t comm, const void* address, std::size_t bytes) {
+  const auto* const start = static_cast<const std::byte*>(address);
+  const auto covers = [&](std::span<std::byte> buffer) {
+    return buffer.data() <= start && start + bytes <= buffer.data() + buffer.size();
+  };
+  require(bytes == 0 || !allocation_at(address).from_nccl ||
+              std::ranges::any_of(comm->registered, covers),
+          "a buffer is not registered with the communicator that uses it");
+}
+
+ncclResult_t ncclGetVersion(int* version) {
+  *version = nccl_version();
+  return ncclSuccess;
+}
+
+const char* ncclGetErrorString(ncclResult_t result) {
+  if (result == ncclUnhandledCudaError) {
+    return "unhandled cuda error";
+  }
+  return result == ncclRemoteError ? "remote process exited or there was a network error"
+                                   : "invalid usage";
+}
+
+const char* ncclGetLastError(ncclComm_t /*comm*/) {
+  return "";
+}
+
+ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
+  static int made = 0;
+  const Id own{++made, world_rank()};
+  *id = {};
+  std::memcpy(id->internal, &own, sizeof own);
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank) {
+  static std::set<std::pair<int, int>> used_ids;
+  Id given{};
+  std::memcpy(&given, id.internal, sizeof given);
+  require(given.serial != 0 && used_ids.emplace(given.serial, given.host).second,
+          "an id is unset or reused");
+  MPI_Comm mpi = rendezvous(given.host, given.serial, rank, ranks);
+
+  const char* const host = std::getenv("NCCL_HOSTID");
+  const int gpu = visible_gpus().at(static_cast<std::size_t>(*current_device().current));
+  const auto places = of_each_rank(
+      mpi, std::hash<std::string>()((host == nullptr ? "" : host) + std::to_string(gpu)));
+  if (std::set(places.begin(), places.end()).size() != places.size()) {
+    return ncclInvalidUsage;  // Two ranks on one GPU.
+  }
+  *comm = new ncclComm{.mpi = mpi, .rank = rank, .ranks = ranks};
+  ++device().other_handles;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+  require(comm->in_use.use_count() == 1, "a communicator died before its graphs or its work");
+  require(comm->registered.empty(), "a communicator died before its registrations");
+  PMPI_Comm_free(&comm->mpi);
+  --device().other_handles;
+  delete comm;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* error) {
+  *error = comm->async_error;
+  return ncclSuccess;
+}
+
+extern "C" ncclResult_t ncclMemAlloc(void** address, std::size_t bytes) {
+  if (cudaMalloc(address, bytes) != cudaSuccess) {
+    return ncclUnhandledCudaError;
+  }
+  allocation_at(*address).from_nccl = true;
+  return ncclSuccess;
+}
+
+extern "C" ncclResult_t ncclMemFree(void* address) {
+  require(std::exchange(allocation_at(address).from_nccl, false),
+          "ncclMemFree of cudaMalloc's memory");
+  cudaFree(address);
+  return ncclSuccess;
+}
+
+extern "C" ncclResult_t ncclCommRegister(ncclComm_t comm, void* address, std::size_t bytes,
+                                         void** handle) {
+  *handle = add_registration(comm, address, bytes);
+  return ncclSuccess;
+}
+
+extern "C" ncclResult_t ncclCommDeregister(ncclComm_t comm, void* handle) {
+  return remove_registration(comm, handle);
+}
+
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 27, 0)
+ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* address, std::size_t bytes,
+                                    ncclWindow_t* window, int flags) {
+  require(flags == NCCL_WIN_COLL_SYMMETRIC, "a window is not symmetric");
+  require(allocation_at(address).from_nccl, "a window's memory is not from ncclMemAlloc");
+  require_agreement(comm->mpi, bytes, "a symmetric window differs in size between ranks");
+  *window = static_cast<ncclWindow_t>(add_registration(comm, address, bytes));
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t window) {
+  return remove_registration(comm, window);
+}
+#endif

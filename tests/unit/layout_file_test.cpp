@@ -1,0 +1,155 @@
+#include "collbench/inputs/layout_file.hpp"
+
+#include <gmock/gmock.h>
+
+#include "collbench/workload/text.hpp"
+#include "property.hpp"
+
+namespace collbench {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+using testing::ThrowsMessage;
+
+// Such as "f=320,640;", for float16 on three ranks.
+std::string read(std::string_view text) {
+  const LayoutFile file("dir/f.txt", text);
+  std::string found;
+  for (const LayoutSpec& spec : file.layouts()) {
+    const Layout layout = resolve(spec, DType::float16, CollectiveId::allgather, 3);
+    found += layout.name + "=" + format_sizes(layout.sizes) + ";";
+  }
+  return found;
+}
+
+TEST(LayoutFile, EveryWayToWriteThreeSizesReadsTheSame) {
+  for (const char* text : {
+           "2457600,960,2048",
+           "2457600\n960\n2K\n",
+           "# shards\n\n 2457600 960\t4 KiB  # the last\n",
+           "2457600;960;\n2 x 1024,\n",
+           "2.457600E+06\n9.60000e+02\n2048",
+           "tensor,n\nw,2457600\nb,960\nc,2048",
+           "Block 0\n2457600\n960\n2048",
+           "size\n2457600\n960\n2048",
+           "Size (bytes)\n4915200\n1920\n4096",
+           "\"2,457,600\"\n960\n\"2,048\"",
+           "w,2457600\nb,960\n0.bias,2048",
+           "2457600;w\n960;b\n2048;c",
+           "0,w,2457600\n1,b,960\n2,c,2048",
+           "w\t2457600\nb\t960\nc\t2048",
+           "w   2457600\nb   960\nc:  2048",
+           "name  size\nw  2457600\nb  960\nc  4 KiB",
+           "sep=;\nMy sizes;;\n;;\nNAME ; Numel;\n\"a;b\";2457600.0;\nb;960;\n;;\nc;2 048;",
+           "Report,2026\n,name,size\n0,\"w, "
+           "\"\"1\"\"\",\"2,457,600\"\n1,b,960\n2,c,2048\nTotal,,2460608",
+           "#,size\n1,2457600\n2,960\n3,2048",
+           "name,shape,elements,bytes\nw,1x1,2457600,1\nb,1,960,1\nc,1,2048,1",
+           "shard,size\n0,2457600\n1,960\n2,2048",
+           "parameter,shape\nw,[2560, 960]\nb,\"(960,)\"\nc,torch.Size([2, 1024])",
+           "name,sizeKiB\nw,4800\nb,1920B\nc,4",
+           "name,size,unit\nw,4800,KiB\nb,1920,bytes\nc,4,kb",
+           "| name | size |\n|---|--:|\n| w | 2457600 |\n| b | 960 |\n| c | 2048 |",
+           "[2457600, 960.0, \"2K\"]",
+           "// shards\n{\"Sizes\": [2.4576e6, 960, 2048]}",
+           R"({"sizes": "2457600,960,2K"})",
+           R"({"numel": [2457600, 960, 2048]})",
+           R"({"w": 2457600, "b": 960, "c": 2048})",
+           R"({"shapes": [[2560, 960], [960], [2, 1024]]})",
+           R"({"layout": {"sizes": [2457600, 960, 2048]}})",
+           R"([{"name": "w", "shape": [2560, 960]}, {"count": 960}, {"bytes": 4096}])",
+       }) {
+    EXPECT_EQ(read(text), "f=2457600,960,2048;") << text;
+  }
+}
+
+TEST(LayoutFile, AFileCanNameItsLayouts) {
+  for (const char* text : {
+           "Two layouts\nattn = 2@320, 5/4/4\nmlp=7",
+           "attn\t320,320,5/4/4\nmlp\t7",
+           R"([{"name": "attn", "sizes": ["2@320", "5/4/4"]}, {"name": "mlp", "tensors": [7]}])",
+           R"({"layouts": {"attn": [320, 320, "5/4/4"], "mlp": [7]}})",
+       }) {
+    EXPECT_EQ(read(text), "attn=2@320,5/4/4;mlp=7;") << text;
+  }
+}
+
+TEST(LayoutFile, ALineThatIsLeftOutIsMentioned) {
+  EXPECT_THAT(LayoutFile("f", "Block 0\nb,960\nc,5").warnings(),
+              testing::ElementsAre("f:1: 'Block 0' was taken for a title, and left out"));
+  EXPECT_THAT(LayoutFile("f", "name,size\nb,960").warnings(), testing::IsEmpty());
+}
+
+TEST(LayoutFile, AnErrorGivesTheLineAndTheCause) {
+  struct Bad {
+    std::string text;
+    int line;
+    std::string cause;
+  };
+  for (const Bad& bad : std::vector<Bad>{
+           {"", 1, "no sizes"},
+           {"# shards\n[320, 640]", 2, "a shape or a list"},
+           {"[]", 1, "no sizes"},
+           {"name,size\n", 1, "no sizes"},
+           {"320\n\n-5\n", 3, "bad size '-5'"},
+           {"1.5M\n320\n", 1, "bad size '1.5M'"},
+           {"320\nabc\n640", 2, "bad size 'abc'"},
+           {"320,abc", 1, "bad size 'abc'"},
+           {"320,,640", 1, "is empty"},
+           {"w,abc\nb,5", 1, "has no size"},
+           {"name,size\nw,abc\nb,5", 2, "bad size 'abc'"},
+           {"name,size\nw,5\nb,\n", 3, "has no size"},
+           {"name,size\nw,1,024\n", 2, "3 cells where 2"},
+           {"name;size\nw;2.048\n", 2, "bad size '2.048'"},
+           {"name,size\nw,2.46E+06\n", 2, "bad size"},
+           {"name,size (MB)\nw,\"1,500\"\n", 2, "bad size"},
+           {"size,count\n320,256\n", 1, "both 'size' and 'count'"},
+           {"bytes,count\n640,256\n", 1, "both 'count' and 'bytes'"},
+           {"name,elements,shard\nw,640,320\n", 1, "both 'elements' and 'shard'"},
+           {"w,2x3,6\nb,3,3\n", 1, "columns 2 and 3"},
+           {"0,3200\n1,6400\n", 1, "row numbers"},
+           {"960\n2,457,600\n", 2, "thousands separators"},
+           {"960\n2 457 600\n", 2, "thousands separators"},
+           {"w\t2,457,600\nb\t960", 1, "thousands separators"},
+           {"4\n3B\n", 2, "whole number of float16"},
+           {"4\n5/4\n", 2, "has 2 counts"},
+           {"999999@1\n2@1\n", 2, "1000000 tensors"},
+           {"a/b=4", 1, "bad layout name"},
+           {"[1,\n2,\n-3\n]", 3, "bad size '-3'"},
+           {"[1,\n2.5]", 2, "bad size '2.5'"},
+           {"[1,\nnull]", 2, "bad size 'null'"},
+           {"[1,\n2\n3]", 3, "not valid JSON"},
+           {"[1,\n[2, 3]]", 2, "shape, its shards or a layout"},
+           {"{\n\"w\": [2, 3]}", 2, "shape, its shards or a layout"},
+           {"[1,\n{\"name\": \"w\"}]", 2, "has no size"},
+           {"{\"sizes\": [1],\n\"sizes\": [2]}", 2, "keep one"},
+           {R"({"model_type": "gpt2", "n_embd": 768})", 1, "model's configuration"},
+           {std::string(100'000, '['), 1, "limit of 64"},
+       }) {
+    EXPECT_THAT([&] { read(bad.text); },
+                ThrowsMessage<InputError>(testing::AllOf(
+                    StartsWith(at_line("dir/f.txt", static_cast<std::size_t>(bad.line), "")),
+                    HasSubstr(bad.cause))))
+        << bad.text.substr(0, 80);
+  }
+}
+
+RC_GTEST_PROP(LayoutFile, AnyTextIsReadOrRefusedPrintably, ()) {
+  const auto pieces = *rc::gen::container<std::vector<std::string>>(
+      rc::gen::element<std::string>("size", "w", "1", "320", "K", ",", ";", "\t", " ", "\n", "\n",
+                                    "\"", "[", "]", "{", "}", "=", "#", "\xff", ":"));
+  std::string text;
+  for (const std::string& piece : pieces) {
+    text += piece;
+  }
+  try {
+    RC_ASSERT(!read(text).empty());
+  } catch (const InputError& error) {
+    RC_ASSERT(is_printable(error.what()) &&
+              std::string_view(error.what()).starts_with("dir/f.txt:"));
+  }
+}
+
+}  // namespace
+}  // namespace collbench
