@@ -145,6 +145,10 @@ void combine_elements(DType dtype, Reduction reduction, const void* in, void* in
 }
 
 void divide_sums(DType dtype, void* sums, std::size_t count, int ranks) {
+  if (dtype == DType::float16) {
+    return best_sum_kernels().scale_float16(static_cast<std::uint16_t*>(sums), count,
+                                            static_cast<float>(average_factor(dtype, ranks)));
+  }
   if (info(dtype).is_float()) {
     return scale_floats(dtype, sums, count, average_factor(dtype, ranks));
   }

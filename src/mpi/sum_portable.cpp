@@ -11,10 +11,16 @@ void add(const std::uint16_t* in, std::uint16_t* inout, std::size_t count) {
   }
 }
 
+void scale_float16(std::uint16_t* sums, std::size_t count, float factor) {
+  for (std::size_t i = 0; i < count; ++i) {
+    sums[i] = Float16::narrow(Float16::widen(sums[i]) * factor);
+  }
+}
+
 }  // namespace
 
 SumKernels portable_sum_kernels() {
-  return {"portable", add<Float16>, add<BFloat16>};
+  return {"portable", add<Float16>, add<BFloat16>, scale_float16};
 }
 
 std::vector<SumKernels> available_sum_kernels() {

@@ -44,6 +44,15 @@ COLLBENCH_AVX512 void float16_avx512(const std::uint16_t* in, std::uint16_t* ino
   portable_sum_kernels().float16(in, inout, count);
 }
 
+COLLBENCH_AVX2 void scale_float16_avx2(std::uint16_t* sums, std::size_t count, float factor) {
+  for (; count >= 8; count -= 8, sums += 8) {
+    auto* const target = reinterpret_cast<__m128i*>(sums);
+    const __m256 scaled = _mm256_cvtph_ps(_mm_loadu_si128(target)) * factor;
+    _mm_storeu_si128(target, _mm256_cvtps_ph(scaled, _MM_FROUND_TO_NEAREST_INT));
+  }
+  portable_sum_kernels().scale_float16(sums, count, factor);
+}
+
 // A 32-bit word holds two bfloat16s. Shifting one up and masking the other makes both floats,
 // with no shuffles. Inlining gives this the caller's instruction set.
 template <typename Words, typename Floats>
@@ -90,10 +99,10 @@ bool has_f16c() {
 std::vector<SumKernels> x86_sum_kernels() {
   std::vector<SumKernels> kernels;
   if (__builtin_cpu_supports("avx512f")) {
-    kernels.push_back({"AVX-512", float16_avx512, bfloat16_avx512});
+    kernels.push_back({"AVX-512", float16_avx512, bfloat16_avx512, scale_float16_avx2});
   }
   if (__builtin_cpu_supports("avx2") && has_f16c()) {
-    kernels.push_back({"AVX2", float16_avx2, bfloat16_avx2});
+    kernels.push_back({"AVX2", float16_avx2, bfloat16_avx2, scale_float16_avx2});
   }
   return kernels;
 }

@@ -59,6 +59,19 @@ TEST(SumKernels, EveryValueAddsUpRightOnEveryInstructionSet) {
   }
 }
 
+TEST(SumKernels, EveryFloat16ScalesRightOnEveryInstructionSet) {
+  const double third = average_factor(DType::float16, 3);
+  for (const SumKernels& kernels : available_sum_kernels()) {
+    std::vector<std::uint16_t> sums(0x7C01);
+    std::iota(sums.begin(), sums.end(), 0);
+    kernels.scale_float16(sums.data(), sums.size(), static_cast<float>(third));
+    for (std::size_t bits = 0; bits < sums.size(); ++bits) {
+      ASSERT_EQ(decode(DType::float16, sums[bits]),
+                rounded(DType::float16, decode(DType::float16, bits) * third));
+    }
+  }
+}
+
 // Timed repeats in place run far beyond the exact range of the test data.
 TEST(Float8, EveryPairAddsAndMultipliesToTheNearestValueOrSaturates) {
   for (const DType dtype : {DType::float8e4m3, DType::float8e5m2}) {
