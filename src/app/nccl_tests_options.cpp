@@ -34,7 +34,7 @@ constexpr auto kMissingFlags = std::to_array<MissingFlag>({
     {"-x,--cta_policy", "", "set NCCL_CTA_POLICY in the environment"},
     {"-D,--device_implementation", "0",
      "drop it: only NCCL's own kernels are timed, and -R 2 enables its symmetric ones"},
-    {"-V,--device_cta_count", "", "set NCCL_MIN_CTAS and NCCL_MAX_CTAS in the environment"},
+    {"-V,--device_cta_count", "16", "set NCCL_MIN_CTAS and NCCL_MAX_CTAS in the environment"},
     {"-M,--memory", "0", "use --dry-run, which prints the memory that a rank needs"},
     {"-u,--unalign", "0",
      "use --sizes without --compat: odd sizes are run exactly, so their shards are misaligned"},

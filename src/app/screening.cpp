@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "collbench/workload/errors.hpp"
@@ -10,17 +11,13 @@
 namespace collbench {
 namespace {
 
-std::optional<std::string> why_not(const Case& each, const Workload& workload,
-                                   const Backend& backend) {
-  const CaseId& id = each.id;
+std::optional<std::string> why_not(const CaseId& id, const Plan& plan, const Backend& backend) {
   if (id.reduction == Reduction::avg && info(id.dtype).is_float() &&
       average_factor(id.dtype, id.ranks) == 0) {
     return fmt::format("{} cannot hold 1/{}, so every average would be zero; use a wider type",
                        info(id.dtype).name, id.ranks);
   }
-  // The root's plan, on every rank: it has both an input and an output.
-  return backend.why_unsupported(
-      make_plan(workload, each.strategy, {id.root, id.ranks}, backend.buffer_rules()));
+  return backend.why_unsupported(plan);
 }
 
 std::vector<std::string> calls_of(const Workload& workload, const Backend& backend) {
@@ -39,7 +36,14 @@ void screen_cases(CaseList& list, const Backend& backend) {
   for (Case& each : list.cases) {
     const Workload workload = workload_of(each);
     each.id.calls = calls_of(workload, backend);
-    each.skip_reason = why_not(each, workload, backend);
+    // The root's plan, on every rank: it has both an input and an output.
+    const Plan plan =
+        make_plan(workload, each.strategy, {each.id.root, each.id.ranks}, backend.buffer_rules());
+    each.skip_reason = why_not(each.id, plan, backend);
+    if (const auto caveat = backend.caveat(plan);
+        caveat && std::ranges::count(list.warnings, *caveat) == 0) {
+      list.warnings.push_back(*caveat);
+    }
     if (each.skip_reason) {
       ++skipped;
     } else {

@@ -116,6 +116,10 @@ class NcclBackend final : public Backend {
     return why_nccl_cannot(plan, context_.nccl, oldest_gpu_);
   }
 
+  std::optional<std::string> caveat(const Plan& plan) const override {
+    return nccl_caveat(plan, context_.nccl);
+  }
+
   std::uint64_t free_bytes() const override {
     std::size_t free = 0;
     std::size_t total = 0;

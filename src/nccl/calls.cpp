@@ -12,15 +12,15 @@ constexpr int kFloat8E5M2 = 11;
 static_assert(kFloat8E4M3 == ncclFloat8e4m3 && kFloat8E5M2 == ncclFloat8e5m2);
 #endif
 
-ncclDataType_t nccl_type(DType dtype, const NcclLibrary& nccl) {
+ncclDataType_t nccl_type(const Operation& operation) {
   // In the order of DType.
   constexpr std::array<int, kDTypes.size()> kTypes{
       ncclFloat16, ncclBfloat16, ncclFloat32, ncclFloat64, kFloat8E4M3, kFloat8E5M2,
       ncclInt8,    ncclUint8,    ncclInt32,   ncclUint32,  ncclInt64,   ncclUint64};
-  // An older NCCL can still move them as bytes.
-  return is_float8(dtype) && !nccl.has_float8()
+  // Moved as bytes, they need no fp8 from NCCL, which before 2.28 wants sm_90 even for that.
+  return is_float8(operation.dtype) && !describe(operation.collective).reduces
              ? ncclUint8
-             : static_cast<ncclDataType_t>(kTypes.at(static_cast<std::size_t>(dtype)));
+             : static_cast<ncclDataType_t>(kTypes.at(static_cast<std::size_t>(operation.dtype)));
 }
 
 ncclRedOp_t nccl_op(Reduction reduction) {
@@ -75,7 +75,7 @@ class Enqueuer {
         member_(target.member),
         send_(storage.at(call.send)),
         receive_(storage.at(call.receive)),
-        type_(nccl_type(operation_.dtype, nccl_)),
+        type_(nccl_type(operation_)),
         op_(nccl_op(operation_.reduction)) {}
 
   ncclResult_t own_call() const {

@@ -32,13 +32,9 @@ class NcclExecutable final : public Executable {
     while (context_.lanes.size() < plan_.lanes) {
       context_.lanes.emplace_back(context_.nccl, context_.group, context_.lanes.size());
     }
-    if (plan_.registration != Registration::none) {
-      for (std::size_t lane = 0; lane < plan_.lanes; ++lane) {
-        for (const auto buffer : storage_.lasting()) {
-          registered_.emplace_back(context_.nccl, context_.lanes[lane].communicator(), buffer,
-                                   plan_.registration);
-        }
-      }
+    for (std::size_t lane = 0; lane < plan_.lanes && plan_.registration != Registration::none;
+         ++lane) {
+      register_with(context_.lanes[lane]);
     }
     if (plan_.recorded) {
       // NCCL connects at an algorithm's first use, which is better kept out of a capture.
@@ -87,6 +83,16 @@ class NcclExecutable final : public Executable {
   }
 
  private:
+  void register_with(NcclLane& lane) {
+    // NCCL 2.27 never reuses a window's addresses, and has only one GPU's worth of them.
+    if (plan_.registration == Registration::symmetric && context_.nccl.is_before(28)) {
+      lane.renew_communicator();
+    }
+    for (const auto buffer : storage_.lasting()) {
+      registered_.emplace_back(context_.nccl, lane.communicator(), buffer, plan_.registration);
+    }
+  }
+
   void record(const Event& event) const {
     if (!context_.settings.host_clock) {
       check_cuda(cudaEventRecord(event.get(), main_.stream()), "cudaEventRecord");

@@ -8,16 +8,25 @@ namespace collbench {
 
 NcclLane::NcclLane(const NcclLibrary& nccl, const Group& group, std::size_t number)
     : nccl_(nccl),
-      member_(group.member()),
+      group_(group),
       stream_(make_stream(fmt::format("rank {} stream {}", group.world().rank(), number))),
       progress_(make_ordering_event()) {
+  connect();
+}
+
+void NcclLane::connect() {
   ncclUniqueId id{};
-  if (group.is_root()) {
-    nccl.check(nccl.get_unique_id(&id), "ncclGetUniqueId");
+  if (group_.is_root()) {
+    nccl_.check(nccl_.get_unique_id(&id), "ncclGetUniqueId");
   }
-  group.broadcast(std::as_writable_bytes(std::span(&id, 1)), 0);
+  group_.broadcast(std::as_writable_bytes(std::span(&id, 1)), 0);
   // A blocking communicator: the other kind starts a thread for each operation.
-  nccl.check(nccl.comm_init_rank(&comm_, group.size(), id, group.rank()), "ncclCommInitRank");
+  nccl_.check(nccl_.comm_init_rank(&comm_, group_.size(), id, group_.rank()), "ncclCommInitRank");
+}
+
+void NcclLane::renew_communicator() {
+  nccl_.check(nccl_.comm_destroy(std::exchange(comm_, nullptr)), "ncclCommDestroy");
+  connect();
 }
 
 NcclLane::~NcclLane() {
@@ -25,7 +34,7 @@ NcclLane::~NcclLane() {
 }
 
 void NcclLane::enqueue(const Launch& launch, const Storage& storage) const {
-  const NcclTarget target{nccl_, comm_, stream(), member_};
+  const NcclTarget target{nccl_, comm_, stream(), group_.member()};
   if (launch.calls.size() == 1) {
     enqueue_call(launch.calls.front(), storage, target);
     return;

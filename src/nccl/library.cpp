@@ -87,17 +87,17 @@ NcclLibrary load_nccl() {
   resolve(library, "ncclReduce", nccl.reduce);
   resolve(library, "ncclSend", nccl.send);
   resolve(library, "ncclRecv", nccl.recv);
-  if (nccl.version_code >= NCCL_VERSION(2, 19, 0)) {
+  if (!nccl.is_before(19)) {
     resolve(library, "ncclMemAlloc", nccl.mem_alloc);
     resolve(library, "ncclMemFree", nccl.mem_free);
     resolve(library, "ncclCommRegister", nccl.comm_register);
     resolve(library, "ncclCommDeregister", nccl.comm_deregister);
   }
-  if (nccl.version_code >= NCCL_VERSION(2, 27, 0)) {
+  if (!nccl.is_before(27)) {
     resolve(library, "ncclCommWindowRegister", nccl.window_register);
     resolve(library, "ncclCommWindowDeregister", nccl.window_deregister);
   }
-  if (nccl.version_code >= NCCL_VERSION(2, 28, 3)) {
+  if (!nccl.is_before(28, 3)) {
     resolve(library, "ncclAlltoAll", nccl.all_to_all);
     resolve(library, "ncclGather", nccl.gather);
     resolve(library, "ncclScatter", nccl.scatter);

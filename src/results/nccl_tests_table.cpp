@@ -87,7 +87,7 @@ std::string NcclTestsTable::header(const RunInfo& info) const {
   text += fmt::format(
       "# Collective test starting: {}\n"
       "# nThread 1 nGpus 1 minBytes {} maxBytes {} step: {}({}) warmup iters: {} iters: {} "
-      "agg iters: {} validation: {} graph: {}\n#\n",
+      "agg iters: {} validation: {} graph: {} unalign: 0\n#\n",
       describe(first_case_.collective).nccl_tests_name, sweep.min_bytes, sweep.max_bytes,
       sweep.factor > 1 ? sweep.factor : sweep.step_bytes, sweep.factor > 1 ? "factor" : "bytes",
       settings_.warmups, settings_.iterations, sweep.tensors, settings_.checks,

@@ -121,6 +121,37 @@ def test_registration_is_named_and_needs_its_version(bench, mode, name, too_old)
     assert "does not fit in memory" in outcome.err and "ncclMemAlloc" in outcome.err
 
 
+def test_fp8_is_moved_even_where_nccl_would_refuse_the_type(bench):
+    environment = {"DOUBLE_ARCH": 80, "DOUBLE_NCCL_VERSION": 22707}
+    assert bench("--sizes=16", "-d", "e4m3", simulated=True, env=environment).rows[0]["wrong"] == 0
+
+
+def test_symmetric_windows_on_nccl_2_27_outlast_its_address_space(bench):
+    arguments = ["--sizes", "2@128K", "-R", "2", "-n", "1", "--benchmark_repetitions=6"]
+    environment = {"DOUBLE_NCCL_VERSION": 22707, "DOUBLE_MEMORY_MIB": 4}
+    assert bench(*arguments, simulated=True, env=environment).err.count("ordinary kernels") == 1
+
+
+@pytest.mark.parametrize(
+    ("collective", "arguments", "environment", "message"),
+    [
+        ("allreduce", "-o avg -R 2", {"DOUBLE_NCCL_VERSION": 23007}, "use --register 1"),
+        (
+            "allreduce",
+            "-o avg --groups 0 --placement out",
+            {"DOUBLE_NCCL_VERSION": 22809},
+            "2.29.7",
+        ),
+        ("scatter", "-r 1 -R 2", {"NCCL_CTA_POLICY": 2}, "only from root 0"),
+    ],
+)
+def test_known_faults_of_nccl_are_refused(bench, collective, arguments, environment, message):
+    outcome = bench(
+        *arguments.split(), collective=collective, simulated=True, env=environment, status=2
+    )
+    assert message in outcome.err
+
+
 def test_ranks_with_different_nccl_versions_are_refused(run):
     rank = [program(simulated=True), "--sizes=8"]
     outcome = run(

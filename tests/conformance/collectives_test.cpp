@@ -33,7 +33,9 @@ TEST_P(Collectives, GiveTheRightDataAndATimeForEachRepeat) {
   if (const auto why = backend.why_unsupported(plan_of(spec, {spec.id.root, spec.id.ranks}))) {
     // What no back end should refuse, so that the suite cannot pass by skipping.
     EXPECT_TRUE(
-        spec.id.graph || spec.id.registration != Registration::none || is_float8(spec.id.dtype) ||
+        spec.id.graph || spec.id.registration != Registration::none ||
+        (spec.id.ranks == 1 && spec.id.reduction == Reduction::avg) ||
+        (is_float8(spec.id.dtype) && describe(spec.id.collective).reduces) ||
         (describe(spec.id.collective).exchanges && spec.id.placement == Placement::in_place))
         << *why;
     GTEST_SKIP() << *why;

@@ -18,6 +18,7 @@ struct ncclComm {
   // Work that is queued or captured holds a copy.
   std::shared_ptr<int> in_use = std::make_shared<int>();
   std::list<std::span<std::byte>> registered;
+  std::size_t window_bytes_ever = 0;
 };
 
 namespace gpu_double {

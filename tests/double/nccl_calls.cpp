@@ -159,8 +159,10 @@ void require_in_place_or_apart(const Call& call) {
 bool is_invalid(ncclDataType_t type, std::optional<ncclRedOp_t> op, int peer, ncclComm_t comm) {
   const bool is_float8 = static_cast<int>(type) >= kFloat8E4M3;
   return peer < 0 || peer >= comm->ranks ||
-         (is_float8 && (nccl_version() < NCCL_VERSION(2, 24, 0) ||
-                        (op && gpu_architecture() < 90) || (op == ncclAvg && comm->ranks == 1)));
+         (is_float8 &&
+          (nccl_version() < NCCL_VERSION(2, 24, 0) ||
+           ((op || nccl_version() < NCCL_VERSION(2, 28, 3)) && gpu_architecture() < 90) ||
+           (op == ncclAvg && comm->ranks == 1)));
 }
 
 ncclResult_t submit(const Call& call) {

@@ -135,6 +135,9 @@ ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* address, std::size_t 
   require(flags == NCCL_WIN_COLL_SYMMETRIC, "a window is not symmetric");
   require(allocation_at(address).from_nccl, "a window's memory is not from ncclMemAlloc");
   require_agreement(comm->mpi, bytes, "a symmetric window differs in size between ranks");
+  comm->window_bytes_ever += bytes;
+  require(nccl_version() >= NCCL_VERSION(2, 28, 0) || comm->window_bytes_ever <= gpu_memory_bytes(),
+          "NCCL 2.27 ran out of symmetric addresses");
   *window = static_cast<ncclWindow_t>(add_registration(comm, address, bytes));
   return ncclSuccess;
 }

@@ -23,6 +23,9 @@ class NcclLane {
   cudaStream_t stream() const { return stream_.get(); }
   ncclComm_t communicator() const { return comm_; }
 
+  // Collective.
+  void renew_communicator();
+
   void enqueue(const Launch& launch, const Storage& storage) const;
   void enqueue(const Copy& copy, const Storage& storage) const;
 
@@ -33,8 +36,10 @@ class NcclLane {
   void check_async_error() const;
 
  private:
+  void connect();
+
   const NcclLibrary& nccl_;
-  Member member_;
+  const Group& group_;
   Stream stream_;
   Event progress_;
   ncclComm_t comm_ = nullptr;

@@ -41,7 +41,9 @@ struct NcclLibrary {
 
   int version_code;
 
-  bool has_float8() const { return version_code >= NCCL_VERSION(2, 24, 0); }
+  bool is_before(int minor, int patch = 0) const {
+    return version_code < NCCL_VERSION(2, minor, patch);
+  }
 
   // Such as "2.28.9".
   std::string version() const;

@@ -12,4 +12,6 @@ namespace collbench {
 std::optional<std::string> why_nccl_cannot(const Plan& plan, const NcclLibrary& nccl,
                                            int oldest_gpu);
 
+std::optional<std::string> nccl_caveat(const Plan& plan, const NcclLibrary& nccl);
+
 }  // namespace collbench

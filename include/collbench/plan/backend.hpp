@@ -86,6 +86,9 @@ class Backend {
   // The cause and the fix if this back end cannot run the plan. The same on every rank.
   virtual std::optional<std::string> why_unsupported(const Plan& plan) const = 0;
 
+  // A warning if the plan will run, but not in the way that its name suggests.
+  virtual std::optional<std::string> caveat(const Plan& /*plan*/) const { return std::nullopt; }
+
   // What this rank may still allocate.
   virtual std::uint64_t free_bytes() const = 0;
 
