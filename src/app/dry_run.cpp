@@ -20,6 +20,36 @@ std::string show_bytes(double bytes) {
                            : fmt::format("{:.0f} bytes ({:.1f} GiB)", bytes, bytes / kGibibyte);
 }
 
+// The start and the end of a long list.
+std::string abridged(const std::string& list) {
+  constexpr std::size_t kEachEnd = 400;
+  const std::size_t head = list.find(',', kEachEnd);
+  const std::size_t tail =
+      list.size() > kEachEnd ? list.rfind(',', list.size() - kEachEnd) : std::string::npos;
+  return head < tail && tail != std::string::npos
+             ? fmt::format("{},...{}", list.substr(0, head), list.substr(tail))
+             : list;
+}
+
+std::string placement_text(const RunInfo& info) {
+  std::vector<std::string> groups;
+  for (const std::vector<int>& ranks : info.partition->groups) {
+    groups.push_back(list_ranks(ranks));
+  }
+  std::string text =
+      fmt::format("  groups    {}\n", abridged(fmt::format("{}", fmt::join(groups, ", "))));
+  if (info.ranks.front().device_id.empty()) {
+    return text;
+  }
+  std::vector<std::string> gpus;
+  gpus.reserve(info.ranks.size());
+  for (const RankInfo& rank : info.ranks) {
+    gpus.push_back(
+        fmt::format("rank {} on {} device {}", gpus.size(), rank.host, rank.device_number));
+  }
+  return text + fmt::format("  GPUs      {}\n", abridged(fmt::format("{}", fmt::join(gpus, ", "))));
+}
+
 // Collective. All groups are alike, so the first speaks for them.
 std::string case_text(const Case& each, const Backend& backend, const Group& group,
                       double available) {
@@ -41,11 +71,13 @@ std::string case_text(const Case& each, const Backend& backend, const Group& gro
   const double most = needs[neediest];
   const double least = std::ranges::min(needs);
   return fmt::format(
-      "  {} of {} in all, by {}\n  memory a rank needs: {}{}{}\n  plan of rank {}, with addresses "
+      "  {} of {} in all, by {}\n  sizes: {}\n  memory a rank needs: {}{}{}\n  plan of rank {}, "
+      "with addresses "
       "as buffer+offset:\n{}",
       count_of(workload.operations.size(), "tensor"),
       show_bytes(static_cast<double>(each.id.bytes)), fmt::join(each.id.calls, ", "),
-      show_bytes(most), least < most ? fmt::format(" at most, {} at least", show_bytes(least)) : "",
+      abridged(format_sizes(each.id.layout->sizes)), show_bytes(most),
+      least < most ? fmt::format(" at most, {} at least", show_bytes(least)) : "",
       most > available ? "; it does not fit" : "", ranks[neediest],
       plan_text(plan_of(static_cast<int>(neediest))));
 }
@@ -60,6 +92,7 @@ std::string dry_run_text(const std::vector<Case>& cases, const RunInfo& info,
       "each rank\n",
       info.version, count_of(cases.size(), "case"), info.backend, info.backend_reason,
       show_bytes(available));
+  text += placement_text(info);
   for (const std::string& note : info.notes) {
     text += fmt::format("  note      {}\n", note);
   }

@@ -74,6 +74,14 @@ void settle(ParsedOptions& parsed) {
   if (options.backend == BackendChoice::mpi && !options.devices.empty()) {
     throw InputError("--devices chooses GPUs for NCCL; drop it, or --backend mpi");
   }
+  if (options.groups.kind == GroupSpec::Kind::list && options.groups.numbers.size() == 1) {
+    options.warnings.push_back(
+        fmt::format("--groups {0} runs rank {0} alone; size:K makes groups of K ranks",
+                    options.groups.numbers[0]));
+  }
+  if (options.dry_run && options.output.format != Format::console) {
+    options.warnings.emplace_back("--dry-run prints text, whatever --benchmark_format says");
+  }
   if (options.compat) {
     return settle_as_nccl_tests(parsed);
   }

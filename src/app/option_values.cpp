@@ -68,7 +68,11 @@ Selection<Value> choose_many(std::string_view list, const Choices<Value>& choice
 }
 
 int read_rank(std::string_view text) {
-  return static_cast<int>(read_count(text, 0, INT_MAX));
+  const auto number = parse_digits(trim(text));
+  if (!number || *number > INT_MAX) {
+    throw InputError(fmt::format("{} is not a number from 0; write a list as 0,1,2", quote(text)));
+  }
+  return static_cast<int>(*number);
 }
 
 // Finite and not negative.

@@ -68,11 +68,12 @@ void Report::add(CaseResult result) {
 bool Report::finish(bool complete) {
   run_.complete = complete;
   finished_ = true;
-  print(options_.format == Format::console ? table_->footer(run_) : render(options_.format));
   const bool fast_enough = !nccl_tests_ || meets_min_bus_bandwidth(run_, *nccl_tests_);
   if (!fast_enough) {
-    print_error("the average bus bandwidth is more than 10% below NCCL_TESTS_MIN_BW");
+    print_error(run_.info.warnings.emplace_back(
+        "the average bus bandwidth is more than 10% below NCCL_TESTS_MIN_BW"));
   }
+  print(options_.format == Format::console ? table_->footer(run_) : render(options_.format));
   if (!printed_all_) {
     print_error("could not write the results to standard output");
   }

@@ -55,6 +55,24 @@ void add_value(const JsonNode& value, const SizeField& field, LayoutFile& file) 
   file.add_size(plain_size(trim(value.text), field), value.line);
 }
 
+// The field as its key and the object's `unit` describe it.
+SizeField field_in(const JsonNode& object, const std::string& key, LayoutFile& file) {
+  SizeField field = size_field_named(key).value_or(SizeField{});
+  for (const JsonNode& child : object.children) {
+    file.mind_other_field(child.key, child.line);
+  }
+  const JsonNode* const unit = member(object, {"unit", "units"}, file);
+  if (unit != nullptr && lower_case(unit->text) != "elements") {
+    field.unit = byte_unit(unit->text).value_or("");
+    if (field.unit.empty()) {
+      file.refuse(unit->line,
+                  fmt::format("the unit {} is unknown; use elements, bytes, KiB, MiB or GiB",
+                              quote(unit->text)));
+    }
+  }
+  return field;
+}
+
 // Returns false if the object has no key for a size.
 bool add_record(const JsonNode& object, LayoutFile& file) {
   std::vector<std::string> keys;
@@ -63,21 +81,24 @@ bool add_record(const JsonNode& object, LayoutFile& file) {
   }
   const auto chosen = file.on_line(object.line, [&] { return choose_size_field(keys); });
   if (chosen) {
-    add_value(object.children[*chosen], size_field_named(keys[*chosen]).value(), file);
+    add_value(object.children[*chosen], field_in(object, keys[*chosen], file), file);
   }
   return chosen.has_value();
 }
 
 // A list of tensors, or an object of them by name.
-void add_tensors(const JsonNode& tensors, LayoutFile& file) {
-  const SizeField field = size_field_named(tensors.key).value_or(SizeField{});
+void add_tensors(const JsonNode& tensors, const SizeField& field, LayoutFile& file) {
   if (!tensors.is_container()) {
     const auto items = file.on_line(tensors.line, [&] { return parse_sizes(tensors.text); });
     for (const SizeItem& item : items) {
-      file.add_size(item.text, tensors.line);
+      file.add_size(plain_size(item.text, field), tensors.line);
     }
   }
   for (const JsonNode& tensor : tensors.children) {
+    const JsonNode* const name = member(tensor, {"name"}, file);
+    if (file.leave_out_if_summary(name != nullptr ? name->text : tensor.key, tensor.line)) {
+      continue;
+    }
     if (tensor.kind != Kind::object) {
       add_value(tensor, field, file);
     } else if (!add_record(tensor, file)) {
@@ -94,7 +115,7 @@ void add_layout(const JsonNode& layout, LayoutFile& file) {
     file.refuse(layout.line, fmt::format("this layout has no `sizes`; {}", kForms));
   }
   file.begin_layout(name != nullptr ? name->text : layout.key, layout.line);
-  add_tensors(*tensors, file);
+  add_tensors(*tensors, field_in(layout, tensors->key, file), file);
 }
 
 void add_layouts(const JsonNode& layouts, LayoutFile& file) {
@@ -112,16 +133,17 @@ void read_root(const JsonNode& root, LayoutFile& file) {
                       : add_layout(root, file);
   } else if (std::ranges::any_of(root.children, is_layout)) {
     add_layouts(root, file);
-  } else if (member(root, {"model_type", "architectures"}, file) != nullptr) {
+  } else if (member(root, {"model_type"}, file) != nullptr ||
+             member(root, {"vocab_size"}, file) != nullptr) {
     file.refuse(root.line,
                 fmt::format("this is a model's configuration, and no list of sizes; {}", kForms));
   } else if (root.children.size() == 1 && root.children[0].kind == Kind::array &&
              size_field_named(root.children[0].key)
                      .value_or(SizeField{SizeField::Kind::shape})
                      .kind != SizeField::Kind::shape) {
-    add_tensors(root.children[0], file);
+    add_tensors(root.children[0], field_in(root, root.children[0].key, file), file);
   } else {
-    add_tensors(root, file);
+    add_tensors(root, {}, file);
   }
 }
 

@@ -58,7 +58,11 @@ class TreeBuilder final : public Json::json_sax_t {
     const auto dash = what.find(" - ");
     const std::string_view cause =
         what.substr(dash == std::string_view::npos ? what.find(']') + 2 : dash + 3);
-    throw JsonError{line(), fmt::format("this is not valid JSON: {}", quote(cause))};
+    throw JsonError{
+        line(),
+        fmt::format(
+            "this is not valid JSON: {}; a file that starts with [ or {{ must be one JSON value",
+            quote(cause))};
   }
 
  private:

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "collbench/workload/limits.hpp"
 #include "collbench/workload/text.hpp"
 
@@ -57,6 +59,25 @@ void LayoutFile::add_size(std::string_view size, std::size_t line) {
     item.line = line;
     count_tensors(tensors_, item);
   });
+}
+
+bool LayoutFile::leave_out_if_summary(std::string_view name, std::size_t line) {
+  if (!is_summary_name(name)) {
+    return false;
+  }
+  warn(line, fmt::format("{} was taken for a summary and not a tensor, and left out", quote(name)));
+  return true;
+}
+
+void LayoutFile::mind_other_field(std::string_view heading, std::size_t line) {
+  const std::string name = lower_case(heading);
+  if (name.starts_with("repeat") || name == "copies" || name == "times" || name == "num_tensors") {
+    refuse(line, fmt::format("{} would be ignored; write 256 tensors of 320 as the size 256@320",
+                             quote(heading)));
+  }
+  if (name.ends_with("dtype") && !std::exchange(warned_of_dtype_, true)) {
+    warn(line, fmt::format("{} is ignored; -d gives the data type of all tensors", quote(heading)));
+  }
 }
 
 void LayoutFile::warn(std::size_t line, std::string_view message) {

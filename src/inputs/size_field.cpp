@@ -125,6 +125,13 @@ std::optional<std::size_t> choose_size_field(const std::vector<std::string>& hea
   return fields[0].second;
 }
 
+bool is_summary_name(std::string_view name) {
+  const std::vector<std::string> words = words_of(name);
+  return !words.empty() && name.find('.') == std::string_view::npos &&
+         (is_one_of(words[0], "total totals subtotal grand") ||
+          is_one_of(lower_case(name), "sum mean average"));
+}
+
 bool looks_like_a_size(std::string_view cell) {
   constexpr int kShortestWord = 4;  // Longer than `MiB`.
   if (cell.starts_with("torch.Size")) {

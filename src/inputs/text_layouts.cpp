@@ -50,14 +50,24 @@ bool is_one_size(std::string_view text) {
   }
 }
 
+// Such as 2,457,600, but not 320,320,320.
+bool is_likely_one_number(std::string_view text) {
+  return is_grouped_number(text) && text.find(',') < 3;
+}
+
 // Sizes with commas, semicolons or blanks between them. Quotes and brackets hold one together.
 void add_list(std::string_view list, std::size_t line, const SizeField& field, LayoutFile& file) {
+  if (const std::string_view text = trim(list); is_likely_one_number(text)) {
+    file.warn(line, fmt::format("{} was read as several sizes; write one number without commas",
+                                quote(text)));
+  }
   for (const std::string& piece : split_list(list)) {
     if (piece.empty()) {
       file.refuse(line, "a size between two separators is empty; write 0 for an empty tensor");
     }
     if (piece.find_first_of("[(") == 0 && field.kind != SizeField::Kind::shape) {
-      file.refuse(line, fmt::format("{} could be a shape or a list of sizes; write 2x3 or 2,3",
+      file.refuse(line, fmt::format("{} could be a shape or a list of sizes; write a shape as "
+                                    "2560x960, and a list without brackets",
                                     quote(piece)));
     }
     file.add_size(plain_size(piece, field), line);
@@ -65,16 +75,18 @@ void add_list(std::string_view list, std::size_t line, const SizeField& field, L
 }
 
 void read_list(Rows rows, const SizeField& field, bool has_header, LayoutFile& file) {
+  const auto has_several = [](const TextRow& row) { return split_list(row.text).size() > 1; };
   const auto may_be_one_number = [](const TextRow& row) {
     return is_grouped_number(trim(row.text));
   };
-  const auto has_several = [](const TextRow& row) { return split_list(row.text).size() > 1; };
-  const auto doubtful = std::ranges::find_if(rows, has_several);
-  if (doubtful != rows.end() && (has_header || rows.size() > 1) &&
-      std::ranges::all_of(rows, may_be_one_number)) {
+  const auto is_suspect = [](const TextRow& row) { return is_likely_one_number(trim(row.text)); };
+  const auto doubtful = std::ranges::all_of(rows, may_be_one_number)
+                            ? std::ranges::find_if(rows, has_several)
+                            : std::ranges::find_if(rows, is_suspect);
+  if (doubtful != rows.end() && (has_header || rows.size() > 1)) {
     file.refuse(doubtful->line,
                 fmt::format("{} could be one number with thousands separators, or several sizes; "
-                            "write one size on each line, without separators",
+                            "write the number without them, or put a blank after each comma",
                             quote(trim(doubtful->text))));
   }
   if (rows.front().cells.size() > 1 && numbers_the_rows(rows, 0)) {
@@ -95,11 +107,12 @@ void read_table(Rows rows, std::size_t column, std::size_t width, const SizeFiel
     return cell_of(row, column + 1).empty() || byte_unit(cell_of(row, column + 1));
   });
   for (const TextRow& row : rows) {
-    const std::string label = lower_case(cell_of(row, 0));
-    if (&row == &rows.back() && rows.size() > 1 &&
-        (label == "total" || label == "sum" || label == "grand total")) {
-      file.warn(row.line, fmt::format("{} was taken for a total, and left out", quote(row.text)));
+    if (column > 0 && file.leave_out_if_summary(cell_of(row, 0), row.line)) {
       continue;
+    }
+    if (&row == &rows.back() && column > 0 && cell_of(row, 0).empty() && mostly(rows, 0, is_name)) {
+      file.refuse(row.line,
+                  "this last row has no name, so it could be a total; name it or remove it");
     }
     const auto unit = has_units ? byte_unit(cell_of(row, column + 1)) : std::nullopt;
     if (row.cells.size() > width + (unit ? 1 : 0)) {
@@ -121,6 +134,7 @@ void read_table(Rows rows, std::size_t column, std::size_t width, const SizeFiel
 bool read_under_header(const TextRow& header, Rows rows, LayoutFile& file) {
   std::vector<std::string> headings = header.cells;
   for (std::size_t column = 0; column < headings.size(); ++column) {
+    file.mind_other_field(headings[column], header.line);
     const auto field = size_field_named(headings[column]);
     if (field && headings.size() > 1 &&
         (mostly(rows, column, is_name) ||
@@ -175,7 +189,11 @@ void read_without_header(Rows rows, const SizeField& field, bool has_heading, La
   for (std::size_t column = 0; column < width; ++column) {
     // A word after the sizes of a single line is a mistake, and no name.
     has_names = has_names || (mostly(rows, column, is_name) && (rows.size() > 1 || sizes.empty()));
-    if (mostly(rows, column, looks_like_a_size) &&
+    const auto holds_a_size = [&](const TextRow& row) {
+      return looks_like_a_size(cell_of(row, column));
+    };
+    if ((sizes.empty() ? mostly(rows, column, looks_like_a_size)
+                       : std::ranges::any_of(rows, holds_a_size)) &&
         !(column == 0 && numbers_the_rows(rows, column))) {
       sizes.push_back(column);
     }
@@ -209,8 +227,10 @@ void split_at_blanks_if_needed(std::vector<TextRow>& rows) {
 // A header that we do not know looks much like a first tensor with a bad size.
 bool may_be_a_spoiled_row(const TextRow& row, const TextRow& next) {
   const std::string label = lower_case(cell_of(row, 0));
-  return row.cells.size() > 1 && row.cells.size() == next.cells.size() && !label.empty() &&
-         label != "name" && label != "tensor" && label != "layer";
+  const bool is_plain_header =
+      row.cells.size() == 2 && row.cells[1].find_first_of(" _(0123456789") == std::string::npos &&
+      (label.empty() || label == "name" || label == "tensor" || label == "layer");
+  return row.cells.size() > 1 && row.cells.size() == next.cells.size() && !is_plain_header;
 }
 
 // The line that names a size, above the data. Whatever comes before it is a title.
@@ -258,6 +278,10 @@ void read_text_layouts(std::string_view text, LayoutFile& file) {
   }
   split_at_blanks_if_needed(all);
   const Rows rows = all;
+  // What pandas writes above a series that has no name.
+  if (rows.size() > 1 && rows[0].cells == std::vector<std::string>{"", "0"}) {
+    return read_table(rows.subspan(1), 1, 2, {}, file);
+  }
   if (const TextRow* const header = find_header(rows)) {
     const Rows data{header + 1, all.data() + all.size()};
     leave_out({all.data(), header});

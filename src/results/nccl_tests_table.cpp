@@ -125,13 +125,14 @@ std::string NcclTestsTable::rows(const Run& run, std::size_t result) const {
 }
 
 std::string NcclTestsTable::footer(const Run& run) const {
-  // Any failure counts, or a script that looks for OK would accept a run with rows missing.
-  const auto failures = std::ranges::count_if(run.results, &CaseResult::failed);
+  const auto with_wrong_data = std::ranges::count_if(
+      run.results, [](const CaseResult& result) { return result.failure.wrong > 0; });
   const char* const verdict = meets_min_bus_bandwidth(run, settings_) ? "OK" : "FAILED";
+  // Any failure is FAILED, or a script that looks for OK would accept a run with rows missing.
   return fmt::format(
       "# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:g} {}\n#\n"
       "# Collective test concluded: {}\n#\n\n",
-      failures, run.complete ? "OK" : "FAILED", average_bus_bandwidth(run),
+      with_wrong_data, run.complete ? "OK" : "FAILED", average_bus_bandwidth(run),
       settings_.min_bus_bandwidth ? verdict : "", describe(first_case_.collective).nccl_tests_name);
 }
 

@@ -33,11 +33,11 @@ void check_shards(const SizeItem& item, CollectiveId collective, int ranks) {
                     quote(item.text), describe(collective).name));
   }
   if (item.amounts.size() != static_cast<std::size_t>(ranks)) {
-    throw InputError(
-        fmt::format("bad size {0}: it has {1} counts, for a run on {2}; give one for each rank, or "
-                    "run on {1} ranks",
-                    quote(item.text), item.amounts.size(),
-                    count_of(static_cast<std::uint64_t>(ranks), "rank")));
+    throw InputError(fmt::format(
+        "bad size {0}: it has {1} counts, for a group of {2}; give one for each rank, or "
+        "run on {1} ranks",
+        quote(item.text), item.amounts.size(),
+        count_of(static_cast<std::uint64_t>(ranks), "rank")));
   }
 }
 

@@ -44,6 +44,9 @@ def test_without_a_gpu_each_nccl_is_refused_and_auto_says_why(bench, gpus, why):
 def test_devices_gives_each_local_rank_its_gpu(bench):
     outcome = bench("--sizes", "8", "--devices", "3,1,2", simulated=True)
     assert [rank["device_id"][-1] for rank in outcome.file["collbench"]["ranks"]] == ["3", "1"]
+    assert re.search(
+        r"rank 1 on \S+ device 2", bench("--devices", "0,2", "--dry-run", simulated=True).out
+    )
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ BAD_ARGUMENTS = [
     (["--sizes", "a=256@320,b=4K"], "repeat --sizes for each layout"),
     (["--sizes", "256@320,b=4K"], "repeat --sizes for each layout"),
     (["--benchmark_out", "--graph"], "looks like an option"),
-    (["--sizes", "5/4/4"], "3 counts, for a run on 2 ranks"),
+    (["--sizes", "5/4/4"], "3 counts, for a group of 2 ranks"),
     (["-b", "0"], "whole number of bytes"),
     (["-b", "1.5K"], "whole number of bytes"),
     (["-e", "4T"], "whole number of bytes"),

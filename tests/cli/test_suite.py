@@ -108,6 +108,7 @@ def test_a_dry_run_prints_plans_and_memory_and_runs_nothing(bench):
     small, huge = outcome.out.split("\n\n")[1:]
     assert "memory a rank needs: 6912 bytes at most, 2304 bytes at least\n  plan of rank 1" in small
     assert "gather 1024: gives 2048 bytes at 0+4096, gets 4096 bytes at 0+0" in small
+    assert "sizes: 1024,128\n" in small
     assert "does not fit" in huge and "more lines" in huge
     assert not outcome.path.exists()
 

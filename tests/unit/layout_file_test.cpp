@@ -31,6 +31,11 @@ TEST(LayoutFile, EveryWayToWriteThreeSizesReadsTheSame) {
            "2457600;960;\n2 x 1024,\n",
            "2.457600E+06\n9.60000e+02\n2048",
            "tensor,n\nw,2457600\nb,960\nc,2048",
+           ",0\n0,2457600\n1,960\n2,2048",
+           "name,numel\nw,2457600\nb,960\nc,2048\nTotal params:,2460608\nMean,820203",
+           R"({"w": 2457600, "b": 960, "c": 2048, "total": 2460608})",
+           R"({"sizes": [4915200, 1920, 4096], "unit": "bytes"})",
+           R"([2457600, 960, {"size": 4, "unit": "KB"}])",
            "Block 0\n2457600\n960\n2048",
            "size\n2457600\n960\n2048",
            "Size (bytes)\n4915200\n1920\n4096",
@@ -64,6 +69,10 @@ TEST(LayoutFile, EveryWayToWriteThreeSizesReadsTheSame) {
   }
 }
 
+TEST(LayoutFile, AListMayBeWrapped) {
+  EXPECT_EQ(read("2457600\n320,320\n64, 128"), "f=2457600,2@320,64,128;");
+}
+
 TEST(LayoutFile, AFileCanNameItsLayouts) {
   for (const char* text : {
            "Two layouts\nattn = 2@320, 5/4/4\nmlp=7",
@@ -75,9 +84,13 @@ TEST(LayoutFile, AFileCanNameItsLayouts) {
   }
 }
 
-TEST(LayoutFile, ALineThatIsLeftOutIsMentioned) {
+TEST(LayoutFile, WhatIsLeftOutOrAssumedIsMentioned) {
   EXPECT_THAT(LayoutFile("f", "Block 0\nb,960\nc,5").warnings(),
               testing::ElementsAre("f:1: 'Block 0' was taken for a title, and left out"));
+  EXPECT_THAT(LayoutFile("f", "size,dtype\n960,int8").warnings(),
+              testing::ElementsAre(HasSubstr("-d gives")));
+  EXPECT_THAT(LayoutFile("f", "a=2,457,600").warnings(),
+              testing::ElementsAre(HasSubstr("several sizes")));
   EXPECT_THAT(LayoutFile("f", "name,size\nb,960").warnings(), testing::IsEmpty());
 }
 
@@ -98,6 +111,11 @@ TEST(LayoutFile, AnErrorGivesTheLineAndTheCause) {
            {"320,abc", 1, "bad size 'abc'"},
            {"320,,640", 1, "is empty"},
            {"w,abc\nb,5", 1, "has no size"},
+           {"2,457,600\n64\n1280", 1, "thousands separators"},
+           {"w 2560 960\nb 960", 1, "columns 2 and 3"},
+           {"name,size\nw,10\nb,24\n,34", 4, "could be a total"},
+           {"size,repeat\n320,256", 1, "256@320"},
+           {"name,params (M)\nw,25", 1, "names no column `size`"},
            {"name,size\nw,abc\nb,5", 2, "bad size 'abc'"},
            {"name,size\nw,5\nb,\n", 3, "has no size"},
            {"name,size\nw,1,024\n", 2, "3 cells where 2"},

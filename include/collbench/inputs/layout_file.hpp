@@ -23,6 +23,10 @@ class LayoutFile {
   // For the readers. A layout with no name is named after the file.
   void begin_layout(std::string_view name, std::size_t line);
   void add_size(std::string_view size, std::size_t line);
+  // Returns whether a tensor of this name is really a total, and if so warns of it.
+  bool leave_out_if_summary(std::string_view name, std::size_t line);
+  // Warns of a column or key that is ignored but bears on the bytes, or refuses it.
+  void mind_other_field(std::string_view heading, std::size_t line);
   void warn(std::size_t line, std::string_view message);
   [[noreturn]] void refuse(std::size_t line, std::string_view message) const;
 
@@ -44,6 +48,7 @@ class LayoutFile {
   std::vector<std::string> warnings_;
   std::size_t layout_line_ = 1;
   std::uint64_t tensors_ = 0;
+  bool warned_of_dtype_ = false;
 };
 
 void read_json_layouts(std::string_view text, LayoutFile& file);

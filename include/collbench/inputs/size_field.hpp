@@ -32,6 +32,9 @@ std::optional<std::size_t> choose_size_field(const std::vector<std::string>& hea
 // Whether it is a size, or a failed attempt at one, and not a name such as `0.bias`.
 bool looks_like_a_size(std::string_view cell);
 
+// Such as `Total params` or `mean`.
+bool is_summary_name(std::string_view name);
+
 // "b" for `bytes`, "mib" for `MiB`; nothing for any other word.
 std::optional<std::string> byte_unit(std::string_view word);
 
