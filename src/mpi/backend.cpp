@@ -7,6 +7,7 @@
 #include "collbench/mpi/calls.hpp"
 #include "collbench/mpi/executable.hpp"
 #include "collbench/mpi/host_arithmetic.hpp"
+#include "collbench/mpi/lane.hpp"
 #include "collbench/mpi/mpich_workaround.hpp"
 #include "collbench/mpi/steady_state.hpp"
 #include "collbench/workload/text.hpp"
@@ -17,6 +18,21 @@ namespace {
 
 // MPICH aborts when its pool of 2^18 requests runs out, and calls in flight draw on it too.
 constexpr std::size_t kMaxPersistentRequests = 100'000;
+
+std::optional<std::string> why_overflow(const Plan& plan, bool crowded) {
+  for (const Step& step : plan.steps) {
+    const auto* const launch = std::get_if<Launch>(&step.action);
+    for (const Call& call : launch == nullptr ? std::span<const Call>() : launch->calls) {
+      if (const auto release = release_without_overflow(
+              call.operation, plan.member.ranks, runs_blocking(launch->calls, plan, crowded))) {
+        return fmt::format(
+            "{} overflows in this {} of 2 GiB or more; use smaller tensors, or MPICH {}",
+            mpi_library_version(), mpi_call_name(call.operation), *release);
+      }
+    }
+  }
+  return std::nullopt;
+}
 
 class MpiBackend final : public Backend {
  public:
@@ -61,7 +77,7 @@ class MpiBackend final : public Backend {
           "{} cannot replay an out-of-place gather on one rank; drop --graph or use more ranks",
           mpi_library_version());
     }
-    return std::nullopt;
+    return why_overflow(plan, context_.group.crowded());
   }
 
   // Linux grants more than it has and kills the process later, so allocating proves nothing.

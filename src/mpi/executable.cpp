@@ -47,10 +47,9 @@ class MpiExecutable final : public Executable {
     while (context_.lanes.size() < plan_.lanes) {
       context_.lanes.push_back(context_.group.duplicate());
     }
-    const bool may_block = plan_.lanes == 1 && !context_.group.crowded();
     for (std::size_t lane = 0; lane < plan_.lanes; ++lane) {
       lanes_.emplace_back(plan_, lane, storage_, context_.types, context_.lanes[lane].get(),
-                          may_block);
+                          context_.group.crowded());
     }
   }
 

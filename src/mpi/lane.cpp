@@ -17,12 +17,16 @@ bool is_average(const Call& call) {
 
 }  // namespace
 
+bool runs_blocking(std::span<const Call> calls, const Plan& plan, bool crowded) {
+  return calls.size() == 1 && plan.lanes == 1 && !plan.recorded && !crowded &&
+         !is_unsafe_to_block(calls.front().operation);
+}
+
 MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage, const MpiTypes& types,
-                 MPI_Comm comm, bool may_block)
+                 MPI_Comm comm, bool crowded)
     : storage_(storage),
       member_(plan.member),
       calls_(storage, types, comm, plan.member),
-      may_block_(may_block),
       recorded_(plan.recorded) {
   for (const Step& step : plan.steps) {
     if (step.lane != lane) {
@@ -34,7 +38,7 @@ MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage, con
     }
     for (std::span rest = std::get<Launch>(step.action).calls; !rest.empty();) {
       const std::size_t slice = std::min(rest.size(), kMaxCallsInFlight);
-      add_slice(rest.first(slice));
+      add_slice(rest.first(slice), runs_blocking(rest.first(slice), plan, crowded));
       rest = rest.subspan(slice);
     }
   }
@@ -45,14 +49,12 @@ MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage, con
   }
 }
 
-void MpiLane::add_slice(std::span<const Call> calls) {
-  Task task{.calls = calls, .first_request = requests_.size()};
+void MpiLane::add_slice(std::span<const Call> calls, bool blocks) {
+  Task task{.calls = calls, .first_request = requests_.size(), .blocks = blocks};
   for (const Call& call : calls) {
     calls_.prepare(call);
     task.requests += requests_needed(call);
   }
-  task.blocks =
-      !recorded_ && may_block_ && calls.size() == 1 && !is_unsafe_to_block(calls.front().operation);
   requests_.insert(requests_.end(), task.requests, MPI_REQUEST_NULL);
   tasks_.push_back(task);
   if (std::ranges::any_of(calls, is_average)) {

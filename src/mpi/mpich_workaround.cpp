@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <climits>
 #include <cstdio>
 
 #include "collbench/world/communicator.hpp"
@@ -73,6 +74,21 @@ bool aborts_in_place(const Operation& reduce_scatter) {
 bool cannot_be_replayed(const Call& call, int ranks) {
   return call.operation.collective == CollectiveId::gather && ranks == 1 && !call.in_place &&
          is_mpich_before({4, 3, 0});
+}
+
+std::optional<std::string_view> release_without_overflow(const Operation& operation, int ranks,
+                                                         bool blocking) {
+  const CollectiveId collective = operation.collective;
+  const Blocks whole = describe(collective).blocks(ranks);
+  if (operation.size.is_uneven() && operation.size.of(whole) > INT_MAX &&
+      is_mpich_before({5, 0, 0})) {
+    return "5.0";
+  }
+  if (!blocking && (collective == CollectiveId::broadcast || collective == CollectiveId::scatter) &&
+      operation.bytes(whole) > INT_MAX && is_mpich_before({4, 1, 0})) {
+    return "4.1";
+  }
+  return std::nullopt;
 }
 
 ReplayableAlgorithm::ReplayableAlgorithm(const Operation& operation, int ranks) {

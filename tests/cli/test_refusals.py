@@ -89,6 +89,13 @@ def test_what_mpi_3_lacks_is_named(bench):
         assert "needs MPI 4, which Open MPI" in bench(*arguments, status=2).err
 
 
+@pytest.mark.parametrize(("collective", "sizes"), [("allgather", "2G/5"), ("broadcast", "1G,1")])
+def test_sizes_that_overflow_in_mpich_4_0_are_refused(bench, collective, sizes):
+    if not bench("--sizes", "1", "-n", "1").file["context"]["mpi_version"].startswith("MPICH 4.0"):
+        pytest.skip("only MPICH 4.0 has both faults")
+    assert "overflows" in bench("--sizes", sizes, collective=collective, status=2).err
+
+
 def test_nccl_without_a_gpu_never_falls_back(bench):
     outcome = bench("--backend", "nccl", env={"CUDA_VISIBLE_DEVICES": ""}, status=2)
     assert "--backend nccl cannot run (no GPU: " in outcome.err

@@ -16,13 +16,16 @@ namespace collbench {
 // A longer launch is posted and completed in slices of this many.
 inline constexpr std::size_t kMaxCallsInFlight = 1024;
 
+// Whether these calls of a launch become one blocking call. It is the same on every rank: blocking
+// and non-blocking collectives do not match.
+bool runs_blocking(std::span<const Call> calls, const Plan& plan, bool crowded);
+
 // Runs the steps of one lane of a plan, in order, on one communicator.
 class MpiLane {
  public:
-  // Collective if the plan is recorded. `may_block` must be the same on every rank: blocking and
-  // non-blocking collectives do not match.
+  // Collective if the plan is recorded.
   MpiLane(const Plan& plan, std::size_t lane, const Storage& storage, const MpiTypes& types,
-          MPI_Comm comm, bool may_block);
+          MPI_Comm comm, bool crowded);
   MpiLane(const MpiLane&) = delete;
   MpiLane& operator=(const MpiLane&) = delete;
   ~MpiLane();
@@ -46,7 +49,7 @@ class MpiLane {
     bool blocks = false;
   };
 
-  void add_slice(std::span<const Call> calls);
+  void add_slice(std::span<const Call> calls, bool blocks);
   void resume();
   void run(const Task& task);
   void divide(const Call& call) const;
@@ -55,7 +58,6 @@ class MpiLane {
   const Storage& storage_;
   Member member_;
   MpiCalls calls_;
-  bool may_block_;
   bool recorded_;
   std::vector<Task> tasks_;
   std::vector<MPI_Request> requests_;

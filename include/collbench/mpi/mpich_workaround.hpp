@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <string_view>
+
 #include "collbench/plan/plan.hpp"
 
 namespace collbench {
@@ -13,6 +16,10 @@ bool aborts_in_place(const Operation& reduce_scatter);
 
 // Before 4.3, none of its algorithms copies the data of a persistent gather on one rank.
 bool cannot_be_replayed(const Call& call, int ranks);
+
+// The first release that can run the operation without overflowing an int, if this one cannot.
+std::optional<std::string_view> release_without_overflow(const Operation& operation, int ranks,
+                                                         bool blocking);
 
 // Some of MPICH's algorithms deliver the right data only the first time that a persistent request
 // is started. While this is alive, MPICH builds the operation's request with another one. It does
