@@ -12,8 +12,6 @@
 namespace collbench {
 namespace {
 
-using Kind = JsonNode::Kind;
-
 constexpr std::string_view kForms =
     R"(write [320, "4K"], [{"shape": [2560, 7680]}] or [{"name": "block", "sizes": [320, 640]}])";
 
@@ -39,7 +37,7 @@ const JsonNode* tensors_of(const JsonNode& object, const LayoutFile& file) {
 }
 
 void add_value(const JsonNode& value, const SizeField& field, LayoutFile& file) {
-  if (value.kind == Kind::array && field.kind == SizeField::Kind::shape &&
+  if (value.kind == JsonNode::Kind::array && field.kind == SizeField::Kind::shape &&
       std::ranges::none_of(value.children, &JsonNode::is_container)) {
     std::vector<std::string_view> dimensions;
     for (const JsonNode& dimension : value.children) {
@@ -99,7 +97,7 @@ void add_tensors(const JsonNode& tensors, const SizeField& field, LayoutFile& fi
     if (file.leave_out_if_summary(name != nullptr ? name->text : tensor.key, tensor.line)) {
       continue;
     }
-    if (tensor.kind != Kind::object) {
+    if (tensor.kind != JsonNode::Kind::object) {
       add_value(tensor, field, file);
     } else if (!add_record(tensor, file)) {
       file.refuse(tensor.line,
@@ -108,19 +106,20 @@ void add_tensors(const JsonNode& tensors, const SizeField& field, LayoutFile& fi
   }
 }
 
-void add_layout(const JsonNode& layout, LayoutFile& file) {
+void add_layout(const JsonNode& layout, std::string_view default_name, LayoutFile& file) {
   const JsonNode* const name = member(layout, {"name"}, file);
-  const JsonNode* const tensors = layout.kind == Kind::array ? &layout : tensors_of(layout, file);
+  const JsonNode* const tensors =
+      layout.kind == JsonNode::Kind::array ? &layout : tensors_of(layout, file);
   if (tensors == nullptr) {
     file.refuse(layout.line, fmt::format("this layout has no `sizes`; {}", kForms));
   }
-  file.begin_layout(name != nullptr ? name->text : layout.key, layout.line);
+  file.begin_layout(name != nullptr ? std::string_view(name->text) : default_name, layout.line);
   add_tensors(*tensors, field_in(layout, tensors->key, file), file);
 }
 
 void add_layouts(const JsonNode& layouts, LayoutFile& file) {
   for (const JsonNode& layout : layouts.children) {
-    add_layout(layout, file);
+    add_layout(layout, layout.key, file);
   }
 }
 
@@ -129,15 +128,14 @@ void read_root(const JsonNode& root, LayoutFile& file) {
   if (const JsonNode* const layouts = member(root, {"layouts"}, file)) {
     add_layouts(*layouts, file);
   } else if (const JsonNode* const inner = tensors_of(root, file)) {
-    is_layout(*inner) ? add_layout({inner->kind, inner->line, "", "", inner->children}, file)
-                      : add_layout(root, file);
+    add_layout(is_layout(*inner) ? *inner : root, "", file);
   } else if (std::ranges::any_of(root.children, is_layout)) {
     add_layouts(root, file);
   } else if (member(root, {"model_type"}, file) != nullptr ||
              member(root, {"vocab_size"}, file) != nullptr) {
     file.refuse(root.line,
                 fmt::format("this is a model's configuration, and no list of sizes; {}", kForms));
-  } else if (root.children.size() == 1 && root.children[0].kind == Kind::array &&
+  } else if (root.children.size() == 1 && root.children[0].kind == JsonNode::Kind::array &&
              size_field_named(root.children[0].key)
                      .value_or(SizeField{SizeField::Kind::shape})
                      .kind != SizeField::Kind::shape) {

@@ -13,7 +13,6 @@ namespace collbench {
 namespace {
 
 using Json = nlohmann::json;
-using Kind = JsonNode::Kind;
 
 class TreeBuilder final : public Json::json_sax_t {
  public:
@@ -66,6 +65,8 @@ class TreeBuilder final : public Json::json_sax_t {
   }
 
  private:
+  using Kind = JsonNode::Kind;
+
   bool add(Kind kind, const std::string& text) {
     JsonNode& node =
         open_.back()->children.emplace_back(JsonNode{kind, line(), std::exchange(key_, {}), text});

@@ -69,6 +69,7 @@ void MpiCalls::prepare(const Call& call) {
   }
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI writes the requests.
 void MpiCalls::issue(const Call& call, CallMode mode, MPI_Request* requests, int tag) const {
   const Operation& operation = call.operation;
   const Spelling spelling{mode, needs_large_counts(operation),

@@ -17,14 +17,14 @@ constexpr std::string_view kFix =
     "add the folder of libnccl.so.2 (2.18 or newer) to LD_LIBRARY_PATH, or use --backend mpi";
 
 #if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 3)
+static_assert(std::is_same_v<decltype(NcclLibrary::mem_alloc), decltype(&ncclMemAlloc)>);
+static_assert(std::is_same_v<decltype(NcclLibrary::mem_free), decltype(&ncclMemFree)>);
+static_assert(std::is_same_v<decltype(NcclLibrary::comm_register), decltype(&ncclCommRegister)>);
 static_assert(
-    std::is_same_v<decltype(NcclLibrary::mem_alloc), decltype(&ncclMemAlloc)> &&
-    std::is_same_v<decltype(NcclLibrary::mem_free), decltype(&ncclMemFree)> &&
-    std::is_same_v<decltype(NcclLibrary::comm_register), decltype(&ncclCommRegister)> &&
-    std::is_same_v<decltype(NcclLibrary::comm_deregister), decltype(&ncclCommDeregister)> &&
-    std::is_same_v<decltype(NcclLibrary::all_to_all), decltype(&ncclAlltoAll)> &&
-    std::is_same_v<decltype(NcclLibrary::gather), decltype(&ncclGather)> &&
-    std::is_same_v<decltype(NcclLibrary::scatter), decltype(&ncclScatter)>);
+    std::is_same_v<decltype(NcclLibrary::comm_deregister), decltype(&ncclCommDeregister)>);
+static_assert(std::is_same_v<decltype(NcclLibrary::all_to_all), decltype(&ncclAlltoAll)>);
+static_assert(std::is_same_v<decltype(NcclLibrary::gather), decltype(&ncclGather)>);
+static_assert(std::is_same_v<decltype(NcclLibrary::scatter), decltype(&ncclScatter)>);
 #endif
 
 // Never closed: NCCL leaves threads and exit handlers behind that need its code.

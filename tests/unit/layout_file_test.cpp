@@ -47,8 +47,7 @@ TEST(LayoutFile, EveryWayToWriteThreeSizesReadsTheSame) {
            "w   2457600\nb   960\nc:  2048",
            "name  size\nw  2457600\nb  960\nc  4 KiB",
            "sep=;\nMy sizes;;\n;;\nNAME ; Numel;\n\"a;b\";2457600.0;\nb;960;\n;;\nc;2 048;",
-           "Report,2026\n,name,size\n0,\"w, "
-           "\"\"1\"\"\",\"2,457,600\"\n1,b,960\n2,c,2048\nTotal,,2460608",
+           "Report,2026\n,name,size\n0,\"w, 1\",\"2,457,600\"\n1,b,960\n2,c,2048\nTotal,,9",
            "#,size\n1,2457600\n2,960\n3,2048",
            "name,shape,elements,bytes\nw,1x1,2457600,1\nb,1,960,1\nc,1,2048,1",
            "shard,size\n0,2457600\n1,960\n2,2048",

@@ -63,7 +63,7 @@ int check_log(const std::filesystem::path& path) {
     if (cells.size() < 11 || !parse_digits(cells[0]) || !parse_digits(cells[1])) {
       continue;
     }
-    SCOPED_TRACE(name + ": " + line);
+    SCOPED_TRACE(testing::Message() << name << ": " << line);
     id.dtype = parse_dtype(cells[2]);
     const std::uint64_t count = std::stoull(cells[1]);
     id.bytes = message_bytes(batch_of({id.collective, id.dtype}, {count}), id.ranks);

@@ -46,6 +46,7 @@ struct Format {
   static constexpr std::uint32_t kSign = 1U << (8 * sizeof(Bits) - 1);
   static constexpr std::uint32_t kNan = kSign - 1;
   static constexpr std::uint32_t kToFloatSign = 32 - 8 * sizeof(Bits);
+  static constexpr std::uint32_t kAfterLargest = kLargest + 1 == kNan ? kFloatNan : kFloatInfinity;
 
   static float widen(std::uint32_t bits) {
     const std::uint32_t magnitude = bits & kNan;
@@ -53,8 +54,7 @@ struct Format {
                                             power_of_two(1 - kBias - kFraction));
     const std::uint32_t finite =
         choose(magnitude < (1U << kFraction), subnormal, (magnitude << kDropped) + kRebias);
-    const std::uint32_t special =
-        choose(magnitude == kLargest + 1 && magnitude != kNan, kFloatInfinity, kFloatNan);
+    const std::uint32_t special = choose(magnitude == kLargest + 1, kAfterLargest, kFloatNan);
     return std::bit_cast<float>(((bits & kSign) << kToFloatSign) |
                                 choose(magnitude <= kLargest, finite, special));
   }
