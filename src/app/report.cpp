@@ -18,7 +18,7 @@ namespace {
 std::unique_ptr<const TextTable> make_table(const std::vector<CaseId>& cases,
                                             const std::optional<NcclTestsSettings>& nccl_tests) {
   if (nccl_tests) {
-    return std::make_unique<NcclTestsTable>(cases.front(), *nccl_tests);
+    return std::make_unique<NcclTestsTable>(cases.front().collective, *nccl_tests);
   }
   return std::make_unique<Table>(cases);
 }

@@ -12,8 +12,7 @@ namespace collbench {
 namespace {
 
 std::optional<std::string> why_not(const CaseId& id, const Plan& plan, const Backend& backend) {
-  if (id.reduction == Reduction::avg && info(id.dtype).is_float() &&
-      average_factor(id.dtype, id.ranks) == 0) {
+  if (is_float_average(id.dtype, id.reduction) && average_factor(id.dtype, id.ranks) == 0) {
     return fmt::format("{} cannot hold 1/{}, so every average would be zero; use a wider type",
                        info(id.dtype).name, id.ranks);
   }
@@ -21,7 +20,7 @@ std::optional<std::string> why_not(const CaseId& id, const Plan& plan, const Bac
 }
 
 std::vector<std::string> calls_of(const Workload& workload, const Backend& backend) {
-  std::set<std::string> calls;
+  std::set<std::string_view> calls;
   for (const Operation& operation : workload.operations) {
     calls.insert(backend.call_name(operation));
   }

@@ -37,7 +37,7 @@ class TreeBuilder final : public Json::json_sax_t {
   bool number_float(number_float_t value, const string_t& /*written*/) override {
     return add(Kind::scalar, fmt::format("{}", value));
   }
-  bool string(string_t& value) override { return add(Kind::string, value); }
+  bool string(string_t& value) override { return add(Kind::scalar, value); }
   bool binary(binary_t& /*value*/) override { return false; }
   bool key(string_t& value) override {
     key_ = value;

@@ -12,12 +12,12 @@
 namespace collbench {
 
 CaseResult Runner::run(const Case& spec) {
-  const auto range = timeline_.case_range(name_of(spec.id), spec.id.bytes);
-  watchdog_.emplace(
-      schedule_.timeout,
-      fmt::format("collbench: error: {}: {} made no progress for {} s; a peer may be "
-                  "stuck or unreachable, or the case needs a longer --timeout\n",
-                  name_of(spec.id), world_.who(world_.rank()), schedule_.timeout.count()));
+  const std::string name = name_of(spec.id);
+  const auto range = timeline_.case_range(name, spec.id.bytes);
+  watchdog_.emplace(schedule_.timeout,
+                    fmt::format("collbench: error: {}: {} made no progress for {} s; a peer may be "
+                                "stuck or unreachable, or the case needs a longer --timeout\n",
+                                name, world_.who(world_.rank()), schedule_.timeout.count()));
   CaseResult result{.id = spec.id};
   try {
     prepare(spec);

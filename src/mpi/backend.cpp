@@ -49,7 +49,7 @@ class MpiBackend final : public Backend {
             .versions = {{"sum_instructions", "16-bit sums", std::string(sum_instructions())}}};
   }
 
-  std::string call_name(const Operation& operation) const override {
+  std::string_view call_name(const Operation& operation) const override {
     return mpi_call_name(operation);
   }
 

@@ -7,7 +7,7 @@
 
 namespace collbench {
 
-std::string mpi_call_name(const Operation& operation) {
+std::string_view mpi_call_name(const Operation& operation) {
   const bool uneven = operation.size.is_uneven();
   switch (operation.collective) {
     case CollectiveId::allgather:
@@ -144,7 +144,8 @@ void MpiCalls::issue_uneven(const Call& call, const Spelling& spelling) const {
   void* const receive = storage_.at(call.receive);
   MPI_Datatype type = MpiTypes::type(operation.dtype);
   const auto shards = [&](auto count) -> const auto& {
-    return std::get < std::is_same_v<decltype(count), int> ? 0 : 1 > (shards_.at(&call));
+    constexpr std::size_t kTable = std::is_same_v<decltype(count), int> ? 0 : 1;
+    return std::get<kTable>(shards_.at(&call));
   };
 
   const auto gathering = [&](auto function, auto count, auto... last) {
@@ -165,8 +166,8 @@ void MpiCalls::pass_round_ring(const Call& call, const Spelling& spelling, int t
   const void* const send = storage_.at(call.send);
   void* const receive = storage_.at(call.receive);
   MPI_Datatype type = MpiTypes::type(call.operation.dtype);
-  const int next = (member_.rank + 1) % member_.ranks;
-  const int previous = (member_.rank + member_.ranks - 1) % member_.ranks;
+  const int next = member_.next();
+  const int previous = member_.previous();
 
   const auto both = [&](auto function, auto count) {
     return function(send, count, type, next, tag, receive, count, type, previous, tag, comm_,

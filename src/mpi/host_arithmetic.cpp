@@ -144,13 +144,13 @@ void combine_elements(DType dtype, Reduction reduction, const void* in, void* in
       static_cast<const std::uint16_t*>(in), static_cast<std::uint16_t*>(inout), count);
 }
 
-void divide_sums(DType dtype, void* sums, std::size_t count, int ranks) {
+void divide_sums(DType dtype, void* sums, std::size_t count, int ranks, double factor) {
   if (dtype == DType::float16) {
     return best_sum_kernels().scale_float16(static_cast<std::uint16_t*>(sums), count,
-                                            static_cast<float>(average_factor(dtype, ranks)));
+                                            static_cast<float>(factor));
   }
   if (info(dtype).is_float()) {
-    return scale_floats(dtype, sums, count, average_factor(dtype, ranks));
+    return scale_floats(dtype, sums, count, factor);
   }
   divide_wholes(dtype, sums, count, ranks);
 }

@@ -9,13 +9,6 @@
 #include "collbench/world/communicator.hpp"
 
 namespace collbench {
-namespace {
-
-bool is_average(const Call& call) {
-  return call.operation.reduction == Reduction::avg;
-}
-
-}  // namespace
 
 bool runs_blocking(std::span<const Call> calls, const Plan& plan, bool crowded) {
   return calls.size() == 1 && plan.lanes == 1 && !plan.recorded && !crowded &&
@@ -51,14 +44,20 @@ MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage, con
 
 void MpiLane::add_slice(std::span<const Call> calls, bool blocks) {
   Task task{.calls = calls, .first_request = requests_.size(), .blocks = blocks};
+  Task division;
   for (const Call& call : calls) {
     calls_.prepare(call);
     task.requests += requests_needed(call);
+    if (const Operation& each = call.operation; each.reduction == Reduction::avg) {
+      division.averages.push_back(
+          {each.dtype, call.receive, each.size.of(each.extents(member_).output),
+           info(each.dtype).is_float() ? average_factor(each.dtype, member_.ranks) : 0});
+    }
   }
   requests_.insert(requests_.end(), task.requests, MPI_REQUEST_NULL);
   tasks_.push_back(task);
-  if (std::ranges::any_of(calls, is_average)) {
-    tasks_.push_back({.averages = calls});
+  if (!division.averages.empty()) {
+    tasks_.push_back(std::move(division));
   }
 }
 
@@ -97,8 +96,8 @@ void MpiLane::run(const Task& task) {
   for (const Segment& segment : task.segments) {
     std::memcpy(storage_.at(segment.to), storage_.at(segment.from), segment.bytes);
   }
-  for (const Call& call : task.averages) {
-    divide(call);
+  for (const Average& each : task.averages) {
+    divide_sums(each.dtype, storage_.at(each.sums), each.count, member_.ranks, each.factor);
   }
   if (task.calls.empty()) {
     return;
@@ -112,14 +111,6 @@ void MpiLane::run(const Task& task) {
     check_mpi(MPI_Startall(static_cast<int>(in_flight_.size()), in_flight_.data()), "MPI_Startall");
   } else {
     issue(task, CallMode::nonblocking);
-  }
-}
-
-void MpiLane::divide(const Call& call) const {
-  const Operation& operation = call.operation;
-  if (is_average(call)) {
-    divide_sums(operation.dtype, storage_.at(call.receive),
-                operation.size.of(operation.extents(member_).output), member_.ranks);
   }
 }
 

@@ -108,7 +108,7 @@ class NcclBackend final : public Backend {
                 {"cuda_driver_version", "driver for CUDA", cuda_version(cudaDriverGetVersion)}}};
   }
 
-  std::string call_name(const Operation& operation) const override {
+  std::string_view call_name(const Operation& operation) const override {
     return nccl_call_name(operation, context_.nccl);
   }
 

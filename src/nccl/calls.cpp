@@ -127,8 +127,8 @@ class Enqueuer {
     const CollectiveId collective = operation_.collective;
     const int root = operation_.root;
     if (collective == CollectiveId::sendrecv) {
-      send(0, (member_.rank + 1) % member_.ranks);
-      receive(0, (member_.rank + member_.ranks - 1) % member_.ranks);
+      send(0, member_.next());
+      receive(0, member_.previous());
       return;
     }
     const Extents extents = operation_.extents(member_);
@@ -187,7 +187,7 @@ void enqueue_call(const Call& call, const Storage& storage, const NcclTarget& ta
   nccl.check(nccl.group_end(), "ncclGroupEnd");
 }
 
-std::string nccl_call_name(const Operation& operation, const NcclLibrary& nccl) {
+std::string_view nccl_call_name(const Operation& operation, const NcclLibrary& nccl) {
   return method_of(operation, nccl).name;
 }
 

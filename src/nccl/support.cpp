@@ -12,10 +12,6 @@ namespace {
 
 constexpr int kFirstGpuWithFloat8 = 90;
 
-bool is_float_average(const Operation& operation) {
-  return operation.reduction == Reduction::avg && info(operation.dtype).is_float();
-}
-
 std::string needs_version(std::string_view feature, std::string_view first,
                           const NcclLibrary& nccl) {
   return fmt::format("{} needs NCCL {}, and {} is loaded; put a newer one on LD_LIBRARY_PATH",
@@ -34,7 +30,7 @@ std::optional<std::string> why_not_reduce(const Call& call, int ranks, const Ncc
         "reducing {} needs GPUs of sm_90 or newer, and one here is sm_{}; use another type", type,
         oldest_gpu);
   }
-  if (ranks > 1 || !is_float_average(operation)) {
+  if (ranks > 1 || !is_float_average(operation.dtype, operation.reduction)) {
     return std::nullopt;
   }
   // Its host code picks that kernel under a test of __CUDA_ARCH__, which is never true there.
@@ -53,7 +49,7 @@ std::optional<std::string> why_not_symmetric(const Call& call, int ranks, const 
   const Operation& operation = call.operation;
   // For all-reduce it picks a kernel that it was not built with. Its reduce-scatter rounds 1/n to
   // float16 and not to the type, which gives other bits once that factor is subnormal.
-  if (!nccl.is_before(30) && is_float_average(operation) &&
+  if (!nccl.is_before(30) && is_float_average(operation.dtype, operation.reduction) &&
       (operation.collective == CollectiveId::allreduce ||
        (is_float8(operation.dtype) && ranks > kMostRanksWithNormalFactor))) {
     return fmt::format(

@@ -14,7 +14,7 @@ constexpr const char* kNone = "N/A";
 
 // As many decimals as fit, up to two.
 std::string fit(double value, std::size_t width) {
-  for (const int decimals : {2, 1, 0}) {
+  for (const int decimals : {2, 1}) {
     if (std::string text = fmt::format("{:.{}f}", value, decimals); text.size() <= width) {
       return text;
     }
@@ -52,7 +52,8 @@ std::string half_row(const CaseResult& result) {
                     result.measurement->checked ? "0" : kNone);
 }
 
-std::string device_lines(const RunInfo& info, const Partition& partition) {
+std::string device_lines(const RunInfo& info) {
+  const Partition& partition = *info.partition;
   std::string text = "# Using devices\n";
   for (std::size_t group = 0; group < partition.groups.size(); ++group) {
     for (const int number : partition.groups[group]) {
@@ -88,11 +89,11 @@ std::string NcclTestsTable::header(const RunInfo& info) const {
       "# Collective test starting: {}\n"
       "# nThread 1 nGpus 1 minBytes {} maxBytes {} step: {}({}) warmup iters: {} iters: {} "
       "agg iters: {} validation: {} graph: {} unalign: 0\n#\n",
-      describe(first_case_.collective).nccl_tests_name, sweep.min_bytes, sweep.max_bytes,
+      program_, sweep.min_bytes, sweep.max_bytes,
       sweep.factor > 1 ? sweep.factor : sweep.step_bytes, sweep.factor > 1 ? "factor" : "bytes",
       settings_.warmups, settings_.iterations, sweep.tensors, settings_.checks,
       settings_.graph_launches);
-  text += device_lines(info, *first_case_.partition);
+  text += device_lines(info);
   if (settings_.reduced_max_bytes) {
     text += fmt::format("#\n# Reducing maxBytes to {} due to memory limitation\n",
                         *settings_.reduced_max_bytes);
@@ -133,7 +134,7 @@ std::string NcclTestsTable::footer(const Run& run) const {
       "# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:g} {}\n#\n"
       "# Collective test concluded: {}\n#\n\n",
       with_wrong_data, run.complete ? "OK" : "FAILED", average_bus_bandwidth(run),
-      settings_.min_bus_bandwidth ? verdict : "", describe(first_case_.collective).nccl_tests_name);
+      settings_.min_bus_bandwidth ? verdict : "", program_);
 }
 
 bool meets_min_bus_bandwidth(const Run& run, const NcclTestsSettings& settings) {

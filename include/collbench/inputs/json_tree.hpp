@@ -10,12 +10,12 @@ namespace collbench {
 
 // A JSON value that knows its line, which nlohmann-json's own values do not.
 struct JsonNode {
-  enum class Kind : std::uint8_t { scalar, string, array, object };
+  enum class Kind : std::uint8_t { scalar, array, object };
 
   Kind kind = Kind::scalar;
   std::size_t line = 1;
   std::string key;   // Within an object.
-  std::string text;  // Of a scalar or a string.
+  std::string text;  // Of a scalar.
   std::vector<JsonNode> children;
 
   bool is_container() const { return kind == Kind::array || kind == Kind::object; }

@@ -2,7 +2,7 @@
 
 #include <mpi.h>
 
-#include <string>
+#include <string_view>
 #include <tuple>
 #include <unordered_map>
 #include <vector>
@@ -14,7 +14,7 @@
 
 namespace collbench {
 
-std::string mpi_call_name(const Operation& operation);
+std::string_view mpi_call_name(const Operation& operation);
 BufferRule mpi_buffer_rule(const Operation& operation);
 bool needs_large_counts(const Operation& operation);
 std::size_t requests_needed(const Call& call);

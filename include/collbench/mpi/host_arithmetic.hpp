@@ -15,8 +15,8 @@ namespace collbench {
 void combine_elements(DType dtype, Reduction reduction, const void* in, void* inout,
                       std::size_t count);
 
-// Turns sums into averages, as average_factor describes.
-void divide_sums(DType dtype, void* sums, std::size_t count, int ranks);
+// Turns sums into averages. Floats are multiplied by `factor`, which is from average_factor.
+void divide_sums(DType dtype, void* sums, std::size_t count, int ranks, double factor);
 
 // The instruction set that the 16-bit sums use on this processor.
 std::string_view sum_instructions();

@@ -39,11 +39,19 @@ class MpiLane {
   bool busy() const { return !in_flight_.empty(); }
 
  private:
+  // Worked out before the clock runs.
+  struct Average {
+    DType dtype;
+    Address sums;
+    std::uint64_t count;
+    double factor;
+  };
+
   // One of: a copy, a slice of a launch, or the division that makes averages of a slice's sums.
   struct Task {
     std::span<const Segment> segments;
     std::span<const Call> calls;
-    std::span<const Call> averages;
+    std::vector<Average> averages;
     std::size_t first_request = 0;
     std::size_t requests = 0;
     bool blocks = false;
@@ -52,7 +60,6 @@ class MpiLane {
   void add_slice(std::span<const Call> calls, bool blocks);
   void resume();
   void run(const Task& task);
-  void divide(const Call& call) const;
   void issue(const Task& task, CallMode mode);
 
   const Storage& storage_;

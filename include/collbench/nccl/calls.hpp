@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string>
+#include <string_view>
 
 #include "collbench/nccl/library.hpp"
 #include "collbench/plan/plan.hpp"
@@ -20,6 +20,6 @@ struct NcclTarget {
 void enqueue_call(const Call& call, const Storage& storage, const NcclTarget& target);
 
 // Which of those it is.
-std::string nccl_call_name(const Operation& operation, const NcclLibrary& nccl);
+std::string_view nccl_call_name(const Operation& operation, const NcclLibrary& nccl);
 
 }  // namespace collbench

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "collbench/plan/plan.hpp"
@@ -78,7 +79,7 @@ class Backend {
   virtual BackendInfo describe() const = 0;
 
   // The library's call that does the operation, such as "ncclAlltoAll".
-  virtual std::string call_name(const Operation& operation) const = 0;
+  virtual std::string_view call_name(const Operation& operation) const = 0;
 
   // For make_plan.
   virtual BufferRules buffer_rules() const { return nullptr; }

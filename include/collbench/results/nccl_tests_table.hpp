@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "collbench/results/text_table.hpp"
 #include "collbench/workload/sweep.hpp"
@@ -24,15 +25,15 @@ struct NcclTestsSettings {
 // place, then in place.
 class NcclTestsTable final : public TextTable {
  public:
-  NcclTestsTable(const CaseId& first_case, const NcclTestsSettings& settings)
-      : first_case_(first_case), settings_(settings) {}
+  NcclTestsTable(CollectiveId collective, const NcclTestsSettings& settings)
+      : program_(describe(collective).nccl_tests_name), settings_(settings) {}
 
   std::string header(const RunInfo& info) const override;
   std::string rows(const Run& run, std::size_t result) const override;
   std::string footer(const Run& run) const override;
 
  private:
-  CaseId first_case_;
+  std::string_view program_;
   NcclTestsSettings settings_;
 };
 

@@ -24,6 +24,10 @@ enum class CollectiveId : std::uint8_t {
 struct Member {
   int rank = 0;
   int ranks = 1;
+
+  // Its neighbours in a ring.
+  int next() const { return (rank + 1) % ranks; }
+  int previous() const { return (rank + ranks - 1) % ranks; }
 };
 
 // A rank's place in one operation.

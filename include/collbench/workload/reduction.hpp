@@ -17,6 +17,10 @@ inline constexpr std::array kReductions{Reduction::sum, Reduction::prod, Reducti
 
 std::string_view name_of(Reduction reduction);
 
+constexpr bool is_float_average(DType dtype, Reduction reduction) {
+  return reduction == Reduction::avg && info(dtype).is_float();
+}
+
 // As in NCCL, a floating-point average multiplies by this: 1 / ranks, rounded to the type. It is
 // zero where the type cannot hold so small a number. Whole numbers are summed and then divided.
 double average_factor(DType dtype, int ranks);
