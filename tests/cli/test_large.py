@@ -1,4 +1,4 @@
-"""More than 2^31 elements in one tensor. It needs 14 GiB, and COLLBENCH_LARGE=1."""
+"""More than 2^31 elements in one tensor. It needs 8 GiB, and COLLBENCH_LARGE=1."""
 
 import os
 
