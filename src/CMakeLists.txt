@@ -25,12 +25,12 @@ else()
 endif()
 
 add_module(plan
-  SOURCES plan.cpp plan_text.cpp storage.cpp
+  SOURCES placer.cpp plan.cpp plan_text.cpp search_space.cpp storage.cpp units.cpp
   PUBLIC collbench_workload collbench_timeline)
 
 add_module(results
   SOURCES case_id.cpp google_benchmark.cpp metrics.cpp nccl_tests_table.cpp output_file.cpp
-          result_json.cpp rows.cpp statistics.cpp table.cpp
+          ranking.cpp ranking_text.cpp result_json.cpp rows.cpp statistics.cpp table.cpp
   PUBLIC collbench_workload
   PRIVATE benchmark::benchmark nlohmann_json::nlohmann_json)
 
@@ -39,16 +39,17 @@ add_module(world
   PUBLIC collbench_workload MPI::MPI_CXX Threads::Threads)
 
 add_module(mpi
-  SOURCES backend.cpp calls.cpp executable.cpp host_arithmetic.cpp host_data.cpp lane.cpp
-          mpich_workaround.cpp steady_state.cpp sum_portable.cpp sum_x86.cpp types.cpp
+  SOURCES backend.cpp calls.cpp executable.cpp half_portable.cpp half_x86.cpp host_arithmetic.cpp
+          host_conversion.cpp host_copy.cpp host_data.cpp lane.cpp mpich_workaround.cpp
+          steady_state.cpp types.cpp
   PUBLIC collbench_plan collbench_world)
 
 # collbench_nccl calls CUDA and the kernels but does not link them. An executable adds
 # collbench_cuda, or the test double.
 if(COLLBENCH_HAS_NCCL)
   add_module(nccl
-    SOURCES backend.cpp calls.cpp cuda_handles.cpp device_data.cpp executable.cpp
-            gpu_assignment.cpp lane.cpp library.cpp registration.cpp support.cpp
+    SOURCES arena.cpp backend.cpp calls.cpp cuda_handles.cpp device_copies.cpp device_data.cpp
+            executable.cpp gpu_assignment.cpp lane.cpp library.cpp registration.cpp support.cpp
     PUBLIC collbench_plan collbench_world
     PRIVATE ${CMAKE_DL_LIBS})
   add_library(collbench_gpu_headers INTERFACE)
@@ -56,7 +57,7 @@ if(COLLBENCH_HAS_NCCL)
     ${NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(collbench_nccl PRIVATE collbench_gpu_headers)
 
-  add_library(collbench_cuda OBJECT nccl/kernels.cu nccl/platform.cpp)
+  add_library(collbench_cuda OBJECT nccl/copy_kernel.cu nccl/kernels.cu nccl/platform.cpp)
   target_include_directories(collbench_cuda PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(collbench_cuda PUBLIC collbench_nccl CUDA::cudart_static)
   if(NCCL_LIBRARY)
@@ -71,13 +72,14 @@ else()
 endif()
 
 add_module(measure
-  SOURCES across_ranks.cpp runner.cpp stopping.cpp validator.cpp
+  SOURCES across_ranks.cpp comparison.cpp runner.cpp search.cpp stopping.cpp validator.cpp
+          workspace.cpp
   PUBLIC collbench_plan collbench_results collbench_world)
 
 add_module(app
   SOURCES backend_choice.cpp cases.cpp command_line.cpp console.cpp dry_run.cpp main.cpp
           nccl_tests_options.cpp option_rules.cpp option_table.cpp option_values.cpp report.cpp
-          request.cpp run_info.cpp screening.cpp
+          request.cpp run_info.cpp screening.cpp strategy_options.cpp
   PUBLIC collbench_inputs collbench_measure collbench_mpi collbench_nccl
   PRIVATE CLI11::CLI11)
 set_source_files_properties(app/run_info.cpp PROPERTIES COMPILE_DEFINITIONS

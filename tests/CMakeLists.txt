@@ -42,9 +42,9 @@ if(COLLBENCH_HAS_NCCL)
   add_mpi_tests(conformance.gpu conformance ARGUMENTS --backend nccl --share-gpu)
 
   add_library(gpu_double OBJECT
-    double/arithmetic.cpp double/cuda_device.cpp double/cuda_streams.cpp double/device.cpp
-    double/kernels.cpp double/nccl_calls.cpp double/nccl_setup.cpp double/scenario.cpp
-    double/transport.cpp)
+    double/arithmetic.cpp double/copy_kernel.cpp double/cuda_device.cpp double/cuda_streams.cpp
+    double/device.cpp double/kernels.cpp double/nccl_calls.cpp double/nccl_setup.cpp
+    double/scenario.cpp double/transport.cpp)
   target_link_libraries(gpu_double PUBLIC collbench_nccl collbench_gpu_headers)
   # The back end finds NCCL with dlsym.
   target_link_options(gpu_double INTERFACE LINKER:--export-dynamic)
@@ -72,7 +72,7 @@ find_package(rapidcheck REQUIRED CONFIG)
 add_executable(unit_tests
   unit/collective_test.cpp unit/gpu_assignment_test.cpp unit/layout_file_test.cpp
   unit/partition_test.cpp unit/pattern_test.cpp unit/plan_test.cpp unit/sizes_test.cpp
-  unit/statistics_test.cpp unit/sum_kernels_test.cpp unit/workload_test.cpp)
+  unit/statistics_test.cpp unit/half_kernels_test.cpp unit/workload_test.cpp)
 target_link_libraries(unit_tests PRIVATE collbench_app collbench_cuda fmt::fmt GTest::gmock_main
                                          rapidcheck)
 if(COLLBENCH_HAS_NCCL AND NCCL_LIBRARY)

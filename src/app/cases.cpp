@@ -51,8 +51,6 @@ class CaseBuilder {
         id_{.collective = options.collective,
             .ranks = partition->group_size(),
             .partition = partition,
-            .streams = options.streams,
-            .graph = options.graph_launches > 0,
             .allocation = options.allocation,
             .registration = options.registration,
             .pacing = options.pacing} {
@@ -92,7 +90,8 @@ class CaseBuilder {
     double total = 1;
     for (const std::size_t choices :
          {layouts, options_.dtypes.values.size(), options_.reductions.values.size(), roots_.size(),
-          options_.strategies.size(), options_.placements.values.size(), options_.repetitions}) {
+          most_ways_to_launch(options_.launches), options_.placements.values.size(),
+          options_.repetitions}) {
       total *= static_cast<double>(choices);
     }
     if (total > kMaxCases) {
@@ -132,14 +131,19 @@ class CaseBuilder {
   // A sweep's sizes stay together, as a curve.
   void add(DType dtype, const std::vector<Origin>& layouts) {
     id_.dtype = dtype;
+    id_.wire = options_.wire == dtype ? std::nullopt : options_.wire;
     for (const Reduction reduction : options_.reductions.values) {
       id_.reduction = reduction;
       for (const int root : roots_) {
         id_.root = root;
         for (const Origin& origin : layouts) {
           id_.layout = origin.layout;
-          const std::vector<Operation> operations = id_.operations();
+          std::vector<Operation> operations = id_.operations();
           id_.bytes = message_bytes(operations, id_.ranks);
+          if (id_.wire) {
+            operations = batch_of({id_.collective, *id_.wire}, id_.layout->sizes);
+            id_.bytes = message_bytes(operations, id_.ranks);
+          }
           id_.unaligned_tensors = count_unaligned(operations);
           add_ways_to_launch(origin.number);
         }
@@ -148,19 +152,49 @@ class CaseBuilder {
   }
 
   void add_ways_to_launch(std::size_t origin) {
-    for (Strategy strategy : options_.strategies) {
-      strategy.lanes = id_.streams;
-      strategy.recorded = id_.graph;
-      id_.strategy = strategy.name;
-      for (const Placement placement : options_.placements.values) {
-        id_.placement = placement;
-        const std::array<int, 4> named{
-            static_cast<int>(origin), options_.dtypes.all ? -1 : static_cast<int>(id_.dtype),
-            options_.reductions.all ? -1 : static_cast<int>(id_.reduction),
-            options_.placements.all ? -1 : static_cast<int>(placement)};
-        list_.cases.push_back(
-            {id_, strategy, requests_.emplace(named, requests_.size()).first->second});
+    if (options_.tuning == Tuning::none) {
+      for (const Strategy& strategy : combinations_of(options_.launches)) {
+        add_placements(origin, strategy, false);
       }
+    } else {
+      const std::vector<Strategy> candidates = candidates_of(
+          options_.launches, {.operations = id_.operations(), .wire = id_.wire}, id_.ranks);
+      for (const Strategy& strategy : candidates) {
+        add_placements(origin, strategy, false);
+      }
+      for (const Strategy& reference : {kGrouped, kContiguous}) {
+        if (std::ranges::count(candidates, reference) == 0) {
+          add_placements(origin, reference, true);
+        }
+      }
+    }
+    comparisons_ += options_.placements.values.size();
+  }
+
+  void add_placements(std::size_t origin, const Strategy& strategy, bool is_reference) {
+    const auto limit_of = [&](Fusion fusion) {
+      return strategy.fusion == fusion ? std::optional(strategy.limit_bytes) : std::nullopt;
+    };
+    id_.strategy = strategy.name;
+    id_.bucket_bytes = limit_of(Fusion::buckets);
+    id_.pack_below = limit_of(Fusion::small);
+    id_.streams = strategy.lanes;
+    id_.graph = strategy.recorded;
+    const auto family =
+        std::ranges::find(kStrategies, strategy.name, &Strategy::name) - kStrategies.begin();
+    std::size_t comparison = comparisons_;
+    for (const Placement placement : options_.placements.values) {
+      id_.placement = placement;
+      const std::array<int, 5> named{static_cast<int>(origin),
+                                     options_.dtypes.all ? -1 : static_cast<int>(id_.dtype),
+                                     options_.reductions.all ? -1 : static_cast<int>(id_.reduction),
+                                     options_.placements.all ? -1 : static_cast<int>(placement),
+                                     options_.all_strategies ? -1 : static_cast<int>(family)};
+      list_.cases.push_back({.id = id_,
+                             .strategy = strategy,
+                             .request = requests_.emplace(named, requests_.size()).first->second,
+                             .comparison = comparison++,
+                             .is_reference = is_reference});
     }
   }
 
@@ -168,7 +202,8 @@ class CaseBuilder {
   std::vector<int> roots_;
   CaseId id_;
   LayoutNames names_;
-  std::map<std::array<int, 4>, std::size_t> requests_;
+  std::map<std::array<int, 5>, std::size_t> requests_;
+  std::size_t comparisons_ = 0;
   CaseList list_;
 };
 
@@ -221,6 +256,9 @@ void warn_of_unaligned_shards(CaseList& list) {
 CaseList select_cases(const Options& options, const std::shared_ptr<const Partition>& partition) {
   CaseList list = CaseBuilder(options, partition).build();
   apply_filter(list.cases, options.filter);
+  for (std::size_t number = 0; number < list.cases.size(); ++number) {
+    list.cases[number].number = number;
+  }
   warn_of_unaligned_shards(list);
   return list;
 }

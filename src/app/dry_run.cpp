@@ -74,7 +74,7 @@ std::string case_text(const Case& each, const Backend& backend, const Group& gro
       "  {} of {} in all, by {}\n  sizes: {}\n  memory a rank needs: {}{}{}\n  plan of rank {}, "
       "with addresses "
       "as buffer+offset:\n{}",
-      count_of(workload.operations.size(), "tensor"),
+      count_of(each.id.layout->sizes.size(), "tensor"),
       show_bytes(static_cast<double>(each.id.bytes)), fmt::join(each.id.calls, ", "),
       abridged(format_sizes(each.id.layout->sizes)), show_bytes(most),
       least < most ? fmt::format(" at most, {} at least", show_bytes(least)) : "",

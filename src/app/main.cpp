@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "collbench/app/backend_choice.hpp"
 #include "collbench/app/console.hpp"
 #include "collbench/app/dry_run.hpp"
@@ -10,7 +12,8 @@
 #include "collbench/app/request.hpp"
 #include "collbench/app/run_info.hpp"
 #include "collbench/app/screening.hpp"
-#include "collbench/measure/runner.hpp"
+#include "collbench/measure/comparison.hpp"
+#include "collbench/measure/search.hpp"
 #include "collbench/results/result_json.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/world/launcher.hpp"
@@ -51,7 +54,10 @@ class Job {
   [[noreturn]] void abort(const std::exception& error) {
     const std::string reason = fmt::format("{}: {}", world_.who(world_.rank()), error.what());
     if (report_ && running_ != nullptr) {
-      report_->add({.id = running_->id, .repetition = repetition_, .failure = {reason}});
+      report_->add({{.id = running_->id,
+                     .number = running_->number,
+                     .repetition = repetition_,
+                     .failure = {reason}}});
     } else {
       print_error(running_ == nullptr ? reason : name_of(running_->id) + ": " + reason);
     }
@@ -109,36 +115,53 @@ class Job {
     }
   }
 
-  CaseResult measure(const Case& each) {
-    if (each.skip_reason) {
-      return {.id = each.id, .failure = {*each.skip_reason}, .skipped = true};
+  void deliver(std::vector<CaseResult> results, const std::optional<Search>& search = {}) {
+    for (CaseResult& result : results) {
+      result.repetition = repetition_;
+      any_failed_ = any_failed_ || result.failed();
     }
     if (report_) {
-      report_->starting(each.id);
+      report_->add(std::move(results), search);
     }
-    running_ = &each;
-    CaseResult result = runner_->run(each);
-    running_ = nullptr;
-    return result;
+  }
+
+  void measure(std::vector<const Case*> compared) {
+    const Options& options = request_.options;
+    std::optional<Search> search;
+    repetition_ = 0;
+    if (options.tuning == Tuning::search) {
+      SearchOutcome outcome = search_among(*runner_, compared, options.schedule);
+      deliver(std::move(outcome.failed));
+      compared = std::move(outcome.finalists);
+      search = std::move(outcome.search);
+    } else if (options.tuning == Tuning::exhaustive) {
+      search.emplace();
+    }
+    for (; repetition_ < options.repetitions; ++repetition_) {
+      deliver(compare(*runner_, compared, options.schedule,
+                      search ? kConfirmationRounds : kComparisonRounds),
+              search);
+    }
   }
 
   int measure_all() {
-    runner_.emplace(*chosen_.backend, *group_, timeline_, request_.options.schedule);
-    bool any_failed = false;
-    for (const Case& each : cases()) {
-      for (repetition_ = 0; repetition_ < request_.options.repetitions; ++repetition_) {
-        CaseResult result = measure(each);
-        result.repetition = repetition_;
-        any_failed = any_failed || result.failed();
-        if (report_) {
-          report_->add(std::move(result));
-        }
+    runner_.emplace(*chosen_.backend, *group_, timeline_, [this](const Case* spec) {
+      running_ = spec;
+      if (report_ && spec != nullptr) {
+        report_->starting(*spec, repetition_);
       }
+    });
+    std::map<std::size_t, std::vector<const Case*>> comparisons;
+    for (const Case& each : cases()) {
+      comparisons[each.comparison].push_back(&each);
+    }
+    for (const auto& comparison : comparisons) {
+      measure(comparison.second);
     }
     // Before the libraries shut down, since that can hang.
-    const bool accepted = !report_ || report_->finish(!any_failed);
+    const bool accepted = !report_ || report_->finish(!any_failed_);
     report_.reset();
-    return world_.any(any_failed || !accepted) ? kExitFailed : kExitOk;
+    return world_.any(any_failed_ || !accepted) ? kExitFailed : kExitOk;
   }
 
   const World& world_;
@@ -152,6 +175,7 @@ class Job {
   std::optional<Report> report_;
   const Case* running_ = nullptr;
   std::size_t repetition_ = 0;
+  bool any_failed_ = false;
 };
 
 }  // namespace

@@ -49,6 +49,11 @@ constexpr std::array kNotWithCompat{"--sizes",
                                     "--placement",
                                     "--alloc",
                                     "--strategy",
+                                    "--bucket-size",
+                                    "--pack-below",
+                                    "--wire-dtype",
+                                    "--tune",
+                                    "--tune-exhaustive",
                                     "--streams",
                                     "--timing",
                                     "--depth",
@@ -170,7 +175,7 @@ void settle_as_nccl_tests(ParsedOptions& parsed) {
   read_environment(*options.compat);
   // Its one sample is all the iterations back to back. A graph holds them all, and is replayed.
   const std::uint64_t iterations = std::exchange(options.schedule.repeats, 1).value();
-  options.strategies.front().batches_per_graph = iterations;
+  options.launches.strategies.front().batches_per_graph = iterations;
   options.pacing.depth = iterations * std::max<std::uint64_t>(options.graph_launches, 1);
   if (options.pacing.depth > kMaxRepeats) {
     throw InputError(
@@ -182,7 +187,7 @@ NcclTestsSettings fit_nccl_tests_sweep(Request& request, double free_bytes) {
   const Options& options = request.options;
   NcclTestsSettings settings{.sweep = *options.sweep,
                              .warmups = options.schedule.warmups,
-                             .iterations = options.strategies.front().batches_per_graph,
+                             .iterations = options.launches.strategies.front().batches_per_graph,
                              .checks = options.schedule.checks,
                              .graph_launches = options.graph_launches,
                              .min_bus_bandwidth = options.compat->min_bus_bandwidth};

@@ -4,6 +4,7 @@
 
 #include "collbench/app/nccl_tests_options.hpp"
 #include "collbench/app/option_table.hpp"
+#include "collbench/app/strategy_options.hpp"
 #include "collbench/workload/errors.hpp"
 
 namespace collbench {
@@ -82,6 +83,7 @@ void settle(ParsedOptions& parsed) {
   if (options.dry_run && options.output.format != Format::console) {
     options.warnings.emplace_back("--dry-run prints text, whatever --benchmark_format says");
   }
+  settle_strategies(parsed);
   if (options.compat) {
     return settle_as_nccl_tests(parsed);
   }

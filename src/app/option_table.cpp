@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "collbench/app/option_values.hpp"
+#include "collbench/app/strategy_options.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/limits.hpp"
 
@@ -66,18 +67,11 @@ OptionGroup sweep_options(Options& options) {
             [=](Text text) { sweep().tensors = read_count(text, 1, kMaxTensors); }}}};
 }
 
-OptionGroup launch_options(Options& options) {
+OptionGroup placement_options(Options& options) {
   return {
-      "How to launch it",
+      "Where to run it",
       {{"--backend", "auto|nccl|mpi", "auto (default) is nccl if every rank has a GPU, else mpi",
         [&](Text text) { options.backend = read_backend(text); }},
-       {"--strategy", "LIST", "grouped (default), each, or all",
-        [&](Text text) { options.strategies = read_strategies(text); }, Kind::list},
-       count("--streams", "Spread the tensors over N streams and communicators (1)",
-             options.streams, 1, kMaxStreams),
-       {"--graph", "", "Replay a CUDA graph, or MPI persistent requests",
-        [&](Text text) { options.graph_launches = text == "1" ? 1 : 0; }, Kind::flag},
-       count("-G,--cudagraph", "The same, for N above 0", options.graph_launches, 0, kMaxRepeats),
        {"--groups", "GROUPS",
         "Run in groups side by side: node, rail, size:K, stride:K; or on ranks 0,1",
         [&](Text text) { options.groups = parse_groups(text); }},
@@ -147,8 +141,8 @@ OptionGroup output_options(Options& options) {
 
 std::vector<OptionGroup> option_table(ParsedOptions& parsed) {
   Options& options = parsed.options;
-  return {workload_options(options), sweep_options(options), launch_options(options),
-          measurement_options(options), output_options(options)};
+  return {workload_options(options),  sweep_options(options),       strategy_options(options),
+          placement_options(options), measurement_options(options), output_options(options)};
 }
 
 std::string environment_name(const std::string& option) {

@@ -160,6 +160,27 @@ std::uint64_t read_bytes(std::string_view text, bool fractions) {
   return static_cast<std::uint64_t>(bytes);
 }
 
+std::vector<std::uint64_t> read_byte_list(std::string_view list) {
+  std::vector<std::uint64_t> sizes;
+  for (const std::string_view item : split(list, ',')) {
+    if (const std::uint64_t bytes = read_bytes(item, false);
+        std::ranges::count(sizes, bytes) == 0) {
+      sizes.push_back(bytes);
+    }
+  }
+  return sizes;
+}
+
+DType read_wire_dtype(std::string_view text) {
+  if (const auto dtype = find_dtype(text); dtype && info(*dtype).is_float()) {
+    return *dtype;
+  }
+  throw InputError(
+      fmt::format("{} is not a floating-point type; use one of: float16, bfloat16, float32, "
+                  "float64, float8e4m3, float8e5m2",
+                  quote(text)));
+}
+
 double read_bandwidth(std::string_view text) {
   if (const auto bandwidth = parse_decimal(trim(text))) {
     return *bandwidth;
@@ -217,12 +238,12 @@ Selection<Placement> read_placements(std::string_view list) {
       list, {{"in", Placement::in_place}, {"out", Placement::out_of_place}}, "both");
 }
 
-std::vector<Strategy> read_strategies(std::string_view list) {
+Selection<Strategy> read_strategies(std::string_view list) {
   Choices<Strategy> choices;
   for (const Strategy& strategy : kStrategies) {
     choices.emplace_back(strategy.name, strategy);
   }
-  return choose_many(list, choices, "all").values;
+  return choose_many(list, choices, "all");
 }
 
 void read_min_time(std::string_view text, Schedule& schedule) {

@@ -7,6 +7,7 @@
 
 #include "collbench/app/console.hpp"
 #include "collbench/results/google_benchmark.hpp"
+#include "collbench/results/ranking_text.hpp"
 #include "collbench/results/result_json.hpp"
 #include "collbench/results/table.hpp"
 #include "collbench/workload/text.hpp"
@@ -45,22 +46,35 @@ Report::Report(const OutputOptions& options, std::optional<OutputFile> file, Run
   }
 }
 
-void Report::starting(const CaseId& id) const {
+void Report::starting(const Case& spec, std::size_t repetition) const {
   if (progress_) {
-    show_progress(run_.results.size() + 1, total_, name_of(id));
+    show_progress(spec.number * run_.info.repetitions + repetition + 1, total_, name_of(spec.id));
   }
 }
 
-void Report::add(CaseResult result) {
+void Report::add(std::vector<CaseResult> results, const std::optional<Search>& search) {
+  if (results.empty()) {
+    return;
+  }
   if (progress_) {
     clear_progress();
   }
-  const CaseResult& added = run_.results.emplace_back(std::move(result));
-  if (options_.format == Format::console) {
-    print(table_->rows(run_, run_.results.size() - 1));
+  const Comparison added{run_.results.size(), results.size(), search};
+  std::ranges::move(results, std::back_inserter(run_.results));
+  if (added.count > 1 || search) {
+    run_.comparisons.push_back(added);
   }
-  if (added.failed()) {
-    print_error(fmt::format("{}: {}", name_of(added.id), added.failure.reason));
+  for (std::size_t number = added.first; number < run_.results.size(); ++number) {
+    if (options_.format == Format::console) {
+      print(table_->rows(run_, number));
+    }
+    if (const CaseResult& result = run_.results[number]; result.failed()) {
+      print_error(fmt::format("{}: {}", name_of(result.id), result.failure.reason));
+    }
+  }
+  // Or CSV would leave the answer unsaid.
+  if (search && options_.format == Format::csv) {
+    print_note(comparison_text(run_.results_of(added), added));
   }
   checkpoint();
 }

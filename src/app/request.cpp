@@ -28,10 +28,10 @@ void require_same(const std::string& request, const World& world) {
 std::string settings_text(const Options& options) {
   const Schedule& schedule = options.schedule;
   std::string text = fmt::format(
-      "{} {} {} {} {} {} {} {} {} {} {} {}", version(), options.reply, options.list_cases,
-      options.dry_run, options.share_gpu, options.devices.empty(),
-      static_cast<int>(options.backend), options.repetitions, options.graph_launches,
-      schedule.warmups, schedule.checks,
+      "{} {} {} {} {} {} {} {} {} {} {} {} {} {}", version(), static_cast<int>(options.tuning),
+      schedule.profile, options.reply, options.list_cases, options.dry_run, options.share_gpu,
+      options.devices.empty(), static_cast<int>(options.backend), options.repetitions,
+      options.graph_launches, schedule.warmups, schedule.checks,
       schedule.repeats ? -static_cast<double>(*schedule.repeats) : schedule.min_time_seconds);
   for (const LayoutSpec& layout : options.layouts) {
     text += fmt::format(" {}", quote(layout.file));

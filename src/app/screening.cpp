@@ -3,28 +3,67 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "collbench/workload/errors.hpp"
+#include "collbench/workload/limits.hpp"
 #include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
 
-std::optional<std::string> why_not(const CaseId& id, const Plan& plan, const Backend& backend) {
-  if (is_float_average(id.dtype, id.reduction) && average_factor(id.dtype, id.ranks) == 0) {
-    return fmt::format("{} cannot hold 1/{}, so every average would be zero; use a wider type",
-                       info(id.dtype).name, id.ranks);
+// What no back end can do.
+std::optional<std::string> why_impossible(const Case& spec) {
+  const CaseId& id = spec.id;
+  const DTypeInfo& stored = info(id.dtype);
+  const DType wire = id.wire.value_or(id.dtype);
+  if (id.wire && !stored.is_float()) {
+    return fmt::format(
+        "--wire-dtype converts floating-point tensors, and these are {}; drop it, or use another "
+        "-d",
+        stored.name);
   }
-  return backend.why_unsupported(plan);
+  if (is_float_average(wire, id.reduction) && average_factor(wire, id.ranks) == 0) {
+    return fmt::format("{} cannot hold 1/{}, so every average would be zero; use a wider type",
+                       info(wire).name, id.ranks);
+  }
+  if (id.wire && id.reduction == Reduction::avg &&
+      std::ldexp(1.0, stored.exponent_bias() - 1) < id.ranks) {
+    return fmt::format(
+        "{} loses digits of 1/{}, so an average that was converted cannot be checked; use a wider "
+        "-d, or --op sum",
+        stored.name, id.ranks);
+  }
+  const std::uint64_t parts =
+      id.layout->sizes.size() * describe(id.collective).blocks(id.ranks).count;
+  if ((spec.strategy.packs() || id.wire) && parts > kMaxPackedParts) {
+    return fmt::format("packing {} shards is past the limit of {}; use fewer tensors", parts,
+                       kMaxPackedParts);
+  }
+  return std::nullopt;
 }
 
-std::vector<std::string> calls_of(const Workload& workload, const Backend& backend) {
+std::vector<std::string> calls_of(const Plan& plan, const Backend& backend) {
   std::set<std::string_view> calls;
-  for (const Operation& operation : workload.operations) {
-    calls.insert(backend.call_name(operation));
-  }
+  for_each_call(plan, [&](const Call& call) { calls.insert(backend.call_name(call.operation)); });
   return {calls.begin(), calls.end()};
+}
+
+void screen(Case& spec, const Backend& backend, std::vector<std::string>& warnings) {
+  spec.skip_reason = why_impossible(spec);
+  if (spec.skip_reason) {
+    return;
+  }
+  // The root's plan, on every rank: it has both an input and an output.
+  const Plan plan = make_plan(workload_of(spec), spec.strategy, {spec.id.root, spec.id.ranks},
+                              backend.buffer_rules());
+  spec.id.calls = calls_of(plan, backend);
+  spec.skip_reason = backend.why_unsupported(plan);
+  if (const auto caveat = backend.caveat(plan);
+      caveat && std::ranges::count(warnings, *caveat) == 0) {
+    warnings.push_back(*caveat);
+  }
 }
 
 }  // namespace
@@ -33,24 +72,15 @@ void screen_cases(CaseList& list, const Backend& backend) {
   std::set<std::size_t> runnable;
   std::size_t skipped = 0;
   for (Case& each : list.cases) {
-    const Workload workload = workload_of(each);
-    each.id.calls = calls_of(workload, backend);
-    // The root's plan, on every rank: it has both an input and an output.
-    const Plan plan =
-        make_plan(workload, each.strategy, {each.id.root, each.id.ranks}, backend.buffer_rules());
-    each.skip_reason = why_not(each.id, plan, backend);
-    if (const auto caveat = backend.caveat(plan);
-        caveat && std::ranges::count(list.warnings, *caveat) == 0) {
-      list.warnings.push_back(*caveat);
-    }
+    screen(each, backend, list.warnings);
     if (each.skip_reason) {
       ++skipped;
-    } else {
+    } else if (!each.is_reference) {
       runnable.insert(each.request);
     }
   }
   for (const Case& each : list.cases) {
-    if (!runnable.contains(each.request)) {
+    if (!each.is_reference && !runnable.contains(each.request)) {
       throw InputError(each.skip_reason.value());
     }
   }

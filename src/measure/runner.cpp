@@ -2,80 +2,100 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "collbench/measure/across_ranks.hpp"
-#include "collbench/measure/idle.hpp"
 #include "collbench/measure/stopping.hpp"
 #include "collbench/plan/stopwatch.hpp"
 #include "collbench/results/statistics.hpp"
-#include "collbench/workload/errors.hpp"
 
 namespace collbench {
 
-CaseResult Runner::run(const Case& spec) {
+CaseResult Runner::run(const Case& spec, const Schedule& schedule) {
+  Entrant entrant{&spec};
+  take_turn(entrant, schedule, true);
+  release_memory();
+  return result_of(std::move(entrant));
+}
+
+void Runner::take_turn(Entrant& entrant, const Schedule& schedule, bool is_last) {
+  const Case& spec = *entrant.spec;
+  if (entrant.failure || spec.skip_reason) {
+    return;
+  }
+  if (observer_) {
+    observer_(&spec);
+  }
+  schedule_ = schedule;
   const std::string name = name_of(spec.id);
   const auto range = timeline_.case_range(name, spec.id.bytes);
   watchdog_.emplace(schedule_.timeout,
                     fmt::format("collbench: error: {}: {} made no progress for {} s; a peer may be "
                                 "stuck or unreachable, or the case needs a longer --timeout\n",
                                 name, world_.who(world_.rank()), schedule_.timeout.count()));
-  CaseResult result{.id = spec.id};
   try {
     prepare(spec);
-    result.measurement = measure();
+    measure(entrant, is_last);
   } catch (const CaseFailure& failure) {
-    result.failure = {failure.what(), failure.wrong()};
+    entrant.failure = {failure.what(), failure.wrong()};
   }
   executable_.reset();
   watchdog_.reset();
+  if (observer_) {
+    observer_(nullptr);
+  }
+}
+
+CaseResult Runner::result_of(Entrant entrant) const {
+  const Case& spec = *entrant.spec;
+  CaseResult result{.id = spec.id, .number = spec.number, .is_reference = spec.is_reference};
+  if (spec.skip_reason || entrant.failure) {
+    result.skipped = spec.skip_reason.has_value();
+    result.failure = result.skipped ? Failure{*spec.skip_reason} : *entrant.failure;
+    return result;
+  }
+  Measurement& measurement = result.measurement.emplace(std::move(entrant.measurement));
+  world_.max_each(entrant.launch_us);
+  measurement.launch_us = median(entrant.launch_us);
+  measurement.rank_median_us = rank_medians(entrant.own_us, group_);
+  measurement.group_median_us = group_medians(entrant.own_us, group_);
   return result;
 }
 
 void Runner::prepare(const Case& spec) {
   {
     const auto range = timeline_.range(Phase::construct);
+    plan_ = {};
     workload_ = workload_of(spec);
     repeatable_ = is_repeatable(workload_);
     if (group_.is_idle()) {
       workload_.operations.clear();
     }
     plan_ = make_plan(workload_, spec.strategy, group_.member(), backend_.buffer_rules());
-    pacing_ = spec.id.pacing;
-    checks_ = workload_.may_garble ? 0 : schedule_.checks;
+    schedule_.checks = workload_.may_garble ? 0 : schedule_.checks;
   }
-  allocate();
+  {
+    const auto range = timeline_.range(Phase::allocate);
+    executable_ = workspace_.prepare(plan_);
+  }
   const auto range = timeline_.range(Phase::construct);
   executable_->construct();
 }
 
-void Runner::allocate() {
-  const auto range = timeline_.range(Phase::allocate);
-  const auto fail_together = [&](const std::optional<std::string>& own) {
-    const std::string who = world_.who(world_.rank());
-    if (const auto first = world_.first_message(own ? who + " " + *own : own)) {
-      throw CaseFailure(fmt::format("does not fit in memory: {}; use smaller sizes", *first));
-    }
-  };
-  // Ranks on a host draw on the same memory: all have freed the last case's before any looks, and
-  // all look before any takes.
-  world_.barrier();
-  std::optional<std::string> problem;
-  if (const std::uint64_t free = backend_.free_bytes(); memory_bytes(plan_) > free) {
-    problem = fmt::format("needs {} bytes and has {} available", memory_bytes(plan_), free);
-  }
-  fail_together(problem);
-  try {
-    executable_ = group_.is_idle() ? std::make_unique<IdleExecutable>() : backend_.allocate(plan_);
-  } catch (const OutOfMemory& error) {
-    problem = error.what();
-  }
-  fail_together(problem);
-}
-
-Measurement Runner::measure() {
+void Runner::measure(Entrant& entrant, bool is_last) {
+  Measurement& measurement = entrant.measurement;
+  const bool is_first = measurement.samples_us.empty();
   Validator validator(workload_, plan_, *executable_, group_);
-  const double first_us = world_.max(fresh_batch(validator, "the first launch").elapsed_us);
-  for (std::uint64_t check = 1; check < checks_; ++check) {
-    fresh_batch(validator, "a launch before the timed repeats");
+  constexpr std::string_view kBefore = "a launch before the timed repeats";
+  const Timing fresh = fresh_batch(validator, is_first ? "the first launch" : kBefore);
+  if (is_first) {
+    measurement.first_us = world_.max(fresh.elapsed_us);
+    measurement.checked = schedule_.checks > 0;
+    measurement.extra_bytes =
+        static_cast<std::uint64_t>(world_.max(static_cast<double>(plan_.staging_bytes)));
+  }
+  for (std::uint64_t check = 1; is_first && check < schedule_.checks; ++check) {
+    fresh_batch(validator, kBefore);
   }
   {
     const auto range = timeline_.range(Phase::warmup);
@@ -83,23 +103,26 @@ Measurement Runner::measure() {
       timed_span(1);
     }
   }
-  Measurement measurement = timed_repeats();
-  if (checks_ > 0 && repeatable_) {
+  timed_repeats(entrant);
+  if (!is_last) {
+    return;
+  }
+  if (schedule_.checks > 0 && repeatable_) {
     const auto range = timeline_.range(Phase::validate);
     validator.check("the last timed repeat");
   }
-  for (std::uint64_t check = 0; check < checks_; ++check) {
+  if (entrant.spec->strategy.packs() || workload_.wire) {
+    measurement.copy_share = copy_share(measurement.samples_us.size());
+  }
+  for (std::uint64_t check = 0; check < schedule_.checks; ++check) {
     fresh_batch(validator, "a launch that followed the timed repeats");
   }
-  measurement.first_us = first_us;
-  measurement.checked = checks_ > 0;
-  return measurement;
 }
 
-// Repeats come in rounds. Ranks compare times only between rounds, and so reach the same decision.
-Measurement Runner::timed_repeats() {
-  std::vector<double> own_us;
-  std::vector<double> launch_us;
+// Ranks compare times only between bursts of repeats, and so reach the same decision.
+void Runner::timed_repeats(Entrant& entrant) {
+  const Pacing& pacing = entrant.spec->id.pacing;
+  std::vector<double>& own_us = entrant.own_us;
   std::vector<double> samples_us;
   if (schedule_.profile) {
     backend_.start_profiler();
@@ -107,37 +130,53 @@ Measurement Runner::timed_repeats() {
   {
     const auto measure_range = timeline_.range(Phase::measure);
     const Stopwatch spent;
-    while (const auto round =
-               next_round(schedule_, samples_us, world_.max(spent.elapsed_seconds()))) {
+    while (const auto burst =
+               next_burst(schedule_, samples_us, world_.max(spent.elapsed_seconds()))) {
       const std::size_t first = own_us.size();
-      own_us.resize(first + round);
-      launch_us.resize(first + round);
+      own_us.resize(first + burst);
+      entrant.launch_us.resize(first + burst);
       for (std::size_t repeat = first; repeat < own_us.size(); ++repeat) {
         const auto range = timeline_.range(Phase::repeat, repeat);
-        const Timing timing = timed_span(pacing_.depth);
+        const Timing timing = timed_span(pacing.depth);
         own_us[repeat] = timing.elapsed_us;
-        launch_us[repeat] = timing.launch_us;
+        entrant.launch_us[repeat] = timing.launch_us;
       }
-      samples_us.insert(samples_us.end(), own_us.end() - static_cast<std::ptrdiff_t>(round),
+      samples_us.insert(samples_us.end(), own_us.end() - static_cast<std::ptrdiff_t>(burst),
                         own_us.end());
-      combine(std::span(samples_us).last(round), pacing_.across, group_);
+      combine(std::span(samples_us).last(burst), pacing.across, group_);
     }
   }
   if (schedule_.profile) {
     backend_.stop_profiler();
   }
-  world_.max_each(launch_us);
-  return {.samples_us = std::move(samples_us),
-          .rank_median_us = rank_medians(own_us, group_),
-          .group_median_us = group_medians(own_us, group_),
-          .launch_us = median(launch_us)};
+  Measurement& measurement = entrant.measurement;
+  measurement.samples_us.insert(measurement.samples_us.end(), samples_us.begin(), samples_us.end());
+  measurement.round_median_us.push_back(median(std::move(samples_us)));
+}
+
+// From batches of its own, since a clock around each copy would add to the latency.
+double Runner::copy_share(std::uint64_t batches) {
+  constexpr std::uint64_t kMostBatches = 7;
+  const auto range = timeline_.range(Phase::copy_share);
+  std::vector<double> shares(std::min(batches, kMostBatches));
+  for (double& share : shares) {
+    line_up();
+    const CopyTiming own = executable_->time_copies();
+    const double batch_us = world_.max(own.batch_us);
+    share = batch_us > 0 ? world_.max(own.copy_us) / batch_us : 0;
+  }
+  return median(shares);
+}
+
+void Runner::line_up() {
+  watchdog_->beat();
+  executable_->reset();
+  world_.barrier();
 }
 
 // Gives the time for one of the batches.
 Timing Runner::timed_span(std::uint64_t batches) {
-  watchdog_->beat();
-  executable_->reset();
-  world_.barrier();
+  line_up();
   {
     const auto range = timeline_.range(Phase::launch);
     executable_->launch(batches);
@@ -150,10 +189,10 @@ Timing Runner::timed_span(std::uint64_t batches) {
 
 // The same batch as any other, on new data.
 Timing Runner::fresh_batch(Validator& validator, std::string_view launch) {
-  const auto range = timeline_.range(checks_ > 0 ? Phase::validate : Phase::warmup);
+  const auto range = timeline_.range(schedule_.checks > 0 ? Phase::validate : Phase::warmup);
   validator.fill(++seed_);
   const Timing timing = timed_span(1);
-  if (checks_ > 0) {
+  if (schedule_.checks > 0) {
     validator.check(launch);
   }
   return timing;

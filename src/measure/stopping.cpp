@@ -17,14 +17,14 @@ bool has_converged(const std::vector<double>& samples_us) {
 
 }  // namespace
 
-std::uint64_t next_round(const Schedule& schedule, const std::vector<double>& samples_us,
+std::uint64_t next_burst(const Schedule& schedule, const std::vector<double>& samples_us,
                          double seconds_spent) {
   const std::uint64_t done = samples_us.size();
   if (schedule.repeats) {
     return *schedule.repeats - done;
   }
-  if (done < kFewestAdaptiveRepeats) {
-    return kFewestAdaptiveRepeats - done;
+  if (done < schedule.fewest_repeats) {
+    return schedule.fewest_repeats - done;
   }
   if (seconds_spent >= schedule.min_time_seconds || has_converged(samples_us)) {
     return 0;

@@ -26,7 +26,7 @@ std::string explain(const Mismatch& mismatch, const Pattern& pattern, const Orig
       "tensor {}, index {}{}: expected {}, actual {}{}", origin.tensor,
       origin.first_index + mismatch.index,
       origin.source == kEveryRank ? "" : fmt::format(" (sent by rank {})", origin.source),
-      show_element(pattern.dtype, pattern_bits(pattern, pattern_position(mismatch.index))),
+      show_element(pattern.dtype, pattern_bits(pattern, mismatch.index)),
       show_element(pattern.dtype, mismatch.actual_bits),
       unwritten ? ", so it was never written" : "");
 }
@@ -95,9 +95,9 @@ void Validator::fill(std::uint64_t seed) {
           {plan_.tensors[tensor].input + operation.offset(extents.input, block),
            operation.size.of(block),
            describe(operation.collective).reduces
-               ? operand_pattern(operation.dtype, operation.reduction, seed_of(tensor, block),
+               ? operand_pattern(types_of(operation), operation.reduction, seed_of(tensor, block),
                                  group_.rank(), group_.size())
-               : copy_pattern(operation.dtype, seed_of(tensor, block), group_.rank())});
+               : copy_pattern(types_of(operation), seed_of(tensor, block), group_.rank())});
     }
     // An output that the launch allocates cannot be poisoned; the new seed exposes stale data.
     if (workload_.allocation == Allocation::once) {
@@ -124,8 +124,8 @@ void Validator::check(std::string_view launch) const {
       const bool reduced = source.rank == kEveryRank;
       findings.add(
           {plan_.tensors[tensor].output + operation.offset(output, block), operation.size.of(block),
-           reduced ? result_pattern(operation.dtype, operation.reduction, seed, group_.size())
-                   : copy_pattern(operation.dtype, seed, source.rank)},
+           reduced ? result_pattern(types_of(operation), operation.reduction, seed, group_.size())
+                   : copy_pattern(types_of(operation), seed, source.rank)},
           {tensor, operation.size.of({output.first, block - output.first}),
            reduced ? kEveryRank : group_.job_rank(source.rank)});
     }

@@ -65,9 +65,10 @@ class MpiBackend final : public Backend {
                          plan.recorded ? "--graph" : "a size of 2^31 elements or more",
                          mpi_library_version());
     }
-    if (plan.recorded && plan.tensors.size() > kMaxPersistentRequests) {
-      return fmt::format("--graph on MPI is limited to {} tensors; drop it or use fewer tensors",
-                         kMaxPersistentRequests);
+    if (plan.recorded && count_calls(plan) > kMaxPersistentRequests) {
+      return fmt::format(
+          "--graph on MPI is limited to {} tensors; drop it, pack them, or use fewer",
+          kMaxPersistentRequests);
     }
     const auto is_lost = [&](const Call& call) {
       return cannot_be_replayed(call, plan.member.ranks);
@@ -90,8 +91,8 @@ class MpiBackend final : public Backend {
     return *kibibytes * 1024 / static_cast<std::uint64_t>(context_.group.world().local().ranks);
   }
 
-  std::unique_ptr<Executable> allocate(const Plan& plan) override {
-    return make_mpi_executable(plan, context_);
+  std::unique_ptr<Arena> allocate(std::uint64_t bytes, Registration /*registration*/) override {
+    return make_mpi_arena(bytes, context_);
   }
 
  private:

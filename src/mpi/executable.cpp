@@ -34,22 +34,15 @@ void release_on_host(void* memory, std::uint64_t bytes) {
 
 class MpiExecutable final : public Executable {
  public:
-  MpiExecutable(const Plan& plan, MpiContext& context)
-      : plan_(plan),
-        context_(context),
-        storage_(plan, {allocate_on_host, release_on_host}, context.timeline) {
-    for (const auto buffer : storage_.lasting()) {
-      std::memset(buffer.data(), 0, buffer.size());
-    }
-  }
+  MpiExecutable(const Plan& plan, MpiContext& context, Storage storage)
+      : plan_(plan), context_(context), storage_(std::move(storage)) {}
 
   void construct() override {
     while (context_.lanes.size() < plan_.lanes) {
       context_.lanes.push_back(context_.group.duplicate());
     }
     for (std::size_t lane = 0; lane < plan_.lanes; ++lane) {
-      lanes_.emplace_back(plan_, lane, storage_, context_.types, context_.lanes[lane].get(),
-                          context_.group.crowded());
+      lanes_.emplace_back(plan_, lane, storage_, context_);
     }
   }
 
@@ -96,6 +89,15 @@ class MpiExecutable final : public Executable {
     return {clock_.elapsed_us(), launch_us_};
   }
 
+  CopyTiming time_copies() override {
+    CopyTiming timing;
+    std::ranges::for_each(lanes_, [&](MpiLane& lane) { lane.tally_copies_in(&timing.copy_us); });
+    launch(1);
+    timing.batch_us = wait().elapsed_us;
+    std::ranges::for_each(lanes_, [](MpiLane& lane) { lane.tally_copies_in(nullptr); });
+    return timing;
+  }
+
  private:
   bool busy() const { return std::ranges::any_of(lanes_, &MpiLane::busy); }
 
@@ -120,10 +122,32 @@ class MpiExecutable final : public Executable {
   double launch_us_ = 0;
 };
 
+class MpiArena final : public Arena {
+ public:
+  MpiArena(std::uint64_t bytes, MpiContext& context)
+      : context_(context), memory_(allocator_, bytes) {
+    std::memset(memory_.bytes().data(), 0, memory_.bytes().size());
+  }
+
+  std::unique_ptr<Executable> prepare(const Plan& plan) override {
+    return std::make_unique<MpiExecutable>(plan, context_,
+                                           Storage(plan, memory_, allocator_, context_.timeline));
+  }
+
+ private:
+  MpiContext& context_;
+  Allocator allocator_ = host_allocator();
+  Memory memory_;
+};
+
 }  // namespace
 
-std::unique_ptr<Executable> make_mpi_executable(const Plan& plan, MpiContext& context) {
-  return std::make_unique<MpiExecutable>(plan, context);
+Allocator host_allocator() {
+  return {allocate_on_host, release_on_host};
+}
+
+std::unique_ptr<Arena> make_mpi_arena(std::uint64_t bytes, MpiContext& context) {
+  return std::make_unique<MpiArena>(bytes, context);
 }
 
 }  // namespace collbench

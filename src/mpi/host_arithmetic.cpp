@@ -1,30 +1,11 @@
 #include "collbench/mpi/host_arithmetic.hpp"
 
+#include "collbench/mpi/half_kernels.hpp"
 #include "collbench/mpi/small_floats.hpp"
-#include "collbench/mpi/sum_kernels.hpp"
 #include "collbench/mpi/widest_vectors.hpp"
 
 namespace collbench {
 namespace {
-
-const SumKernels& best_sum_kernels() {
-  static const SumKernels best = available_sum_kernels().front();
-  return best;
-}
-
-template <typename Visitor>
-void visit_small_float(DType dtype, Visitor visit) {
-  switch (dtype) {
-    case DType::float16:
-      return visit(Float16{});
-    case DType::bfloat16:
-      return visit(BFloat16{});
-    case DType::float8e4m3:
-      return visit(Float8E4M3{});
-    default:
-      return visit(Float8E5M2{});
-  }
-}
 
 template <typename Format>
 void combine(Reduction reduction, const void* in, void* inout, std::size_t count) {
@@ -139,15 +120,15 @@ void combine_elements(DType dtype, Reduction reduction, const void* in, void* in
   if (is_float8(dtype) || (reduction != Reduction::sum && reduction != Reduction::avg)) {
     return combine_small_floats(dtype, reduction, in, inout, count);
   }
-  const SumKernels& sums = best_sum_kernels();
+  const HalfKernels& sums = best_half_kernels();
   (dtype == DType::float16 ? sums.float16 : sums.bfloat16)(
       static_cast<const std::uint16_t*>(in), static_cast<std::uint16_t*>(inout), count);
 }
 
 void divide_sums(DType dtype, void* sums, std::size_t count, int ranks, double factor) {
   if (dtype == DType::float16) {
-    return best_sum_kernels().scale_float16(static_cast<std::uint16_t*>(sums), count,
-                                            static_cast<float>(factor));
+    return best_half_kernels().scale_float16(static_cast<std::uint16_t*>(sums), count,
+                                             static_cast<float>(factor));
   }
   if (info(dtype).is_float()) {
     return scale_floats(dtype, sums, count, factor);
@@ -156,7 +137,7 @@ void divide_sums(DType dtype, void* sums, std::size_t count, int ranks, double f
 }
 
 std::string_view sum_instructions() {
-  return best_sum_kernels().instructions;
+  return best_half_kernels().instructions;
 }
 
 }  // namespace collbench

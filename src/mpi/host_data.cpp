@@ -10,9 +10,6 @@
 namespace collbench {
 namespace {
 
-// Fits the L1 cache, and divides 2^32, so that positions within a chunk are consecutive.
-constexpr std::uint64_t kChunkElements = 1024;
-
 // Each loop below fixes what its body would branch on, so that it vectorises.
 
 template <PatternKind kKind, bool kIsResult>
@@ -51,14 +48,14 @@ void encode_all(Bits* elements, const std::int32_t* numbers, std::uint32_t count
 }
 
 template <typename Bits>
-void write_chunk_of(Bits* elements, std::uint32_t position, std::uint32_t count,
-                    const Pattern& pattern, const std::int32_t* numbers) {
+void write_values_as(Bits* elements, std::uint32_t position, std::uint32_t count, Pattern pattern,
+                     const std::int32_t* numbers) {
   if (pattern.kind == PatternKind::poison) {
     std::fill_n(elements, count, std::numeric_limits<Bits>::max());
   } else if (pattern.kind == PatternKind::copy) {
-    const std::uint32_t key = pattern.key;
+    pattern.encoding.bytes = sizeof(Bits);
     for (std::uint32_t i = 0; i < count; ++i) {
-      elements[i] = static_cast<Bits>(copied_bits(key, position + i, sizeof(Bits)));
+      elements[i] = static_cast<Bits>(copied_bits(pattern, position + i));
     }
   } else if (pattern.encoding.is_float) {
     encode_all<Bits, true>(elements, numbers, count, pattern.encoding);
@@ -67,18 +64,17 @@ void write_chunk_of(Bits* elements, std::uint32_t position, std::uint32_t count,
   }
 }
 
-COLLBENCH_WIDEST_VECTORS void write_chunk(void* data, std::uint64_t first, std::uint64_t elements,
-                                          const Pattern& pattern) {
-  const std::uint32_t position = pattern_position(first);
-  const auto count = static_cast<std::uint32_t>(elements);
-  alignas(64) std::array<std::int32_t, kChunkElements> numbers;
+// At most kRunElements of them.
+COLLBENCH_WIDEST_VECTORS void write_values(void* data, std::uint32_t position, std::uint32_t count,
+                                           const Pattern& pattern) {
+  alignas(64) std::array<std::int32_t, kRunElements> numbers;
   if (pattern.is_result) {
     make_numbers<true>(numbers.data(), position, count, pattern);
   } else if (pattern.kind != PatternKind::poison && pattern.kind != PatternKind::copy) {
     make_numbers<false>(numbers.data(), position, count, pattern);
   }
   const auto write = [&](auto* typed) {
-    write_chunk_of(typed, position, count, pattern, numbers.data());
+    write_values_as(typed, position, count, pattern, numbers.data());
   };
   switch (pattern.encoding.bytes) {
     case 1:
@@ -92,34 +88,56 @@ COLLBENCH_WIDEST_VECTORS void write_chunk(void* data, std::uint64_t first, std::
   }
 }
 
-}  // namespace
-
-void fill_on_host(std::byte* data, std::uint64_t count, const Pattern& pattern) {
-  for (std::uint64_t first = 0; first < count; first += kChunkElements) {
-    write_chunk(data + first * info(pattern.dtype).bytes, first,
-                std::min(kChunkElements, count - first), pattern);
+// Calls `visit(first, elements, values)` for each run. A long region works out each sequence once,
+// and a short one only the windows that it needs.
+template <typename Visit>
+void for_each_run(std::uint64_t count, const Pattern& pattern, Visit visit) {
+  const std::size_t width = pattern.encoding.bytes;
+  alignas(64) std::array<std::byte, kSequenceValues * sizeof(std::uint64_t)> values;
+  for (std::uint64_t first = 0; first < count; first += kRunElements) {
+    const auto elements =
+        static_cast<std::uint32_t>(std::min<std::uint64_t>(kRunElements, count - first));
+    const std::uint32_t place = place_in_sequence(pattern, first);
+    std::byte* const window = values.data() + place * width;
+    if (count <= kSequenceValues) {
+      write_values(window, place, elements, pattern);
+    } else if (first % kSequenceElements == 0) {
+      for (std::uint32_t done = 0; done < kSequenceValues; done += kRunElements) {
+        write_values(values.data() + done * width, sequence_start(first) + done, kRunElements,
+                     pattern);
+      }
+    }
+    visit(first, elements, window);
   }
 }
 
+}  // namespace
+
+void fill_on_host(std::byte* data, std::uint64_t count, const Pattern& pattern) {
+  const std::size_t width = pattern.encoding.bytes;
+  for_each_run(count, pattern,
+               [&](std::uint64_t first, std::size_t elements, const std::byte* values) {
+                 std::memcpy(data + first * width, values, elements * width);
+               });
+}
+
 CheckResult check_on_host(const std::byte* data, std::uint64_t count, const Pattern& pattern) {
-  const std::size_t width = info(pattern.dtype).bytes;
-  alignas(64) std::array<std::byte, kChunkElements * sizeof(std::uint64_t)> expected;
+  const std::size_t width = pattern.encoding.bytes;
   CheckResult result;
-  for (std::uint64_t first = 0; first < count; first += kChunkElements) {
-    const std::uint64_t elements = std::min(kChunkElements, count - first);
-    const std::byte* const actual = data + first * width;
-    write_chunk(expected.data(), first, elements, pattern);
-    if (std::memcmp(actual, expected.data(), elements * width) == 0) {
-      continue;
-    }
-    for (std::uint64_t i = 0; i < elements; ++i) {
-      if (std::memcmp(actual + i * width, expected.data() + i * width, width) != 0 &&
-          ++result.wrong == 1) {
-        result.first = Mismatch{.index = first + i};
-        std::memcpy(&result.first->actual_bits, actual + i * width, width);
-      }
-    }
-  }
+  for_each_run(count, pattern,
+               [&](std::uint64_t first, std::size_t elements, const std::byte* expected) {
+                 const std::byte* const actual = data + first * width;
+                 if (std::memcmp(actual, expected, elements * width) == 0) {
+                   return;
+                 }
+                 for (std::uint64_t i = 0; i < elements; ++i) {
+                   if (std::memcmp(actual + i * width, expected + i * width, width) != 0 &&
+                       ++result.wrong == 1) {
+                     result.first = Mismatch{.index = first + i};
+                     std::memcpy(&result.first->actual_bits, actual + i * width, width);
+                   }
+                 }
+               });
   return result;
 }
 

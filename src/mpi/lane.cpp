@@ -1,11 +1,13 @@
 #include "collbench/mpi/lane.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "collbench/mpi/host_arithmetic.hpp"
+#include "collbench/mpi/host_copy.hpp"
 #include "collbench/mpi/mpich_workaround.hpp"
+#include "collbench/plan/copy_range.hpp"
+#include "collbench/plan/stopwatch.hpp"
 #include "collbench/world/communicator.hpp"
 
 namespace collbench {
@@ -15,23 +17,24 @@ bool runs_blocking(std::span<const Call> calls, const Plan& plan, bool crowded) 
          !is_unsafe_to_block(calls.front().operation);
 }
 
-MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage, const MpiTypes& types,
-                 MPI_Comm comm, bool crowded)
+MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage,
+                 const MpiContext& context)
     : storage_(storage),
+      timeline_(context.timeline),
       member_(plan.member),
-      calls_(storage, types, comm, plan.member),
+      calls_(storage, context.types, context.lanes[lane].get(), plan.member),
       recorded_(plan.recorded) {
   for (const Step& step : plan.steps) {
     if (step.lane != lane) {
       continue;
     }
     if (const auto* copy = std::get_if<Copy>(&step.action)) {
-      tasks_.push_back({.segments = copy->segments});
+      tasks_.push_back({.copy = copy});
       continue;
     }
     for (std::span rest = std::get<Launch>(step.action).calls; !rest.empty();) {
       const std::size_t slice = std::min(rest.size(), kMaxCallsInFlight);
-      add_slice(rest.first(slice), runs_blocking(rest.first(slice), plan, crowded));
+      add_slice(rest.first(slice), runs_blocking(rest.first(slice), plan, context.group.crowded()));
       rest = rest.subspan(slice);
     }
   }
@@ -93,8 +96,8 @@ void MpiLane::resume() {
 }
 
 void MpiLane::run(const Task& task) {
-  for (const Segment& segment : task.segments) {
-    std::memcpy(storage_.at(segment.to), storage_.at(segment.from), segment.bytes);
+  if (task.copy != nullptr) {
+    return run(*task.copy);
   }
   for (const Average& each : task.averages) {
     divide_sums(each.dtype, storage_.at(each.sums), each.count, member_.ranks, each.factor);
@@ -112,6 +115,15 @@ void MpiLane::run(const Task& task) {
   } else {
     issue(task, CallMode::nonblocking);
   }
+}
+
+void MpiLane::run(const Copy& copy) const {
+  if (copy_us_ == nullptr || copy.kind == CopyKind::placement) {
+    return in_range_of(copy, timeline_, [&] { copy_on_host(copy, storage_); });
+  }
+  const Stopwatch copying;
+  in_range_of(copy, timeline_, [&] { copy_on_host(copy, storage_); });
+  *copy_us_ += copying.elapsed_us();
 }
 
 void MpiLane::issue(const Task& task, CallMode mode) {

@@ -6,8 +6,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "collbench/nccl/arena.hpp"
 #include "collbench/nccl/calls.hpp"
-#include "collbench/nccl/executable.hpp"
 #include "collbench/nccl/platform.hpp"
 #include "collbench/nccl/support.hpp"
 #include "collbench/workload/errors.hpp"
@@ -127,8 +127,8 @@ class NcclBackend final : public Backend {
     return free;
   }
 
-  std::unique_ptr<Executable> allocate(const Plan& plan) override {
-    return make_nccl_executable(plan, context_);
+  std::unique_ptr<Arena> allocate(std::uint64_t bytes, Registration registration) override {
+    return std::make_unique<NcclArena>(context_, bytes, registration);
   }
 
   void start_profiler() override { check_cuda(cudaProfilerStart(), "cudaProfilerStart"); }

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <thread>
 
-#include "collbench/nccl/registration.hpp"
+#include "collbench/nccl/device_copies.hpp"
+#include "collbench/plan/copy_range.hpp"
 #include "collbench/plan/stopwatch.hpp"
 #include "collbench/plan/storage.hpp"
 #include "collbench/workload/errors.hpp"
@@ -16,26 +18,21 @@ namespace {
 // The other lanes fork from it after the start event and join it before the stop event.
 class NcclExecutable final : public Executable {
  public:
-  NcclExecutable(const Plan& plan, NcclContext& context)
+  NcclExecutable(const Plan& plan, NcclArena& arena)
       : plan_(plan),
-        context_(context),
-        main_(context.lanes.front()),
-        storage_(plan, device_allocator(context.nccl, plan.registration), context.timeline) {
-    for (const auto buffer : storage_.lasting()) {
-      check_cuda(cudaMemsetAsync(buffer.data(), 0, buffer.size(), main_.stream()),
-                 "cudaMemsetAsync");
+        arena_(arena),
+        context_(arena.context()),
+        main_(context_.lanes.front()),
+        storage_(arena.storage_for(plan)),
+        copies_(plan) {
+    if (!storage_.moves()) {
+      copies_.upload(storage_, main_.stream());
+      check_cuda(cudaStreamSynchronize(main_.stream()), "cudaStreamSynchronize");
     }
-    check_cuda(cudaStreamSynchronize(main_.stream()), "cudaStreamSynchronize");
   }
 
   void construct() override {
-    while (context_.lanes.size() < plan_.lanes) {
-      context_.lanes.emplace_back(context_.nccl, context_.group, context_.lanes.size());
-    }
-    for (std::size_t lane = 0; lane < plan_.lanes && plan_.registration != Registration::none;
-         ++lane) {
-      register_with(context_.lanes[lane]);
-    }
+    arena_.connect(plan_.lanes);
     if (plan_.recorded) {
       // NCCL connects at an algorithm's first use, which is better kept out of a capture.
       enqueue_steps();
@@ -60,7 +57,10 @@ class NcclExecutable final : public Executable {
   void launch(std::uint64_t batches) override {
     host_clock_.restart();
     record(start_);
-    storage_.allocate_per_repeat();
+    if (storage_.moves()) {
+      storage_.allocate_per_repeat();
+      copies_.upload(storage_, main_.stream());
+    }
     for (; long_graph_ && batches >= plan_.batches_per_graph; batches -= plan_.batches_per_graph) {
       replay(long_graph_);
     }
@@ -82,16 +82,23 @@ class NcclExecutable final : public Executable {
     return {1000.0 * milliseconds, launch_us_};
   }
 
- private:
-  void register_with(NcclLane& lane) {
-    // NCCL 2.27 never reuses a window's addresses, and has only one GPU's worth of them.
-    if (plan_.registration == Registration::symmetric && context_.nccl.is_before(28)) {
-      lane.renew_communicator();
+  // No event can be timed inside a graph, so the copies run once more without the calls.
+  CopyTiming time_copies() override {
+    if (plan_.recorded && !copies_graph_) {
+      copies_graph_ = capture(1, Steps::packing);
+      replay(copies_graph_);
     }
-    for (const auto buffer : storage_.lasting()) {
-      registered_.emplace_back(context_.nccl, lane.communicator(), buffer, plan_.registration);
-    }
+    launch(1);
+    const double batch_us = wait().elapsed_us;
+    host_clock_.restart();
+    record(start_);
+    copies_graph_ ? replay(copies_graph_) : enqueue_steps(Steps::packing);
+    record(stop_);
+    return {batch_us, std::min(batch_us, wait().elapsed_us)};
   }
+
+ private:
+  enum class Steps : std::uint8_t { all, packing };
 
   void record(const Event& event) const {
     if (!context_.settings.host_clock) {
@@ -105,13 +112,18 @@ class NcclExecutable final : public Executable {
 
   // Steps go out in the plan's order, which is the same on every rank: several communicators
   // can deadlock otherwise.
-  void enqueue_steps() const {
+  void enqueue_steps(Steps steps = Steps::all) const {
     for (std::size_t side = 1; side < plan_.lanes; ++side) {
       context_.lanes[side].wait_for(main_);
     }
     for (const Step& step : plan_.steps) {
-      std::visit([&](const auto& action) { context_.lanes[step.lane].enqueue(action, storage_); },
-                 step.action);
+      const NcclLane& lane = context_.lanes[step.lane];
+      const auto* const copy = std::get_if<Copy>(&step.action);
+      if (copy == nullptr && steps == Steps::all) {
+        lane.enqueue(std::get<Launch>(step.action), storage_);
+      } else if (copy != nullptr && (steps == Steps::all || copy->kind != CopyKind::placement)) {
+        in_range_of(*copy, context_.timeline, [&] { copies_.enqueue(*copy, lane.stream()); });
+      }
     }
     for (std::size_t side = 1; side < plan_.lanes; ++side) {
       main_.wait_for(context_.lanes[side]);
@@ -119,12 +131,12 @@ class NcclExecutable final : public Executable {
   }
 
   // The timing events stay outside: one that is recorded during a capture cannot be timed.
-  GraphExec capture(std::uint64_t batches) const {
+  GraphExec capture(std::uint64_t batches, Steps steps = Steps::all) const {
     // Thread-local, or calls made by NCCL's own threads would invalidate the capture.
     check_cuda(cudaStreamBeginCapture(main_.stream(), cudaStreamCaptureModeThreadLocal),
                "cudaStreamBeginCapture");
     for (std::uint64_t batch = 0; batch < batches; ++batch) {
-      enqueue_steps();
+      enqueue_steps(steps);
     }
     cudaGraph_t captured = nullptr;
     check_cuda(cudaStreamEndCapture(main_.stream(), &captured), "cudaStreamEndCapture");
@@ -159,23 +171,24 @@ class NcclExecutable final : public Executable {
   }
 
   const Plan& plan_;
+  NcclArena& arena_;
   NcclContext& context_;
   const NcclLane& main_;
   Storage storage_;
+  DeviceCopies copies_;
   Event start_ = make_timing_event();
   Event stop_ = make_timing_event();
-  // In this order: graphs must go before the registrations, and those before the memory.
-  std::deque<RegisteredBuffer> registered_;
   GraphExec graph_;
   GraphExec long_graph_;
+  GraphExec copies_graph_;
   Stopwatch host_clock_;
   double launch_us_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Executable> make_nccl_executable(const Plan& plan, NcclContext& context) {
-  return std::make_unique<NcclExecutable>(plan, context);
+std::unique_ptr<Executable> make_nccl_executable(const Plan& plan, NcclArena& arena) {
+  return std::make_unique<NcclExecutable>(plan, arena);
 }
 
 }  // namespace collbench

@@ -47,14 +47,6 @@ void NcclLane::enqueue(const Launch& launch, const Storage& storage) const {
   nccl_.check(nccl_.group_end(), "ncclGroupEnd");
 }
 
-void NcclLane::enqueue(const Copy& copy, const Storage& storage) const {
-  for (const Segment& segment : copy.segments) {
-    check_cuda(cudaMemcpyAsync(storage.at(segment.to), storage.at(segment.from), segment.bytes,
-                               cudaMemcpyDeviceToDevice, stream()),
-               "cudaMemcpyAsync");
-  }
-}
-
 void NcclLane::wait_for(const NcclLane& other) const {
   check_cuda(cudaEventRecord(other.progress_.get(), other.stream()), "cudaEventRecord");
   check_cuda(cudaStreamWaitEvent(stream(), other.progress_.get(), 0), "cudaStreamWaitEvent");

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <array>
+
 #include "collbench/plan/plan.hpp"
 #include "collbench/workload/sizes.hpp"
 #include "collbench/workload/text.hpp"
@@ -49,7 +51,13 @@ void add_step(Lines& lines, const Plan& plan, std::size_t lane, const Launch& la
 }
 
 void add_step(Lines& lines, const Plan& /*plan*/, std::size_t lane, const Copy& copy) {
-  lines.add("stream {}: copy {}", lane, count_of(copy.segments.size(), "segment"));
+  constexpr std::array kVerbs{"copy", "pack", "unpack"};
+  const Conversion& types = copy.conversion;
+  lines.add("stream {}: {} {}{}", lane, kVerbs.at(static_cast<std::size_t>(copy.kind)),
+            count_of(copy.segments.size(), "segment"),
+            types.converts()
+                ? fmt::format(" from {} to {}", info(types.from).name, info(types.to).name)
+                : "");
   for (const Segment& segment : copy.segments) {
     lines.add("  {} bytes from {} to {}", segment.bytes, show(segment.from), show(segment.to));
   }
@@ -60,7 +68,10 @@ void add_step(Lines& lines, const Plan& /*plan*/, std::size_t lane, const Copy& 
 std::string plan_text(const Plan& plan) {
   Lines lines;
   const std::uint64_t lasting = plan.buffers.front().bytes;
-  lines.add("buffer 0: {} bytes, allocated once", lasting);
+  lines.add("buffer 0: {} bytes, allocated once{}", lasting,
+            plan.staging_bytes == 0
+                ? ""
+                : fmt::format("; the first {} are for packing", plan.staging_bytes));
   if (plan.buffers.size() > 1) {
     lines.add("{} more: {} bytes, allocated in each repeat",
               count_of(plan.buffers.size() - 1, "buffer"), memory_bytes(plan) - lasting);

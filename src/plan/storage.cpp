@@ -4,41 +4,28 @@
 
 namespace collbench {
 
-Storage::Storage(const Plan& plan, Allocator allocator, const Timeline& timeline)
-    : allocator_(std::move(allocator)), timeline_(timeline) {
-  memory_.reserve(plan.buffers.size());
-  for (std::size_t buffer = 0; buffer < plan.buffers.size(); ++buffer) {
-    // An empty tensor still gets an address: libraries check their pointers.
-    const std::uint64_t bytes = std::max<std::uint64_t>(plan.buffers[buffer].bytes, 1);
-    memory_.emplace_back(nullptr, Releaser{&allocator_, bytes});
-    if (plan.buffers[buffer].allocation == Allocation::per_repeat) {
-      per_repeat_.push_back(buffer);
-    } else {
-      allocate(buffer);
-      lasting_.emplace_back(at({buffer, 0}), bytes);
-    }
-  }
+// An empty tensor still gets an address: libraries check their pointers.
+Memory::Memory(const Allocator& allocator, std::uint64_t bytes)
+    : memory_(nullptr, {&allocator, std::max<std::uint64_t>(bytes, 1)}) {
+  memory_.reset(allocator.allocate(memory_.get_deleter().bytes));
+}
+
+Storage::Storage(const Plan& plan, const Memory& lasting, const Allocator& allocator,
+                 const Timeline& timeline)
+    : plan_(plan), allocator_(allocator), timeline_(timeline), starts_(plan.buffers.size()) {
+  starts_.front() = lasting.bytes().data();
+  per_repeat_.reserve(plan.buffers.size() - 1);
 }
 
 void Storage::allocate_per_repeat() {
-  if (per_repeat_.empty()) {
+  if (!moves()) {
     return;
   }
   const auto range = timeline_.range(Phase::allocate);
-  for (const std::size_t buffer : per_repeat_) {
-    allocate(buffer);
+  for (std::size_t buffer = 1; buffer < starts_.size(); ++buffer) {
+    starts_[buffer] =
+        per_repeat_.emplace_back(allocator_, plan_.buffers[buffer].bytes).bytes().data();
   }
-}
-
-void Storage::release_per_repeat() {
-  for (const std::size_t buffer : per_repeat_) {
-    memory_[buffer].reset();
-  }
-}
-
-void Storage::allocate(std::size_t buffer) {
-  auto& memory = memory_[buffer];
-  memory.reset(allocator_.allocate(memory.get_deleter().bytes));
 }
 
 }  // namespace collbench

@@ -4,7 +4,17 @@
 
 #include <array>
 
+#include "collbench/workload/sizes.hpp"
+
 namespace collbench {
+namespace {
+
+NamePart limit_part(std::string_view key, std::optional<std::uint64_t> bytes, std::uint64_t usual) {
+  return {bytes ? fmt::format("{}:{}", key, format_bytes(*bytes)) : "",
+          bytes.value_or(usual) == usual};
+}
+
+}  // namespace
 
 std::string_view name_of(TimingMethod method) {
   constexpr std::array<std::string_view, 3> kNames{"isolated", "pipelined", "nccl-tests"};
@@ -33,8 +43,11 @@ std::vector<NamePart> name_parts(const CaseId& id) {
       {fmt::format("root:{}", id.root), id.root == 0},
       {fmt::format("groups:{}", id.partition->name), no_groups},
       {fmt::format("job_ranks:{}", id.partition->job_ranks), no_groups},
+      {id.wire ? fmt::format("wire:{}", info(*id.wire).name) : "", !id.wire},
+      limit_part("bucket", id.bucket_bytes, kDefaultBucketBytes),
+      limit_part("pack_below", id.pack_below, kDefaultPackBelow),
       {fmt::format("streams:{}", id.streams), id.streams == 1},
-      {"graph:1", !id.graph},
+      {id.graph ? "graph:1" : "", !id.graph},
       {fmt::format("alloc:{}", name_of(id.allocation)), id.allocation == Allocation::once},
       {fmt::format("register:{}", name_of(id.registration)), id.registration == Registration::none},
       {fmt::format("timing:{}", name_of(pacing.method)), isolated},

@@ -37,6 +37,10 @@ Counters rate_counters(const CaseId& id, double time_us) {
   Counters counters{{"bytes", static_cast<double>(id.bytes)},
                     {"tensors", static_cast<double>(id.layout->sizes.size())},
                     {"ranks", id.ranks}};
+  if (id.wire) {
+    const std::uint64_t elements = id.bytes / info(*id.wire).bytes;
+    counters["tensor_bytes"] = static_cast<double>(elements * info(id.dtype).bytes);
+  }
   if (const auto algorithm = algorithm_bandwidth(id, time_us)) {
     counters["algbw_GBps"] = *algorithm;
   }
@@ -46,7 +50,9 @@ Counters rate_counters(const CaseId& id, double time_us) {
   return counters;
 }
 
-Counters all_counters(const CaseId& id, const Measurement& measurement, const Summary& summary) {
+Counters all_counters(const CaseResult& measured, const Summary& summary) {
+  const CaseId& id = measured.id;
+  const Measurement& measurement = measured.measurement.value();
   Counters counters = rate_counters(id, summary.median);
   counters.insert({{"min_us", summary.min},
                    {"mean_us", summary.mean},
@@ -64,6 +70,16 @@ Counters all_counters(const CaseId& id, const Measurement& measurement, const Su
                      {"group_max_us", spread->max_us}});
     if (spread->percent) {
       counters["group_spread_pct"] = *spread->percent;
+    }
+  }
+  if (measurement.copy_share || measured.standing) {
+    counters["extra_bytes"] = static_cast<double>(measurement.extra_bytes);
+    counters["copy_pct"] = 100 * measurement.copy_share.value_or(0);
+  }
+  if (const auto& standing = measured.standing) {
+    counters["place"] = static_cast<double>(standing->place);
+    if (standing->ratio_to_best) {
+      counters["ratio_to_best"] = *standing->ratio_to_best;
     }
   }
   if (measurement.checked) {

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "collbench/results/google_benchmark.hpp"
+#include "collbench/results/ranking.hpp"
 #include "collbench/results/rows.hpp"
 
 namespace collbench {
@@ -68,6 +69,13 @@ Json settings_of(const CaseId& id) {
                 {"across_ranks", name_of(id.pacing.across)},
                 {"bytes", id.bytes},
                 {"calls", id.calls}};
+  if (id.wire) {
+    settings["wire_dtype"] = info(*id.wire).name;
+  }
+  if (id.bucket_bytes || id.pack_below) {
+    settings[id.bucket_bytes ? "bucket_size" : "pack_below"] =
+        id.bucket_bytes ? *id.bucket_bytes : *id.pack_below;
+  }
   if (describe(id.collective).reduces) {
     settings["op"] = name_of(id.reduction);
   }
@@ -95,6 +103,10 @@ Json case_of(const CaseResult& result) {
     if (!measurement->group_median_us.empty()) {
       entry["group_median_us"] = measurement->group_median_us;
     }
+    if (result.standing) {
+      entry["round_median_us"] = measurement->round_median_us;
+      entry["within_noise_of_best"] = result.standing->is_within_noise;
+    }
     return entry;
   }
   entry["reason"] = result.failure.reason;
@@ -103,6 +115,46 @@ Json case_of(const CaseResult& result) {
     entry["wrong"] = result.failure.wrong;
   }
   return entry;
+}
+
+Json choice_of(const CaseResult& result, const CaseResult* grouped) {
+  Json choice{{"name", name_of(result.id)}, {"flags", launch_flags(result.id)}};
+  if (const auto gain = grouped == nullptr
+                            ? std::nullopt
+                            : speedup_of(*result.measurement, *grouped->measurement)) {
+    choice["speedup"] = gain->factor;
+    if (gain->interval) {
+      choice["speedup_low"] = gain->interval->low;
+      choice["speedup_high"] = gain->interval->high;
+    }
+    choice["within_noise"] = !gain->is_clear_gain() && !gain->is_clear_loss();
+  }
+  if (result.id.bucket_bytes) {
+    choice["bucket_cap_mb"] = framework_bucket(result.id).bucket_cap_mb;
+    choice["reduce_bucket_size"] = framework_bucket(result.id).reduce_bucket_size;
+  }
+  return choice;
+}
+
+Json tuning_of(std::span<const CaseResult> finalists, const Search& search) {
+  const Advice advice = advice_from(finalists, search);
+  Json tuning{{"repetition", finalists.front().repetition}};
+  for (const auto& role :
+       {std::pair{"pick", advice.pick}, {"bucketed", advice.bucketed}, {"floor", advice.floor}}) {
+    if (role.second != nullptr) {
+      tuning[role.first] = choice_of(*role.second, advice.grouped);
+    }
+  }
+  Json& trials = tuning["trials"] = Json::array();
+  for (const Trial& trial : search.trials) {
+    Json& entry = trials.emplace_back(Json{{"name", name_of(trial.id)}, {"rounds", trial.rounds}});
+    if (!trial.reason.empty()) {
+      entry["reason"] = trial.reason;
+    } else if (trial.repeats > 0) {
+      entry.update({{"repeats", trial.repeats}, {"median_us", trial.median_us}});
+    }
+  }
+  return tuning;
 }
 
 std::string on_one_line(const Json& value) {
@@ -138,8 +190,8 @@ std::string result_json(const Run& run) {
   add_context(document["context"], run.info);
   document["benchmarks"] = benchmarks_of(run);
   Json cases = Json::array();
-  for (const CaseResult& result : run.results) {
-    cases.push_back(case_of(result));
+  for (const CaseResult* const result : in_case_order(run)) {
+    cases.push_back(case_of(*result));
   }
   std::vector<std::string> notes = run.info.notes;
   notes.insert(notes.end(), run.info.warnings.begin(), run.info.warnings.end());
@@ -151,6 +203,12 @@ std::string result_json(const Run& run) {
     document["collbench"]["groups"] = run.info.partition->groups;
   }
   document["collbench"]["cases"] = std::move(cases);
+  for (const Comparison& comparison : run.comparisons) {
+    if (comparison.search) {
+      document["collbench"]["tuning"].push_back(
+          tuning_of(run.results_of(comparison), *comparison.search));
+    }
+  }
   std::string out;
   write(out, document, 0);
   return out + '\n';

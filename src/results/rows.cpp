@@ -29,11 +29,12 @@ void add_aggregates(std::vector<Row>& rows, const CaseId& id, const std::vector<
   }
 }
 
-void add_case(std::vector<Row>& rows, std::span<const CaseResult> repetitions, std::size_t family,
-              const std::string& backend) {
+void add_case(std::vector<Row>& rows, std::span<const CaseResult* const> repetitions,
+              std::size_t family, const std::string& backend) {
   std::vector<double> real;
   std::vector<double> cpu;
-  for (const CaseResult& result : repetitions) {
+  for (const CaseResult* const repetition : repetitions) {
+    const CaseResult& result = *repetition;
     if (!result.measurement) {
       continue;
     }
@@ -47,22 +48,35 @@ void add_case(std::vector<Row>& rows, std::span<const CaseResult> repetitions, s
                     .iterations = measurement.samples_us.size(),
                     .real_time = summary.median,
                     .cpu_time = measurement.launch_us,
-                    .counters = all_counters(result.id, measurement, summary)});
+                    .counters = all_counters(result, summary)});
     real.push_back(summary.median);
     cpu.push_back(measurement.launch_us);
   }
   if (real.size() > 1) {
-    add_aggregates(rows, repetitions.front().id, real, cpu);
+    add_aggregates(rows, repetitions.front()->id, real, cpu);
   }
 }
 
 }  // namespace
 
+std::vector<const CaseResult*> in_case_order(const Run& run) {
+  std::vector<const CaseResult*> ordered;
+  ordered.reserve(run.results.size());
+  for (const CaseResult& result : run.results) {
+    ordered.push_back(&result);
+  }
+  std::ranges::stable_sort(ordered, {}, &CaseResult::number);
+  return ordered;
+}
+
 std::vector<Row> rows_of(const Run& run) {
+  const std::vector<const CaseResult*> ordered = in_case_order(run);
   std::vector<Row> rows;
   std::size_t family = 0;
-  for (std::span rest = run.results; !rest.empty(); ++family) {
-    const std::size_t repetitions = std::min(rest.size(), run.info.repetitions);
+  for (std::span rest = ordered; !rest.empty(); ++family) {
+    const std::size_t repetitions = static_cast<std::size_t>(
+        std::ranges::upper_bound(rest, rest.front()->number, {}, &CaseResult::number) -
+        rest.begin());
     add_case(rows, rest.first(repetitions), family, run.info.backend);
     rest = rest.subspan(repetitions);
   }

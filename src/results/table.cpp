@@ -5,10 +5,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <map>
 
+#include "collbench/results/figure.hpp"
 #include "collbench/results/metrics.hpp"
+#include "collbench/results/ranking_text.hpp"
 #include "collbench/results/statistics.hpp"
 #include "collbench/workload/text.hpp"
 
@@ -16,16 +17,6 @@ namespace collbench {
 namespace {
 
 constexpr std::size_t kLayoutPart = 1;
-constexpr const char* kUndefined = "-";
-
-// Four significant digits, without an exponent.
-std::string figure(std::optional<double> value) {
-  if (!value) {
-    return kUndefined;
-  }
-  const int magnitude = *value > 0 ? static_cast<int>(std::floor(std::log10(*value))) : 3;
-  return fmt::format("{:.{}f}", *value, std::clamp(3 - magnitude, 0, 6));
-}
 
 // "2 x A, 1 x B", cut short for a large cluster.
 std::string tally(const std::vector<RankInfo>& ranks, std::string RankInfo::*field,
@@ -62,6 +53,35 @@ std::string group_line(const CaseResult& result, const RunInfo& info) {
                      spread.slowest, list_ranks(ranks), tally(members, &RankInfo::host, false),
                      figure(spread.max_us), figure(spread.min_us),
                      spread.percent ? fmt::format("{:.1f}%", *spread.percent) : kUndefined);
+}
+
+// After a case's last repetition.
+std::string aggregate_line(const Run& run, std::size_t result) {
+  const CaseResult& last = run.results[result];
+  std::vector<double> latencies;
+  for (bool more = last.repetition > 0 && last.repetition + 1 == run.info.repetitions; more;
+       --result) {
+    const CaseResult& each = run.results[result];
+    if (each.number == last.number && each.measurement) {
+      latencies.push_back(median(each.measurement->samples_us));
+    }
+    more = result > 0 && (each.number != last.number || each.repetition > 0);
+  }
+  if (latencies.size() < 2) {
+    return "";
+  }
+  return fmt::format("  latency over {} repetitions: mean {}, median {}, stddev {} us\n",
+                     latencies.size(), figure(mean(latencies)), figure(median(latencies)),
+                     figure(standard_deviation(latencies)));
+}
+
+// That of the comparison which ends just before this result, if one does.
+std::string ranking_before(const Run& run, std::size_t result) {
+  const auto end_of = [](const Comparison& each) { return each.first + each.count; };
+  const auto found = std::ranges::lower_bound(run.comparisons, result, {}, end_of);
+  return found != run.comparisons.end() && end_of(*found) == result
+             ? comparison_text(run.results_of(*found), *found)
+             : "";
 }
 
 std::string groups_of(const Partition& partition) {
@@ -116,29 +136,21 @@ std::string Table::header(const RunInfo& info) const {
   for (const std::string& note : info.notes) {
     add("note", note);
   }
-  return text + "\n" +
-         line("layout", {"tensors", "bytes", "latency us", "95% interval", "p99 us", "algbw GB/s",
-                         "busbw GB/s", "repeats", "check"});
+  return text + columns();
+}
+
+std::string Table::columns() const {
+  return fmt::format("\n{}",
+                     line("layout", {"tensors", "bytes", "latency us", "95% interval", "p99 us",
+                                     "algbw GB/s", "busbw GB/s", "repeats", "check"}));
 }
 
 std::string Table::rows(const Run& run, std::size_t result) const {
   const CaseResult& last = run.results.at(result);
-  std::vector<double> latencies;
-  if (last.repetition + 1 == run.info.repetitions) {
-    for (const CaseResult& each :
-         std::span(run.results).first(result + 1).last(run.info.repetitions)) {
-      if (each.measurement) {
-        latencies.push_back(median(each.measurement->samples_us));
-      }
-    }
-  }
-  std::string text = row(last) + group_line(last, run.info);
-  if (latencies.size() < 2) {
-    return text;
-  }
-  return fmt::format("{}  latency over {} repetitions: mean {}, median {}, stddev {} us\n", text,
-                     latencies.size(), figure(mean(latencies)), figure(median(latencies)),
-                     figure(standard_deviation(latencies)));
+  const bool follows_ranking = !ranking_before(run, result).empty();
+  return fmt::format("{}{}{}{}{}", follows_ranking ? columns() : "", row(last),
+                     group_line(last, run.info), aggregate_line(run, result),
+                     ranking_before(run, result + 1));
 }
 
 std::string Table::row(const CaseResult& result) const {
@@ -171,7 +183,7 @@ std::string Table::label(const CaseId& id) const {
   std::vector<std::string> own;
   const std::vector<NamePart> parts = name_parts(id);
   for (std::size_t part = 0; part < parts.size(); ++part) {
-    if (varies_[part]) {
+    if (varies_[part] && !parts[part].text.empty()) {
       own.push_back(parts[part].text);
     }
   }

@@ -11,8 +11,9 @@ namespace collbench {
 namespace {
 
 // In the order of Phase.
-constexpr std::array kPhaseNames{"allocate", "construct", "warmup", "measure",
-                                 "repeat",   "launch",    "wait",   "validate"};
+constexpr std::array kPhaseNames{"allocate", "construct", "warmup",    "measure",
+                                 "repeat",   "launch",    "wait",      "validate",
+                                 "pack",     "unpack",    "copy-share"};
 
 nvtxEventAttributes_t attributes_of(nvtxStringHandle_t message,
                                     std::optional<std::uint64_t> payload) {

@@ -11,15 +11,24 @@
 
 namespace collbench {
 
-DType parse_dtype(std::string_view text) {
+std::optional<DType> find_dtype(std::string_view text) {
   const std::string wanted = lower_case(trim(text));
-  std::string names;
   for (const DTypeInfo& type : kDTypes) {
     const auto aliases = split(type.aliases, ',');
     if (wanted == type.name || wanted == type.nccl_tests_name ||
         std::find(aliases.begin(), aliases.end(), wanted) != aliases.end()) {
       return type.dtype;
     }
+  }
+  return std::nullopt;
+}
+
+DType parse_dtype(std::string_view text) {
+  if (const auto dtype = find_dtype(text)) {
+    return *dtype;
+  }
+  std::string names;
+  for (const DTypeInfo& type : kDTypes) {
     names += fmt::format("{}, ", type.name);
   }
   throw InputError(

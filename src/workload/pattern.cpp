@@ -55,7 +55,7 @@ void make_sum(Pattern& pattern, const DTypeInfo& type) {
 }
 
 // A factor that is no power of two fills the type's fraction, so only doubling it is exact.
-void make_average(Pattern& pattern, const DTypeInfo& type) {
+void make_average(Pattern& pattern, const DTypeInfo& type, DType wire) {
   if (!type.is_float() || std::has_single_bit(pattern.ranks)) {
     make_sum(pattern, type);
   } else {
@@ -63,7 +63,8 @@ void make_average(Pattern& pattern, const DTypeInfo& type) {
     pattern.contributors = 2;
   }
   if (pattern.is_result && type.is_float()) {
-    pattern.encoding.scale *= average_factor(type.dtype, static_cast<int>(pattern.ranks));
+    pattern.encoding.scale *=
+        converted_factor(average_factor(wire, static_cast<int>(pattern.ranks)), pattern.dtype);
   } else if (pattern.is_result) {
     pattern.encoding.divisor = pattern.ranks;
   }
@@ -91,15 +92,32 @@ void make_extreme(Pattern& pattern, const DTypeInfo& type, bool largest) {
   pattern.encoding.step *= is_unsigned ? 3 : 2;
 }
 
-Pattern reduction_pattern(Pattern pattern, Reduction reduction) {
-  const DTypeInfo& type = info(pattern.dtype);
-  pattern.encoding = plain_encoding(type);
+const DTypeInfo& coarser_of(PatternTypes types) {
+  return info(info(types.wire).fraction_bits < info(types.stored).fraction_bits ? types.wire
+                                                                                : types.stored);
+}
+
+// Leaves the sign, four exponents that every float has, and the fraction bits that both types have.
+void keep_exact_on_wire(Pattern& pattern, PatternTypes types) {
+  constexpr std::uint64_t kLowExponentBits = 3;
+  const DTypeInfo& type = info(types.stored);
+  const int shared = coarser_of(types).fraction_bits;
+  pattern.kept_bits = (std::uint64_t{1} << (type.bits() - 1)) |
+                      (((std::uint64_t{4} << shared) - 1) << (type.fraction_bits - shared));
+  pattern.set_bits = (static_cast<std::uint64_t>(type.exponent_bias()) & ~kLowExponentBits)
+                     << type.fraction_bits;
+}
+
+Pattern reduction_pattern(Pattern pattern, PatternTypes types, Reduction reduction) {
+  const DTypeInfo& type = coarser_of(types);
+  pattern.dtype = types.stored;
+  pattern.encoding = plain_encoding(info(types.stored));
   switch (reduction) {
     case Reduction::sum:
       make_sum(pattern, type);
       break;
     case Reduction::avg:
-      make_average(pattern, type);
+      make_average(pattern, type, types.wire);
       break;
     case Reduction::prod:
       make_product(pattern, type);
@@ -118,27 +136,29 @@ Pattern poison_pattern(DType dtype) {
   return {.kind = PatternKind::poison, .dtype = dtype, .encoding = {.bytes = info(dtype).bytes}};
 }
 
-Pattern copy_pattern(DType dtype, PatternSeed seed, int rank) {
-  return {.kind = PatternKind::copy,
-          .dtype = dtype,
-          .key = make_key(seed, static_cast<std::uint64_t>(rank)),
-          .encoding = {.bytes = info(dtype).bytes}};
+Pattern copy_pattern(PatternTypes types, PatternSeed seed, int rank) {
+  Pattern pattern{.kind = PatternKind::copy,
+                  .dtype = types.stored,
+                  .key = make_key(seed, static_cast<std::uint64_t>(rank)),
+                  .encoding = {.bytes = info(types.stored).bytes}};
+  if (types.wire != types.stored) {
+    keep_exact_on_wire(pattern, types);
+  }
+  return pattern;
 }
 
-Pattern operand_pattern(DType dtype, Reduction reduction, PatternSeed seed, int rank, int ranks) {
-  return reduction_pattern({.dtype = dtype,
-                            .key = make_key(seed, 0),
+Pattern operand_pattern(PatternTypes types, Reduction reduction, PatternSeed seed, int rank,
+                        int ranks) {
+  return reduction_pattern({.key = make_key(seed, 0),
                             .rank = static_cast<std::uint32_t>(rank),
                             .ranks = static_cast<std::uint32_t>(ranks)},
-                           reduction);
+                           types, reduction);
 }
 
-Pattern result_pattern(DType dtype, Reduction reduction, PatternSeed seed, int ranks) {
-  return reduction_pattern({.dtype = dtype,
-                            .is_result = true,
-                            .key = make_key(seed, 0),
-                            .ranks = static_cast<std::uint32_t>(ranks)},
-                           reduction);
+Pattern result_pattern(PatternTypes types, Reduction reduction, PatternSeed seed, int ranks) {
+  return reduction_pattern(
+      {.is_result = true, .key = make_key(seed, 0), .ranks = static_cast<std::uint32_t>(ranks)},
+      types, reduction);
 }
 
 }  // namespace collbench

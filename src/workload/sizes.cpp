@@ -137,4 +137,16 @@ std::string format_sizes(const std::vector<TensorSize>& sizes) {
   return list;
 }
 
+std::string format_bytes(std::uint64_t bytes) {
+  std::string_view unit;
+  for (const std::string_view larger : {"K", "M", "G"}) {
+    if (bytes == 0 || bytes % 1024 != 0) {
+      break;
+    }
+    bytes /= 1024;
+    unit = larger;
+  }
+  return fmt::format("{}{}", bytes, unit);
+}
+
 }  // namespace collbench

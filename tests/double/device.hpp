@@ -41,6 +41,9 @@ struct Allocation {
   int registrations = 0;
 };
 
+// Far less than a collective's microsecond, so that a time tells how many of each ran.
+inline constexpr double kCopyMicroseconds = 1.0 / 1024;
+
 struct Device {
   Device() = default;
   Device(const Device&) = delete;
@@ -52,8 +55,7 @@ struct Device {
   std::vector<cudaStream_t> streams;
   int other_handles = 0;
 
-  // Each collective takes one microsecond and nothing else takes any, so a test knows exactly how
-  // many ran between two events.
+  // Only collectives and the copy kernel take time, so a test knows what ran between two events.
   double clock_us = 0;
   bool stalled = false;
 };

@@ -15,13 +15,9 @@ namespace {
 using Exact = long double;
 static_assert(std::numeric_limits<Exact>::digits >= 64);
 
-std::uint64_t bits_at(const Pattern& pattern, std::uint64_t index) {
-  return pattern_bits(pattern, pattern_position(index));
-}
-
 Exact value(const Pattern& pattern, std::uint64_t index) {
   const DTypeInfo& type = info(pattern.dtype);
-  const std::uint64_t bits = bits_at(pattern, index);
+  const std::uint64_t bits = pattern_bits(pattern, index);
   if (type.is_float()) {
     return decode(type.dtype, bits);
   }
@@ -133,7 +129,7 @@ TEST(Pattern, AnAveragesFactorIsRoundedToItsType) {
 double agreement(const Pattern& left, const Pattern& right, std::uint64_t shift = 0) {
   int same = 0;
   for (std::uint64_t index = 0; index < 4096; ++index) {
-    same += bits_at(left, index) == bits_at(right, index + shift) ? 1 : 0;
+    same += pattern_bits(left, index) == pattern_bits(right, index + shift) ? 1 : 0;
   }
   return same / 4096.0;
 }

@@ -26,6 +26,8 @@ LayoutSpec read_layout_source(const std::string& text);
 
 // Such as `8`, `4K` or `16MiB`. With `fractions` also `1.5G`, as in nccl-tests.
 std::uint64_t read_bytes(std::string_view text, bool fractions);
+std::vector<std::uint64_t> read_byte_list(std::string_view list);
+DType read_wire_dtype(std::string_view text);
 double read_bandwidth(std::string_view text);
 
 // A comma list, in its order.
@@ -36,7 +38,7 @@ Selection<DType> read_dtypes(std::string_view list);
 Selection<Reduction> read_reductions(std::string_view list);
 Selection<int> read_roots(std::string_view list);
 Selection<Placement> read_placements(std::string_view list);
-std::vector<Strategy> read_strategies(std::string_view list);
+Selection<Strategy> read_strategies(std::string_view list);
 
 // Seconds as `0.5` or `0.5s`, or a number of repeats as `100x`.
 void read_min_time(std::string_view text, Schedule& schedule);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "collbench/measure/case.hpp"
-#include "collbench/plan/strategy.hpp"
+#include "collbench/plan/search_space.hpp"
 #include "collbench/results/result.hpp"
 #include "collbench/workload/layout.hpp"
 #include "collbench/workload/sweep.hpp"
@@ -16,6 +16,7 @@ namespace collbench {
 
 enum class BackendChoice : std::uint8_t { automatic, nccl, mpi };
 enum class Format : std::uint8_t { console, json, csv };
+enum class Tuning : std::uint8_t { none, search, exhaustive };
 
 struct OutputOptions {
   Format format = Format::console;
@@ -47,9 +48,11 @@ struct Options {
   Selection<Placement> placements{{Placement::in_place}};
   Allocation allocation = Allocation::once;
   Registration registration = Registration::none;
+  std::optional<DType> wire;
 
-  std::vector<Strategy> strategies{kGrouped};
-  std::size_t streams = 1;
+  SearchSpace launches{.strategies = {kGrouped}, .lanes = {1}};
+  bool all_strategies = false;  // As `all` is in a Selection.
+  Tuning tuning = Tuning::none;
   std::uint64_t graph_launches = 0;  // Above 1 it matters only with `compat`.
   GroupSpec groups;
   BackendChoice backend = BackendChoice::automatic;

@@ -21,8 +21,9 @@ class Report {
   Report(const OutputOptions& options, std::optional<OutputFile> file, RunInfo info,
          const std::vector<CaseId>& cases, const std::optional<NcclTestsSettings>& nccl_tests);
 
-  void starting(const CaseId& id) const;
-  void add(CaseResult result);
+  void starting(const Case& spec, std::size_t repetition) const;
+  // Results that were measured side by side, and the search that chose them, if one did.
+  void add(std::vector<CaseResult> results, const std::optional<Search>& search = {});
 
   // Writes what is still owed, and returns whether every result was delivered, and fast enough if a
   // minimum was set.

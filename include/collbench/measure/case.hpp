@@ -7,6 +7,7 @@
 #include <string>
 
 #include "collbench/plan/strategy.hpp"
+#include "collbench/plan/units.hpp"
 #include "collbench/results/result.hpp"
 
 namespace collbench {
@@ -17,19 +18,32 @@ struct Case {
   // The same for all the cases that one `all` or `both` stands for.
   std::size_t request = 0;
   std::optional<std::string> skip_reason;
+  std::size_t number = 0;  // Its place in the run's list.
+  // The same for the cases that differ only in how they are launched.
+  std::size_t comparison = 0;
+  bool is_reference = false;  // Shown beside the candidates of a search, but never its pick.
 };
 
 inline Workload workload_of(const Case& spec) {
   const CaseId& id = spec.id;
-  return {id.operations(), id.placement, id.allocation, id.registration,
-          id.pacing.method == TimingMethod::nccl_tests && id.placement == Placement::in_place &&
-              describe(id.collective).exchanges};
+  Workload workload{id.operations(),
+                    id.placement,
+                    id.allocation,
+                    id.registration,
+                    id.pacing.method == TimingMethod::nccl_tests &&
+                        id.placement == Placement::in_place && describe(id.collective).exchanges,
+                    id.wire};
+  if (spec.strategy.fusion == Fusion::storage) {
+    workload.operations = stored_flat(workload, spec.strategy.lanes, id.ranks);
+  }
+  return workload;
 }
 
 // How often each case is launched.
 struct Schedule {
   std::uint64_t warmups = 5;
   std::optional<std::uint64_t> repeats;  // Adaptive if empty.
+  std::uint64_t fewest_repeats = 10;     // When adaptive.
   double min_time_seconds = 0.1;
   std::uint64_t checks = 1;  // Validated launches before the timed repeats, and as many after.
   bool profile = false;

@@ -13,6 +13,14 @@ class IdleExecutable final : public Executable {
   void reset() override {}
   void launch(std::uint64_t /*batches*/) override {}
   Timing wait() override { return {}; }
+  CopyTiming time_copies() override { return {}; }
+};
+
+class IdleArena final : public Arena {
+ public:
+  std::unique_ptr<Executable> prepare(const Plan& /*plan*/) override {
+    return std::make_unique<IdleExecutable>();
+  }
 };
 
 }  // namespace collbench

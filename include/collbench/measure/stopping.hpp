@@ -7,12 +7,11 @@
 
 namespace collbench {
 
-inline constexpr std::uint64_t kFewestAdaptiveRepeats = 10;
 inline constexpr double kIntervalTolerance = 0.02;
 
 // How many more repeats to time before asking again; 0 to stop. Every rank must pass the same
 // arguments, or they would disagree on the number of collectives.
-std::uint64_t next_round(const Schedule& schedule, const std::vector<double>& samples_us,
+std::uint64_t next_burst(const Schedule& schedule, const std::vector<double>& samples_us,
                          double seconds_spent);
 
 }  // namespace collbench

@@ -27,6 +27,10 @@ class Validator {
     return {seed_, tensor, block, group_.number()};
   }
 
+  PatternTypes types_of(const Operation& operation) const {
+    return {operation.dtype, workload_.wire.value_or(operation.dtype)};
+  }
+
   const Workload& workload_;
   const Plan& plan_;
   Executable& executable_;

@@ -5,6 +5,7 @@
 
 #include "collbench/mpi/types.hpp"
 #include "collbench/plan/backend.hpp"
+#include "collbench/plan/storage.hpp"
 #include "collbench/timeline/timeline.hpp"
 #include "collbench/world/group.hpp"
 
@@ -18,6 +19,8 @@ struct MpiContext {
   std::vector<Communicator> lanes;  // Made as plans need them.
 };
 
-std::unique_ptr<Executable> make_mpi_executable(const Plan& plan, MpiContext& context);
+Allocator host_allocator();
+
+std::unique_ptr<Arena> make_mpi_arena(std::uint64_t bytes, MpiContext& context);
 
 }  // namespace collbench

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "collbench/mpi/calls.hpp"
+#include "collbench/mpi/executable.hpp"
 #include "collbench/plan/plan.hpp"
 #include "collbench/plan/storage.hpp"
 
@@ -24,8 +25,7 @@ bool runs_blocking(std::span<const Call> calls, const Plan& plan, bool crowded);
 class MpiLane {
  public:
   // Collective if the plan is recorded.
-  MpiLane(const Plan& plan, std::size_t lane, const Storage& storage, const MpiTypes& types,
-          MPI_Comm comm, bool crowded);
+  MpiLane(const Plan& plan, std::size_t lane, const Storage& storage, const MpiContext& context);
   MpiLane(const MpiLane&) = delete;
   MpiLane& operator=(const MpiLane&) = delete;
   ~MpiLane();
@@ -38,6 +38,9 @@ class MpiLane {
 
   bool busy() const { return !in_flight_.empty(); }
 
+  // While it is not null, the time of each pack and unpack is added to this.
+  void tally_copies_in(double* total_us) { copy_us_ = total_us; }
+
  private:
   // Worked out before the clock runs.
   struct Average {
@@ -49,7 +52,7 @@ class MpiLane {
 
   // One of: a copy, a slice of a launch, or the division that makes averages of a slice's sums.
   struct Task {
-    std::span<const Segment> segments;
+    const Copy* copy = nullptr;
     std::span<const Call> calls;
     std::vector<Average> averages;
     std::size_t first_request = 0;
@@ -60,9 +63,11 @@ class MpiLane {
   void add_slice(std::span<const Call> calls, bool blocks);
   void resume();
   void run(const Task& task);
+  void run(const Copy& copy) const;
   void issue(const Task& task, CallMode mode);
 
   const Storage& storage_;
+  const Timeline& timeline_;
   Member member_;
   MpiCalls calls_;
   bool recorded_;
@@ -70,6 +75,7 @@ class MpiLane {
   std::vector<MPI_Request> requests_;
   std::size_t next_task_ = 0;
   std::span<MPI_Request> in_flight_;
+  double* copy_us_ = nullptr;
 };
 
 }  // namespace collbench

@@ -84,10 +84,27 @@ struct BFloat16 {
   using Bits = std::uint16_t;
 
   static float widen(std::uint32_t bits) { return std::bit_cast<float>(bits << 16U); }
-  // A NaN from widened operands has no low bits set, so rounding cannot turn it into a number.
+  // Rounding could turn a NaN with low bits set into a number.
   static Bits narrow(float value) {
-    return static_cast<Bits>(small_floats::round_off(small_floats::bits_of(value), 16));
+    const std::uint32_t bits = small_floats::bits_of(value);
+    const bool is_nan = (bits & 0x7FFFFFFFU) > small_floats::kFloatInfinity;
+    return static_cast<Bits>(
+        small_floats::round_off(small_floats::choose(is_nan, small_floats::kFloatNan, bits), 16));
   }
 };
+
+template <typename Visitor>
+void visit_small_float(DType dtype, Visitor visit) {
+  switch (dtype) {
+    case DType::float16:
+      return visit(Float16{});
+    case DType::bfloat16:
+      return visit(BFloat16{});
+    case DType::float8e4m3:
+      return visit(Float8E4M3{});
+    default:
+      return visit(Float8E5M2{});
+  }
+}
 
 }  // namespace collbench

@@ -61,7 +61,7 @@ COLLBENCH_HOST_DEVICE inline std::uint64_t load_element(const Piece& piece, std:
 COLLBENCH_HOST_DEVICE inline void fill_piece(const Piece& piece, std::uint32_t thread,
                                              std::uint32_t threads) {
   for (std::uint32_t i = thread; i < piece.count; i += threads) {
-    store_element(piece, i, pattern_bits(piece.pattern, pattern_position(piece.first + i)));
+    store_element(piece, i, pattern_bits(piece.pattern, piece.first + i));
   }
 }
 
@@ -69,7 +69,7 @@ COLLBENCH_HOST_DEVICE inline Tally check_piece(const Piece& piece, std::uint32_t
                                                std::uint32_t thread, std::uint32_t threads) {
   Tally tally;
   for (std::uint32_t i = thread; i < piece.count; i += threads) {
-    if (load_element(piece, i) != pattern_bits(piece.pattern, pattern_position(piece.first + i)) &&
+    if (load_element(piece, i) != pattern_bits(piece.pattern, piece.first + i) &&
         ++tally.wrong == 1) {
       tally.first = static_cast<unsigned long long>(number) * kPieceElements + i;
     }

@@ -27,7 +27,6 @@ class NcclLane {
   void renew_communicator();
 
   void enqueue(const Launch& launch, const Storage& storage) const;
-  void enqueue(const Copy& copy, const Storage& storage) const;
 
   // Holds back this lane's later work until all that `other` has been given so far is done.
   void wait_for(const NcclLane& other) const;

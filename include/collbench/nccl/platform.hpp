@@ -1,13 +1,14 @@
 #pragma once
 
 // What the back end takes from the executable that it is linked into, besides the CUDA runtime.
-// The programs get these from kernels.cu and platform.cpp; tests get them from the double.
+// The programs get these from the .cu files and platform.cpp; tests get them from the double.
 
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
 #include <vector>
 
+#include "collbench/nccl/copy_piece.hpp"
 #include "collbench/nccl/kernel_bodies.hpp"
 
 namespace collbench {
@@ -16,6 +17,8 @@ namespace collbench {
 cudaError_t launch_fill(const Piece* pieces, std::uint32_t count, cudaStream_t stream);
 cudaError_t launch_check(const Piece* pieces, std::uint32_t count, Tally* tally,
                          cudaStream_t stream);
+cudaError_t launch_copy(const CopyPiece* pieces, std::uint32_t count, DType from, DType to,
+                        cudaStream_t stream);
 
 // What results call the back end.
 const char* gpu_backend_name();

@@ -37,7 +37,13 @@ struct Timing {
   double launch_us = 0;   // Host time spent launching.
 };
 
-// A plan with its memory. It must not outlive its plan or its back end.
+// A batch and the part of it that went into copies, on this rank.
+struct CopyTiming {
+  double batch_us = 0;
+  double copy_us = 0;
+};
+
+// A plan that is ready to run. It must not outlive its plan or its arena.
 class Executable {
  public:
   virtual ~Executable() = default;
@@ -54,6 +60,18 @@ class Executable {
   // Collective. Starts the clock, and that many batches back to back.
   virtual void launch(std::uint64_t batches) = 0;
   virtual Timing wait() = 0;
+
+  // Collective. One more batch, in place of launch and wait. It may spoil the outputs.
+  virtual CopyTiming time_copies() = 0;
+};
+
+// Lasting memory, in which plans run one at a time. It must not outlive its back end.
+class Arena {
+ public:
+  virtual ~Arena() = default;
+
+  // Like Backend::allocate, it talks to no other rank and may throw OutOfMemory.
+  virtual std::unique_ptr<Executable> prepare(const Plan& plan) = 0;
 };
 
 struct BackendInfo {
@@ -93,9 +111,9 @@ class Backend {
   // What this rank may still allocate.
   virtual std::uint64_t free_bytes() const = 0;
 
-  // Allocates and touches the plan's memory. It talks to no other rank, so that all can agree on
-  // an OutOfMemory before any of them starts a collective.
-  virtual std::unique_ptr<Executable> allocate(const Plan& plan) = 0;
+  // Allocates and touches the memory. It talks to no other rank, so that all can agree on an
+  // OutOfMemory before any of them starts a collective.
+  virtual std::unique_ptr<Arena> allocate(std::uint64_t bytes, Registration registration) = 0;
 
   virtual void start_profiler() {}
   virtual void stop_profiler() {}

@@ -49,11 +49,28 @@ struct Launch {
 struct Segment {
   Address from;
   Address to;
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes = 0;  // Those read.
 };
 
+// The default leaves the bytes as they are.
+struct Conversion {
+  DType from = DType::uint8;
+  DType to = DType::uint8;
+
+  bool converts() const { return from != to; }
+};
+
+enum class CopyKind : std::uint8_t {
+  placement,  // Only brings a tensor to where the call wants it.
+  pack,
+  unpack,
+};
+
+// No segment overlaps another.
 struct Copy {
   std::vector<Segment> segments;
+  CopyKind kind = CopyKind::placement;
+  Conversion conversion;
 };
 
 // The steps of one lane run in order; different lanes run side by side.
@@ -65,7 +82,8 @@ struct Step {
 // One rank's recipe for a batch. Every rank has the same launches in the same order.
 struct Plan {
   Member member;
-  std::vector<Buffer> buffers;
+  std::vector<Buffer> buffers;       // The first lasts, and the others are new in each repeat.
+  std::uint64_t staging_bytes = 0;   // The part of the first that packing adds.
   std::vector<TensorViews> tensors;  // One for each operation of the workload.
   std::vector<Step> steps;
   std::size_t lanes = 1;
@@ -90,6 +108,7 @@ Plan make_plan(const Workload& workload, const Strategy& strategy, Member member
                BufferRules rules = nullptr);
 
 std::uint64_t memory_bytes(const Plan& plan);
+std::size_t count_calls(const Plan& plan);
 
 // The first of the plan's calls that passes the test, or null.
 template <typename Test>
@@ -104,6 +123,14 @@ const Call* find_call(const Plan& plan, Test test) {
     }
   }
   return nullptr;
+}
+
+template <typename Visit>
+void for_each_call(const Plan& plan, Visit visit) {
+  find_call(plan, [&](const Call& call) {
+    visit(call);
+    return false;
+  });
 }
 
 // The buffers and the steps, a line each and indented. A long plan is cut short.

@@ -18,22 +18,13 @@ struct Allocator {
   std::function<void(void* memory, std::uint64_t bytes)> release;
 };
 
-// Owns a plan's buffers and turns its addresses into pointers.
-class Storage {
+// Owns one allocation. It must not outlive its allocator.
+class Memory {
  public:
-  // Allocates the buffers that last for the whole case.
-  Storage(const Plan& plan, Allocator allocator, const Timeline& timeline);
-  Storage(const Storage&) = delete;
-  Storage& operator=(const Storage&) = delete;
+  Memory(const Allocator& allocator, std::uint64_t bytes);
 
-  // Those buffers, for the back end to touch.
-  const std::vector<std::span<std::byte>>& lasting() const { return lasting_; }
-
-  void allocate_per_repeat();
-  void release_per_repeat();
-
-  std::byte* at(Address address) const {
-    return static_cast<std::byte*>(memory_[address.buffer].get()) + address.offset;
+  std::span<std::byte> bytes() const {
+    return {static_cast<std::byte*>(memory_.get()), memory_.get_deleter().bytes};
   }
 
  private:
@@ -44,13 +35,28 @@ class Storage {
     void operator()(void* memory) const { allocator->release(memory, bytes); }
   };
 
-  void allocate(std::size_t buffer);
+  std::unique_ptr<void, Releaser> memory_;
+};
 
-  Allocator allocator_;
+// Turns a plan's addresses into pointers, and owns the buffers that are new in each repeat.
+class Storage {
+ public:
+  Storage(const Plan& plan, const Memory& lasting, const Allocator& allocator,
+          const Timeline& timeline);
+
+  // Whether pointers differ from one repeat to the next.
+  bool moves() const { return starts_.size() > 1; }
+  void allocate_per_repeat();
+  void release_per_repeat() { per_repeat_.clear(); }
+
+  std::byte* at(Address address) const { return starts_[address.buffer] + address.offset; }
+
+ private:
+  const Plan& plan_;
+  const Allocator& allocator_;
   const Timeline& timeline_;
-  std::vector<std::unique_ptr<void, Releaser>> memory_;
-  std::vector<std::span<std::byte>> lasting_;
-  std::vector<std::size_t> per_repeat_;
+  std::vector<std::byte*> starts_;
+  std::vector<Memory> per_repeat_;
 };
 
 }  // namespace collbench

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,8 @@ std::string_view name_of(TimingMethod method);
 std::string_view name_of(AcrossRanks across);
 
 inline constexpr std::uint64_t kDefaultDepth = 20;
+inline constexpr std::uint64_t kDefaultBucketBytes = 25U << 20U;
+inline constexpr std::uint64_t kDefaultPackBelow = 256U << 10U;
 
 // A sample is the time of `depth` batches back to back, divided by their number.
 struct Pacing {
@@ -36,7 +39,10 @@ struct CaseId {
   DType dtype = DType::float16;
   Reduction reduction = Reduction::sum;
   int root = 0;
+  std::optional<DType> wire;  // Only if it differs from `dtype`.
   std::string strategy;
+  std::optional<std::uint64_t> bucket_bytes;  // These two only for the strategy that has them.
+  std::optional<std::uint64_t> pack_below;
   Placement placement = Placement::in_place;
   int ranks = 1;  // In a group.
   std::shared_ptr<const Partition> partition;
@@ -48,7 +54,7 @@ struct CaseId {
   bool share_gpu = false;
 
   // These follow from the rest and from the back end, and are no part of the name.
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes = 0;  // On the wire.
   std::uint64_t unaligned_tensors = 0;
   std::vector<std::string> calls;
 
@@ -57,8 +63,13 @@ struct CaseId {
   }
 };
 
+// Whether it is that strategy on one stream, and not recorded.
+inline bool is_plain(const CaseId& id, std::string_view strategy) {
+  return id.strategy == strategy && id.streams == 1 && !id.graph;
+}
+
 struct NamePart {
-  std::string text;
+  std::string text;         // Empty if the case has no such setting.
   bool is_default = false;  // And so left out of the name.
 };
 

@@ -28,6 +28,6 @@ using Counters = std::map<std::string, double>;
 
 // The size of the case, and the bandwidths that this time gives.
 Counters rate_counters(const CaseId& id, double time_us);
-Counters all_counters(const CaseId& id, const Measurement& measurement, const Summary& summary);
+Counters all_counters(const CaseResult& measured, const Summary& summary);
 
 }  // namespace collbench

@@ -22,6 +22,9 @@ struct Row {
   Counters counters;
 };
 
+// By case and then by repetition, whatever the order in which they were measured.
+std::vector<const CaseResult*> in_case_order(const Run& run);
+
 // A row for each measurement, and aggregates after a case that was measured more than once.
 std::vector<Row> rows_of(const Run& run);
 

@@ -17,10 +17,11 @@ class Table final : public TextTable {
   explicit Table(std::span<const CaseId> cases);
 
   std::string header(const RunInfo& info) const override;
-  // The result's row and its groups, and the aggregates if it is a case's last repetition.
+  // The result's row and its groups, and the aggregates or the ranking that it completes.
   std::string rows(const Run& run, std::size_t result) const override;
 
  private:
+  std::string columns() const;
   std::string row(const CaseResult& result) const;
   // The layout, and those parts of the name that differ between the cases.
   std::string label(const CaseId& id) const;

@@ -15,6 +15,9 @@ enum class Phase : std::uint8_t {
   launch,
   wait,
   validate,
+  pack,
+  unpack,
+  copy_share,
 };
 
 // NVTX annotations in the domain `collbench`. A build without NVTX's headers emits nothing.

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -68,7 +69,8 @@ constexpr bool is_float8(DType dtype) {
   return info(dtype).is_float() && info(dtype).bytes == 1;
 }
 
-// Takes a name or an alias in any letter case; throws InputError with the valid names.
+// Both take a name or an alias in any letter case. The second throws InputError with the names.
+std::optional<DType> find_dtype(std::string_view text);
 DType parse_dtype(std::string_view text);
 
 // The number that the bits of a floating-point element stand for.

@@ -8,6 +8,7 @@ inline constexpr std::uint64_t kMaxTensors = 1'000'000;
 inline constexpr std::uint64_t kMaxCases = 100'000;
 inline constexpr std::uint64_t kMaxRepeats = 10'000'000;
 inline constexpr std::uint64_t kMaxStreams = 32;
+inline constexpr std::uint64_t kMaxPackedParts = 10'000'000;  // Tensors x their blocks.
 inline constexpr std::uint64_t kMaxJsonDepth = 64;
 inline constexpr std::uint64_t kMaxLayoutFileBytes = 256U << 20U;
 

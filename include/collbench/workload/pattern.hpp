@@ -51,6 +51,9 @@ struct Pattern {
   std::uint32_t bonus_mask = 0;
   std::int32_t sign = 1;
   std::int32_t offset = 0;
+  // For a `copy`: which bits of the hash are kept, and which are always set.
+  std::uint64_t kept_bits = ~std::uint64_t{0};
+  std::uint64_t set_bits = 0;
   Encoding encoding;
 };
 
@@ -62,21 +65,45 @@ struct PatternSeed {
   std::uint64_t group = 0;
 };
 
-Pattern poison_pattern(DType dtype);
-Pattern copy_pattern(DType dtype, PatternSeed seed, int rank);
-Pattern operand_pattern(DType dtype, Reduction reduction, PatternSeed seed, int rank, int ranks);
-Pattern result_pattern(DType dtype, Reduction reduction, PatternSeed seed, int ranks);
+// The type of the elements, and the one that they travel in. The data is exact in both.
+struct PatternTypes {
+  PatternTypes(DType both) : stored(both), wire(both) {}
+  PatternTypes(DType stored_type, DType wire_type) : stored(stored_type), wire(wire_type) {}
 
-// Folds an index to 32 bits, which vectorise well. Consecutive indices have consecutive positions
-// except across a multiple of 2^32, where the data would otherwise repeat.
-COLLBENCH_HOST_DEVICE inline std::uint32_t pattern_position(std::uint64_t index) {
-  return static_cast<std::uint32_t>(index) + static_cast<std::uint32_t>(index >> 32U) * 0x632BE5ABU;
-}
+  DType stored;
+  DType wire;
+};
+
+Pattern poison_pattern(DType dtype);
+Pattern copy_pattern(PatternTypes types, PatternSeed seed, int rank);
+Pattern operand_pattern(PatternTypes types, Reduction reduction, PatternSeed seed, int rank,
+                        int ranks);
+Pattern result_pattern(PatternTypes types, Reduction reduction, PatternSeed seed, int ranks);
 
 COLLBENCH_HOST_DEVICE inline std::uint32_t scramble(std::uint32_t value) {
   value *= 0x9E3779B1U;
   value = (value ^ (value >> 15U)) * 0x85EBCA6BU;
   return value ^ (value >> 13U);
+}
+
+// Each run of 1024 elements is a window, at a random place, on a short sequence of values. A
+// sequence serves 1024 runs. So the host can fill and check at the speed of a copy.
+inline constexpr std::uint32_t kRunElements = 1024;
+inline constexpr std::uint32_t kWindowStarts = 4096;
+inline constexpr std::uint32_t kSequenceValues = kWindowStarts + kRunElements;
+inline constexpr std::uint64_t kSequenceElements = std::uint64_t{1024} * kRunElements;
+
+// The position of the first value of an element's sequence.
+COLLBENCH_HOST_DEVICE inline std::uint32_t sequence_start(std::uint64_t index) {
+  return static_cast<std::uint32_t>(index / kSequenceElements) * kSequenceValues;
+}
+
+// Where in that sequence the element's value is.
+COLLBENCH_HOST_DEVICE inline std::uint32_t place_in_sequence(const Pattern& pattern,
+                                                             std::uint64_t index) {
+  const auto run = static_cast<std::uint32_t>(index / kRunElements);
+  return scramble(~pattern.key + run) % kWindowStarts +
+         static_cast<std::uint32_t>(index % kRunElements);
 }
 
 // Maps a hash evenly onto 0 to limit - 1.
@@ -131,23 +158,27 @@ COLLBENCH_HOST_DEVICE inline std::uint64_t encode(const Encoding& encoding, std:
 }
 
 // An element of a `copy` pattern.
-COLLBENCH_HOST_DEVICE inline std::uint64_t copied_bits(std::uint32_t key, std::uint32_t position,
-                                                       std::uint32_t bytes) {
+COLLBENCH_HOST_DEVICE inline std::uint64_t copied_bits(const Pattern& pattern,
+                                                       std::uint32_t position) {
   constexpr std::uint32_t kTopExponentBit = 0x40000000U;
-  const std::uint32_t hash = scramble(key + position);
+  const std::uint32_t bytes = pattern.encoding.bytes;
+  const std::uint32_t hash = scramble(pattern.key + position);
   const std::uint32_t high = hash & ~kTopExponentBit;
-  return bytes == 8 ? (std::uint64_t{high} << 32U) | scramble(hash) : high >> (32 - 8 * bytes);
+  const std::uint64_t bits =
+      bytes == 8 ? (std::uint64_t{high} << 32U) | scramble(hash) : high >> (32 - 8 * bytes);
+  return (bits & pattern.kept_bits) | pattern.set_bits;
 }
 
 // The bits of one element.
 COLLBENCH_HOST_DEVICE inline std::uint64_t pattern_bits(const Pattern& pattern,
-                                                        std::uint32_t position) {
+                                                        std::uint64_t index) {
+  const std::uint32_t position = sequence_start(index) + place_in_sequence(pattern, index);
   const std::uint64_t all_bits = ~std::uint64_t{0} >> (64 - 8 * pattern.encoding.bytes);
   if (pattern.kind == PatternKind::poison) {
     return all_bits;
   }
   if (pattern.kind == PatternKind::copy) {
-    return copied_bits(pattern.key, position, pattern.encoding.bytes);
+    return copied_bits(pattern, position);
   }
   return encode(pattern.encoding, pattern_number(pattern, position)) & all_bits;
 }

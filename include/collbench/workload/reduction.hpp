@@ -25,4 +25,7 @@ constexpr bool is_float_average(DType dtype, Reduction reduction) {
 // zero where the type cannot hold so small a number. Whole numbers are summed and then divided.
 double average_factor(DType dtype, int ranks);
 
+// The factor as it shows in a result that is then converted to `stored`.
+double converted_factor(double factor, DType stored);
+
 }  // namespace collbench

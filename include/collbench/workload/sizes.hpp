@@ -34,4 +34,7 @@ TensorSize in_elements(const SizeItem& item, DType dtype);
 // The list that parses back to these sizes, with runs written as `N@SIZE`.
 std::string format_sizes(const std::vector<TensorSize>& sizes);
 
+// Exact, in the largest unit that divides it: `1000`, `256K`, `25M`.
+std::string format_bytes(std::uint64_t bytes);
+
 }  // namespace collbench

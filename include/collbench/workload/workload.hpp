@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct Operation {
   Role role(Member member) const { return {member.rank, member.ranks, root}; }
   Extents extents(Member member) const { return describe(collective).extents(role(member)); }
   std::uint64_t bytes(Blocks blocks) const { return size.of(blocks) * info(dtype).bytes; }
+  std::uint64_t whole_bytes(int ranks) const { return bytes(describe(collective).blocks(ranks)); }
   // From the start of a view to one of its blocks.
   std::uint64_t offset(Blocks view, std::uint64_t block) const {
     return bytes({view.first, block - view.first});
@@ -46,6 +48,8 @@ struct Workload {
   Registration registration = Registration::none;
   // Run in place even where that garbles the data, as nccl-tests does. Nothing can be checked.
   bool may_garble = false;
+  // The type that the tensors travel in, if it is not their own. Both are floats.
+  std::optional<DType> wire;
 };
 
 // The operation once for each size.

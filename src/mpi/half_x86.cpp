@@ -1,4 +1,4 @@
-#include "collbench/mpi/sum_kernels.hpp"
+#include "collbench/mpi/half_kernels.hpp"
 
 #ifdef __x86_64__
 
@@ -29,7 +29,7 @@ COLLBENCH_AVX2 void float16_avx2(const std::uint16_t* in, std::uint16_t* inout, 
                        _mm256_cvtph_ps(_mm_loadu_si128(target));
     _mm_storeu_si128(target, _mm256_cvtps_ph(sum, _MM_FROUND_TO_NEAREST_INT));
   }
-  portable_sum_kernels().float16(in, inout, count);
+  portable_half_kernels().float16(in, inout, count);
 }
 
 COLLBENCH_AVX512 void float16_avx512(const std::uint16_t* in, std::uint16_t* inout,
@@ -41,7 +41,7 @@ COLLBENCH_AVX512 void float16_avx512(const std::uint16_t* in, std::uint16_t* ino
     _mm256_storeu_si256(target,
                         _mm512_maskz_cvtps_ph(__mmask16{0xFFFF}, sum, _MM_FROUND_TO_NEAREST_INT));
   }
-  portable_sum_kernels().float16(in, inout, count);
+  portable_half_kernels().float16(in, inout, count);
 }
 
 COLLBENCH_AVX2 void scale_float16_avx2(std::uint16_t* sums, std::size_t count, float factor) {
@@ -50,7 +50,22 @@ COLLBENCH_AVX2 void scale_float16_avx2(std::uint16_t* sums, std::size_t count, f
     const __m256 scaled = _mm256_cvtph_ps(_mm_loadu_si128(target)) * factor;
     _mm_storeu_si128(target, _mm256_cvtps_ph(scaled, _MM_FROUND_TO_NEAREST_INT));
   }
-  portable_sum_kernels().scale_float16(sums, count, factor);
+  portable_half_kernels().scale_float16(sums, count, factor);
+}
+
+COLLBENCH_AVX2 void widen_float16_avx2(const std::uint16_t* from, float* to, std::size_t count) {
+  for (; count >= 8; count -= 8, from += 8, to += 8) {
+    _mm256_storeu_ps(to, _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+  }
+  portable_half_kernels().widen_float16(from, to, count);
+}
+
+COLLBENCH_AVX2 void narrow_float16_avx2(const float* from, std::uint16_t* to, std::size_t count) {
+  for (; count >= 8; count -= 8, from += 8, to += 8) {
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to),
+                     _mm256_cvtps_ph(_mm256_loadu_ps(from), _MM_FROUND_TO_NEAREST_INT));
+  }
+  portable_half_kernels().narrow_float16(from, to, count);
 }
 
 // A 32-bit word holds two bfloat16s. Shifting one up and masking the other makes both floats,
@@ -74,7 +89,7 @@ template <typename Words, typename Floats>
     const Words sum = (low >> 16U) | (high & kHigh);
     __builtin_memcpy(inout, &sum, sizeof sum);
   }
-  portable_sum_kernels().bfloat16(in, inout, count);
+  portable_half_kernels().bfloat16(in, inout, count);
 }
 
 COLLBENCH_AVX2 void bfloat16_avx2(const std::uint16_t* in, std::uint16_t* inout,
@@ -96,13 +111,15 @@ bool has_f16c() {
 
 }  // namespace
 
-std::vector<SumKernels> x86_sum_kernels() {
-  std::vector<SumKernels> kernels;
+std::vector<HalfKernels> x86_half_kernels() {
+  std::vector<HalfKernels> kernels;
   if (__builtin_cpu_supports("avx512f")) {
-    kernels.push_back({"AVX-512", float16_avx512, bfloat16_avx512, scale_float16_avx2});
+    kernels.push_back({"AVX-512", float16_avx512, bfloat16_avx512, scale_float16_avx2,
+                       widen_float16_avx2, narrow_float16_avx2});
   }
   if (__builtin_cpu_supports("avx2") && has_f16c()) {
-    kernels.push_back({"AVX2", float16_avx2, bfloat16_avx2, scale_float16_avx2});
+    kernels.push_back({"AVX2", float16_avx2, bfloat16_avx2, scale_float16_avx2, widen_float16_avx2,
+                       narrow_float16_avx2});
   }
   return kernels;
 }
@@ -111,7 +128,7 @@ std::vector<SumKernels> x86_sum_kernels() {
 
 #else
 
-std::vector<collbench::SumKernels> collbench::x86_sum_kernels() {
+std::vector<collbench::HalfKernels> collbench::x86_half_kernels() {
   return {};
 }
 

@@ -1,4 +1,4 @@
-#include "collbench/mpi/sum_kernels.hpp"
+#include "collbench/mpi/half_kernels.hpp"
 
 #include <gtest/gtest.h>
 
@@ -39,7 +39,7 @@ void expect_right_sums(SumKernel kernel, DType dtype, const std::vector<std::uin
   }
 }
 
-TEST(SumKernels, EveryValueAddsUpRightOnEveryInstructionSet) {
+TEST(HalfKernels, EveryValueAddsUpRightOnEveryInstructionSet) {
   std::vector<std::uint16_t> every(65536);
   std::iota(every.begin(), every.end(), 0);
   std::mt19937 random(1);
@@ -50,7 +50,7 @@ TEST(SumKernels, EveryValueAddsUpRightOnEveryInstructionSet) {
     partners[3][i] = static_cast<std::uint16_t>(i + random() % 4096);
     partners[4][i] = static_cast<std::uint16_t>(random());
   }
-  for (const SumKernels& kernels : available_sum_kernels()) {
+  for (const HalfKernels& kernels : available_half_kernels()) {
     SCOPED_TRACE(kernels.instructions);
     for (const auto& partner : partners) {
       expect_right_sums(kernels.float16, DType::float16, every, partner);
@@ -59,9 +59,9 @@ TEST(SumKernels, EveryValueAddsUpRightOnEveryInstructionSet) {
   }
 }
 
-TEST(SumKernels, EveryFloat16ScalesRightOnEveryInstructionSet) {
+TEST(HalfKernels, EveryFloat16ScalesRightOnEveryInstructionSet) {
   const double third = average_factor(DType::float16, 3);
-  for (const SumKernels& kernels : available_sum_kernels()) {
+  for (const HalfKernels& kernels : available_half_kernels()) {
     std::vector<std::uint16_t> sums(0x7C01);
     std::iota(sums.begin(), sums.end(), 0);
     kernels.scale_float16(sums.data(), sums.size(), static_cast<float>(third));
@@ -91,9 +91,9 @@ TEST(Float8, EveryPairAddsAndMultipliesToTheNearestValueOrSaturates) {
   }
 }
 
-TEST(SumKernels, TouchExactlyTheGivenElementsAtAnyAlignment) {
+TEST(HalfKernels, TouchExactlyTheGivenElementsAtAnyAlignment) {
   constexpr std::uint16_t kTwo = 0x4000;  // In both types.
-  for (const SumKernels& kernels : available_sum_kernels()) {
+  for (const HalfKernels& kernels : available_half_kernels()) {
     for (std::size_t count = 0; count < 70; ++count) {
       const std::vector<std::uint16_t> in(count + 2, kTwo);
       for (const auto& type :

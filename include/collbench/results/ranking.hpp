@@ -1,0 +1,57 @@
+#pragma once
+
+// What a comparison of the ways to launch one workload comes to.
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "collbench/results/result.hpp"
+#include "collbench/results/statistics.hpp"
+
+namespace collbench {
+
+// How many times as fast one case is as another of the same rounds.
+struct Speedup {
+  double factor = 1;
+  // At 95%, from the ratios within each round, in which drift cancels. It needs six rounds.
+  std::optional<Interval> interval;
+
+  bool is_clear_gain() const { return interval && interval->low > 1; }
+  bool is_clear_loss() const { return interval && interval->high < 1; }
+};
+
+// Nothing if a time is zero, or if the two did not share their rounds.
+std::optional<Speedup> speedup_of(const Measurement& one, const Measurement& over);
+
+// Gives each measured result its standing, if there are two or more.
+void rank_results(std::span<CaseResult> results);
+
+// The results with a standing, best first.
+std::vector<const CaseResult*> by_place(std::span<const CaseResult> results);
+
+// The measured results that --tune speaks of. Any may be null.
+struct Advice {
+  const CaseResult* pick = nullptr;
+  const CaseResult* grouped = nullptr;
+  const CaseResult* bucketed = nullptr;  // The best bucket size, with no other setting.
+  const CaseResult* floor = nullptr;
+};
+
+// The pick is the search's favourite, unless another finalist is clearly faster.
+Advice advice_from(std::span<const CaseResult> finalists, const Search& search);
+
+// The options that launch a case this way, such as `--strategy bucketed --bucket-size 4M`.
+std::string launch_flags(const CaseId& id);
+
+// A bucket size in the frameworks' own units.
+struct FrameworkBucket {
+  double bucket_cap_mb;              // PyTorch DDP's, in MiB.
+  std::uint64_t reduce_bucket_size;  // DeepSpeed's, in elements.
+};
+
+FrameworkBucket framework_bucket(const CaseId& bucketed);
+
+}  // namespace collbench

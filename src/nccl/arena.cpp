@@ -1,0 +1,36 @@
+#include "collbench/nccl/arena.hpp"
+
+#include "collbench/nccl/executable.hpp"
+
+namespace collbench {
+
+NcclArena::NcclArena(NcclContext& context, std::uint64_t bytes, Registration registration)
+    : context_(context),
+      registration_(registration),
+      allocator_(device_allocator(context.nccl, registration)),
+      memory_(allocator_, bytes) {
+  cudaStream_t stream = context.lanes.front().stream();
+  check_cuda(cudaMemsetAsync(memory_.bytes().data(), 0, memory_.bytes().size(), stream),
+             "cudaMemsetAsync");
+  check_cuda(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
+}
+
+std::unique_ptr<Executable> NcclArena::prepare(const Plan& plan) {
+  return make_nccl_executable(plan, *this);
+}
+
+void NcclArena::connect(std::size_t lanes) {
+  while (context_.lanes.size() < lanes) {
+    context_.lanes.emplace_back(context_.nccl, context_.group, context_.lanes.size());
+  }
+  while (registration_ != Registration::none && registered_.size() < lanes) {
+    NcclLane& lane = context_.lanes[registered_.size()];
+    // NCCL 2.27 never reuses a window's addresses, and has only one GPU's worth of them.
+    if (registration_ == Registration::symmetric && context_.nccl.is_before(28)) {
+      lane.renew_communicator();
+    }
+    registered_.emplace_back(context_.nccl, lane.communicator(), memory_.bytes(), registration_);
+  }
+}
+
+}  // namespace collbench

@@ -1,0 +1,131 @@
+#include "collbench/results/ranking_text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "collbench/results/figure.hpp"
+#include "collbench/results/ranking.hpp"
+#include "collbench/workload/text.hpp"
+
+namespace collbench {
+namespace {
+
+std::string short_bytes(std::uint64_t bytes) {
+  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB"};
+  auto amount = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < kUnits.size(); ++unit) {
+    amount /= 1024;
+  }
+  return fmt::format("{:.{}f} {}", amount, unit == 0 ? 0 : 1, kUnits.at(unit));
+}
+
+std::string strategy_label(const CaseId& id) {
+  return launch_flags(id).substr(std::string_view("--strategy ").size());
+}
+
+std::string ranking_table(const std::vector<const CaseResult*>& ranked) {
+  if (ranked.empty()) {
+    return "";
+  }
+  std::size_t width = std::string_view("strategy").size();
+  for (const CaseResult* const result : ranked) {
+    width = std::max(width, strategy_label(result->id).size());
+  }
+  const auto line = [&](const auto& place, std::string_view strategy, std::string_view latency,
+                        std::string_view ratio, std::string_view memory, std::string_view copying,
+                        std::string_view remark) {
+    return fmt::format("  {:>2}  {:<{}}  {:>10}  {:>7}  {:>12}  {:>7}{}\n", place, strategy, width,
+                       latency, ratio, memory, copying, remark);
+  };
+  const std::size_t rounds = ranked.front()->measurement->round_median_us.size();
+  std::string text =
+      fmt::format("\n  ranking, from {}\n", rounds > 1 ? count_of(rounds, "interleaved round")
+                                                       : "one round, so drift may favour some");
+  text += line("#", "strategy", "latency us", "vs best", "extra memory", "copying", "");
+  for (const CaseResult* const result : ranked) {
+    const Standing& standing = *result->standing;
+    const Measurement& measurement = *result->measurement;
+    text +=
+        line(standing.place, strategy_label(result->id), figure(median(measurement.samples_us)),
+             standing.ratio_to_best ? fmt::format("{:.2f}x", *standing.ratio_to_best) : kUndefined,
+             short_bytes(measurement.extra_bytes),
+             fmt::format("{:.0f}%", 100 * measurement.copy_share.value_or(0)),
+             standing.is_within_noise ? "  within noise of the best" : "");
+  }
+  return text;
+}
+
+std::string against_grouped(const CaseResult& result, const CaseResult* grouped) {
+  if (grouped == &result) {
+    return "none: nothing was found faster than grouped beyond noise";
+  }
+  const auto gain =
+      grouped == nullptr ? std::nullopt : speedup_of(*result.measurement, *grouped->measurement);
+  if (!gain) {
+    return "unknown, since there is no time to compare with";
+  }
+  const std::string factor = fmt::format("{:.2f}x the speed of grouped", gain->factor);
+  if (!gain->interval) {
+    return factor + ", but fewer than 6 rounds cannot tell that from noise";
+  }
+  return fmt::format("{}{} (95% interval {:.2f} to {:.2f})",
+                     gain->is_clear_gain() || gain->is_clear_loss() ? "" : "within noise: ", factor,
+                     gain->interval->low, gain->interval->high);
+}
+
+std::string advice_text(std::span<const CaseResult> results, const Search& search) {
+  const Advice advice = advice_from(results, search);
+  const auto ran = std::ranges::count(search.trials, "", &Trial::reason);
+  std::string text =
+      search.trials.empty()
+          ? "\n  tuning, with every candidate measured in full\n"
+          : fmt::format("\n  tuning, among {}; the finalists above were measured afresh\n",
+                        count_of(static_cast<std::uint64_t>(ran), "candidate"));
+  const auto add = [&](std::string_view topic, const std::string& fact) {
+    text += fmt::format("  {:<9} {}\n", topic, fact);
+  };
+  const auto failed =
+      std::ranges::find_if(search.trials, [](const Trial& each) { return !each.reason.empty(); });
+  if (failed != search.trials.end()) {
+    add("left out", fmt::format("{}, such as {}: {}", std::ssize(search.trials) - ran,
+                                strategy_label(failed->id), failed->reason));
+  }
+  if (advice.pick == nullptr) {
+    add("use", "nothing: no candidate could be measured");
+    return text;
+  }
+  add("use", launch_flags(advice.pick->id));
+  add("gain", against_grouped(*advice.pick, advice.grouped));
+  // Those two settings are for gradients.
+  const bool reduces = describe(advice.pick->id.collective).reduces;
+  const CaseResult* const bucketed = advice.pick->id.bucket_bytes ? advice.pick
+                                     : reduces                    ? advice.bucketed
+                                                                  : nullptr;
+  if (bucketed != nullptr) {
+    const FrameworkBucket bucket = framework_bucket(bucketed->id);
+    add("bucket", fmt::format("bucket_cap_mb={} (PyTorch DDP), reduce_bucket_size={} (DeepSpeed){}",
+                              bucket.bucket_cap_mb, bucket.reduce_bucket_size,
+                              reduces ? "" : "; but tune those on the gradients' collective"));
+    if (bucketed != advice.pick) {
+      add("", fmt::format("if a bucket size is the only choice; {}",
+                          against_grouped(*bucketed, advice.grouped)));
+    }
+  }
+  if (advice.floor != nullptr && advice.floor != advice.pick) {
+    add("floor", fmt::format("contiguous, if the tensors can be stored flat; {}",
+                             against_grouped(*advice.floor, advice.grouped)));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string comparison_text(std::span<const CaseResult> results, const Comparison& comparison) {
+  return ranking_table(by_place(results)) +
+         (comparison.search ? advice_text(results, *comparison.search) : "");
+}
+
+}  // namespace collbench

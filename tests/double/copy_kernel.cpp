@@ -1,0 +1,49 @@
+// The copy kernel's real body, run one thread after another.
+
+#include <cstring>
+
+#include "collbench/nccl/copy_body.hpp"
+#include "collbench/nccl/platform.hpp"
+#include "device.hpp"
+#include "scenario.hpp"
+
+namespace collbench {
+namespace {
+
+void* aligned_backing(const void* address, std::size_t count, std::size_t width) {
+  const auto number = reinterpret_cast<std::uintptr_t>(address);
+  std::byte* const memory = gpu_double::backing(address, count * width);
+  gpu_double::require(number % width == 0, "a kernel made a misaligned access");
+  gpu_double::require(
+      (number ^ reinterpret_cast<std::uintptr_t>(memory)) % copy_body::kWidestAccess == 0,
+      "the double's memory is not aligned like the device's");
+  return memory;
+}
+
+}  // namespace
+
+cudaError_t launch_copy(const CopyPiece* pieces, std::uint32_t count, DType from, DType to,
+                        cudaStream_t stream) {
+  if (count == 0) {
+    return cudaErrorInvalidConfiguration;
+  }
+  const auto body = visit_copy_types(from, to, [](auto from_value, auto to_value) {
+    return &copy_piece<decltype(from_value), decltype(to_value)>;
+  });
+  gpu_double::enqueue(stream, [=] {
+    // Backwards, since a GPU promises no order.
+    for (std::uint32_t number = count; number-- > 0;) {
+      CopyPiece piece{};
+      std::memcpy(&piece, gpu_double::backing(pieces + number, sizeof piece), sizeof piece);
+      piece.from = aligned_backing(piece.from, piece.count, info(from).bytes);
+      piece.to = aligned_backing(piece.to, piece.count, info(to).bytes);
+      for (std::uint32_t thread = kThreadsPerCopy; thread-- > 0;) {
+        body(piece, thread);
+      }
+    }
+    gpu_double::device().clock_us += gpu_double::kCopyMicroseconds;
+  });
+  return cudaSuccess;
+}
+
+}  // namespace collbench
