@@ -29,9 +29,9 @@ set(launcher_environment
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
 
 add_library(conformance_suite OBJECT
-  conformance/cases.cpp conformance/collectives_test.cpp conformance/main.cpp
-  conformance/validation_test.cpp)
-target_link_libraries(conformance_suite PUBLIC collbench_app GTest::gmock)
+  conformance/any_layout_test.cpp conformance/cases.cpp conformance/collectives_test.cpp
+  conformance/expectations.cpp conformance/main.cpp conformance/validation_test.cpp)
+target_link_libraries(conformance_suite PUBLIC collbench_app fmt::fmt GTest::gmock)
 
 add_executable(conformance)
 target_link_libraries(conformance PRIVATE conformance_suite collbench_cuda)
@@ -62,6 +62,8 @@ if(COLLBENCH_HAS_NCCL)
                 ENVIRONMENT DOUBLE_NCCL_VERSION=21805)
 
   add_collective_programs(simulated_ gpu_double)
+  add_executable(simulated_kernels)
+  target_link_libraries(simulated_kernels PRIVATE kernel_rows gpu_double)
 endif()
 
 if(COLLBENCH_CONFORMANCE_ONLY)
@@ -71,12 +73,13 @@ endif()
 find_package(rapidcheck REQUIRED CONFIG)
 add_executable(unit_tests
   unit/collective_test.cpp unit/gpu_assignment_test.cpp unit/layout_file_test.cpp
-  unit/partition_test.cpp unit/pattern_test.cpp unit/plan_test.cpp unit/sizes_test.cpp
-  unit/statistics_test.cpp unit/half_kernels_test.cpp unit/workload_test.cpp)
+  unit/partition_test.cpp unit/pattern_test.cpp unit/plan_test.cpp unit/ranking_test.cpp
+  unit/sizes_test.cpp unit/statistics_test.cpp unit/half_kernels_test.cpp unit/units_test.cpp
+  unit/workload_test.cpp)
 target_link_libraries(unit_tests PRIVATE collbench_app collbench_cuda fmt::fmt GTest::gmock_main
                                          rapidcheck)
 if(COLLBENCH_HAS_NCCL AND NCCL_LIBRARY)
-  target_sources(unit_tests PRIVATE unit/real_nccl_test.cpp)
+  target_sources(unit_tests PRIVATE unit/copy_body_test.cpp unit/real_nccl_test.cpp)
   target_link_libraries(unit_tests PRIVATE collbench_gpu_headers)
 elseif(COLLBENCH_CUDA STREQUAL "ON")
   message(FATAL_ERROR "collbench: the tests need libnccl.so.2; set NCCL_ROOT")
@@ -93,7 +96,7 @@ if(EXISTS ${COLLBENCH_REAL_LOGS})
   set_tests_properties(real_logs PROPERTIES WORKING_DIRECTORY ${COLLBENCH_REAL_LOGS})
 endif()
 
-set(topics compat large mpi_calls refusals results suite)
+set(topics compat large mpi_calls refusals results speed_check strategies suite)
 if(COLLBENCH_HAS_NCCL)
   list(APPEND topics nccl)
 endif()

@@ -238,7 +238,7 @@ void warn_of_unaligned_shards(CaseList& list) {
     if (id.unaligned_tensors > 0 && seen.insert(id.layout.get()).second &&
         shown.size() < kMostShown) {
       shown.push_back(fmt::format("{} in {} ({} of {})", quote(id.layout->name),
-                                  info(id.dtype).name, id.unaligned_tensors,
+                                  info(id.wire.value_or(id.dtype)).name, id.unaligned_tensors,
                                   count_of(id.layout->sizes.size(), "tensor")));
     }
   }

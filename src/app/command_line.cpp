@@ -51,6 +51,7 @@ class Parser {
                     "Examples:\n"
                     "  mpirun -np 2 {0} --sizes 2457600,960,3@320 --benchmark_out=run.json\n"
                     "  mpirun -np 8 {0} --layout gpt-layer --strategy all -d bf16\n"
+                    "  mpirun -np 8 {0} --layout gpt-layer --tune\n"
                     "  mpirun -np 8 {0} --compat nccl-tests -b 8 -e 128M -f 2 -g 1",
                     program_));
     std::vector<OptionGroup> groups = option_table(parsed_);

@@ -95,13 +95,19 @@ Choices both_placements() {
   return {"--placement=in", "--placement=out"};
 }
 
-Choices every_way_to_launch() {
+Choices every_strategy() {
   Choices items;
   for (const Strategy& strategy : kStrategies) {
-    for (const char* streams : {"", " --streams=3"}) {
-      for (const char* extra : {"", " --graph", " --alloc=per-repeat"}) {
-        items.push_back("--strategy=" + std::string(strategy.name) + streams + extra);
-      }
+    items.push_back("--bucket-size=600 --pack-below=600 --strategy=" + std::string(strategy.name));
+  }
+  return items;
+}
+
+Choices every_way_to_launch() {
+  Choices items;
+  for (const std::string streams : {"--streams=1", "--streams=3"}) {
+    for (const char* extra : {"", " --graph", " --alloc=per-repeat"}) {
+      items.push_back(streams + extra);
     }
   }
   return items;

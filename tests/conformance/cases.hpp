@@ -36,7 +36,10 @@ Choices every_dtype();
 Choices every_reduction();
 Choices both_placements();
 
-// Each strategy, on one stream and on several, as it is, recorded and with new buffers.
+// With limits that divide a small layout.
+Choices every_strategy();
+
+// On one stream and on several: as it is, recorded, and with new buffers.
 Choices every_way_to_launch();
 
 }  // namespace collbench::conformance

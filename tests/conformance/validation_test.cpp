@@ -5,6 +5,7 @@
 
 #include "cases.hpp"
 #include "collbench/measure/validator.hpp"
+#include "collbench/measure/workspace.hpp"
 #include "session.hpp"
 
 namespace collbench::conformance {
@@ -42,7 +43,8 @@ class Validation : public testing::TestWithParam<Variant> {
   const Case spec_ = GetParam().to_case();
   const Workload workload_ = workload_of(spec_);
   const Plan plan_ = plan_of(spec_, group_.member());
-  const std::unique_ptr<Executable> executable_ = session().backend->allocate(plan_);
+  Workspace workspace_{*session().backend, group_};
+  const std::unique_ptr<Executable> executable_ = workspace_.prepare(plan_);
   Validator validator_{workload_, plan_, *executable_, group_};
 };
 
@@ -76,12 +78,13 @@ TEST_P(Validation, FailsWhenNothingWasLaunched) {
   EXPECT_EQ(failure().wrong() == 0, nothing_to_move);
 }
 
-INSTANTIATE_TEST_SUITE_P(Awkward, Validation,
-                         testing::ValuesIn(combinations({{"--sizes=7,65537,0"},
-                                                         {"--dtype=int8", "--dtype=float16",
-                                                          "--dtype=float64"},
-                                                         both_placements()})),
-                         [](const auto& info) { return info.param.label(); });
+INSTANTIATE_TEST_SUITE_P(
+    Awkward, Validation,
+    testing::ValuesIn(combinations({{"--sizes=7,65537,0"},
+                                    {"--dtype=int8", "--dtype=float16", "--dtype=float64"},
+                                    both_placements(),
+                                    {"--strategy=grouped", "--strategy=flat"}})),
+    [](const auto& info) { return info.param.label(); });
 
 }  // namespace
 }  // namespace collbench::conformance

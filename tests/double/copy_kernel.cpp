@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "clock.hpp"
 #include "collbench/nccl/copy_body.hpp"
 #include "collbench/nccl/platform.hpp"
 #include "device.hpp"

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "clock.hpp"
 #include "device.hpp"
 #include "scenario.hpp"
 
@@ -128,6 +129,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
   enqueue(stream, [=] {
     std::memcpy(kind == cudaMemcpyDeviceToHost ? to : backing(to, bytes),
                 kind == cudaMemcpyHostToDevice ? from : backing(from, bytes), bytes);
+    device().clock_us += kind == cudaMemcpyDeviceToDevice ? kCopyMicroseconds : 0;
   });
   return cudaSuccess;
 }

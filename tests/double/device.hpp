@@ -41,9 +41,6 @@ struct Allocation {
   int registrations = 0;
 };
 
-// Far less than a collective's microsecond, so that a time tells how many of each ran.
-inline constexpr double kCopyMicroseconds = 1.0 / 1024;
-
 struct Device {
   Device() = default;
   Device(const Device&) = delete;

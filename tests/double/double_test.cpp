@@ -98,9 +98,11 @@ TEST_F(Double, AllocatingAndFillingLeaveTheGpuIdle) {
     return std::ranges::all_of(gpu_double::device().streams,
                                [](cudaStream_t stream) { return stream->queue.empty(); });
   };
-  const Plan plan = make_plan({batch_of({CollectiveId::allreduce, DType::float16}, {8})}, kGrouped,
+  const Plan plan = make_plan({batch_of({CollectiveId::allreduce, DType::float16}, {8})}, kFlat,
                               session().world.member());
-  const auto executable = session().backend->allocate(plan);
+  const auto arena = session().backend->allocate(memory_bytes(plan), Registration::none);
+  EXPECT_TRUE(is_idle());
+  const auto executable = arena->prepare(plan);
   EXPECT_TRUE(is_idle());
   const Region region{plan.tensors[0].output, 8, poison_pattern(DType::float16)};
   executable->fill({&region, 1});
@@ -115,11 +117,11 @@ TEST_F(Double, AHungBatchEndsAtTheDeadline) {
   const auto backend = make_nccl_backend(*session().group, session().timeline,
                                          {.gpus = assign_gpus(survey_gpus(world), false),
                                           .batch_deadline = std::chrono::milliseconds(200)});
-  Runner runner(*backend, *session().group, session().timeline, {});
+  Runner runner(*backend, *session().group, session().timeline);
   setenv("DOUBLE_FAULT", "hang:0:1", 1);
   EXPECT_THAT(
       [&] {
-        runner.run(Variant{CollectiveId::allgather, {"--sizes=1"}}.to_case());
+        runner.run(Variant{CollectiveId::allgather, {"--sizes=1"}}.to_case(), {});
       },
       testing::ThrowsMessage<LibraryError>(testing::HasSubstr("did not finish")));
   unsetenv("DOUBLE_FAULT");

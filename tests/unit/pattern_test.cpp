@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "collbench/mpi/host_conversion.hpp"
 #include "collbench/mpi/host_data.hpp"
 #include "collbench/nccl/kernel_bodies.hpp"
 #include "property.hpp"
@@ -171,6 +172,42 @@ TEST(Pattern, OnlyPoisonIsNotFinite) {
     for (std::uint64_t index = 0; index < 100'000; ++index) {
       ASSERT_TRUE(std::isfinite(value(copy, index)));
     }
+  }
+}
+
+// Or the wire's rounding would read as wrong data.
+TEST(Pattern, DataIsExactInTheWireTypeToo) {
+  for (const DTypeInfo& stored : kDTypes) {
+    for (const DTypeInfo& wire : kDTypes) {
+      if (!stored.is_float() || !wire.is_float() || stored.dtype == wire.dtype) {
+        continue;
+      }
+      SCOPED_TRACE(testing::Message() << stored.name << ' ' << wire.name);
+      const PatternTypes types{stored.dtype, wire.dtype};
+      std::vector patterns{copy_pattern(types, {1}, 0)};
+      EXPECT_LT(agreement(patterns[0], patterns[0], 1), 0.1);
+      for (const Reduction reduction : kReductions) {
+        patterns.push_back(operand_pattern(types, reduction, {1}, 0, 3));
+        patterns.push_back(result_pattern(types, reduction, {1}, 3));
+      }
+      for (const Pattern& pattern : patterns) {
+        constexpr std::size_t kCount = 2000;
+        std::vector<std::byte> data(kCount * stored.bytes);
+        std::vector<std::byte> sent(kCount * wire.bytes);
+        fill_on_host(data.data(), kCount, pattern);
+        convert_floats(stored.dtype, data.data(), wire.dtype, sent.data(), kCount);
+        convert_floats(wire.dtype, sent.data(), stored.dtype, data.data(), kCount);
+        EXPECT_EQ(check_on_host(data.data(), kCount, pattern).wrong, 0);
+      }
+    }
+  }
+}
+
+// A collective that misplaces whole chunks must not land on equal data.
+TEST(Pattern, NoShiftByWholeRunsRepeatsTheData) {
+  const Pattern copy = copy_pattern(DType::float16, {7}, 0);
+  for (std::uint64_t runs = 1; runs <= 2048; ++runs) {
+    ASSERT_LT(agreement(copy, copy, runs * kRunElements), 0.3) << runs;
   }
 }
 

@@ -61,28 +61,28 @@ TEST(Metrics, UndefinedBandwidthsAreLeftOut) {
   EXPECT_FALSE(rate_counters({.layout = layout, .ranks = 2, .bytes = 8}, 0).contains("algbw_GBps"));
 }
 
-TEST(Stopping, AFixedCountIsOneRound) {
-  EXPECT_EQ(next_round({.repeats = 3}, {}, 99), 3);
-  EXPECT_EQ(next_round({.repeats = 3}, one_to(3), 0), 0);
+TEST(Stopping, AFixedCountIsOneBurst) {
+  EXPECT_EQ(next_burst({.repeats = 3}, {}, 99), 3);
+  EXPECT_EQ(next_burst({.repeats = 3}, one_to(3), 0), 0);
 }
 
 TEST(Stopping, AdaptiveTakesTenEvenWhenTimeIsUp) {
-  EXPECT_EQ(next_round({}, {}, 99), 10);
-  EXPECT_EQ(next_round({}, one_to(10), 99), 0);
+  EXPECT_EQ(next_burst({}, {}, 99), 10);
+  EXPECT_EQ(next_burst({}, one_to(10), 99), 0);
 }
 
 TEST(Stopping, AdaptiveEndsOnceTheIntervalIsWithinTwoPercent) {
   std::vector<double> samples(10, 100);
   samples[0] = samples[1] = 101.9;
-  EXPECT_EQ(next_round({}, samples, 0.001), 0);
+  EXPECT_EQ(next_burst({}, samples, 0.001), 0);
   samples[0] = samples[1] = 102.1;
-  EXPECT_EQ(next_round({}, samples, 0.001), 10);
+  EXPECT_EQ(next_burst({}, samples, 0.001), 10);
   samples[0] = samples[1] = 97.9;
-  EXPECT_EQ(next_round({}, samples, 0.001), 10);
+  EXPECT_EQ(next_burst({}, samples, 0.001), 10);
 }
 
-TEST(Stopping, TheLastRoundFitsTheTimeThatIsLeft) {
-  EXPECT_EQ(next_round({.min_time_seconds = 5}, one_to(100), 4), 25);
+TEST(Stopping, TheLastBurstFitsTheTimeThatIsLeft) {
+  EXPECT_EQ(next_burst({.min_time_seconds = 5}, one_to(100), 4), 25);
 }
 
 }  // namespace

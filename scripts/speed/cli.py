@@ -1,0 +1,93 @@
+"""Measures the speed targets of docs/performance.md, each as a ratio of two sides that take turns.
+
+Run it on an idle machine. Exit status: 0 if every target is met, 1 if one is missed, 2 if
+something could not be measured.
+"""
+
+import argparse
+import datetime
+import os
+import platform
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from . import kernels, memory, nccl_tests, osu, tuning
+from .finding import Finding
+from .launcher import CheckError, Launcher, find_program, launcher_of
+
+Part = Callable[[Launcher], Iterator[Finding]]
+
+HOST_PARTS = ["kernels", "tune", "memory"]
+GPU_PARTS = ["gpu", "nccl-tests"]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/speed-check", description=__doc__)
+    add = parser.add_argument
+    add("--osu", type=Path, metavar="FOLDER", help="holds osu_allgather and osu_allreduce")
+    add("--nccl-tests", type=Path, metavar="FOLDER", help="holds all_gather_perf and so on")
+    add(
+        "--only",
+        nargs="+",
+        choices=[*HOST_PARTS, "osu", *GPU_PARTS],
+        metavar="PART",
+        help=f"of %(choices)s (default: {', '.join(HOST_PARTS)}, and the peers that are given)",
+    )
+    add("--build", type=Path, metavar="FOLDER", default=Path(__file__).parents[2] / "build")
+    add("--ranks", type=int, default=2, metavar="N", help="(2)")
+    add("--rehearse", action="store_true", help="take the steps on the test double; no figures")
+    arguments = parser.parse_args()
+    if arguments.ranks < 1:
+        parser.error("--ranks needs a whole number of 1 or more")
+    return arguments
+
+
+def chosen_parts(arguments: argparse.Namespace) -> list[Part]:
+    parts: dict[str, Part] = {
+        "kernels": kernels.on_host,
+        "tune": tuning.beside_exhaustive_search,
+        "memory": memory.beside_plans,
+        "gpu": kernels.on_gpu,
+    }
+    peers = []
+    for name, folder, program, measure in [
+        ("osu", arguments.osu, "osu_allgather", osu.beside_osu),
+        ("nccl-tests", arguments.nccl_tests, "all_gather_perf", nccl_tests.beside_nccl_tests),
+    ]:
+        if folder:
+            find_program(f"--{name}", folder, program)  # Now, and not after minutes of other parts.
+            parts[name] = partial(measure, folder=folder)
+            peers.append(name)
+        elif name in (arguments.only or []):
+            raise CheckError(f"the part {name} needs that tool's programs; add --{name} FOLDER")
+    return [parts[name] for name in arguments.only or HOST_PARTS + peers]
+
+
+def complain(error: CheckError) -> int:
+    print(f"speed-check: error: {error}", file=sys.stderr)
+    return 2
+
+
+def run_part(part: Part, launcher: Launcher, rehearse: bool) -> int:
+    status = 0
+    try:
+        for finding in part(launcher):
+            print(f"{finding.measure}: simulated" if rehearse else finding.line(), flush=True)
+            status = status if rehearse or finding.is_met else 1
+    except CheckError as error:
+        return complain(error)
+    return status
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    try:
+        launcher = launcher_of(arguments.build, arguments.ranks, arguments.rehearse)
+        parts = chosen_parts(arguments)
+    except CheckError as error:
+        return complain(error)
+    machine = f"{platform.machine()}, {len(os.sched_getaffinity(0))} cores"
+    print(f"{datetime.date.today()}, {machine}, ranks: {launcher.ranks}", flush=True)
+    return max(run_part(part, launcher, arguments.rehearse) for part in parts)

@@ -1,0 +1,78 @@
+#include "expectations.hpp"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "../double/clock.hpp"
+#include "collbench/measure/runner.hpp"
+#include "session.hpp"
+
+namespace collbench::conformance {
+namespace {
+
+double time_on_the_double(const Plan& plan) {
+  double time_us = 0;
+  for_each_call(plan, [&](const Call& call) {
+    const TensorSize& size = call.operation.size;
+    const auto counts = size.is_uneven() ? size.shards() : std::vector{size.largest()};
+    time_us +=
+        static_cast<double>(std::ranges::count_if(counts, [](auto count) { return count > 0; }));
+  });
+  for (const Step& step : plan.steps) {
+    time_us += std::holds_alternative<Copy>(step.action) ? gpu_double::kCopyMicroseconds : 0;
+  }
+  return time_us;
+}
+
+// The double's clock counts collectives and copies, so this says that both events enclose the whole
+// batch, and that each copy is one launch.
+void expect_clock_to_cover_the_batch(const Case& spec, const Measurement& measurement) {
+  double slowest_us = 0;
+  for (int rank = 0; rank < spec.id.ranks; ++rank) {
+    slowest_us = std::max(slowest_us, time_on_the_double(plan_of(spec, {rank, spec.id.ranks})));
+  }
+  const auto is_right = testing::DoubleNear(slowest_us, gpu_double::kCopyMicroseconds / 2);
+  EXPECT_THAT(measurement.first_us, is_right);
+  EXPECT_THAT(measurement.samples_us, testing::Each(is_right));
+}
+
+// No back end should refuse anything else, so the suite cannot pass by skipping.
+bool may_be_refused(const CaseId& id) {
+  return id.graph || id.registration != Registration::none ||
+         (id.ranks == 1 && id.reduction == Reduction::avg) ||
+         (is_float8(id.wire.value_or(id.dtype)) && describe(id.collective).reduces) ||
+         (describe(id.collective).exchanges && id.placement == Placement::in_place);
+}
+
+void expect_times(const Case& spec, const Measurement& measurement) {
+  EXPECT_EQ(measurement.samples_us.size(), 2);
+  EXPECT_EQ(measurement.rank_median_us.size(), session().world.size());
+  EXPECT_GE(std::ranges::min(measurement.samples_us), 0);
+  EXPECT_GE(std::ranges::max(measurement.samples_us), std::ranges::max(measurement.rank_median_us));
+  EXPECT_EQ(measurement.copy_share.has_value(), spec.strategy.packs() || spec.id.wire);
+  EXPECT_THAT(measurement.copy_share.value_or(0), testing::AllOf(testing::Ge(0), testing::Le(1)));
+  if (session().backend->describe().name == "nccl-simulated") {
+    expect_clock_to_cover_the_batch(spec, measurement);
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> expect_to_run_right(const Case& spec) {
+  Backend& backend = *session().backend;
+  if (auto why = backend.why_unsupported(plan_of(spec, {spec.id.root, spec.id.ranks}))) {
+    EXPECT_TRUE(may_be_refused(spec.id)) << *why;
+    return why;
+  }
+  Runner runner(backend, *session().group, session().timeline);
+  const CaseResult result = runner.run(spec, {.warmups = 0, .repeats = 2, .timeout = {}});
+  EXPECT_TRUE(result.measurement && result.measurement->checked) << result.failure.reason;
+  if (result.measurement) {
+    expect_times(spec, *result.measurement);
+  }
+  return std::nullopt;
+}
+
+}  // namespace collbench::conformance

@@ -1,0 +1,92 @@
+#include "collbench/results/ranking.hpp"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "collbench/measure/search.hpp"
+#include "collbench/results/ranking_text.hpp"
+
+namespace collbench {
+namespace {
+
+using testing::HasSubstr;
+
+// Six rounds, in which the machine slows to a third of its speed.
+CaseResult drifting(const std::string& strategy, std::size_t number, double factor) {
+  std::vector<double> rounds{100, 140, 180, 220, 260, 300};
+  for (double& round : rounds) {
+    round *= factor;
+  }
+  return {.id = {.collective = CollectiveId::allreduce, .strategy = strategy},
+          .number = number,
+          .measurement = Measurement{.samples_us = rounds, .round_median_us = rounds}};
+}
+
+std::string advice_for(std::vector<CaseResult> results, std::size_t favourite) {
+  rank_results(results);
+  return comparison_text(results, {.search = Search{.favourite = favourite}});
+}
+
+TEST(Ranking, DriftDoesNotHideASteadyLead) {
+  std::vector results{drifting("grouped", 0, 1.05), drifting("flat", 1, 1), CaseResult{}};
+  rank_results(results);
+  EXPECT_EQ(results[1].standing->place, 1);
+  EXPECT_EQ(results[0].standing->place, 2);
+  EXPECT_DOUBLE_EQ(results[0].standing->ratio_to_best.value(), 1.05);
+  EXPECT_FALSE(results[0].standing->is_within_noise);
+  EXPECT_FALSE(results[2].standing);
+}
+
+TEST(Ranking, ALeadThatIsLostInOneOfSixRoundsIsNoise) {
+  std::vector results{drifting("grouped", 0, 1.05), drifting("flat", 1, 1)};
+  results[1].measurement->round_median_us[0] = 110;
+  EXPECT_THAT(advice_for(results, 1), HasSubstr("gain      within noise: 1.05x"));
+  rank_results(results);
+  EXPECT_TRUE(results[0].standing->is_within_noise);
+}
+
+TEST(Ranking, ATimeOfZeroGivesNoRatio) {
+  std::vector results{drifting("grouped", 0, 1), drifting("flat", 1, 0)};
+  rank_results(results);
+  EXPECT_FALSE(results[0].standing->ratio_to_best);
+  EXPECT_THAT(advice_for(results, 1), HasSubstr("gain      unknown"));
+}
+
+TEST(Advice, AFavouriteThatFreshSamplesRefuteIsNotPicked) {
+  EXPECT_THAT(advice_for({drifting("grouped", 0, 1), drifting("flat", 1, 1.2)}, 1),
+              HasSubstr("use       --strategy grouped\n  gain      none"));
+}
+
+TEST(Advice, AReferenceIsShownButNeverPicked) {
+  std::vector results{drifting("grouped", 0, 2), drifting("flat", 1, 1),
+                      drifting("contiguous", 2, 0.5)};
+  results[1].id.streams = 2;
+  results[1].id.graph = results[2].is_reference = true;
+  const std::string text = advice_for(results, 1);
+  EXPECT_THAT(text, HasSubstr("use       --strategy flat --streams 2 --graph\n  gain      2.00x"));
+  EXPECT_THAT(text, HasSubstr("stored flat; 4.00x"));
+}
+
+TEST(Advice, ABucketSizeIsGivenInEachFrameworksUnit) {
+  std::vector results{drifting("grouped", 0, 2), drifting("bucketed", 1, 1)};
+  results[1].id.bucket_bytes = 512 << 10;
+  const std::string text = advice_for(results, 1);
+  EXPECT_THAT(text, HasSubstr("--strategy bucketed --bucket-size 512K"));
+  EXPECT_THAT(text, HasSubstr("bucket_cap_mb=0.5 (PyTorch DDP), reduce_bucket_size=262144 "));
+}
+
+TEST(Search, ClearLosersGoAtOnceAndCloseOnesLater) {
+  const std::vector<double> scores{130, 100, 900, 101};
+  EXPECT_THAT(survivors_of(scores, 0), testing::ElementsAre(1, 3, 0));
+  EXPECT_THAT(survivors_of(scores, 4), testing::ElementsAre(1, 3));
+  EXPECT_THAT(survivors_of(scores, 9), testing::ElementsAre(1));
+}
+
+TEST(Search, ASlowRoundCostsEveryCandidateTheSameFactor) {
+  EXPECT_DOUBLE_EQ(search_score(std::vector{10.0, 90.0}) / search_score(std::vector{10.0, 10.0}),
+                   3);
+  EXPECT_EQ(search_score(std::vector{0.0, 5.0}), 0);
+}
+
+}  // namespace
+}  // namespace collbench
