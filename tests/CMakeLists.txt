@@ -51,10 +51,11 @@ if(COLLBENCH_HAS_NCCL)
 
   add_executable(conformance_simulated double/double_test.cpp)
   target_link_libraries(conformance_simulated PRIVATE conformance_suite gpu_double)
-  foreach(order awaited side-first)
-    add_mpi_tests(conformance.double.${order} conformance_simulated
-                  ARGUMENTS --backend nccl ENVIRONMENT DOUBLE_ORDER=${order})
-  endforeach()
+  add_mpi_tests(conformance.double.awaited conformance_simulated ARGUMENTS --backend nccl)
+  # The slow suites that have only one stream would show nothing new.
+  add_mpi_tests(conformance.double.side-first conformance_simulated
+                ARGUMENTS --backend nccl --gtest_filter=-Matrix/*:Large/*:Many/*:Awkward/*
+                ENVIRONMENT DOUBLE_ORDER=side-first)
   add_group_tests(conformance.double conformance_simulated nccl)
   # It has no all-to-all, gather, scatter or 8-bit floats of its own.
   add_mpi_tests(conformance.double.nccl2.18 conformance_simulated RANKS 1 3

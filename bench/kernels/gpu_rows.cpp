@@ -69,6 +69,7 @@ std::vector<Row> gpu_rows(const Timeline& timeline) {
   if (cudaGetDeviceCount(&devices) != cudaSuccess || devices == 0) {
     return {};
   }
+  check_cuda(cudaSetDevice(0), "cudaSetDevice");
   benchmark::AddCustomContext("backend", gpu_backend_name());
   return packing_rows<GpuPacking>("gpu_", timeline);
 }

@@ -24,10 +24,13 @@ class Sides {
   virtual double reference_us() = 0;
 };
 
+inline constexpr int kTurns = 41;
+inline constexpr int kFewTurns = 11;  // Where a turn takes a second.
+
 struct Row {
   std::string name;
   std::function<std::unique_ptr<Sides>()> set_up;
-  int turns = 41;
+  int turns = kTurns;
 };
 
 template <typename Kind, typename... Arguments>

@@ -48,7 +48,6 @@ std::vector<Row> set_up_rows(const Testbed& testbed) {
   for (const Strategy& strategy : {kGrouped, kEach, kFlat}) {
     rows.push_back(
         row_of<SetUp>(fmt::format("set_up/{}", strategy.name), std::cref(testbed), strategy.name));
-    rows.back().turns = 11;
   }
   return rows;
 }

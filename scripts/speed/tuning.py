@@ -2,12 +2,25 @@
 
 import statistics
 from collections.abc import Iterator
+from typing import Any
 
 from .finding import Finding, at_most
 from .launcher import Launcher
 
 SEARCHES_ON_EACH_SIDE = 3
 LAYOUT = "--backend mpi --layout gpt-layer"
+
+
+def pick_of(results: Any) -> str:
+    return str(results["collbench"]["tuning"][0]["pick"]["name"])
+
+
+def times_afresh(launcher: Launcher, collective: str, names: list[str]) -> list[float]:
+    """In interleaved rounds. The samples that chose a pick would flatter it."""
+    only = f"--benchmark_filter='^({'|'.join(names)})$' --benchmark_min_time=2"
+    _, results = launcher.run_ours(collective, f"{LAYOUT} --tune-exhaustive {only}")
+    times = {row["name"]: row["real_time"] for row in results["benchmarks"]}
+    return [times[name] for name in names]
 
 
 def beside_exhaustive_search(launcher: Launcher) -> Iterator[Finding]:
@@ -26,12 +39,8 @@ def beside_exhaustive_search(launcher: Launcher) -> Iterator[Finding]:
             f"the slowest of {len(runs)}; median {statistics.median(seconds):.1f}",
         )
 
-        # Both times are the exhaustive search's own, from the same rounds.
-        times = {row["name"]: row["real_time"] for row in exhaustive["benchmarks"]}
-        best, *picks = (
-            times[results["collbench"]["tuning"][0]["pick"]["name"]]
-            for results in [exhaustive, *(results for _, results in runs)]
-        )
+        names = [pick_of(results) for results in [exhaustive, *(results for _, results in runs)]]
+        best, *picks = times_afresh(launcher, collective, names)
         yield Finding(
             f"{collective} --tune: pick / exhaustive search's",
             statistics.median(picks) / best,

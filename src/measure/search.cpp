@@ -18,7 +18,7 @@ struct Stage {
 };
 
 // Each is a round. The late ones are many and short, since drift misleads more than sampling does.
-constexpr auto kStages = std::to_array<Stage>({{2, 24, 1.6},
+constexpr auto kStages = std::to_array<Stage>({{1, 24, 1.6},
                                                {2, 12, 1.35},
                                                {3, 8, 1.25},
                                                {3, 6, 1.2},

@@ -51,10 +51,6 @@ bool needs_large_counts(const Operation& operation) {
   return (size.is_uneven() ? size.start(size.shard_count()) : size.largest()) > INT_MAX;
 }
 
-std::size_t requests_needed(const Call& call) {
-  return call.operation.collective == CollectiveId::sendrecv ? 2 : 1;
-}
-
 void MpiCalls::prepare(const Call& call) {
   const TensorSize& size = call.operation.size;
   const auto fill = [&]<typename Count, typename Offset>(Shards<Count, Offset>& table) {
@@ -70,7 +66,8 @@ void MpiCalls::prepare(const Call& call) {
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): MPI writes the requests.
-void MpiCalls::issue(const Call& call, CallMode mode, MPI_Request* requests, int tag) const {
+[[gnu::flatten]] void MpiCalls::issue(const Call& call, CallMode mode, MPI_Request* requests,
+                                      int tag) const {
   const Operation& operation = call.operation;
   const Spelling spelling{mode, needs_large_counts(operation),
                           operation.size.of(static_cast<std::uint64_t>(member_.rank)), requests};

@@ -70,7 +70,9 @@ class MpiExecutable final : public Executable {
 
   void launch(std::uint64_t batches) override {
     clock_.restart();
-    storage_.allocate_per_repeat();
+    if (storage_.moves()) {
+      storage_.allocate_per_repeat();
+    }
     std::ranges::for_each(lanes_, &MpiLane::start);
     // MPI may not be given buffers that are still in use.
     for (std::uint64_t batch = 1; batch < batches; ++batch) {

@@ -21,9 +21,20 @@ using Words512 = std::uint32_t __attribute__((vector_size(64)));
 using Floats256 = float __attribute__((vector_size(32)));
 using Floats512 = float __attribute__((vector_size(64)));
 
+// The processor's own prefetch starts anew at each page.
+[[gnu::always_inline]] inline void fetch_ahead(const std::uint16_t* in,
+                                               const std::uint16_t* inout) {
+  constexpr std::size_t kLead = 1024;
+  __builtin_prefetch(in + kLead);
+  __builtin_prefetch(inout + kLead);
+}
+
 // The tail goes to the portable kernel.
 COLLBENCH_AVX2 void float16_avx2(const std::uint16_t* in, std::uint16_t* inout, std::size_t count) {
   for (; count >= 8; count -= 8, in += 8, inout += 8) {
+    if (count % 32 < 8) {  // Once for each cache line.
+      fetch_ahead(in, inout);
+    }
     auto* const target = reinterpret_cast<__m128i*>(inout);
     const __m256 sum = _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(in))) +
                        _mm256_cvtph_ps(_mm_loadu_si128(target));
@@ -35,6 +46,7 @@ COLLBENCH_AVX2 void float16_avx2(const std::uint16_t* in, std::uint16_t* inout, 
 COLLBENCH_AVX512 void float16_avx512(const std::uint16_t* in, std::uint16_t* inout,
                                      std::size_t count) {
   for (; count >= 16; count -= 16, in += 16, inout += 16) {
+    fetch_ahead(in, inout);
     auto* const target = reinterpret_cast<__m256i*>(inout);
     const __m512 sum = _mm512_cvtph_ps(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(in))) +
                        _mm512_cvtph_ps(_mm256_loadu_si256(target));
@@ -76,6 +88,7 @@ template <typename Words, typename Floats>
   constexpr std::size_t kStep = sizeof(Words) / sizeof(std::uint16_t);
   constexpr std::uint32_t kHigh = 0xFFFF0000U;
   for (; count >= kStep; count -= kStep, in += kStep, inout += kStep) {
+    fetch_ahead(in, inout);
     Words left;
     Words right;
     __builtin_memcpy(&left, in, sizeof left);

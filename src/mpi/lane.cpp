@@ -72,7 +72,8 @@ MpiLane::~MpiLane() {
   }
 }
 
-void MpiLane::start() {
+// Here and in MpiCalls::issue, every call between the clock and MPI would add to the latency.
+[[gnu::flatten]] void MpiLane::start() {
   next_task_ = 0;
   resume();
 }

@@ -18,9 +18,6 @@ Storage::Storage(const Plan& plan, const Memory& lasting, const Allocator& alloc
 }
 
 void Storage::allocate_per_repeat() {
-  if (!moves()) {
-    return;
-  }
   const auto range = timeline_.range(Phase::allocate);
   for (std::size_t buffer = 1; buffer < starts_.size(); ++buffer) {
     starts_[buffer] =

@@ -87,7 +87,7 @@ Advice advice_from(std::span<const CaseResult> finalists, const Search& search) 
       return !each.is_reference;
     }
     const auto lead = speedup_of(*each.measurement, *favourite->measurement);
-    return lead && lead->is_clear_gain();
+    return lead && (lead->is_clear_gain() || (&each == plain("grouped") && lead->factor >= 1));
   });
   return {rival == nullptr ? favourite : rival, plain("grouped"), plain("bucketed"),
           plain("contiguous")};

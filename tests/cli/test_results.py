@@ -79,8 +79,8 @@ def test_cases_run_in_order_under_unique_names(bench):
     ]
     arguments += ["--strategy", "all", "--placement", "both", "--streams", "2", "-n", "1"]
     names = [row["name"] for row in bench(*arguments).rows]
-    assert len(set(names)) == len(names) == 24
-    assert [name.split("/")[1] for name in names[::8]] == ["1024", "b", "1024#2"]
+    assert len(set(names)) == len(names) == 72
+    assert [name.split("/")[1] for name in names[::24]] == ["1024", "b", "1024#2"]
     assert names[0] == "allgather/1024/bfloat16/each/in_place/ranks:2/streams:2"
     assert bench(*arguments, "--benchmark_list_tests=true").out.splitlines() == names
 

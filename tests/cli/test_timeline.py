@@ -1,5 +1,7 @@
 """NVTX, as a profiler receives it."""
 
+import re
+
 import pytest
 from conftest import BUILD, needs_double, strict_json
 
@@ -62,3 +64,10 @@ def test_streams_are_named_by_rank(record):
         "rank 1 stream 0",
         "rank 1 stream 1",
     ]
+
+
+@pytest.mark.parametrize("simulated", [False, pytest.param(True, marks=needs_double)])
+def test_copies_have_ranges_of_their_own(record, simulated):
+    calls = record("--sizes", "3,5", "--strategy", "flat", "-n", "1", simulated=simulated)[0]
+    repeat = outline(calls).split("repeat=0(")[1].split("validate")[0]
+    assert re.findall(r"\w*pack", repeat) == ["pack", "unpack"]

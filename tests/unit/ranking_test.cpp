@@ -57,6 +57,11 @@ TEST(Advice, AFavouriteThatFreshSamplesRefuteIsNotPicked) {
               HasSubstr("use       --strategy grouped\n  gain      none"));
 }
 
+TEST(Advice, ATieGoesToGrouped) {
+  EXPECT_THAT(advice_for({drifting("grouped", 0, 1), drifting("flat", 1, 1)}, 1),
+              HasSubstr("use       --strategy grouped\n"));
+}
+
 TEST(Advice, AReferenceIsShownButNeverPicked) {
   std::vector results{drifting("grouped", 0, 2), drifting("flat", 1, 1),
                       drifting("contiguous", 2, 0.5)};
@@ -82,9 +87,9 @@ TEST(Search, ClearLosersGoAtOnceAndCloseOnesLater) {
   EXPECT_THAT(survivors_of(scores, 9), testing::ElementsAre(1));
 }
 
-TEST(Search, ASlowRoundCostsEveryCandidateTheSameFactor) {
-  EXPECT_DOUBLE_EQ(search_score(std::vector{10.0, 90.0}) / search_score(std::vector{10.0, 10.0}),
-                   3);
+TEST(Search, AScoreIsAGeometricMeanWeightedByRepeats) {
+  EXPECT_DOUBLE_EQ(search_score(std::vector{10.0, 80.0}) / search_score(std::vector{10.0, 10.0}),
+                   4);
   EXPECT_EQ(search_score(std::vector{0.0, 5.0}), 0);
 }
 

@@ -17,7 +17,10 @@ namespace collbench {
 std::string_view mpi_call_name(const Operation& operation);
 BufferRule mpi_buffer_rule(const Operation& operation);
 bool needs_large_counts(const Operation& operation);
-std::size_t requests_needed(const Call& call);
+
+inline std::size_t requests_needed(const Call& call) {
+  return call.operation.collective == CollectiveId::sendrecv ? 2 : 1;
+}
 
 // Turns a plan's calls into MPI's, on one communicator.
 class MpiCalls {

@@ -106,9 +106,9 @@ COLLBENCH_HOST_DEVICE inline std::uint32_t place_in_sequence(const Pattern& patt
          static_cast<std::uint32_t>(index % kRunElements);
 }
 
-// Maps a hash evenly onto 0 to limit - 1.
+// Maps a hash onto 0 to limit - 1, evenly up to 2^16. A wider product would not vectorise well.
 COLLBENCH_HOST_DEVICE inline std::uint32_t pick_below(std::uint32_t limit, std::uint32_t hash) {
-  return static_cast<std::uint32_t>((std::uint64_t{hash} * limit) >> 32U);
+  return ((hash >> 16U) * limit) >> 16U;
 }
 
 // An element of a reduction's pattern, before it is encoded.

@@ -1,0 +1,85 @@
+"""That bench_kernels and scripts/speed-check work. Nothing here depends on how fast they are."""
+
+import os
+import sys
+
+import pytest
+from conftest import BUILD, LAUNCHER, SOURCE, needs_double, program, strict_json
+from test_mpi_calls import needs_two_cores
+
+sys.path.insert(0, str(SOURCE / "scripts"))
+from speed import kernels, osu  # noqa: E402
+from speed.finding import by_turns  # noqa: E402
+
+pytestmark = needs_two_cores
+
+
+@pytest.fixture
+def speed_check(run):
+    return lambda *arguments: run([SOURCE / "scripts/speed-check", "--build", BUILD, *arguments])
+
+
+def write_program(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    os.chmod(path, 0o755)
+
+
+def test_every_kind_of_row_reports_a_ratio_that_has_a_target(run):
+    rows = "^(latency/.*/8|half_sum/.*/1024|.*/256@320|.*/summed/65536)/"
+    flags = [f"--benchmark_filter={rows}", "--benchmark_format=json"]
+    outcome = run([LAUNCHER, "-np", "2", program("kernels"), *flags])
+    assert outcome.status == 0, outcome.err
+    results = strict_json(outcome.out)["benchmarks"]
+    kinds = {row["name"].split("/")[0] for row in results}
+    assert kinds >= {"latency", "half_sum", "flat", "pack", "unpack", "fill", "check"}
+    for row in results:
+        assert 0 < row["ratio_low"] <= row["ratio"] <= row["ratio_high"]
+        assert kernels.finding_of(row).target.text
+
+
+@pytest.mark.parametrize("flag", ["--benchmark_filter=nothing", "--sizes=8"])
+def test_bad_input_to_bench_kernels(run, flag):
+    outcome = run([LAUNCHER, "-np", "2", program("kernels"), flag])
+    assert outcome.status == 2 and flag.split("=")[1] in outcome.err
+
+
+def test_a_speed_is_the_inverse_of_a_time():
+    row = {"real_time": 5, "reference_us": 3, "ratio_low": 1, "ratio": 5 / 3, "ratio_high": 2}
+    slow = kernels.finding_of(row | {"name": "pack/x/iterations:9"})
+    assert slow.figure == pytest.approx(0.6) and "MISSED" in slow.line()
+    assert "interval 0.50 to 1.00" in slow.line()
+    assert kernels.finding_of(row | {"name": "fill/x/iterations:9"}).is_met
+
+
+def test_sides_take_turns_to_go_first():
+    clock = iter(range(6))
+    assert by_turns(3, lambda: next(clock), lambda: next(clock)) == [(0, 1), (3, 2), (4, 5)]
+
+
+def test_only_a_size_that_loses_every_turn_is_above_osu():
+    theirs = osu.Sweep(2, dict.fromkeys(osu.SIZES, 10))
+    turns = [
+        (osu.Sweep(3, theirs.latency_us | {16: 11, 32: other}), theirs) for other in (30, 30, 9)
+    ]
+    *_, above, wall = osu.findings_of("allgather", turns)
+    assert (above.figure, above.detail, above.is_met) == (1, "of 22; 16 B", False)
+    assert (wall.figure, wall.is_met) == (1.5, True)
+
+
+def test_a_peer_that_is_missing_or_of_another_mpi_is_named(speed_check, tmp_path):
+    outcome = speed_check("--osu", tmp_path)
+    assert outcome.status == 2 and "no program osu_allgather" in outcome.err
+    assert "add --osu FOLDER" in speed_check("--only", "osu").err
+
+    write_program(tmp_path / "libexec/osu_allgather", "echo '8   0.55'")
+    outcome = speed_check("--osu", tmp_path, "--only", "osu")
+    assert outcome.status == 2 and "did not print each size once" in outcome.err
+
+
+@needs_double
+def test_a_rehearsal_of_the_gpu_rows_prints_no_figure(speed_check):
+    outcome = speed_check("--rehearse", "--ranks", "1", "--only", "gpu")
+    assert outcome.status == 0, outcome.err
+    lines = outcome.out.splitlines()[1:]
+    assert len(lines) == 8 and all(line.endswith("cudaMemcpy: simulated") for line in lines)
