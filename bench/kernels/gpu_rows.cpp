@@ -15,10 +15,9 @@ class GpuPacking final : public Sides {
       : packing_(layout_option, kind),
         memory_(allocator_, memory_bytes(packing_.plan())),
         storage_(packing_.plan(), memory_, allocator_, timeline),
-        copies_(packing_.plan()) {
+        copies_(packing_.plan(), storage_, stream_.get()) {
     check_cuda(cudaMemsetAsync(memory_.bytes().data(), 1, memory_.bytes().size(), stream_.get()),
                "cudaMemsetAsync");
-    copies_.upload(storage_, stream_.get());
   }
 
   double ours_us() override {
@@ -56,8 +55,8 @@ class GpuPacking final : public Sides {
   Allocator allocator_{allocate_on_device, release_on_device};
   Memory memory_;
   Storage storage_;
-  DeviceCopies copies_;
   Stream stream_ = make_stream("copies");
+  DeviceCopies copies_;
   Event start_ = make_timing_event();
   Event stop_ = make_timing_event();
 };
@@ -71,7 +70,11 @@ std::vector<Row> gpu_rows(const Timeline& timeline) {
   }
   check_cuda(cudaSetDevice(0), "cudaSetDevice");
   benchmark::AddCustomContext("backend", gpu_backend_name());
-  return packing_rows<GpuPacking>("gpu_", timeline);
+  std::vector<Row> rows = packing_rows<GpuPacking>("gpu_", timeline);
+  for (Row& row : rows) {
+    row.turns = kFewTurns;
+  }
+  return rows;
 }
 
 }  // namespace collbench::kernels

@@ -25,7 +25,7 @@ class Sides {
 };
 
 inline constexpr int kTurns = 41;
-inline constexpr int kFewTurns = 11;  // Where a turn takes a second.
+inline constexpr int kFewTurns = 11;  // Where a turn is long, or hardly varies.
 
 struct Row {
   std::string name;

@@ -30,7 +30,7 @@ class Launcher:
     ranks: int
 
     def run(self, program: Path | str, arguments: str, bind: bool = True) -> Outcome:
-        binding = ["--bind-to", "core"] if bind else []
+        binding = ["--bind-to", "core" if bind else "none"]
         command = [self.mpiexec, "-np", str(self.ranks), *binding, str(program)]
         command += shlex.split(arguments)
         with tempfile.TemporaryFile("w+", errors="replace") as log:

@@ -21,8 +21,8 @@ def out_of_place_us(launcher: Launcher, program: Path | str, arguments: str) -> 
     rows = re.findall(r"^\s*(\d+)\s+\d+\s+float\s+\w+\s+-?\d+\s+(\d[\d.e+]*)\s", text, re.M)
     if len(ranks) != launcher.ranks or not rows:
         raise CheckError(
-            f"{program} did not print a table for {launcher.ranks} ranks; build it with MPI=1 and "
-            f"the MPI of this build:\n{text[-2000:]}"
+            f"{program} did not print a table for {launcher.ranks} ranks with the columns redop "
+            f"and root; build a current version, with MPI=1 and this build's MPI:\n{text[-2000:]}"
         )
     return {int(size): float(time) for size, time in rows}
 

@@ -111,7 +111,7 @@ void Runner::measure(Entrant& entrant, bool is_last) {
     const auto range = timeline_.range(Phase::validate);
     validator.check("the last timed repeat");
   }
-  if (entrant.spec->strategy.packs() || workload_.wire) {
+  if (measurement.extra_bytes > 0) {
     measurement.copy_share = copy_share(measurement.samples_us.size());
   }
   for (std::uint64_t check = 0; check < schedule_.checks; ++check) {

@@ -44,7 +44,11 @@ Schedule schedule_of(const Stage& stage, Schedule schedule) {
 
 using Field = std::vector<Entrant*>;
 
-Field survivors_in(const Field& field, std::size_t round) {
+Field survivors_in(Field field, std::size_t round) {
+  std::erase_if(field, [](const Entrant* entrant) { return entrant->failure.has_value(); });
+  if (field.size() < 2) {
+    return field;
+  }
   std::vector<double> scores;
   for (const Entrant* const entrant : field) {
     scores.push_back(search_score(entrant->measurement.round_median_us));
@@ -92,10 +96,9 @@ Field race(Runner& runner, std::array<Field, 2> fields, const Schedule& schedule
     for (Entrant* const entrant : runners) {
       runner.take_turn(*entrant, schedule_of(kStages.at(round), schedule), false);
     }
-    for (Field& field : fields) {
-      std::erase_if(field, [](const Entrant* entrant) { return entrant->failure.has_value(); });
-      field = field.size() > 1 ? survivors_in(field, round) : field;
-    }
+    // Copies make buckets slow to time, so their field is cut three times as fast.
+    fields = {survivors_in(fields[0], round),
+              survivors_in(fields[1], std::min(3 * round, kStages.size() - 1))};
   }
   return united(fields[0], fields[1]);
 }

@@ -19,18 +19,24 @@ std::unique_ptr<Executable> NcclArena::prepare(const Plan& plan) {
   return make_nccl_executable(plan, *this);
 }
 
-void NcclArena::connect(std::size_t lanes) {
-  while (context_.lanes.size() < lanes) {
-    context_.lanes.emplace_back(context_.nccl, context_.group, context_.lanes.size());
+const std::deque<NcclLane>& NcclArena::connect(const Plan& plan) {
+  std::deque<NcclLane>& lanes = plan.recorded ? context_.graph_lanes : context_.lanes;
+  while (lanes.size() < plan.lanes) {
+    lanes.emplace_back(context_.nccl, context_.group, lanes.size());
   }
-  while (registration_ != Registration::none && registered_.size() < lanes) {
-    NcclLane& lane = context_.lanes[registered_.size()];
+  for (std::size_t number = 0; number < plan.lanes; ++number) {
+    NcclLane& lane = lanes[number];
+    if (registration_ == Registration::none || registered_.contains(&lane)) {
+      continue;
+    }
     // NCCL 2.27 never reuses a window's addresses, and has only one GPU's worth of them.
     if (registration_ == Registration::symmetric && context_.nccl.is_before(28)) {
       lane.renew_communicator();
     }
-    registered_.emplace_back(context_.nccl, lane.communicator(), memory_.bytes(), registration_);
+    registered_.try_emplace(&lane, context_.nccl, lane.communicator(), memory_.bytes(),
+                            registration_);
   }
+  return lanes;
 }
 
 }  // namespace collbench

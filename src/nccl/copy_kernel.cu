@@ -5,12 +5,12 @@ namespace collbench {
 namespace {
 
 template <typename From, typename To>
-__global__ void __launch_bounds__(kThreadsPerCopy* kCopiesPerBlock)
-    copy_kernel(const CopyPiece* pieces, std::uint32_t count) {
+__global__ void __launch_bounds__(kThreadsPerCopy* kCopiesPerBlock) copy_kernel(CopyBatch batch) {
   const std::uint32_t number = blockIdx.x * kCopiesPerBlock + threadIdx.y;
-  if (number < count) {
-    const CopyPiece piece = pieces[number];
-    copy_piece<From, To>(piece, threadIdx.x);
+  if (number < batch.count) {
+    const CopyPiece piece = batch.pieces[number];
+    copy_piece<From, To>(locate(batch, piece.from_buffer, piece.from_offset),
+                         locate(batch, piece.to_buffer, piece.to_offset), piece.count, threadIdx.x);
   }
 }
 
@@ -23,11 +23,10 @@ struct PickKernel {
 
 }  // namespace
 
-cudaError_t launch_copy(const CopyPiece* pieces, std::uint32_t count, DType from, DType to,
-                        cudaStream_t stream) {
-  void* arguments[] = {&pieces, &count};
+cudaError_t launch_copy(CopyBatch batch, DType from, DType to, cudaStream_t stream) {
+  void* arguments[] = {&batch};
   return cudaLaunchKernel(visit_copy_types(from, to, PickKernel{}),
-                          dim3((count + kCopiesPerBlock - 1) / kCopiesPerBlock),
+                          dim3((batch.count + kCopiesPerBlock - 1) / kCopiesPerBlock),
                           dim3(kThreadsPerCopy, kCopiesPerBlock), arguments, 0, stream);
 }
 

@@ -22,17 +22,11 @@ class NcclExecutable final : public Executable {
       : plan_(plan),
         arena_(arena),
         context_(arena.context()),
-        main_(context_.lanes.front()),
         storage_(arena.storage_for(plan)),
-        copies_(plan) {
-    if (!storage_.moves()) {
-      copies_.upload(storage_, main_.stream());
-      check_cuda(cudaStreamSynchronize(main_.stream()), "cudaStreamSynchronize");
-    }
-  }
+        copies_(plan, storage_, context_.lanes.front().stream()) {}
 
   void construct() override {
-    arena_.connect(plan_.lanes);
+    lanes_ = &arena_.connect(plan_);
     if (plan_.recorded) {
       // NCCL connects at an algorithm's first use, which is better kept out of a capture.
       enqueue_steps();
@@ -45,11 +39,11 @@ class NcclExecutable final : public Executable {
   }
 
   void fill(std::span<const Region> regions) override {
-    context_.data.fill(regions, storage_, main_.stream());
+    context_.data.fill(regions, storage_, stream());
   }
 
   CheckResult check(std::span<const Region> regions) override {
-    return context_.data.check(regions, storage_, main_.stream());
+    return context_.data.check(regions, storage_, stream());
   }
 
   void reset() override { storage_.release_per_repeat(); }
@@ -59,7 +53,7 @@ class NcclExecutable final : public Executable {
     record(start_);
     if (storage_.moves()) {
       storage_.allocate_per_repeat();
-      copies_.upload(storage_, main_.stream());
+      copies_.follow_buffers(stream());
     }
     for (; long_graph_ && batches >= plan_.batches_per_graph; batches -= plan_.batches_per_graph) {
       replay(long_graph_);
@@ -100,46 +94,49 @@ class NcclExecutable final : public Executable {
  private:
   enum class Steps : std::uint8_t { all, packing };
 
+  const NcclLane& lane(std::size_t number) const { return (*lanes_)[number]; }
+  cudaStream_t stream() const { return lane(0).stream(); }
+
   void record(const Event& event) const {
     if (!context_.settings.host_clock) {
-      check_cuda(cudaEventRecord(event.get(), main_.stream()), "cudaEventRecord");
+      check_cuda(cudaEventRecord(event.get(), stream()), "cudaEventRecord");
     }
   }
 
   void replay(const GraphExec& graph) const {
-    check_cuda(cudaGraphLaunch(graph.get(), main_.stream()), "cudaGraphLaunch");
+    check_cuda(cudaGraphLaunch(graph.get(), stream()), "cudaGraphLaunch");
   }
 
   // Steps go out in the plan's order, which is the same on every rank: several communicators
   // can deadlock otherwise.
   void enqueue_steps(Steps steps = Steps::all) const {
     for (std::size_t side = 1; side < plan_.lanes; ++side) {
-      context_.lanes[side].wait_for(main_);
+      lane(side).wait_for(lane(0));
     }
     for (const Step& step : plan_.steps) {
-      const NcclLane& lane = context_.lanes[step.lane];
       const auto* const copy = std::get_if<Copy>(&step.action);
       if (copy == nullptr && steps == Steps::all) {
-        lane.enqueue(std::get<Launch>(step.action), storage_);
+        lane(step.lane).enqueue(std::get<Launch>(step.action), storage_);
       } else if (copy != nullptr && (steps == Steps::all || copy->kind != CopyKind::placement)) {
-        in_range_of(*copy, context_.timeline, [&] { copies_.enqueue(*copy, lane.stream()); });
+        in_range_of(*copy, context_.timeline,
+                    [&] { copies_.enqueue(*copy, lane(step.lane).stream()); });
       }
     }
     for (std::size_t side = 1; side < plan_.lanes; ++side) {
-      main_.wait_for(context_.lanes[side]);
+      lane(0).wait_for(lane(side));
     }
   }
 
   // The timing events stay outside: one that is recorded during a capture cannot be timed.
   GraphExec capture(std::uint64_t batches, Steps steps = Steps::all) const {
     // Thread-local, or calls made by NCCL's own threads would invalidate the capture.
-    check_cuda(cudaStreamBeginCapture(main_.stream(), cudaStreamCaptureModeThreadLocal),
+    check_cuda(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeThreadLocal),
                "cudaStreamBeginCapture");
     for (std::uint64_t batch = 0; batch < batches; ++batch) {
       enqueue_steps(steps);
     }
     cudaGraph_t captured = nullptr;
-    check_cuda(cudaStreamEndCapture(main_.stream(), &captured), "cudaStreamEndCapture");
+    check_cuda(cudaStreamEndCapture(stream(), &captured), "cudaStreamEndCapture");
     const Graph graph(captured);
     cudaGraphExec_t instance = nullptr;
     check_cuda(cudaGraphInstantiateWithFlags(&instance, graph.get(), 0), "cudaGraphInstantiate");
@@ -152,9 +149,9 @@ class NcclExecutable final : public Executable {
     const Stopwatch waiting;
     const double deadline = context_.settings.batch_deadline.count();
     while (true) {
-      const cudaError_t state = cudaStreamQuery(main_.stream());
-      for (std::size_t lane = 0; lane < plan_.lanes; ++lane) {
-        context_.lanes[lane].check_async_error();
+      const cudaError_t state = cudaStreamQuery(stream());
+      for (std::size_t number = 0; number < plan_.lanes; ++number) {
+        lane(number).check_async_error();
       }
       if (state != cudaErrorNotReady) {
         return check_cuda(state, "the batch");
@@ -173,7 +170,7 @@ class NcclExecutable final : public Executable {
   const Plan& plan_;
   NcclArena& arena_;
   NcclContext& context_;
-  const NcclLane& main_;
+  const std::deque<NcclLane>* lanes_ = &context_.lanes;
   Storage storage_;
   DeviceCopies copies_;
   Event start_ = make_timing_event();

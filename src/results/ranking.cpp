@@ -13,6 +13,11 @@ double latency_of(const CaseResult& result) {
   return median(result.measurement->samples_us);
 }
 
+// What a user must set to launch it this way.
+int settings_count(const CaseId& id) {
+  return (id.strategy == "grouped" ? 0 : 1) + (id.streams > 1 ? 1 : 0) + (id.graph ? 1 : 0);
+}
+
 template <typename Test>
 const CaseResult* fastest(std::span<const CaseResult> results, Test test) {
   const CaseResult* best = nullptr;
@@ -87,7 +92,8 @@ Advice advice_from(std::span<const CaseResult> finalists, const Search& search) 
       return !each.is_reference;
     }
     const auto lead = speedup_of(*each.measurement, *favourite->measurement);
-    return lead && (lead->is_clear_gain() || (&each == plain("grouped") && lead->factor >= 1));
+    const bool is_simpler = settings_count(each.id) < settings_count(favourite->id);
+    return lead && (lead->is_clear_gain() || (is_simpler && lead->factor >= 1));
   });
   return {rival == nullptr ? favourite : rival, plain("grouped"), plain("bucketed"),
           plain("contiguous")};

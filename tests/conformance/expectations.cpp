@@ -51,7 +51,7 @@ void expect_times(const Case& spec, const Measurement& measurement) {
   EXPECT_EQ(measurement.rank_median_us.size(), session().world.size());
   EXPECT_GE(std::ranges::min(measurement.samples_us), 0);
   EXPECT_GE(std::ranges::max(measurement.samples_us), std::ranges::max(measurement.rank_median_us));
-  EXPECT_EQ(measurement.copy_share.has_value(), spec.strategy.packs() || spec.id.wire);
+  EXPECT_EQ(measurement.copy_share.has_value(), measurement.extra_bytes > 0);
   EXPECT_THAT(measurement.copy_share.value_or(0), testing::AllOf(testing::Ge(0), testing::Le(1)));
   if (session().backend->describe().name == "nccl-simulated") {
     expect_clock_to_cover_the_batch(spec, measurement);

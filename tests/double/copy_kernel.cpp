@@ -21,11 +21,18 @@ void* aligned_backing(const void* address, std::size_t count, std::size_t width)
   return memory;
 }
 
+const void* located(CopyBatch batch, std::uint32_t buffer, std::uint64_t offset) {
+  if (buffer > 0) {
+    batch.starts = reinterpret_cast<std::byte* const*>(
+        gpu_double::backing(batch.starts, (buffer + 1) * sizeof(std::byte*)));
+  }
+  return locate(batch, buffer, offset);
+}
+
 }  // namespace
 
-cudaError_t launch_copy(const CopyPiece* pieces, std::uint32_t count, DType from, DType to,
-                        cudaStream_t stream) {
-  if (count == 0) {
+cudaError_t launch_copy(CopyBatch batch, DType from, DType to, cudaStream_t stream) {
+  if (batch.count == 0) {
     return cudaErrorInvalidConfiguration;
   }
   const auto body = visit_copy_types(from, to, [](auto from_value, auto to_value) {
@@ -33,13 +40,15 @@ cudaError_t launch_copy(const CopyPiece* pieces, std::uint32_t count, DType from
   });
   gpu_double::enqueue(stream, [=] {
     // Backwards, since a GPU promises no order.
-    for (std::uint32_t number = count; number-- > 0;) {
+    for (std::uint32_t number = batch.count; number-- > 0;) {
       CopyPiece piece{};
-      std::memcpy(&piece, gpu_double::backing(pieces + number, sizeof piece), sizeof piece);
-      piece.from = aligned_backing(piece.from, piece.count, info(from).bytes);
-      piece.to = aligned_backing(piece.to, piece.count, info(to).bytes);
+      std::memcpy(&piece, gpu_double::backing(batch.pieces + number, sizeof piece), sizeof piece);
+      const void* const source = aligned_backing(
+          located(batch, piece.from_buffer, piece.from_offset), piece.count, info(from).bytes);
+      void* const target = aligned_backing(located(batch, piece.to_buffer, piece.to_offset),
+                                           piece.count, info(to).bytes);
       for (std::uint32_t thread = kThreadsPerCopy; thread-- > 0;) {
-        body(piece, thread);
+        body(source, target, piece.count, thread);
       }
     }
     gpu_double::device().clock_us += gpu_double::kCopyMicroseconds;

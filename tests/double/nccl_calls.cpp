@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "arithmetic.hpp"
+#include "clock.hpp"
 #include "communicator.hpp"
 #include "device.hpp"
 
@@ -193,7 +194,13 @@ ncclResult_t submit(const Transfer& transfer, ncclDataType_t type) {
 void enqueue_on(ncclComm_t comm, cudaStream_t stream, const Work& work) {
   require(comm->connected || !stream->capture, "a capture came before any warm-up");
   comm->connected = true;
-  enqueue(stream, [work, held = comm->in_use] { work(); });
+  // From then on, NCCL orders each plain launch against the graphs.
+  const double ordering_us = comm->ever_captured && !stream->capture ? kCopyMicroseconds : 0;
+  comm->ever_captured = comm->ever_captured || stream->capture;
+  enqueue(stream, [work, ordering_us, held = comm->in_use] {
+    work();
+    device().clock_us += ordering_us;
+  });
 }
 
 }  // namespace

@@ -16,10 +16,11 @@ namespace {
 constexpr std::array kFloatTypes{DType::float16, DType::bfloat16,   DType::float32,
                                  DType::float64, DType::float8e4m3, DType::float8e5m2};
 
-void run_warp(DType from_type, DType to_type, const CopyPiece& piece) {
+void run_warp(DType from_type, DType to_type, const void* source, void* target, std::size_t count) {
   visit_copy_types(from_type, to_type, [&](auto from, auto to) {
     for (std::uint32_t thread = 0; thread < kThreadsPerCopy; ++thread) {
-      copy_piece<decltype(from), decltype(to)>(piece, thread);
+      copy_piece<decltype(from), decltype(to)>(source, target, static_cast<std::uint32_t>(count),
+                                               thread);
     }
   });
 }
@@ -37,7 +38,7 @@ RC_GTEST_PROP(CopyBody, MovesExactlyItsBytesAtAnyAlignment, ()) {
   Area actual;
   Area expected;
 
-  run_warp(DType::uint8, DType::uint8, {&from.bytes[source], &actual.bytes[target], count});
+  run_warp(DType::uint8, DType::uint8, &from.bytes[source], &actual.bytes[target], count);
   std::copy_n(&from.bytes[source], count, &expected.bytes[target]);
   RC_ASSERT(actual.bytes == expected.bytes);
 }
@@ -63,8 +64,7 @@ RC_GTEST_PROP(CopyBody, RoundsAndSaturatesAsTheHostDoes, (unsigned int seed)) {
     convert_floats(DType::float32, values.data(), from_type, source, values.size());
   }
 
-  run_warp(from_type, to_type,
-           {source, &actual.bytes[target], static_cast<std::uint32_t>(values.size())});
+  run_warp(from_type, to_type, source, &actual.bytes[target], values.size());
   convert_floats(from_type, source, to_type, &expected.bytes[target], values.size());
   RC_ASSERT(actual.bytes == expected.bytes);
 }

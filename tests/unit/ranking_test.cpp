@@ -57,7 +57,7 @@ TEST(Advice, AFavouriteThatFreshSamplesRefuteIsNotPicked) {
               HasSubstr("use       --strategy grouped\n  gain      none"));
 }
 
-TEST(Advice, ATieGoesToGrouped) {
+TEST(Advice, ATieGoesToTheSimplerLaunch) {
   EXPECT_THAT(advice_for({drifting("grouped", 0, 1), drifting("flat", 1, 1)}, 1),
               HasSubstr("use       --strategy grouped\n"));
 }

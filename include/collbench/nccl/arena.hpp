@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 
 #include "collbench/nccl/backend.hpp"
@@ -24,6 +25,8 @@ struct NcclContext {
   NcclSettings settings;
   DeviceData data;
   std::deque<NcclLane> lanes;  // Never empty; more are made as plans need them.
+  // Apart, because NCCL adds two CUDA calls to each launch on a communicator once it was captured.
+  std::deque<NcclLane> graph_lanes;
 };
 
 class NcclArena final : public Arena {
@@ -37,15 +40,15 @@ class NcclArena final : public Arena {
     return {plan, memory_, allocator_, context_.timeline};
   }
 
-  // Collective. Sees that there are this many lanes, and that each has the memory registered.
-  void connect(std::size_t lanes);
+  // Collective. Lanes for the plan, at least as many as it needs, with the memory registered.
+  const std::deque<NcclLane>& connect(const Plan& plan);
 
  private:
   NcclContext& context_;
   Registration registration_;
   Allocator allocator_;
   Memory memory_;
-  std::deque<RegisteredBuffer> registered_;  // By lane. They must go before the memory.
+  std::map<const NcclLane*, RegisteredBuffer> registered_;  // They must go before the memory.
 };
 
 }  // namespace collbench

@@ -24,8 +24,9 @@ namespace collbench {
 namespace copy_body {
 
 inline constexpr std::uint32_t kWidestAccess = 16;
-// Loads that a thread has in flight. One at a time would leave the memory idle.
-inline constexpr std::uint32_t kLoadsAtOnce = 4;
+// Loads that a thread has in flight: as many as fill 16 registers. Fewer leave the memory idle.
+template <std::size_t kBytes>
+inline constexpr std::uint32_t kLoadsAtOnce = kBytes < 4 ? 16 : 64 / kBytes;
 
 // Plain words, so that it is moved with one instruction.
 template <std::size_t kBytes>
@@ -60,16 +61,17 @@ COLLBENCH_HOST_DEVICE inline void move_groups(const From* from, To* to, std::uin
                                               std::uint32_t thread) {
   const auto* const in = reinterpret_cast<const Access<kCount * sizeof(From)>*>(from);
   auto* const out = reinterpret_cast<Access<kCount * sizeof(To)>*>(to);
-  for (std::uint32_t first = thread; first < groups; first += kLoadsAtOnce * kThreadsPerCopy) {
-    Access<kCount * sizeof(From)> held[kLoadsAtOnce] = {};
+  constexpr std::uint32_t kLoads = kLoadsAtOnce<kCount * sizeof(From)>;
+  for (std::uint32_t first = thread; first < groups; first += kLoads * kThreadsPerCopy) {
+    Access<kCount * sizeof(From)> held[kLoads] = {};
     COLLBENCH_UNROLL
-    for (std::uint32_t load = 0; load < kLoadsAtOnce; ++load) {
+    for (std::uint32_t load = 0; load < kLoads; ++load) {
       if (first + load * kThreadsPerCopy < groups) {
         held[load] = in[first + load * kThreadsPerCopy];
       }
     }
     COLLBENCH_UNROLL
-    for (std::uint32_t load = 0; load < kLoadsAtOnce; ++load) {
+    for (std::uint32_t load = 0; load < kLoads; ++load) {
       if (first + load * kThreadsPerCopy < groups) {
         out[first + load * kThreadsPerCopy] = convert<From, To, kCount>(held[load]);
       }
@@ -127,11 +129,17 @@ auto visit_float(DType dtype, Visitor visit) {
 
 }  // namespace copy_body
 
+COLLBENCH_HOST_DEVICE inline std::byte* locate(const CopyBatch& batch, std::uint32_t buffer,
+                                               std::uint64_t offset) {
+  return (buffer == 0 ? batch.lasting : batch.starts[buffer]) + offset;
+}
+
 template <typename From, typename To>
-COLLBENCH_HOST_DEVICE inline void copy_piece(const CopyPiece& piece, std::uint32_t thread) {
+COLLBENCH_HOST_DEVICE inline void copy_piece(const void* from, void* to, std::uint32_t count,
+                                             std::uint32_t thread) {
   constexpr std::size_t kWider = sizeof(From) > sizeof(To) ? sizeof(From) : sizeof(To);
-  copy_body::move<From, To, copy_body::kWidestAccess / kWider>(
-      static_cast<const From*>(piece.from), static_cast<To*>(piece.to), piece.count, thread);
+  copy_body::move<From, To, copy_body::kWidestAccess / kWider>(static_cast<const From*>(from),
+                                                               static_cast<To*>(to), count, thread);
 }
 
 // Calls `visit` with a value of each of the two types for copy_piece. Equal types are bytes.

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <unordered_map>
-#include <vector>
 
 #include "collbench/nccl/copy_piece.hpp"
 #include "collbench/nccl/cuda_handles.hpp"
@@ -14,11 +13,11 @@ namespace collbench {
 // Runs each Copy of a plan as one kernel launch, from a table of pieces on the device.
 class DeviceCopies {
  public:
-  // Throws OutOfMemory.
-  explicit DeviceCopies(const Plan& plan);
+  // Throws OutOfMemory. The stream is idle when it returns.
+  DeviceCopies(const Plan& plan, const Storage& storage, cudaStream_t stream);
 
-  // Before the first launch, and again whenever buffers have moved.
-  void upload(const Storage& storage, cudaStream_t stream);
+  // Whenever buffers have moved.
+  void follow_buffers(cudaStream_t stream) const;
 
   void enqueue(const Copy& copy, cudaStream_t stream) const;
 
@@ -26,12 +25,12 @@ class DeviceCopies {
   struct Share {
     std::size_t first = 0;
     std::size_t pieces = 0;
-    std::uint64_t piece_bytes = 0;
   };
 
+  const Storage& storage_;
   std::unordered_map<const Copy*, Share> shares_;
-  std::vector<CopyPiece> pieces_;
   DeviceMemory table_;
+  DeviceMemory starts_;
 };
 
 }  // namespace collbench

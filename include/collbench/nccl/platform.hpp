@@ -17,8 +17,7 @@ namespace collbench {
 cudaError_t launch_fill(const Piece* pieces, std::uint32_t count, cudaStream_t stream);
 cudaError_t launch_check(const Piece* pieces, std::uint32_t count, Tally* tally,
                          cudaStream_t stream);
-cudaError_t launch_copy(const CopyPiece* pieces, std::uint32_t count, DType from, DType to,
-                        cudaStream_t stream);
+cudaError_t launch_copy(CopyBatch batch, DType from, DType to, cudaStream_t stream);
 
 // What results call the back end.
 const char* gpu_backend_name();

@@ -50,6 +50,7 @@ class Storage {
   void release_per_repeat() { per_repeat_.clear(); }
 
   std::byte* at(Address address) const { return starts_[address.buffer] + address.offset; }
+  std::span<std::byte* const> starts() const { return starts_; }
 
  private:
   const Plan& plan_;

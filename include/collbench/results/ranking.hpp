@@ -40,8 +40,8 @@ struct Advice {
   const CaseResult* floor = nullptr;
 };
 
-// The pick is the search's favourite, unless another finalist is clearly faster, or plain
-// `grouped` is no slower.
+// The pick is the search's favourite, unless another finalist is clearly faster, or needs
+// fewer settings and is no slower.
 Advice advice_from(std::span<const CaseResult> finalists, const Search& search);
 
 // The options that launch a case this way, such as `--strategy bucketed --bucket-size 4M`.
