@@ -54,7 +54,7 @@ if(COLLBENCH_HAS_NCCL)
   add_mpi_tests(conformance.double.awaited conformance_simulated ARGUMENTS --backend nccl)
   # The slow suites that have only one stream would show nothing new.
   add_mpi_tests(conformance.double.side-first conformance_simulated
-                ARGUMENTS --backend nccl --gtest_filter=-Matrix/*:Large/*:Many/*:Awkward/*
+                ARGUMENTS --backend nccl --gtest_filter=-Matrix/*:Large/*:LongSums/*:Many/*:Awkward/*
                 ENVIRONMENT DOUBLE_ORDER=side-first)
   add_group_tests(conformance.double conformance_simulated nccl)
   # It has no all-to-all, gather, scatter or 8-bit floats of its own.

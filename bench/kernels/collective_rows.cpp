@@ -100,7 +100,7 @@ std::vector<Row> collective_rows(const Testbed& testbed) {
     }
   }
   for (const char* const dtype : {"float16", "bfloat16"}) {
-    for (const std::uint64_t bytes : {1U << 10U, 64U << 10U, 1U << 20U, 16U << 20U, 64U << 20U}) {
+    for (const std::uint64_t bytes : {1U << 10U, 64U << 10U, 512U << 10U, 16U << 20U, 64U << 20U}) {
       rows.push_back(row_of<TwoCases>(fmt::format("half_sum/{}/{}", dtype, bytes),
                                       std::cref(testbed), CollectiveId::allreduce,
                                       fmt::format("--sizes={}B --dtype={}", bytes, dtype),

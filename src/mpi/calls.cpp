@@ -71,8 +71,8 @@ void MpiCalls::prepare(const Call& call) {
   const Operation& operation = call.operation;
   const Spelling spelling{mode, needs_large_counts(operation),
                           operation.size.of(static_cast<std::uint64_t>(member_.rank)), requests};
-  std::optional<ReplayableAlgorithm> algorithm;
-  if (mode == CallMode::persistent) {
+  std::optional<ChosenAlgorithm> algorithm;
+  if (mode == CallMode::persistent || is_long_small_float_allreduce(operation)) {
     algorithm.emplace(operation, member_.ranks);
   }
   if (operation.collective == CollectiveId::sendrecv) {

@@ -22,17 +22,19 @@ void copy_line(std::byte* to, const std::byte* from) {
   reinterpret_cast<Half*>(to)[1] = high;
 }
 
-// The processor cannot guess where a later segment starts, so this fetches one as it goes.
-void copy_short(std::byte* to, const std::byte* from, std::uint64_t bytes, const std::byte* later) {
+// The processor cannot guess where a later segment starts, so this fetches it as it goes. Stores
+// that bypass the caches would be faster here, but the collective would then read from memory.
+template <typename... Later>
+void copy_short(std::byte* to, const std::byte* from, std::uint64_t bytes, const Later*... later) {
   std::uint64_t done = -reinterpret_cast<std::uintptr_t>(to) % kCacheLine;
   if (done > 0) {
     copy_line(to, from);
   }
   for (; done + kCacheLine < bytes; done += kCacheLine) {
-    __builtin_prefetch(later + done);
+    (__builtin_prefetch(later + done), ...);
     copy_line(to + done, from + done);
   }
-  __builtin_prefetch(later + bytes - 1);
+  (__builtin_prefetch(later + bytes - 1), ...);
   copy_line(to + bytes - kCacheLine, from + bytes - kCacheLine);
 }
 
@@ -40,12 +42,17 @@ COLLBENCH_WIDEST_VECTORS void copy_bytes(std::span<const Segment> segments,
                                          const Storage& storage) {
   for (std::size_t number = 0; number < segments.size(); ++number) {
     const Segment& segment = segments[number];
+    std::byte* const to = storage.at(segment.to);
+    const std::byte* const from = storage.at(segment.from);
+    const auto later = [&](std::size_t lead) -> const Segment& {
+      return segments[std::min(number + lead, segments.size() - 1)];
+    };
     if (segment.bytes < kCacheLine || segment.bytes >= kLongSegment) {
-      std::memcpy(storage.at(segment.to), storage.at(segment.from), segment.bytes);
+      std::memcpy(to, from, segment.bytes);
+    } else if (segment.bytes < kLongSegment / 4) {
+      copy_short(to, from, segment.bytes, storage.at(later(4).from));
     } else {
-      const std::size_t lead = segment.bytes < kLongSegment / 4 ? 4 : 1;
-      copy_short(storage.at(segment.to), storage.at(segment.from), segment.bytes,
-                 storage.at(segments[std::min(number + lead, segments.size() - 1)].from));
+      copy_short(to, from, segment.bytes, storage.at(later(1).from), storage.at(later(1).to));
     }
   }
 }

@@ -18,6 +18,8 @@ constexpr int kAutomatic = 0;
 constexpr int kAllgatherRing = 2;
 constexpr int kAllgatherBruck = 3;
 constexpr int kRootedTree = 3;
+constexpr int kAllreduceAsNonblocking = 1;
+constexpr int kAllreduceScatterThenGather = 10;
 
 using Version = std::array<int, 3>;
 constexpr Version kNotYetFixed{1000, 0, 0};
@@ -91,7 +93,7 @@ std::optional<std::string_view> release_without_overflow(const Operation& operat
   return std::nullopt;
 }
 
-ReplayableAlgorithm::ReplayableAlgorithm(const Operation& operation, int ranks) {
+ChosenAlgorithm::ChosenAlgorithm(const Operation& operation, int ranks) {
   const CollectiveId collective = operation.collective;
   if (collective == CollectiveId::allgather && !operation.size.is_uneven() &&
       is_mpich_before({4, 1, 1})) {
@@ -107,19 +109,26 @@ ReplayableAlgorithm::ReplayableAlgorithm(const Operation& operation, int ranks) 
   } else if (collective == CollectiveId::scatter && is_mpich_before({5, 0, 0})) {
     // The binomial algorithm keeps a running count.
     choose("MPIR_CVAR_ISCATTER_INTRA_ALGORITHM", kRootedTree);
+  } else if (is_long_small_float_allreduce(operation) && operation.whole_bytes(ranks) <= INT_MAX &&
+             !is_mpich_before({4, 0, 0}) && is_mpich_before({5, 1, 0})) {
+    // Only the non-blocking form of that algorithm takes a user's operation.
+    if (choose("MPIR_CVAR_IALLREDUCE_INTRA_ALGORITHM", kAllreduceScatterThenGather)) {
+      choose("MPIR_CVAR_ALLREDUCE_INTRA_ALGORITHM", kAllreduceAsNonblocking);
+    }
   }
 }
 
-void ReplayableAlgorithm::choose(const char* setting, int algorithm) {
-  if (switch_algorithm(setting, kAutomatic, algorithm)) {
-    changed_setting_ = setting;
-    algorithm_ = algorithm;
+bool ChosenAlgorithm::choose(const char* setting, int algorithm) {
+  const bool switched = switch_algorithm(setting, kAutomatic, algorithm);
+  if (switched) {
+    changes_.at(changed_++) = {setting, algorithm};
   }
+  return switched;
 }
 
-ReplayableAlgorithm::~ReplayableAlgorithm() {
-  if (changed_setting_ != nullptr) {
-    switch_algorithm(changed_setting_, algorithm_, kAutomatic);
+ChosenAlgorithm::~ChosenAlgorithm() {
+  for (const Change& change : std::span(changes_).first(changed_)) {
+    switch_algorithm(change.setting, change.algorithm, kAutomatic);
   }
 }
 

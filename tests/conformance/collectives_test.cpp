@@ -61,6 +61,14 @@ COLLBENCH_SUITE(Registered, {"--sizes=9,0,500", "--sizes=UNEVEN"}, {"--register=
 COLLBENCH_SUITE(Large, {"--sizes=300007,320"}, both_placements(),
                 {"--strategy=grouped", "--strategy=flat"});
 
+// MPICH is given another algorithm for these.
+INSTANTIATE_TEST_SUITE_P(
+    LongSums, Collectives,
+    testing::Values(Variant{CollectiveId::allreduce, {"--sizes=1048577", "--placement=out"}},
+                    Variant{CollectiveId::allreduce, {"--sizes=3,1048577,5", "--op=avg"}},
+                    Variant{CollectiveId::allreduce, {"--sizes=1048577,5", "--graph"}}),
+    name_of_test);
+
 // More than fit in one table of pieces, or in one slice of MPI requests.
 COLLBENCH_SUITE(Many,
                 {"--sizes=2100@3", "--sizes=1100@3 --graph", "--sizes=2100@3 --strategy=flat"});

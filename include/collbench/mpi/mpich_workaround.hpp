@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 
@@ -21,21 +22,38 @@ bool cannot_be_replayed(const Call& call, int ranks);
 std::optional<std::string_view> release_without_overflow(const Operation& operation, int ranks,
                                                          bool blocking);
 
-// Some of MPICH's algorithms deliver the right data only the first time that a persistent request
-// is started. While this is alive, MPICH builds the operation's request with another one. It does
-// nothing with other libraries, or if the user has chosen an algorithm.
-class ReplayableAlgorithm {
+// Below this size the time that it takes to choose would show in the latency.
+inline constexpr std::uint64_t kLongReductionBytes = 512U << 10U;
+
+// With an operation of ours, MPICH sends and reduces the whole tensor in each of log2(n) steps.
+// With one of its own it divides the tensor among the ranks.
+inline bool is_long_small_float_allreduce(const Operation& operation) {
+  const DTypeInfo& type = info(operation.dtype);
+  return operation.collective == CollectiveId::allreduce &&
+         operation.size.largest() * type.bytes >= kLongReductionBytes && type.is_float() &&
+         type.bytes <= 2;
+}
+
+// While this is alive, MPICH uses another algorithm for the operation where its own choice is that
+// slow one, or delivers the right data only the first time that a persistent request is started. It
+// does nothing with other libraries, or if the user has chosen an algorithm.
+class ChosenAlgorithm {
  public:
-  ReplayableAlgorithm(const Operation& operation, int ranks);
-  ReplayableAlgorithm(const ReplayableAlgorithm&) = delete;
-  ReplayableAlgorithm& operator=(const ReplayableAlgorithm&) = delete;
-  ~ReplayableAlgorithm();
+  ChosenAlgorithm(const Operation& operation, int ranks);
+  ChosenAlgorithm(const ChosenAlgorithm&) = delete;
+  ChosenAlgorithm& operator=(const ChosenAlgorithm&) = delete;
+  ~ChosenAlgorithm();
 
  private:
-  void choose(const char* setting, int algorithm);
+  struct Change {
+    const char* setting = nullptr;
+    int algorithm = 0;
+  };
 
-  const char* changed_setting_ = nullptr;
-  int algorithm_ = 0;
+  bool choose(const char* setting, int algorithm);
+
+  std::array<Change, 2> changes_;
+  std::size_t changed_ = 0;
 };
 
 }  // namespace collbench
