@@ -57,15 +57,16 @@ void report_turns(benchmark::State& state, const std::vector<Turn>& turns) {
 }
 
 void register_row(const Row& row, const std::function<void()>& announce) {
-  const auto measure = [row, announce](benchmark::State& state) {
+  [[maybe_unused]] const auto measure = [row, announce](benchmark::State& state) {
     announce();
     report_turns(state, take_turns(row));
   };
-  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns it.
+#ifndef __clang_analyzer__  // It takes the library's ownership for a leak.
   benchmark::RegisterBenchmark(row.name.c_str(), measure)
       ->Iterations(row.turns)
       ->UseManualTime()
       ->Unit(benchmark::kMicrosecond);
+#endif
 }
 
 // What rank 0 gives is the answer. Past the last row, it means that the run is over.
