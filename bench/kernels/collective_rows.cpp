@@ -97,6 +97,7 @@ std::vector<Row> collective_rows(const Testbed& testbed) {
       rows.push_back(
           row_of<BesideBareMpi>(fmt::format("latency/{}/{}", describe(collective).name, bytes),
                                 std::cref(testbed), collective, bytes));
+      rows.back().turns = kManyTurns;
     }
   }
   for (const char* const dtype : {"float16", "bfloat16"}) {

@@ -25,7 +25,8 @@ class Sides {
 };
 
 inline constexpr int kTurns = 41;
-inline constexpr int kFewTurns = 11;  // Where a turn is long, or hardly varies.
+inline constexpr int kFewTurns = 11;    // Where a turn is long, or hardly varies.
+inline constexpr int kManyTurns = 121;  // Where 3% must show.
 
 struct Row {
   std::string name;

@@ -1,6 +1,7 @@
 """Our host sweeps beside those of the OSU Micro-Benchmarks."""
 
 import re
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +21,7 @@ DTYPES = {"allgather": "int8", "allreduce": "int32"}
 class Sweep:
     seconds: float
     latency_us: dict[int, float]
+    mean_rank_us: dict[int, float]  # OSU's latency is this already. Ours is the slowest rank's.
 
 
 def our_sweep(launcher: Launcher, collective: str) -> Sweep:
@@ -28,7 +30,8 @@ def our_sweep(launcher: Launcher, collective: str) -> Sweep:
         collective, f"--backend mpi --placement out -d {DTYPES[collective]} {sizes}"
     )
     times = [row["real_time"] for row in results["benchmarks"]]
-    return Sweep(outcome.seconds, dict(zip(SIZES, times, strict=True)))
+    means = [statistics.mean(case["rank_median_us"]) for case in results["collbench"]["cases"]]
+    return Sweep(outcome.seconds, *(dict(zip(SIZES, each, strict=True)) for each in (times, means)))
 
 
 def their_sweep(launcher: Launcher, program: Path) -> Sweep:
@@ -39,23 +42,32 @@ def their_sweep(launcher: Launcher, program: Path) -> Sweep:
             f"{program} did not print each size once; build it with the MPI of this build:\n"
             + outcome.text[-2000:]
         )
-    return Sweep(outcome.seconds, {int(size): float(time) for size, time in rows})
+    times = {int(size): float(time) for size, time in rows}
+    return Sweep(outcome.seconds, times, times)
 
 
-def findings_of(collective: str, turns: list[tuple[Sweep, Sweep]]) -> Iterator[Finding]:
-    pairs = {
-        size: [(ours.latency_us[size], theirs.latency_us[size]) for ours, theirs in turns]
-        for size in SIZES
-    }
+def size_by_size(
+    label: str, turns: list[tuple[dict[int, float], dict[int, float]]]
+) -> Iterator[Finding]:
+    pairs = {size: [(ours[size], theirs[size]) for ours, theirs in turns] for size in SIZES}
     for size in SHOWN:
-        yield ratio_finding(f"{collective}/{size}: latency / OSU", pairs[size], "us", Target(""))
+        yield ratio_finding(f"{label} / OSU at {size} B", pairs[size], "us", Target(""))
     # Chance makes one side lose every turn once in 2^TURNS times.
     above = [size for size in SIZES if min(ratios(pairs[size])) > 1]
     yield Finding(
-        f"{collective}: sizes above OSU in every turn",
+        f"{label}: sizes always above OSU",
         len(above),
         at_most(0),
         f"of {len(SIZES)}" + "".join(f"; {size} B" for size in above),
+    )
+
+
+def findings_of(collective: str, turns: list[tuple[Sweep, Sweep]]) -> Iterator[Finding]:
+    yield from size_by_size(
+        f"{collective} latency", [(ours.latency_us, osu.latency_us) for ours, osu in turns]
+    )
+    yield from size_by_size(
+        f"{collective} mean rank", [(ours.mean_rank_us, osu.mean_rank_us) for ours, osu in turns]
     )
     if collective == "allgather":
         walls = [(ours.seconds, theirs.seconds) for ours, theirs in turns]

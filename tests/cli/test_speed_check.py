@@ -58,12 +58,14 @@ def test_sides_take_turns_to_go_first():
 
 
 def test_only_a_size_that_loses_every_turn_is_above_osu():
-    theirs = osu.Sweep(2, dict.fromkeys(osu.SIZES, 10))
+    even = dict.fromkeys(osu.SIZES, 10)
     turns = [
-        (osu.Sweep(3, theirs.latency_us | {16: 11, 32: other}), theirs) for other in (30, 30, 9)
+        (osu.Sweep(3, even | {16: 11, 32: other}, even), osu.Sweep(2, even, even))
+        for other in (30, 30, 9)
     ]
-    *_, above, wall = osu.findings_of("allgather", turns)
-    assert (above.figure, above.detail, above.is_met) == (1, "of 22; 16 B", False)
+    slowest, mean, wall = (each for each in osu.findings_of("allgather", turns) if each.target.text)
+    assert (slowest.figure, slowest.detail, slowest.is_met) == (1, "of 22; 16 B", False)
+    assert mean.is_met
     assert (wall.figure, wall.is_met) == (1.5, True)
 
 
