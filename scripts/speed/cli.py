@@ -70,8 +70,9 @@ def complain(error: CheckError) -> int:
     return 2
 
 
-def run_part(part: Part, launcher: Launcher, rehearse: bool) -> int:
+def run_part(part: Part, launcher: Launcher) -> int:
     status = 0
+    rehearse = launcher.simulated
     try:
         for finding in part(launcher):
             print(f"{finding.measure}: simulated" if rehearse else finding.line(), flush=True)
@@ -90,4 +91,4 @@ def main() -> int:
         return complain(error)
     machine = f"{platform.machine()}, {len(os.sched_getaffinity(0))} cores"
     print(f"{datetime.date.today()}, {machine}, ranks: {launcher.ranks}", flush=True)
-    return max(run_part(part, launcher, arguments.rehearse) for part in parts)
+    return max(run_part(part, launcher) for part in parts)

@@ -28,6 +28,7 @@ class Launcher:
     mpiexec: str
     prefix: str  # Of our programs' paths.
     ranks: int
+    simulated: bool
 
     def run(self, program: Path | str, arguments: str, bind: bool = True) -> Outcome:
         binding = ["--bind-to", "core" if bind else "none"]
@@ -62,7 +63,7 @@ def launcher_of(build: Path, ranks: int, simulated: bool) -> Launcher:
     found = cache.is_file() and re.search(r"^MPIEXEC_EXECUTABLE:\w+=(.+)", cache.read_text(), re.M)
     if not found or not Path(prefix + "kernels").is_file():
         raise CheckError(f"there is no {prefix}kernels; run scripts/build, or give --build")
-    return Launcher(found[1], prefix, ranks)
+    return Launcher(found[1], prefix, ranks, simulated)
 
 
 def find_program(option: str, folder: Path, name: str) -> Path:

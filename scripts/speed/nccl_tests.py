@@ -9,7 +9,6 @@ from .finding import Finding, Target, by_turns, ratio_finding
 from .launcher import CheckError, Launcher, find_program
 
 TURNS = 5
-ARGUMENTS = "-b 1M -e 256M -f 16 -g 1"
 PROGRAMS = {"allgather": "all_gather_perf", "allreduce": "all_reduce_perf"}
 TARGET = Target("0.98 to 1.02", 0.98, 1.02)
 
@@ -28,13 +27,15 @@ def out_of_place_us(launcher: Launcher, program: Path | str, arguments: str) -> 
 
 
 def beside_nccl_tests(launcher: Launcher, folder: Path) -> Iterator[Finding]:
-    compat = f"--compat nccl-tests --backend nccl {ARGUMENTS}"
+    # The test double would take many minutes over the real sizes.
+    sweep = "-b 1K -e 16K -f 16" if launcher.simulated else "-b 1M -e 256M -f 16"
+    compat = f"--compat nccl-tests --backend nccl {sweep}"
     for collective, name in PROGRAMS.items():
         program = find_program("--nccl-tests", folder, name)
         turns = by_turns(
             TURNS,
             partial(out_of_place_us, launcher, launcher.prefix + collective, compat),
-            partial(out_of_place_us, launcher, program, ARGUMENTS),
+            partial(out_of_place_us, launcher, program, sweep),
         )
         if any(ours.keys() != theirs.keys() for ours, theirs in turns):
             raise CheckError(f"{name} ran other sizes than --compat did; free the GPUs' memory")

@@ -154,7 +154,7 @@ std::uint64_t read_bytes(std::string_view text, bool fractions) {
   if (bytes < 1 || bytes > kMaxLayoutBytes) {
     throw InputError(
         fmt::format("{} is not a whole number of bytes from 1 to the limit of 2^53; write it as 8, "
-                    "4K, 16M or 1G",
+                    "4K, 16M or 1G, with no fraction",
                     quote(text)));
   }
   return static_cast<std::uint64_t>(bytes);

@@ -74,7 +74,8 @@ void Report::add(std::vector<CaseResult> results, const std::optional<Search>& s
   }
   // Or CSV would leave the answer unsaid.
   if (search && options_.format == Format::csv) {
-    print_note(comparison_text(run_.results_of(added), added));
+    print_note("the tuner's findings, which CSV has no place for:" +
+               comparison_text(run_.results_of(added), added));
   }
   checkpoint();
 }

@@ -135,7 +135,10 @@ SearchOutcome search_among(Runner& runner, std::span<const Case* const> cases,
     const Case& spec = *(entrants[number].spec = cases[number]);
     if (!spec.is_reference && !spec.skip_reason) {
       fields[0].push_back(&entrants[number]);
-      if (is_plain(spec.id, kBucketed.name)) {
+      // The first has only the streams and the graph that the user has fixed.
+      const CaseId& first = fields[1].empty() ? spec.id : fields[1].front()->spec->id;
+      if (spec.id.bucket_bytes && spec.id.streams == first.streams &&
+          spec.id.graph == first.graph) {
         fields[1].push_back(&entrants[number]);
       }
     }

@@ -26,6 +26,16 @@ std::string strategy_label(const CaseId& id) {
   return launch_flags(id).substr(std::string_view("--strategy ").size());
 }
 
+std::string_view remark_on(const Standing& standing) {
+  // Noise that can hide a gap this wide must not read as a tie.
+  constexpr double kWideGap = 1.25;
+  if (!standing.is_within_noise) {
+    return "";
+  }
+  return standing.ratio_to_best > kWideGap ? "  unclear: the rounds disagree"
+                                           : "  within noise of the best";
+}
+
 std::string ranking_table(const std::vector<const CaseResult*>& ranked) {
   if (ranked.empty()) {
     return "";
@@ -52,8 +62,7 @@ std::string ranking_table(const std::vector<const CaseResult*>& ranked) {
         line(standing.place, strategy_label(result->id), figure(median(measurement.samples_us)),
              standing.ratio_to_best ? fmt::format("{:.2f}x", *standing.ratio_to_best) : kUndefined,
              short_bytes(measurement.extra_bytes),
-             fmt::format("{:.0f}%", 100 * measurement.copy_share.value_or(0)),
-             standing.is_within_noise ? "  within noise of the best" : "");
+             fmt::format("{:.0f}%", 100 * measurement.copy_share.value_or(0)), remark_on(standing));
   }
   return text;
 }
@@ -65,7 +74,7 @@ std::string against_grouped(const CaseResult& result, const CaseResult* grouped)
   const auto gain =
       grouped == nullptr ? std::nullopt : speedup_of(*result.measurement, *grouped->measurement);
   if (!gain) {
-    return "unknown, since there is no time to compare with";
+    return "unknown, since grouped was filtered out or has no time";
   }
   const std::string factor = fmt::format("{:.2f}x the speed of grouped", gain->factor);
   if (!gain->interval) {
@@ -76,13 +85,17 @@ std::string against_grouped(const CaseResult& result, const CaseResult* grouped)
                      gain->interval->low, gain->interval->high);
 }
 
+bool is_one_bucket(const CaseId& id) {
+  return id.streams == 1 && id.bucket_bytes >= message_bytes(id.operations(), id.ranks);
+}
+
 std::string advice_text(std::span<const CaseResult> results, const Search& search) {
   const Advice advice = advice_from(results, search);
   const auto ran = std::ranges::count(search.trials, "", &Trial::reason);
   std::string text =
       search.trials.empty()
           ? "\n  tuning, with every candidate measured in full\n"
-          : fmt::format("\n  tuning, among {}; the finalists above were measured afresh\n",
+          : fmt::format("\n  tuning, among {}; any times above are from fresh samples\n",
                         count_of(static_cast<std::uint64_t>(ran), "candidate"));
   const auto add = [&](std::string_view topic, const std::string& fact) {
     text += fmt::format("  {:<9} {}\n", topic, fact);
@@ -94,7 +107,7 @@ std::string advice_text(std::span<const CaseResult> results, const Search& searc
                                 strategy_label(failed->id), failed->reason));
   }
   if (advice.pick == nullptr) {
-    add("use", "nothing: no candidate could be measured");
+    add("use", "nothing: every candidate was filtered out or could not be measured");
     return text;
   }
   add("use", launch_flags(advice.pick->id));
@@ -109,6 +122,9 @@ std::string advice_text(std::span<const CaseResult> results, const Search& searc
     add("bucket", fmt::format("bucket_cap_mb={} (PyTorch DDP), reduce_bucket_size={} (DeepSpeed){}",
                               bucket.bucket_cap_mb, bucket.reduce_bucket_size,
                               reduces ? "" : "; but tune those on the gradients' collective"));
+    if (is_one_bucket(bucketed->id)) {
+      add("", "the layout fits in one bucket, so any larger size is the same, and so is flat");
+    }
     if (bucketed != advice.pick) {
       add("", fmt::format("if a bucket size is the only choice; {}",
                           against_grouped(*bucketed, advice.grouped)));

@@ -85,3 +85,14 @@ def test_a_rehearsal_of_the_gpu_rows_prints_no_figure(speed_check):
     assert outcome.status == 0, outcome.err
     lines = outcome.out.splitlines()[1:]
     assert len(lines) == 8 and all(line.endswith("cudaMemcpy: simulated") for line in lines)
+
+
+@needs_double
+def test_the_tables_of_nccl_tests_are_read(speed_check, tmp_path):
+    for name, collective in [("all_gather_perf", "allgather"), ("all_reduce_perf", "allreduce")]:
+        stand_in = program(collective, simulated=True)
+        write_program(tmp_path / name, f'exec "{stand_in}" --compat nccl-tests "$@"')
+    outcome = speed_check("--rehearse", "--only", "nccl-tests", "--nccl-tests", tmp_path)
+    assert outcome.status == 0, outcome.err
+    measures = [line.split(":")[0] for line in outcome.out.splitlines()[1:]]
+    assert measures == ["allgather/1024", "allgather/16384", "allreduce/1024", "allreduce/16384"]

@@ -123,6 +123,11 @@ def test_given_settings_are_not_searched(bench):
     assert "bucketed" in outcome.file["collbench"]["tuning"][0]["pick"]["flags"]
 
 
+def test_a_bucket_size_is_found_for_the_given_streams(bench):
+    outcome = bench(*SIZES, "--tune", "--streams", "2", "-n", "12", collective="allreduce")
+    assert "--streams 2" in outcome.file["collbench"]["tuning"][0]["bucketed"]["flags"]
+
+
 @both_back_ends
 @pytest.mark.parametrize("sizes", ["0", "1", "3@0"])
 def test_the_tuner_copes_with_next_to_nothing(bench, simulated, sizes):

@@ -17,7 +17,9 @@ CaseResult drifting(const std::string& strategy, std::size_t number, double fact
   for (double& round : rounds) {
     round *= factor;
   }
-  return {.id = {.collective = CollectiveId::allreduce, .strategy = strategy},
+  return {.id = {.collective = CollectiveId::allreduce,
+                 .layout = std::make_shared<const Layout>(Layout{"large", {1 << 20}}),
+                 .strategy = strategy},
           .number = number,
           .measurement = Measurement{.samples_us = rounds, .round_median_us = rounds}};
 }
@@ -43,6 +45,12 @@ TEST(Ranking, ALeadThatIsLostInOneOfSixRoundsIsNoise) {
   EXPECT_THAT(advice_for(results, 1), HasSubstr("gain      within noise: 1.05x"));
   rank_results(results);
   EXPECT_TRUE(results[0].standing->is_within_noise);
+}
+
+TEST(Ranking, AWideGapWithAStalledRoundIsNoTie) {
+  std::vector results{drifting("grouped", 0, 4), drifting("flat", 1, 1)};
+  results[1].measurement->round_median_us[3] = 6000;
+  EXPECT_THAT(advice_for(results, 1), HasSubstr("4.00x           0 B       0%  unclear"));
 }
 
 TEST(Ranking, ATimeOfZeroGivesNoRatio) {
@@ -78,6 +86,9 @@ TEST(Advice, ABucketSizeIsGivenInEachFrameworksUnit) {
   const std::string text = advice_for(results, 1);
   EXPECT_THAT(text, HasSubstr("--strategy bucketed --bucket-size 512K"));
   EXPECT_THAT(text, HasSubstr("bucket_cap_mb=0.5 (PyTorch DDP), reduce_bucket_size=262144 "));
+  EXPECT_THAT(text, testing::Not(HasSubstr("one bucket")));
+  results[1].id.bucket_bytes = 2 << 20;
+  EXPECT_THAT(advice_for(results, 1), HasSubstr("fits in one bucket"));
 }
 
 TEST(Search, ClearLosersGoAtOnceAndCloseOnesLater) {

@@ -36,7 +36,7 @@ std::vector<const CaseResult*> by_place(std::span<const CaseResult> results);
 struct Advice {
   const CaseResult* pick = nullptr;
   const CaseResult* grouped = nullptr;
-  const CaseResult* bucketed = nullptr;  // The best bucket size, with no other setting.
+  const CaseResult* bucketed = nullptr;  // The best bucket size, with no further setting.
   const CaseResult* floor = nullptr;
 };
 
