@@ -23,6 +23,12 @@ function(add_group_tests name target backend)
   add_mpi_tests(${name}.idle ${target} RANKS 3 ARGUMENTS ${arguments} --groups 2,1)
 endfunction()
 
+# Test code spends its time in the compiler, most of it on the frameworks' headers.
+function(build_quickly target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(${target} PRIVATE -O1)
+endfunction()
+
 # Open MPI otherwise refuses root, and more ranks than cores.
 set(launcher_environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
@@ -32,6 +38,7 @@ add_library(conformance_suite OBJECT
   conformance/any_layout_test.cpp conformance/cases.cpp conformance/collectives_test.cpp
   conformance/expectations.cpp conformance/main.cpp conformance/validation_test.cpp)
 target_link_libraries(conformance_suite PUBLIC collbench_app fmt::fmt GTest::gmock)
+build_quickly(conformance_suite)
 
 add_executable(conformance)
 target_link_libraries(conformance PRIVATE conformance_suite collbench_cuda)
@@ -52,8 +59,8 @@ if(COLLBENCH_HAS_NCCL)
   add_executable(conformance_simulated double/double_test.cpp)
   target_link_libraries(conformance_simulated PRIVATE conformance_suite gpu_double)
   add_mpi_tests(conformance.double.awaited conformance_simulated ARGUMENTS --backend nccl)
-  # The slow suites that have only one stream would show nothing new.
-  add_mpi_tests(conformance.double.side-first conformance_simulated
+  # More ranks, and the slow suites that have only one stream, would show nothing new.
+  add_mpi_tests(conformance.double.side-first conformance_simulated RANKS 1 2
                 ARGUMENTS --backend nccl --gtest_filter=-Matrix/*:Large/*:LongSums/*:Many/*:Awkward/*
                 ENVIRONMENT DOUBLE_ORDER=side-first)
   add_group_tests(conformance.double conformance_simulated nccl)
@@ -85,6 +92,7 @@ if(COLLBENCH_HAS_NCCL AND NCCL_LIBRARY)
 elseif(COLLBENCH_CUDA STREQUAL "ON")
   message(FATAL_ERROR "collbench: the tests need libnccl.so.2; set NCCL_ROOT")
 endif()
+build_quickly(unit_tests)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 
