@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "collbench/results/figure.hpp"
 #include "collbench/workload/text.hpp"
 
 namespace collbench {
@@ -12,12 +13,8 @@ namespace {
 
 std::string show_bytes(double bytes) {
   constexpr double kMebibyte = 1 << 20;
-  constexpr double kGibibyte = 1 << 30;
-  if (bytes < kMebibyte) {
-    return fmt::format("{:.0f} bytes", bytes);
-  }
-  return bytes < kGibibyte ? fmt::format("{:.0f} bytes ({:.1f} MiB)", bytes, bytes / kMebibyte)
-                           : fmt::format("{:.0f} bytes ({:.1f} GiB)", bytes, bytes / kGibibyte);
+  return bytes < kMebibyte ? fmt::format("{:.0f} bytes", bytes)
+                           : fmt::format("{:.0f} bytes ({})", bytes, short_bytes(bytes));
 }
 
 // The start and the end of a long list.

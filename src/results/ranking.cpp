@@ -95,11 +95,10 @@ Advice advice_from(std::span<const CaseResult> finalists, const Search& search) 
     const bool is_simpler = settings_count(each.id) < settings_count(favourite->id);
     return lead && (lead->is_clear_gain() || (is_simpler && lead->factor >= 1));
   });
-  // None is plain if the user has fixed the streams or the graph.
-  const CaseResult* const bucketed =
-      plain("bucketed") != nullptr
-          ? plain("bucketed")
-          : fastest(finalists, [](const CaseResult& each) { return each.id.bucket_bytes; });
+  const CaseResult* bucketed = plain("bucketed");
+  if (bucketed == nullptr) {  // The user has fixed the streams or the graph.
+    bucketed = fastest(finalists, [](const CaseResult& each) { return each.id.bucket_bytes; });
+  }
   return {rival == nullptr ? favourite : rival, plain("grouped"), bucketed, plain("contiguous")};
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "collbench/results/figure.hpp"
 #include "collbench/results/ranking.hpp"
@@ -11,16 +10,6 @@
 
 namespace collbench {
 namespace {
-
-std::string short_bytes(std::uint64_t bytes) {
-  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB"};
-  auto amount = static_cast<double>(bytes);
-  std::size_t unit = 0;
-  for (; amount >= 1024 && unit + 1 < kUnits.size(); ++unit) {
-    amount /= 1024;
-  }
-  return fmt::format("{:.{}f} {}", amount, unit == 0 ? 0 : 1, kUnits.at(unit));
-}
 
 std::string strategy_label(const CaseId& id) {
   return launch_flags(id).substr(std::string_view("--strategy ").size());
@@ -61,7 +50,7 @@ std::string ranking_table(const std::vector<const CaseResult*>& ranked) {
     text +=
         line(standing.place, strategy_label(result->id), figure(median(measurement.samples_us)),
              standing.ratio_to_best ? fmt::format("{:.2f}x", *standing.ratio_to_best) : kUndefined,
-             short_bytes(measurement.extra_bytes),
+             short_bytes(static_cast<double>(measurement.extra_bytes)),
              fmt::format("{:.0f}%", 100 * measurement.copy_share.value_or(0)), remark_on(standing));
   }
   return text;
