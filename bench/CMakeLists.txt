@@ -1,6 +1,6 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-add_collective_programs(bench_ collbench_cuda)
+add_programs(bench_ collbench_cuda)
 
 # Objects, so that the tests can link them with the double.
 add_library(kernel_rows OBJECT

@@ -1,5 +1,6 @@
-# Adds a program for each collective of the descriptor table, on the CUDA runtime or its double.
-function(add_collective_programs prefix platform)
+# Adds a program for each collective of the descriptor table, and one for links, on the CUDA runtime
+# or its double.
+function(add_programs prefix platform)
   set(table ${PROJECT_SOURCE_DIR}/src/workload/collective.cpp)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
   file(STRINGS ${table} lines REGEX "^ *\\.name = \"")
@@ -9,4 +10,6 @@ function(add_collective_programs prefix platform)
     target_compile_definitions(${prefix}${collective} PRIVATE COLLBENCH_COLLECTIVE=${collective})
     target_link_libraries(${prefix}${collective} PRIVATE collbench_app ${platform})
   endforeach()
+  add_executable(${prefix}links ${PROJECT_SOURCE_DIR}/bench/links.cpp)
+  target_link_libraries(${prefix}links PRIVATE collbench_app ${platform})
 endfunction()

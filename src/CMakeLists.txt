@@ -8,8 +8,8 @@ function(add_module name)
 endfunction()
 
 add_module(workload
-  SOURCES collective.cpp dtype.cpp layout.cpp partition.cpp pattern.cpp reduction.cpp sizes.cpp
-          sweep.cpp text.cpp workload.cpp)
+  SOURCES collective.cpp dtype.cpp layout.cpp pairing.cpp partition.cpp pattern.cpp reduction.cpp
+          sizes.cpp sweep.cpp text.cpp workload.cpp)
 
 add_module(inputs
   SOURCES file_text.cpp json_layouts.cpp json_tree.cpp layout_file.cpp rows.cpp size_field.cpp
@@ -29,19 +29,22 @@ add_module(plan
   PUBLIC collbench_workload collbench_timeline)
 
 add_module(results
-  SOURCES case_id.cpp google_benchmark.cpp metrics.cpp nccl_tests_table.cpp output_file.cpp
-          ranking.cpp ranking_text.cpp result_json.cpp rows.cpp statistics.cpp table.cpp
+  SOURCES case_id.cpp doubts.cpp google_benchmark.cpp json_parts.cpp link_map.cpp link_table.cpp
+          metrics.cpp nccl_tests_table.cpp output_file.cpp ranking.cpp ranking_text.cpp
+          result_json.cpp rows.cpp statistics.cpp stragglers.cpp table.cpp
   PUBLIC collbench_workload
   PRIVATE benchmark::benchmark nlohmann_json::nlohmann_json)
 
 add_module(world
-  SOURCES communicator.cpp group.cpp launcher.cpp peers.cpp proc.cpp watchdog.cpp world.cpp
+  SOURCES cgroup.cpp common_clock.cpp communicator.cpp cores.cpp group.cpp last_resort.cpp
+          launcher.cpp peers.cpp proc.cpp pulse.cpp side_channel.cpp signals.cpp stall.cpp
+          watchdog.cpp world.cpp
   PUBLIC collbench_workload MPI::MPI_CXX Threads::Threads)
 
 add_module(mpi
   SOURCES backend.cpp calls.cpp executable.cpp half_portable.cpp half_x86.cpp host_arithmetic.cpp
-          host_conversion.cpp host_copy.cpp host_data.cpp lane.cpp mpich_workaround.cpp
-          steady_state.cpp types.cpp
+          host_conversion.cpp host_copy.cpp host_data.cpp host_memory.cpp lane.cpp
+          mpich_workaround.cpp steady_state.cpp types.cpp
   PUBLIC collbench_plan collbench_world)
 
 # collbench_nccl calls CUDA and the kernels but does not link them. An executable adds
@@ -72,15 +75,25 @@ else()
 endif()
 
 add_module(measure
-  SOURCES across_ranks.cpp comparison.cpp runner.cpp search.cpp stopping.cpp validator.cpp
-          workspace.cpp
+  SOURCES across_ranks.cpp arrival_log.cpp comparison.cpp link_round.cpp memory_budget.cpp
+          runner.cpp search.cpp stopping.cpp validator.cpp workspace.cpp
   PUBLIC collbench_plan collbench_results collbench_world)
 
 add_module(app
-  SOURCES backend_choice.cpp cases.cpp command_line.cpp console.cpp dry_run.cpp main.cpp
-          nccl_tests_options.cpp option_rules.cpp option_table.cpp option_values.cpp report.cpp
-          request.cpp run_info.cpp screening.cpp strategy_options.cpp
+  SOURCES backend_choice.cpp cases.cpp collective_job.cpp command_line.cpp console.cpp dry_run.cpp
+          job.cpp link_options.cpp links_job.cpp nccl_tests_options.cpp option_rules.cpp
+          option_table.cpp option_values.cpp report.cpp request.cpp run_info.cpp screening.cpp
+          setup_doubts.cpp strategy_options.cpp
   PUBLIC collbench_inputs collbench_measure collbench_mpi collbench_nccl
   PRIVATE CLI11::CLI11)
 set_source_files_properties(app/run_info.cpp PROPERTIES COMPILE_DEFINITIONS
   "COLLBENCH_VERSION=\"${PROJECT_VERSION}\";COLLBENCH_BUILD_TYPE=\"${CMAKE_BUILD_TYPE}\"")
+
+file(GLOB_RECURSE all_sources ${PROJECT_SOURCE_DIR}/include/*.hpp *.cpp *.cu)
+add_custom_command(OUTPUT source_fingerprint.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=source_fingerprint.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/SourceFingerprint.cmake
+  DEPENDS ${all_sources} VERBATIM)
+target_sources(collbench_app PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/source_fingerprint.cpp)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/source_fingerprint.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)

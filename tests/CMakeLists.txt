@@ -69,7 +69,7 @@ if(COLLBENCH_HAS_NCCL)
                 ARGUMENTS --backend nccl --gtest_filter=*/alltoall*:*/gather*:*/scatter*:*float8*
                 ENVIRONMENT DOUBLE_NCCL_VERSION=21805)
 
-  add_collective_programs(simulated_ gpu_double)
+  add_programs(simulated_ gpu_double)
   add_executable(simulated_kernels)
   target_link_libraries(simulated_kernels PRIVATE kernel_rows gpu_double)
 endif()
@@ -83,7 +83,8 @@ add_executable(unit_tests
   unit/collective_test.cpp unit/gpu_assignment_test.cpp unit/layout_file_test.cpp
   unit/partition_test.cpp unit/pattern_test.cpp unit/plan_test.cpp unit/ranking_test.cpp
   unit/sizes_test.cpp unit/statistics_test.cpp unit/half_kernels_test.cpp unit/units_test.cpp
-  unit/workload_test.cpp)
+  unit/workload_test.cpp unit/cgroup_test.cpp unit/cores_test.cpp unit/doubts_test.cpp
+  unit/links_test.cpp unit/result_json_test.cpp unit/stall_test.cpp unit/stragglers_test.cpp)
 target_link_libraries(unit_tests PRIVATE collbench_app collbench_cuda fmt::fmt GTest::gmock_main
                                          rapidcheck)
 if(COLLBENCH_HAS_NCCL AND NCCL_LIBRARY)
@@ -105,12 +106,13 @@ if(EXISTS ${COLLBENCH_REAL_LOGS})
   set_tests_properties(real_logs PROPERTIES WORKING_DIRECTORY ${COLLBENCH_REAL_LOGS})
 endif()
 
-set(topics compat large mpi_calls refusals results speed_check strategies suite)
+set(topics compat endings large links memory mpi_calls per_rank refusals results speed_check
+           strategies suite warnings)
 if(COLLBENCH_HAS_NCCL)
   list(APPEND topics nccl)
 endif()
 add_library(mpi_interposer MODULE tools/mpi_interposer.cpp)
-target_link_libraries(mpi_interposer PRIVATE MPI::MPI_CXX)
+target_link_libraries(mpi_interposer PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
 if(COLLBENCH_NVTX_INCLUDE_DIR)
   list(APPEND topics timeline)
   add_library(nvtx_recorder MODULE tools/nvtx_recorder.cpp)

@@ -71,6 +71,7 @@ void register_row(const Row& row, const std::function<void()>& announce) {
 
 // What rank 0 gives is the answer. Past the last row, it means that the run is over.
 std::size_t agree_on_row(const World& world, std::size_t number) {
+  world.progress().enter("a row of bench_kernels");
   world.broadcast(std::as_writable_bytes(std::span(&number, 1)), 0);
   return number;
 }
@@ -81,7 +82,7 @@ bool lead(const World& world, const std::vector<Row>& rows, const Timeline& time
     register_row(rows[number], [&world, number] { agree_on_row(world, number); });
   }
   for (const Row& row : gpu_rows(timeline)) {
-    register_row(row, [] {});
+    register_row(row, [&world] { world.progress().beat(); });
   }
   benchmark::AddCustomContext("ranks", std::to_string(world.size()));
   benchmark::AddCustomContext("mpi_version", mpi_library_version());
@@ -111,8 +112,7 @@ int run_rows(const World& world) {
     }
     return world.any(world.is_root() && !lead(world, rows, timeline)) ? kExitBadInput : kExitOk;
   } catch (const std::exception& error) {
-    print_error(fmt::format("{}: {}", world.who(world.rank()), error.what()));
-    world.abort();
+    world.watchdog().fail(error.what());
   }
 }
 
@@ -123,7 +123,8 @@ int main(int argc, char** argv) {
   using namespace collbench;
   // Before MPI starts, since it ends the process after --help.
   benchmark::Initialize(&argc, argv);
-  const World world;
+  Watchdog watchdog;
+  const World world(watchdog);
   std::optional<std::string> problem = launcher_mismatch(world.size());
   if (argc > 1) {
     problem = fmt::format("not expected: {}; see bench_kernels --help", argv[1]);
@@ -136,5 +137,7 @@ int main(int argc, char** argv) {
     }
     return kExitBadInput;
   }
-  return kernels::run_rows(world);
+  const int status = kernels::run_rows(world);
+  watchdog.wind_down(status);
+  return status;
 }

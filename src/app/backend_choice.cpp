@@ -79,16 +79,10 @@ ChosenBackend choose_backend(const Options& options, const Group& group, const T
                                        gpus.problem->details));
     return chosen;
   }
-  ChosenBackend chosen{make_nccl_backend(group, timeline,
-                                         {.gpus = gpus,
-                                          .batch_deadline = options.schedule.timeout,
-                                          .host_clock = options.compat.has_value()}),
-                       options.backend == BackendChoice::nccl ? kAskedFor : "every rank has a GPU"};
-  if (gpus.shared) {
-    chosen.shares_gpus = true;
-    chosen.notes.emplace_back(
-        "ranks share a GPU and talk over sockets: the check counts, the times mean nothing");
-  }
+  ChosenBackend chosen{
+      make_nccl_backend(group, timeline, {.gpus = gpus, .host_clock = options.compat.has_value()}),
+      options.backend == BackendChoice::nccl ? kAskedFor : "every rank has a GPU"};
+  chosen.shares_gpus = gpus.shared;
   return chosen;
 }
 

@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "collbench/app/link_options.hpp"
 #include "collbench/app/nccl_tests_options.hpp"
 #include "collbench/app/option_table.hpp"
 #include "collbench/app/run_info.hpp"
@@ -28,34 +29,53 @@ std::vector<std::string> arguments_for_cli11(const std::vector<std::string>& com
   return arguments;
 }
 
+std::string purpose_of(const Program& program) {
+  return program.is_links
+             ? "Times every pair of hosts in each direction, and names what is slow. On one host, "
+               "every pair of ranks."
+             : fmt::format("Times {} over layouts of tensors, each launched as one batch.",
+                           describe(program.collective).name);
+}
+
+std::string examples_of(const Program& program) {
+  if (program.is_links) {
+    return "Examples:\n"
+           "  mpirun -hosts a,b,c,d -np 4 bench_links --benchmark_out=links.json\n"
+           "  mpirun -np 8 bench_links --sizes 256MiB";
+  }
+  return fmt::format(
+      "Sizes: 4096 or 4K elements; 8MiB in bytes; 2560x7680 for a shape; "
+      "256@320 for 256 tensors of 320;\n"
+      "5/4/4 for a count on each rank (allgather, reducescatter).\n\n"
+      "Examples:\n"
+      "  mpirun -np 2 {0} --sizes 2457600,960,3@320 --benchmark_out=run.json\n"
+      "  mpirun -np 8 {0} --layout gpt-layer --strategy all -d bf16\n"
+      "  mpirun -np 8 {0} --layout gpt-layer --tune\n"
+      "  mpirun -np 8 {0} --compat nccl-tests -b 8 -e 128M -f 2 -g 1",
+      program.name());
+}
+
 // CLI11 finds the options. Their values are taken as text and read by option_values, because its
 // own conversions accept forms such as 0x10 and 010.
 class Parser {
  public:
-  Parser(CollectiveId collective, bool compat)
-      : program_(fmt::format("bench_{}", describe(collective).name)),
-        app_(fmt::format("Times {} over layouts of tensors, each launched as one batch.",
-                         describe(collective).name),
-             program_) {
-    parsed_.options.collective = collective;
-    if (compat) {
+  Parser(const Program& program, bool compat)
+      : program_(program), app_(purpose_of(program), program.name()) {
+    parsed_.options.collective = program.collective;
+    if (program.is_links) {
+      use_link_defaults(parsed_.options);
+    } else if (compat) {
       use_nccl_tests_defaults(parsed_.options);
     }
     app_.allow_extras();  // CLI11 would list them backwards.
     app_.get_formatter()->column_width(40);
     app_.set_version_flag("--version", "collbench " + version());
-    app_.footer(
-        fmt::format("Sizes: 4096 or 4K elements; 8MiB in bytes; 2560x7680 for a shape; "
-                    "256@320 for 256 tensors of 320;\n"
-                    "5/4/4 for a count on each rank (allgather, reducescatter).\n\n"
-                    "Examples:\n"
-                    "  mpirun -np 2 {0} --sizes 2457600,960,3@320 --benchmark_out=run.json\n"
-                    "  mpirun -np 8 {0} --layout gpt-layer --strategy all -d bf16\n"
-                    "  mpirun -np 8 {0} --layout gpt-layer --tune\n"
-                    "  mpirun -np 8 {0} --compat nccl-tests -b 8 -e 128M -f 2 -g 1",
-                    program_));
-    std::vector<OptionGroup> groups = option_table(parsed_);
-    groups.push_back(nccl_tests_flags(parsed_));
+    app_.footer(examples_of(program));
+    std::vector<OptionGroup> groups =
+        program.is_links ? link_option_table(parsed_) : option_table(parsed_);
+    if (!program.is_links) {
+      groups.push_back(nccl_tests_flags(parsed_));
+    }
     for (const OptionGroup& group : groups) {
       for (const OptionSpec& spec : group.options) {
         add(spec)->group(group.title);
@@ -72,21 +92,20 @@ class Parser {
     } catch (const CLI::CallForVersion& version) {
       return {.reply = std::string(version.what()) + "\n"};
     } catch (const CLI::ParseError& error) {
-      throw InputError(fmt::format("{}; see {} --help", error.what(), program_));
+      throw InputError(fmt::format("{}; see {} --help", error.what(), program_.name()));
     }
     if (const auto extras = app_.remaining(); !extras.empty()) {
-      throw InputError(
-          fmt::format("not expected: {}; see {} --help", quote(shell_join(extras)), program_));
+      throw InputError(fmt::format("not expected: {}; see {} --help", quote(shell_join(extras)),
+                                   program_.name()));
     }
     require_one_gpu_each(parsed_, command, job_ranks);
-    settle(parsed_);
+    settle(parsed_, program_);
     return parsed_.options;
   }
 
  private:
   CLI::Option* add(const OptionSpec& spec) {
-    const std::string name(
-        split(std::string_view(spec.names).substr(spec.names.find("--")), ',').front());
+    const std::string name = spec.long_name();
     const auto read = [this, name, spec](const std::string& text) {
       try {
         parsed_.given.insert(name);
@@ -120,16 +139,16 @@ class Parser {
     return option->envname(environment_name(name))->type_name(spec.value);
   }
 
-  std::string program_;
+  Program program_;
   CLI::App app_;
   ParsedOptions parsed_;
 };
 
 }  // namespace
 
-Options parse_command_line(CollectiveId collective, const std::vector<std::string>& command,
+Options parse_command_line(const Program& program, const std::vector<std::string>& command,
                            int job_ranks) {
-  return Parser(collective, asks_for_compat(command)).parse(command, job_ranks);
+  return Parser(program, asks_for_compat(command)).parse(command, job_ranks);
 }
 
 }  // namespace collbench

@@ -25,6 +25,10 @@ void print_error(std::string_view message) {
   write(stderr, fmt::format("collbench: error: {}\n", message));
 }
 
+void print_warning(std::string_view message) {
+  write(stderr, fmt::format("collbench: warning: {}\n", message));
+}
+
 void print_note(std::string_view message) {
   write(stderr, fmt::format("collbench: note: {}\n", message));
 }

@@ -5,14 +5,16 @@
 
 #include <algorithm>
 
+#include "collbench/measure/memory_budget.hpp"
 #include "collbench/results/figure.hpp"
 #include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
 
+constexpr double kMebibyte = 1 << 20;
+
 std::string show_bytes(double bytes) {
-  constexpr double kMebibyte = 1 << 20;
   return bytes < kMebibyte ? fmt::format("{:.0f} bytes", bytes)
                            : fmt::format("{:.0f} bytes ({})", bytes, short_bytes(bytes));
 }
@@ -48,15 +50,21 @@ std::string placement_text(const RunInfo& info) {
 }
 
 // Collective. All groups are alike, so the first speaks for them.
-std::string case_text(const Case& each, const Backend& backend, const Group& group,
-                      double available) {
+std::string case_text(const Case& each, const Backend& backend, const Group& group) {
   const Workload workload = workload_of(each);
   const auto plan_of = [&](int rank) {
     return make_plan(workload, each.strategy, {rank, each.id.ranks}, backend.buffer_rules());
   };
   const World& world = group.world();
-  const std::vector<double> by_job_rank =
-      world.gather(group.is_idle() ? 0 : static_cast<double>(memory_bytes(plan_of(group.rank()))));
+  world.progress().beat();
+  MemoryNeed own;
+  if (!group.is_idle()) {
+    const Plan plan = plan_of(group.rank());
+    own = {memory_bytes(plan), backend.scratch_bytes(plan)};
+  }
+  const std::vector<double> by_job_rank = world.gather(static_cast<double>(own.buffers));
+  const double scratch = world.max(static_cast<double>(own.scratch));
+  const bool fits = !world.any(!share_memory(world, backend, own).fits());
   if (!world.is_root()) {
     return "";
   }
@@ -68,14 +76,15 @@ std::string case_text(const Case& each, const Backend& backend, const Group& gro
   const double most = needs[neediest];
   const double least = std::ranges::min(needs);
   return fmt::format(
-      "  {} of {} in all, by {}\n  sizes: {}\n  memory a rank needs: {}{}{}\n  plan of rank {}, "
-      "with addresses "
-      "as buffer+offset:\n{}",
+      "  {} of {} in all, by {}\n  sizes: {}\n  memory a rank needs: {}{}{}{}\n  plan of rank {}, "
+      "with addresses as buffer+offset:\n{}",
       count_of(each.id.layout->sizes.size(), "tensor"),
       show_bytes(static_cast<double>(each.id.bytes)), fmt::join(each.id.calls, ", "),
       abridged(format_sizes(each.id.layout->sizes)), show_bytes(most),
       least < most ? fmt::format(" at most, {} at least", show_bytes(least)) : "",
-      most > available ? "; it does not fit" : "", ranks[neediest],
+      scratch >= kMebibyte ? fmt::format("; and up to {} of scratch space", short_bytes(scratch))
+                           : "",
+      fits ? "" : "; it does not fit", ranks[neediest],
       plan_text(plan_of(static_cast<int>(neediest))));
 }
 
@@ -83,20 +92,20 @@ std::string case_text(const Case& each, const Backend& backend, const Group& gro
 
 std::string dry_run_text(const std::vector<Case>& cases, const RunInfo& info,
                          const Backend& backend, const Group& group) {
-  const double available = group.world().min(static_cast<double>(backend.free_bytes()));
+  const auto available = static_cast<double>(free_for_each_rank(group.world(), backend));
   std::string text = fmt::format(
       "collbench {}: dry run of {}; nothing is measured\n  back end  {} ({})\n  free      {} for "
       "each rank\n",
       info.version, count_of(cases.size(), "case"), info.backend, info.backend_reason,
       show_bytes(available));
   text += placement_text(info);
-  for (const std::string& note : info.notes) {
+  for (const std::string& note : info.header_notes()) {
     text += fmt::format("  note      {}\n", note);
   }
   for (const Case& each : cases) {
     text += fmt::format("\n{}\n{}", name_of(each.id),
                         each.skip_reason ? fmt::format("  skipped: {}\n", *each.skip_reason)
-                                         : case_text(each, backend, group, available));
+                                         : case_text(each, backend, group));
   }
   return group.world().is_root() ? text : "";
 }

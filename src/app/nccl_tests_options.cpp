@@ -57,6 +57,7 @@ constexpr std::array kNotWithCompat{"--sizes",
                                     "--streams",
                                     "--timing",
                                     "--depth",
+                                    "--per-rank",
                                     "--benchmark_min_time",
                                     "--benchmark_repetitions",
                                     "--benchmark_filter"};
@@ -120,7 +121,8 @@ void use_nccl_tests_defaults(Options& options) {
   options.pacing = {.method = TimingMethod::nccl_tests, .across = AcrossRanks::mean};
   options.schedule.warmups = 1;
   options.schedule.repeats = kDefaultDepth;
-  options.schedule.timeout = {};
+  // That tool has no time-out, and here all its iterations are one batch.
+  options.time_limit.spares_slow_batches = true;
 }
 
 OptionGroup nccl_tests_flags(ParsedOptions& parsed) {
@@ -183,7 +185,7 @@ void settle_as_nccl_tests(ParsedOptions& parsed) {
   }
 }
 
-NcclTestsSettings fit_nccl_tests_sweep(Request& request, double free_bytes) {
+NcclTestsSettings fit_nccl_tests_sweep(Request& request, std::uint64_t free_bytes) {
   const Options& options = request.options;
   NcclTestsSettings settings{.sweep = *options.sweep,
                              .warmups = options.schedule.warmups,
@@ -192,7 +194,7 @@ NcclTestsSettings fit_nccl_tests_sweep(Request& request, double free_bytes) {
                              .graph_launches = options.graph_launches,
                              .min_bus_bandwidth = options.compat->min_bus_bandwidth};
   // An input, an output, and as much again for the library.
-  const auto most = static_cast<std::uint64_t>(free_bytes / 3) / settings.sweep.tensors;
+  const std::uint64_t most = free_bytes / 3 / settings.sweep.tensors;
   if (settings.sweep.min_bytes <= most && most < settings.sweep.max_bytes) {
     settings.reduced_max_bytes = most;
     Options reduced = options;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "collbench/app/link_options.hpp"
 #include "collbench/app/nccl_tests_options.hpp"
 #include "collbench/app/option_table.hpp"
 #include "collbench/app/strategy_options.hpp"
@@ -69,7 +70,7 @@ void settle_pacing(ParsedOptions& parsed) {
 
 }  // namespace
 
-void settle(ParsedOptions& parsed) {
+void settle(ParsedOptions& parsed, const Program& program) {
   Options& options = parsed.options;
   drop_what_does_not_apply(options);
   if (options.backend == BackendChoice::mpi && !options.devices.empty()) {
@@ -84,6 +85,9 @@ void settle(ParsedOptions& parsed) {
     options.warnings.emplace_back("--dry-run prints text, whatever --benchmark_format says");
   }
   settle_strategies(parsed);
+  if (program.is_links) {
+    return settle_links(options);
+  }
   if (options.compat) {
     return settle_as_nccl_tests(parsed);
   }

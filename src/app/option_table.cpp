@@ -109,8 +109,11 @@ OptionGroup measurement_options(Options& options) {
              kMaxRepeats),
        count("-c,--check", "Validated launches before and after timing; 0 for none (1)",
              schedule.checks, 0, kMaxRepeats),
-       {"-T,--timeout", "SECONDS", "End the job if a case stalls for this long; 0 for never (300)",
-        [&](Text text) { schedule.timeout = std::chrono::seconds(read_count(text, 0, INT_MAX)); }},
+       {"-T,--timeout", "SECONDS",
+        "End the job after this long without progress; 0 for never (300)",
+        [&](Text text) {
+          options.time_limit = {std::chrono::seconds(read_count(text, 0, INT_MAX))};
+        }},
        count("--benchmark_repetitions", "Measure each case N times, and add aggregates (1)",
              options.repetitions, 1, kMaxCases),
        {"--benchmark_filter", "REGEX", "Run the cases whose names match; -REGEX for the others",
@@ -132,6 +135,8 @@ OptionGroup output_options(Options& options) {
            {"--benchmark_context", "KEY=VALUE,...", "Extra entries for the JSON context",
             [&](Text text) { options.context = read_context(text); }, Kind::list},
            flag("--benchmark_list_tests", "Print the case names and stop", options.list_cases),
+           flag("--per-rank", "Each rank's times and lateness, and any straggler",
+                options.schedule.per_rank),
            flag("--dry-run", "Print each case's plan and memory, and stop", options.dry_run),
            {"--progress,!--no-progress", "", "Show the running case (default: on a terminal)",
             [&](Text text) { output.progress = text == "1"; }, Kind::flag}}};

@@ -3,42 +3,33 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <condition_variable>
 #include <system_error>
 
 #include "collbench/app/console.hpp"
+#include "collbench/results/doubts.hpp"
 #include "collbench/results/google_benchmark.hpp"
 #include "collbench/results/ranking_text.hpp"
-#include "collbench/results/result_json.hpp"
-#include "collbench/results/table.hpp"
+#include "collbench/results/stragglers.hpp"
 #include "collbench/workload/text.hpp"
 #include "collbench/world/launcher.hpp"
 
 namespace collbench {
-namespace {
-
-std::unique_ptr<const TextTable> make_table(const std::vector<CaseId>& cases,
-                                            const std::optional<NcclTestsSettings>& nccl_tests) {
-  if (nccl_tests) {
-    return std::make_unique<NcclTestsTable>(cases.front().collective, *nccl_tests);
-  }
-  return std::make_unique<Table>(cases);
-}
-
-}  // namespace
 
 Report::Report(const OutputOptions& options, std::optional<OutputFile> file, RunInfo info,
-               const std::vector<CaseId>& cases, const std::optional<NcclTestsSettings>& nccl_tests)
+               std::unique_ptr<const TextTable> table)
     : options_(options),
       file_(std::move(file)),
       run_{.info = std::move(info), .machine_context = machine_context_json()},
-      nccl_tests_(nccl_tests),
-      table_(make_table(cases, nccl_tests)),
-      total_(cases.size() * run_.info.repetitions),
+      table_(std::move(table)),
       progress_(options.progress.value_or(errors_reach_a_terminal())) {
   // Or a run that is killed early would leave an older file that says it is complete.
-  checkpoint();
-  checkpoint_seconds_ = 0;  // However slow that was, the first case is saved as soon as it ends.
+  deliver();
+  saving_seconds_ = 0;  // However slow that was, the first case is saved as soon as it ends.
   std::ranges::for_each(run_.info.warnings, print_note);
+  for (const Doubt& doubt : run_.info.doubts) {
+    print_warning(doubt.message);
+  }
   if (options_.format == Format::console) {
     print(table_->header(run_.info));
   } else {
@@ -46,67 +37,174 @@ Report::Report(const OutputOptions& options, std::optional<OutputFile> file, Run
   }
 }
 
-void Report::starting(const Case& spec, std::size_t repetition) const {
-  if (progress_) {
-    show_progress(spec.number * run_.info.repetitions + repetition + 1, total_, name_of(spec.id));
+void Report::running(const Case* spec, std::size_t repetition, Count count) {
+  const std::lock_guard lock(mutex_);
+  running_.reset();
+  if (spec != nullptr) {
+    running_ = {.id = spec->id, .number = spec->number, .repetition = repetition};
+  }
+  if (running_ && progress_ && !finished_) {
+    show_progress(count.number, count.total, name_of(running_->id));
   }
 }
 
-void Report::add(std::vector<CaseResult> results, const std::optional<Search>& search) {
-  if (results.empty()) {
+void Report::add(std::vector<CaseResult> results) {
+  const std::lock_guard lock(mutex_);
+  append(std::move(results));
+}
+
+void Report::add_comparison(std::vector<CaseResult> results, const std::optional<Search>& search) {
+  const std::lock_guard lock(mutex_);
+  const Comparison added{run_.results.size(), results.size(), search};
+  if (!finished_ && added.count > (search ? 0 : 1)) {
+    run_.comparisons.push_back(added);
+    // Or CSV would leave the answer unsaid.
+    if (search && options_.format == Format::csv) {
+      print_note("the tuner's findings, which CSV has no place for:" +
+                 comparison_text(results, added));
+    }
+  }
+  append(std::move(results));
+}
+
+void Report::append(std::vector<CaseResult> results) {
+  if (finished_ || results.empty()) {
     return;
   }
+  for (CaseResult& result : results) {
+    result.doubts = doubts_about(result);
+    run_.results.push_back(std::move(result));
+  }
+  if (seconds_until_due() <= 0) {
+    deliver();
+  } else if (!latecomer_.joinable()) {
+    latecomer_ = std::jthread([this](const std::stop_token& stop) { deliver_when_overdue(stop); });
+  }
+}
+
+// A rewrite costs more as the file grows, so a slow one is not repeated until ten times as long has
+// gone into measuring. That keeps the whole cost linear.
+double Report::seconds_until_due() const {
+  constexpr double kCheapSeconds = 0.005;
+  constexpr double kMeasuringToSaving = 10;
+  return saving_seconds_ <= kCheapSeconds
+             ? 0
+             : kMeasuringToSaving * saving_seconds_ - since_saving_.elapsed_seconds();
+}
+
+// Saving between cases disturbs none, but quick cases must not wait for the end of a long one.
+void Report::deliver_when_overdue(const std::stop_token& stop) {
+  constexpr std::chrono::duration<double> kGrace{0.5};
+  std::condition_variable_any never;
+  std::unique_lock lock(mutex_);
+  for (std::size_t seen = 0;
+       !never.wait_for(lock, stop, kGrace, [&] { return finished_ || stop.stop_requested(); });
+       seen = run_.results.size()) {
+    if (printed_ < seen && seen == run_.results.size() && seconds_until_due() <= 0) {
+      deliver();
+    }
+  }
+}
+
+void Report::deliver() {
+  if (file_ && file_->can_be_rewritten()) {
+    const Stopwatch saving;
+    if (const auto problem = save(); problem && !std::exchange(told_of_failed_save_, true)) {
+      print_warning(*problem + "; trying again as cases finish");
+    }
+    saving_seconds_ = saving.elapsed_seconds();
+    since_saving_.restart();
+  }
+  print_new_rows();
+}
+
+void Report::print_new_rows() {
   if (progress_) {
     clear_progress();
   }
-  const Comparison added{run_.results.size(), results.size(), search};
-  std::ranges::move(results, std::back_inserter(run_.results));
-  if (added.count > 1 || search) {
-    run_.comparisons.push_back(added);
-  }
-  for (std::size_t number = added.first; number < run_.results.size(); ++number) {
+  for (; printed_ < run_.results.size(); ++printed_) {
+    const CaseResult& result = run_.results[printed_];
     if (options_.format == Format::console) {
-      print(table_->rows(run_, number));
+      print(table_->rows(run_, printed_));
+    } else if (result.measurement && result.measurement->per_rank) {
+      print_note(fmt::format("{}: {}", name_of(result.id),
+                             straggler_verdict(*result.measurement->per_rank, run_.info)));
     }
-    if (const CaseResult& result = run_.results[number]; result.failed()) {
+    // The watchdog has told of the one that ended the job.
+    if (result.failed() && result.failure.reason != run_.ended_by) {
       print_error(fmt::format("{}: {}", name_of(result.id), result.failure.reason));
     }
   }
-  // Or CSV would leave the answer unsaid.
-  if (search && options_.format == Format::csv) {
-    print_note("the tuner's findings, which CSV has no place for:" +
-               comparison_text(run_.results_of(added), added));
-  }
-  checkpoint();
 }
 
-bool Report::finish(bool complete) {
-  run_.complete = complete;
-  finished_ = true;
-  const bool fast_enough = !nccl_tests_ || meets_min_bus_bandwidth(run_, *nccl_tests_);
-  if (!fast_enough) {
-    print_error(run_.info.warnings.emplace_back(
-        "the average bus bandwidth is more than 10% below NCCL_TESTS_MIN_BW"));
+bool Report::finish() {
+  const std::lock_guard lock(mutex_);
+  if (finished_) {
+    return false;
   }
-  print(options_.format == Format::console ? table_->footer(run_) : render(options_.format));
+  run_.complete = std::ranges::none_of(run_.results, &CaseResult::failed);
+  return conclude() && run_.complete;
+}
+
+void Report::cut_short(const Ending& ending) {
+  // The main thread may be stuck in here, on a pipe or on the file system.
+  const std::unique_lock lock(mutex_, std::chrono::seconds(10));
+  if (!lock || finished_) {
+    return;
+  }
+  run_.ended_by = ending.reason;
+  if (running_ && ending.is_failure()) {
+    running_->failure = {ending.reason};
+    run_.results.push_back(*running_);
+  }
+  conclude();
+}
+
+bool Report::conclude() {
+  finished_ = true;
+  const std::optional<std::string> objection = table_->objection(run_);
+  if (objection) {
+    print_error(run_.info.warnings.emplace_back(*objection));
+  }
+  // First, in case the job is killed or standard output is stuck; but a stream gets the table
+  // first.
+  const bool saves_first = file_ && file_->can_be_rewritten();
+  std::optional<std::string> problem = saves_first ? save() : std::nullopt;
+  print_new_rows();
+  if (options_.format == Format::console) {
+    print(table_->footer(run_));
+  } else {
+    print(render(options_.format));
+    std::ranges::for_each(table_->findings(run_), print_note);
+  }
+  for (const Doubt& doubt : summarize_doubts(run_.results)) {
+    print_warning(doubt.message);
+  }
+  if (file_ && !saves_first) {
+    problem = save();
+  }
   if (!printed_all_) {
     print_error("could not write the results to standard output");
   }
-  try {
-    if (file_) {
-      file_->write(render(options_.file_format));
-    }
-  } catch (const std::system_error& error) {
-    print_error(fmt::format("cannot write {}: {}; the results are on standard output",
-                            quote(options_.file), error.code().message()));
-    return false;
+  if (problem) {
+    print_error(fmt::format("{}, so any file there is out of date{}", *problem,
+                            printed_all_ ? "; the results are on standard output" : ""));
   }
-  return printed_all_ && fast_enough;
+  return printed_all_ && !objection && !problem;
 }
 
-std::string Report::render(Format format) const {
+std::optional<std::string> Report::save() {
+  try {
+    file_->write(render(options_.file_format));
+    return std::nullopt;
+  } catch (const std::system_error& error) {
+    return fmt::format("cannot write {}: {}", quote(options_.file), error.code().message());
+  }
+}
+
+std::string Report::render(Format format) {
   if (format == Format::json) {
-    return result_json(run_);
+    return json_.render(run_);
   }
   if (format == Format::csv) {
     return rows_as_csv(rows_of(run_), run_.info.repetitions);
@@ -120,27 +218,6 @@ std::string Report::render(Format format) const {
 
 void Report::print(const std::string& text) {
   printed_all_ = print_output(text) && printed_all_;
-}
-
-// Saves what is finished, in case the job is killed. A rewrite costs more as the file grows, so a
-// slow one is not repeated until ten times as long has gone into measuring.
-void Report::checkpoint() {
-  constexpr double kCheapSeconds = 0.005;
-  constexpr double kMeasuringToSaving = 10;
-  if (!file_ || !file_->can_be_rewritten() || run_.results.size() == total_ ||
-      (checkpoint_seconds_ > kCheapSeconds &&
-       since_checkpoint_.elapsed_seconds() < kMeasuringToSaving * checkpoint_seconds_)) {
-    return;
-  }
-  const Stopwatch saving;
-  try {
-    file_->write(render(options_.file_format));
-  } catch (const std::system_error& error) {
-    print_note(
-        fmt::format("could not save {} yet: {}", quote(options_.file), error.code().message()));
-  }
-  checkpoint_seconds_ = saving.elapsed_seconds();
-  since_checkpoint_.restart();
 }
 
 }  // namespace collbench

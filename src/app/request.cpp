@@ -1,8 +1,10 @@
 #include "collbench/app/request.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "collbench/app/run_info.hpp"
 #include "collbench/inputs/file_text.hpp"
@@ -12,15 +14,33 @@
 namespace collbench {
 namespace {
 
-void require_same(const std::string& request, const World& world) {
-  const std::vector<double> prints = world.gather(static_cast<double>(fingerprint(request)));
-  const auto odd = std::ranges::find_if(prints, [&](double print) { return print != prints[0]; });
-  if (odd != prints.end()) {
-    throw InputError(
-        fmt::format("{} was asked to run something else than rank 0; give every rank "
-                    "the same program, arguments and BENCHMARK_ variables",
-                    world.who(static_cast<int>(odd - prints.begin()))));
+// `shown` is what this rank would say of its `text`, in the message.
+void require_same(const std::string& text, std::string shown, std::string_view what,
+                  std::string_view fix, const World& world) {
+  const std::vector<double> prints = world.gather(static_cast<double>(fingerprint(text)));
+  std::vector<int> odd;
+  for (int rank = 0; rank < world.size(); ++rank) {
+    if (prints[static_cast<std::size_t>(rank)] != prints.front()) {
+      odd.push_back(rank);
+    }
   }
+  if (odd.empty()) {
+    return;
+  }
+  std::string first = shown;
+  world.broadcast(first, 0);
+  world.broadcast(shown, odd.front());
+  throw InputError(fmt::format(
+      "{} and rank 0 differ in their {}{}{}; {}", world.who(odd.front()), what,
+      shown == first ? "" : fmt::format(": {} against {}", shown, first),
+      odd.size() > 1 ? fmt::format(" ({} differ from rank 0)", list_ranks(odd)) : "", fix));
+}
+
+void require_same_arguments(const std::string& text, const std::vector<std::string>& command,
+                            const World& world) {
+  require_same(text, quote(shell_join({command.begin() + 1, command.end()})),
+               "arguments or layouts",
+               "give every rank the same arguments and BENCHMARK_ variables", world);
 }
 
 // Ranks that differ in any of this, or in their cases, would hang or report what not all of them
@@ -28,27 +48,36 @@ void require_same(const std::string& request, const World& world) {
 std::string settings_text(const Options& options) {
   const Schedule& schedule = options.schedule;
   std::string text = fmt::format(
-      "{} {} {} {} {} {} {} {} {} {} {} {} {} {}", version(), static_cast<int>(options.tuning),
-      schedule.profile, options.reply, options.list_cases, options.dry_run, options.share_gpu,
-      options.devices.empty(), static_cast<int>(options.backend), options.repetitions,
-      options.graph_launches, schedule.warmups, schedule.checks,
-      schedule.repeats ? -static_cast<double>(*schedule.repeats) : schedule.min_time_seconds);
+      "{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", static_cast<int>(options.tuning),
+      schedule.profile, schedule.per_rank, options.time_limit.quiet.count(), options.reply,
+      options.list_cases, options.dry_run, options.share_gpu, options.devices.empty(),
+      static_cast<int>(options.backend), options.repetitions, options.graph_launches,
+      schedule.warmups, schedule.checks,
+      schedule.repeats ? -static_cast<double>(*schedule.repeats) : schedule.min_time_seconds,
+      static_cast<int>(options.groups.kind), fmt::join(options.groups.numbers, ","));
   for (const LayoutSpec& layout : options.layouts) {
     text += fmt::format(" {}", quote(layout.file));
   }
   return text;
 }
 
-std::string cases_text(const std::vector<Case>& cases) {
-  std::string text;
-  for (const Case& each : cases) {
-    text +=
-        fmt::format(" {} {}", name_of(each.id), fingerprint(format_sizes(each.id.layout->sizes)));
+// A rank need not have the file, but one that has must not have been meant to run another.
+void require_no_other_copy(const std::string& path, const std::string& text) {
+  std::error_code unreadable;
+  std::string own = text;
+  try {
+    own = std::filesystem::is_regular_file(path, unreadable) ? read_text(path) : text;
+  } catch (const InputError&) {
+    // As good as missing.
   }
-  return text;
+  if (own != text) {
+    throw InputError(fmt::format(
+        "its copy of the layout file {} differs from rank 0's; update it, or remove it and rank "
+        "0's is used",
+        quote(path)));
+  }
 }
 
-// Only rank 0 opens it, since other hosts may not have the file.
 LayoutFile share_layout_file(const std::string& path, const World& world) {
   std::string text;
   world.refuse_together([&] {
@@ -61,6 +90,11 @@ LayoutFile share_layout_file(const std::string& path, const World& world) {
     }
   });
   world.broadcast(text, 0);
+  world.refuse_together([&] {
+    if (!world.is_root()) {
+      require_no_other_copy(path, text);
+    }
+  });
   return {path, text};
 }
 
@@ -70,6 +104,7 @@ void read_layout_files(Options& options, const World& world) {
       options.layouts.push_back(std::move(spec));
       continue;
     }
+    world.progress().enter("the reading of a layout file");
     const LayoutFile file = share_layout_file(spec.file, world);
     options.layouts.insert(options.layouts.end(), file.layouts().begin(), file.layouts().end());
     options.warnings.insert(options.warnings.end(), file.warnings().begin(), file.warnings().end());
@@ -78,22 +113,43 @@ void read_layout_files(Options& options, const World& world) {
 
 }  // namespace
 
+Options read_options(const Program& program, const std::vector<std::string>& command,
+                     const World& world) {
+  world.progress().enter("the comparison of the ranks' arguments");
+  require_same(build_text(), build_text(), "builds", "copy one build to every host", world);
+  require_same(program.name(), program.name(), "programs", "start the same one on every rank",
+               world);
+  Options options;
+  world.refuse_together([&] { options = parse_command_line(program, command, world.size()); });
+  require_same_arguments(settings_text(options), command, world);
+  read_layout_files(options, world);
+  world.progress().enter("the listing of the cases");
+  return options;
+}
+
+void require_same_cases(const std::vector<Case>& cases, const std::vector<std::string>& command,
+                        const World& world) {
+  std::string text;
+  for (const Case& each : cases) {
+    world.progress().beat();
+    text +=
+        fmt::format(" {} {}", name_of(each.id), fingerprint(format_sizes(each.id.layout->sizes)));
+  }
+  require_same_arguments(text, command, world);
+}
+
 Request read_request(CollectiveId collective, const std::vector<std::string>& command,
                      const World& world) {
-  Request request;
-  Options& options = request.options;
-  world.refuse_together([&] { options = parse_command_line(collective, command, world.size()); });
-  require_same(settings_text(options), world);
-  if (!options.reply.empty()) {
+  Request request{read_options(collective, command, world)};
+  if (!request.options.reply.empty()) {
     return request;
   }
-  read_layout_files(options, world);
   world.refuse_together([&] {
     request.partition =
-        std::make_shared<const Partition>(make_partition(options.groups, world.nodes()));
-    request.list = select_cases(options, request.partition);
+        std::make_shared<const Partition>(make_partition(request.options.groups, world.nodes()));
+    request.list = select_cases(request.options, request.partition);
   });
-  require_same(cases_text(request.list.cases), world);
+  require_same_cases(request.list.cases, command, world);
   return request;
 }
 

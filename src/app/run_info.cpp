@@ -8,6 +8,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "collbench/app/build_identity.hpp"
+#include "collbench/app/setup_doubts.hpp"
 #include "collbench/workload/text.hpp"
 
 namespace collbench {
@@ -105,9 +107,6 @@ std::vector<std::string> notes_on(const ChosenBackend& chosen, const BackendInfo
         "one rank: nothing was communicated, and busbw is undefined; algbw is no transfer rate "
         "either");
   }
-  if (group.crowded()) {
-    notes.emplace_back("there are more ranks than cores, so the times include waiting for a core");
-  }
   return notes;
 }
 
@@ -115,6 +114,11 @@ std::vector<std::string> notes_on(const ChosenBackend& chosen, const BackendInfo
 
 std::string version() {
   return COLLBENCH_VERSION;
+}
+
+std::string build_text() {
+  return fmt::format("collbench {} ({}, sources {}) on {}", version(), COLLBENCH_BUILD_TYPE,
+                     source_fingerprint(), mpi_library_version());
 }
 
 RunInfo describe_run(const Options& options, const std::vector<std::string>& command,
@@ -129,8 +133,10 @@ RunInfo describe_run(const Options& options, const std::vector<std::string>& com
                .libraries = mpi_library_version(),
                .context = {{"command_line", shell_join(command)},
                            {"collbench_build_type", COLLBENCH_BUILD_TYPE},
+                           {"collbench_sources", source_fingerprint()},
                            {"mpi_version", mpi_library_version()}},
                .notes = notes_on(chosen, backend, group),
+               .doubts = doubts_about_setup(world, chosen),
                .repetitions = options.repetitions};
   for (const BackendInfo::Version& library : backend.versions) {
     info.libraries += fmt::format(", {} {}", library.label, library.value);

@@ -68,10 +68,11 @@ void screen(Case& spec, const Backend& backend, std::vector<std::string>& warnin
 
 }  // namespace
 
-void screen_cases(CaseList& list, const Backend& backend) {
+void screen_cases(CaseList& list, const Backend& backend, Progress& progress) {
   std::set<std::size_t> runnable;
   std::size_t skipped = 0;
   for (Case& each : list.cases) {
+    progress.beat();
     screen(each, backend, list.warnings);
     if (each.skip_reason) {
       ++skipped;

@@ -1,10 +1,9 @@
 #include "collbench/measure/runner.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "collbench/measure/across_ranks.hpp"
+#include "collbench/measure/arrival_log.hpp"
 #include "collbench/measure/stopping.hpp"
 #include "collbench/plan/stopwatch.hpp"
 #include "collbench/results/statistics.hpp"
@@ -27,20 +26,15 @@ void Runner::take_turn(Entrant& entrant, const Schedule& schedule, bool is_last)
     observer_(&spec);
   }
   schedule_ = schedule;
-  const std::string name = name_of(spec.id);
-  const auto range = timeline_.case_range(name, spec.id.bytes);
-  watchdog_.emplace(schedule_.timeout,
-                    fmt::format("collbench: error: {}: {} made no progress for {} s; a peer may be "
-                                "stuck or unreachable, or the case needs a longer --timeout\n",
-                                name, world_.who(world_.rank()), schedule_.timeout.count()));
+  const auto range = timeline_.case_range(name_of(spec.id), spec.id.bytes);
   try {
     prepare(spec);
     measure(entrant, is_last);
   } catch (const CaseFailure& failure) {
-    entrant.failure = {failure.what(), failure.wrong()};
+    entrant.failure = failure.failure();
   }
+  progress_.enter("the end of the case");
   executable_.reset();
-  watchdog_.reset();
   if (observer_) {
     observer_(nullptr);
   }
@@ -65,6 +59,7 @@ CaseResult Runner::result_of(Entrant entrant) const {
 void Runner::prepare(const Case& spec) {
   {
     const auto range = timeline_.range(Phase::construct);
+    progress_.enter("the planning of the case");
     plan_ = {};
     workload_ = workload_of(spec);
     repeatable_ = is_repeatable(workload_);
@@ -79,6 +74,7 @@ void Runner::prepare(const Case& spec) {
     executable_ = workspace_.prepare(plan_);
   }
   const auto range = timeline_.range(Phase::construct);
+  progress_.enter("the set-up of the case");
   executable_->construct();
 }
 
@@ -89,6 +85,7 @@ void Runner::measure(Entrant& entrant, bool is_last) {
   constexpr std::string_view kBefore = "a launch before the timed repeats";
   const Timing fresh = fresh_batch(validator, is_first ? "the first launch" : kBefore);
   if (is_first) {
+    entrant.own_first_us = fresh.elapsed_us;
     measurement.first_us = world_.max(fresh.elapsed_us);
     measurement.checked = schedule_.checks > 0;
     measurement.extra_bytes =
@@ -99,6 +96,7 @@ void Runner::measure(Entrant& entrant, bool is_last) {
   }
   {
     const auto range = timeline_.range(Phase::warmup);
+    progress_.enter("the warm-up");
     for (std::uint64_t warmup = 0; warmup < schedule_.warmups; ++warmup) {
       timed_span(1);
     }
@@ -109,10 +107,14 @@ void Runner::measure(Entrant& entrant, bool is_last) {
   }
   if (schedule_.checks > 0 && repeatable_) {
     const auto range = timeline_.range(Phase::validate);
+    progress_.enter("the check of the data");
     validator.check("the last timed repeat");
   }
   if (measurement.extra_bytes > 0) {
     measurement.copy_share = copy_share(measurement.samples_us.size());
+  }
+  if (schedule_.per_rank) {
+    measurement.per_rank = per_rank(entrant);
   }
   for (std::uint64_t check = 0; check < schedule_.checks; ++check) {
     fresh_batch(validator, "a launch that followed the timed repeats");
@@ -129,6 +131,7 @@ void Runner::timed_repeats(Entrant& entrant) {
   }
   {
     const auto measure_range = timeline_.range(Phase::measure);
+    progress_.enter("the timed repeats");
     const Stopwatch spent;
     while (const auto burst =
                next_burst(schedule_, samples_us, world_.max(spent.elapsed_seconds()))) {
@@ -158,20 +161,39 @@ void Runner::timed_repeats(Entrant& entrant) {
 double Runner::copy_share(std::uint64_t batches) {
   constexpr std::uint64_t kMostBatches = 7;
   const auto range = timeline_.range(Phase::copy_share);
+  progress_.enter("the timing of the copies");
   std::vector<double> shares(std::min(batches, kMostBatches));
   for (double& share : shares) {
     line_up();
     const CopyTiming own = executable_->time_copies();
+    progress_.reach(Point::none);
     const double batch_us = world_.max(own.batch_us);
     share = batch_us > 0 ? world_.max(own.copy_us) / batch_us : 0;
   }
   return median(shares);
 }
 
+// From batches of its own, since a blocking call would hide when each rank reached it.
+PerRank Runner::per_rank(const Entrant& entrant) {
+  constexpr std::size_t kFewestBatches = 20;
+  constexpr std::size_t kMostBatches = 100;
+  const auto range = timeline_.range(Phase::per_rank);
+  progress_.enter("the batches of --per-rank");
+  ArrivalLog log(entrant.spec->id, group_);
+  for (auto left = std::clamp(entrant.own_us.size(), kFewestBatches, kMostBatches); left > 0;
+       --left) {
+    line_up();
+    log.record(*executable_);
+    progress_.reach(Point::none);
+  }
+  return log.finish(entrant.own_us);
+}
+
 void Runner::line_up() {
-  watchdog_->beat();
   executable_->reset();
+  progress_.reach(Point::barrier);
   world_.barrier();
+  progress_.reach(Point::launch);
 }
 
 // Gives the time for one of the batches.
@@ -182,7 +204,9 @@ Timing Runner::timed_span(std::uint64_t batches) {
     executable_->launch(batches);
   }
   const auto range = timeline_.range(Phase::wait);
+  progress_.reach(Point::wait);
   const Timing timing = executable_->wait();
+  progress_.reach(Point::none);
   const auto count = static_cast<double>(batches);
   return {timing.elapsed_us / count, timing.launch_us / count};
 }
@@ -190,9 +214,11 @@ Timing Runner::timed_span(std::uint64_t batches) {
 // The same batch as any other, on new data.
 Timing Runner::fresh_batch(Validator& validator, std::string_view launch) {
   const auto range = timeline_.range(schedule_.checks > 0 ? Phase::validate : Phase::warmup);
+  progress_.enter("a launch on new data");
   validator.fill(++seed_);
   const Timing timing = timed_span(1);
   if (schedule_.checks > 0) {
+    progress_.enter("the check of the data");
     validator.check(launch);
   }
   return timing;

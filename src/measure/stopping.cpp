@@ -7,15 +7,6 @@
 #include "collbench/workload/limits.hpp"
 
 namespace collbench {
-namespace {
-
-bool has_converged(const std::vector<double>& samples_us) {
-  const Summary summary = summarize(samples_us);
-  return summary.interval && summary.interval->low >= summary.median * (1 - kIntervalTolerance) &&
-         summary.interval->high <= summary.median * (1 + kIntervalTolerance);
-}
-
-}  // namespace
 
 std::uint64_t next_burst(const Schedule& schedule, const std::vector<double>& samples_us,
                          double seconds_spent) {
@@ -26,7 +17,7 @@ std::uint64_t next_burst(const Schedule& schedule, const std::vector<double>& sa
   if (done < schedule.fewest_repeats) {
     return schedule.fewest_repeats - done;
   }
-  if (seconds_spent >= schedule.min_time_seconds || has_converged(samples_us)) {
+  if (seconds_spent >= schedule.min_time_seconds || summarize(samples_us).has_converged()) {
     return 0;
   }
   // Double the samples, or add only as many as the remaining time allows.

@@ -17,42 +17,69 @@ void Workspace::fit_together(Step step) {
   try {
     step();
   } catch (const OutOfMemory& error) {
-    problem = fmt::format("{} {}", world.who(world.rank()), error.what());
+    problem = fmt::format("{} {}needs {} bytes and has {} available {}", world.who(world.rank()),
+                          share_.fits() ? fmt::format("{}, though it ", error.what()) : "",
+                          share_.bytes.needed, share_.bytes.available, share_.basis);
   }
   if (const auto first = world.first_message(problem)) {
-    throw CaseFailure(fmt::format("does not fit in memory: {}; use smaller sizes", *first));
+    Shortage shortage = share_.bytes;
+    world.broadcast(std::as_writable_bytes(std::span(&shortage, 1)),
+                    static_cast<int>(world.min(problem ? world.rank() : world.size())));
+    throw CaseFailure(
+        {.reason = fmt::format("does not fit in memory: {}; use smaller sizes", *first),
+         .shortage = shortage});
   }
 }
 
 std::unique_ptr<Executable> Workspace::prepare(const Plan& plan) {
   const World& world = group_.world();
-  const std::uint64_t lasting = plan.buffers.front().bytes;
+  MemoryNeed need;
+  world.progress().enter("the making of the case's communicators");
+  if (!group_.is_idle()) {
+    backend_.connect(plan);
+    need = {memory_bytes(plan), backend_.scratch_bytes(plan)};
+  }
+  world.progress().enter("the allocation of buffers");
   // Buffers that come later must be checked against what is free. All ranks decide alike, since
   // they register their memory together.
-  if (world.any(!arena_ || lasting > bytes_ || plan.buffers.size() > 1 ||
-                plan.registration != registration_)) {
-    release();
-    // Ranks on a host draw on the same memory: all have freed theirs before any looks, and all look
-    // before any takes.
-    world.barrier();
-    fit_together([&] {
-      if (const std::uint64_t free = backend_.free_bytes(); memory_bytes(plan) > free) {
-        throw OutOfMemory(
-            fmt::format("needs {} bytes and has {} available", memory_bytes(plan), free));
-      }
-    });
-    std::unique_ptr<Arena> arena;
-    fit_together([&] {
-      arena = group_.is_idle() ? std::make_unique<IdleArena>()
-                               : backend_.allocate(lasting, plan.registration);
-    });
-    arena_ = std::move(arena);
-    bytes_ = lasting;
-    registration_ = plan.registration;
+  if (world.any(!arena_ || need.buffers > planned_.buffers || plan.buffers.size() > 1 ||
+                plan.registration != registration_) ||
+      !has_room_for_scratch(need.scratch)) {
+    allocate(plan, need);
   }
   std::unique_ptr<Executable> executable;
   fit_together([&] { executable = arena_->prepare(plan); });
   return executable;
+}
+
+bool Workspace::has_room_for_scratch(std::uint64_t bytes) {
+  const World& world = group_.world();
+  const bool is_more = bytes > planned_.scratch;
+  planned_.scratch = std::max(planned_.scratch, bytes);
+  return !world.any(is_more) || !world.any(!share_memory(world, backend_, {0, bytes}).fits());
+}
+
+void Workspace::allocate(const Plan& plan, MemoryNeed need) {
+  const World& world = group_.world();
+  // Ranks on a host draw on the same memory: all have freed theirs before any looks, and all look
+  // before any takes.
+  release();
+  world.barrier();
+  share_ = share_memory(world, backend_, need);
+  fit_together([&] {
+    if (!share_.fits()) {
+      throw OutOfMemory("");
+    }
+  });
+  const std::uint64_t lasting = plan.buffers.front().bytes;
+  std::unique_ptr<Arena> arena;
+  fit_together([&] {
+    arena = group_.is_idle() ? std::make_unique<IdleArena>()
+                             : backend_.allocate(lasting, plan.registration);
+  });
+  arena_ = std::move(arena);
+  planned_ = {lasting, need.scratch};
+  registration_ = plan.registration;
 }
 
 }  // namespace collbench

@@ -2,15 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <limits>
-
 #include "collbench/mpi/calls.hpp"
 #include "collbench/mpi/executable.hpp"
 #include "collbench/mpi/host_arithmetic.hpp"
+#include "collbench/mpi/host_memory.hpp"
 #include "collbench/mpi/lane.hpp"
 #include "collbench/mpi/mpich_workaround.hpp"
 #include "collbench/mpi/steady_state.hpp"
-#include "collbench/workload/text.hpp"
 #include "collbench/world/proc.hpp"
 
 namespace collbench {
@@ -37,9 +35,7 @@ std::optional<std::string> why_overflow(const Plan& plan, bool crowded) {
 class MpiBackend final : public Backend {
  public:
   MpiBackend(const Group& group, const Timeline& timeline)
-      : context_{.group = group, .timeline = timeline} {
-    reach_steady_state(group.world());
-  }
+      : context_{.group = group, .timeline = timeline} {}
 
   BackendInfo describe() const override {
     return {.name = "mpi",
@@ -81,15 +77,18 @@ class MpiBackend final : public Backend {
     return why_overflow(plan, context_.group.crowded());
   }
 
-  // Linux grants more than it has and kills the process later, so allocating proves nothing.
-  std::uint64_t free_bytes() const override {
-    const std::string field = proc_field("/proc/meminfo", "MemAvailable").value_or("");
-    const auto kibibytes = parse_digits(split(field, ' ').front());
-    if (!kibibytes) {
-      return std::numeric_limits<std::uint64_t>::max();
-    }
-    return *kibibytes * 1024 / static_cast<std::uint64_t>(context_.group.world().local().ranks);
+  std::unique_ptr<Backend> for_group(const Group& group) const override {
+    return std::make_unique<MpiBackend>(group, context_.timeline);
   }
+
+  void connect(const Plan& plan) override {
+    while (context_.lanes.size() < plan.lanes) {
+      context_.lanes.push_back(context_.group.duplicate());
+    }
+  }
+
+  std::vector<MemoryPool> memory_pools() const override { return host_memory_pools(cgroups_); }
+  std::uint64_t scratch_bytes(const Plan& plan) const override { return mpi_scratch_bytes(plan); }
 
   std::unique_ptr<Arena> allocate(std::uint64_t bytes, Registration /*registration*/) override {
     return make_mpi_arena(bytes, context_);
@@ -97,11 +96,13 @@ class MpiBackend final : public Backend {
 
  private:
   MpiContext context_;
+  std::vector<MemoryCgroup> cgroups_ = memory_cgroups();
 };
 
 }  // namespace
 
 std::unique_ptr<Backend> make_mpi_backend(const Group& group, const Timeline& timeline) {
+  reach_steady_state(group.world());
   return std::make_unique<MpiBackend>(group, timeline);
 }
 

@@ -38,9 +38,6 @@ class MpiExecutable final : public Executable {
       : plan_(plan), context_(context), storage_(std::move(storage)) {}
 
   void construct() override {
-    while (context_.lanes.size() < plan_.lanes) {
-      context_.lanes.push_back(context_.group.duplicate());
-    }
     for (std::size_t lane = 0; lane < plan_.lanes; ++lane) {
       lanes_.emplace_back(plan_, lane, storage_, context_);
     }
@@ -80,6 +77,14 @@ class MpiExecutable final : public Executable {
       std::ranges::for_each(lanes_, &MpiLane::start);
     }
     launch_us_ = clock_.elapsed_us();
+  }
+
+  bool post() override {
+    const bool can_post = std::ranges::all_of(lanes_, &MpiLane::can_post);
+    std::ranges::for_each(lanes_, [&](MpiLane& lane) { lane.allow_blocking(!can_post); });
+    launch(1);
+    std::ranges::for_each(lanes_, [](MpiLane& lane) { lane.allow_blocking(true); });
+    return can_post;
   }
 
   Timing wait() override {

@@ -50,6 +50,7 @@ void MpiLane::add_slice(std::span<const Call> calls, bool blocks) {
   Task division;
   for (const Call& call : calls) {
     calls_.prepare(call);
+    can_post_ = can_post_ && !release_without_overflow(call.operation, member_.ranks, false);
     task.requests += requests_needed(call);
     if (const Operation& each = call.operation; each.reduction == Reduction::avg) {
       division.averages.push_back(
@@ -106,7 +107,7 @@ void MpiLane::run(const Task& task) {
   if (task.calls.empty()) {
     return;
   }
-  if (task.blocks) {
+  if (task.blocks && may_block_) {
     issue(task, CallMode::blocking);
     return;
   }

@@ -30,13 +30,14 @@ void touch_shared_buffers(const World& world) {
   const std::vector<char> sent(kBytes);
   std::vector<char> received(kBytes);
   for (int distance = 1; distance < ranks; ++distance) {
+    world.progress().beat();
     for (int message = 0; message < kMessages; ++message) {
       std::array<MPI_Request, 2> requests{};
       check_mpi(MPI_Irecv(received.data(), kBytes, MPI_CHAR, (rank + ranks - distance) % ranks, 0,
-                          world.neighbours(), &requests.front()),
+                          world.neighbours().communicator(), &requests.front()),
                 "MPI_Irecv");
       check_mpi(MPI_Isend(sent.data(), kBytes, MPI_CHAR, (rank + distance) % ranks, 0,
-                          world.neighbours(), &requests.back()),
+                          world.neighbours().communicator(), &requests.back()),
                 "MPI_Isend");
       wait_all(requests, world.crowded());
     }

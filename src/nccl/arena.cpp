@@ -19,13 +19,10 @@ std::unique_ptr<Executable> NcclArena::prepare(const Plan& plan) {
   return make_nccl_executable(plan, *this);
 }
 
-const std::deque<NcclLane>& NcclArena::connect(const Plan& plan) {
-  std::deque<NcclLane>& lanes = plan.recorded ? context_.graph_lanes : context_.lanes;
-  while (lanes.size() < plan.lanes) {
-    lanes.emplace_back(context_.nccl, context_.group, lanes.size());
-  }
+const std::deque<NcclLane>& NcclArena::registered_lanes(const Plan& plan) {
+  std::deque<NcclLane>& lanes = context_.lanes_for(plan);
   for (std::size_t number = 0; number < plan.lanes; ++number) {
-    NcclLane& lane = lanes[number];
+    NcclLane& lane = lanes.at(number);
     if (registration_ == Registration::none || registered_.contains(&lane)) {
       continue;
     }

@@ -3,7 +3,7 @@
 #include <cuda_profiler_api.h>
 #include <fmt/format.h>
 
-#include <array>
+#include <algorithm>
 #include <cstdlib>
 
 #include "collbench/nccl/arena.hpp"
@@ -83,6 +83,17 @@ void let_ranks_share_gpus(const World& world) {
   }
 }
 
+struct GpuMemory {
+  std::size_t free = 0;
+  std::size_t total = 0;
+};
+
+GpuMemory gpu_memory() {
+  GpuMemory memory;
+  check_cuda(cudaMemGetInfo(&memory.free, &memory.total), "cudaMemGetInfo");
+  return memory;
+}
+
 class NcclBackend final : public Backend {
  public:
   NcclBackend(const Group& group, const Timeline& timeline, const NcclLibrary& nccl, int device,
@@ -97,15 +108,16 @@ class NcclBackend final : public Backend {
     const cudaDeviceProp properties = properties_of(device_);
     return {.name = gpu_backend_name(),
             .device = properties.name,
-            .device_id = uuid_of(properties),
+            .device_id = uuid_,
             .device_number = device_,
             .bus_id = fmt::format("{:04x}:{:02x}:{:02x}", properties.pciDomainID,
                                   properties.pciBusID, properties.pciDeviceID),
             .clock = context_.settings.host_clock ? "steady host clock" : "CUDA events",
-            .versions = {
-                {"nccl_version", "NCCL", context_.nccl.version()},
-                {"cuda_runtime_version", "CUDA", cuda_version(cudaRuntimeGetVersion)},
-                {"cuda_driver_version", "driver for CUDA", cuda_version(cudaDriverGetVersion)}}};
+            .versions = {{"nccl_version", "NCCL", context_.nccl.version()},
+                         {"cuda_runtime_version", "CUDA", cuda_version(cudaRuntimeGetVersion)},
+                         {"cuda_driver_version", "driver for CUDA",
+                          cuda_version(cudaDriverGetVersion)}},
+            .bytes_taken_at_start = at_start_.total - at_start_.free};
   }
 
   std::string_view call_name(const Operation& operation) const override {
@@ -120,11 +132,28 @@ class NcclBackend final : public Backend {
     return nccl_caveat(plan, context_.nccl);
   }
 
-  std::uint64_t free_bytes() const override {
-    std::size_t free = 0;
-    std::size_t total = 0;
-    check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-    return free;
+  std::unique_ptr<Backend> for_group(const Group& group) const override {
+    return std::make_unique<NcclBackend>(group, context_.timeline, context_.nccl, device_,
+                                         context_.settings);
+  }
+
+  void connect(const Plan& plan) override {
+    for (auto& lanes = context_.lanes_for(plan); lanes.size() < plan.lanes;) {
+      lanes.emplace_back(context_.nccl, context_.group, lanes.size());
+    }
+  }
+
+  std::vector<MemoryPool> memory_pools() const override {
+    return {{"the GPU's memory", uuid_, gpu_memory().free}};
+  }
+
+  // NCCL makes a communicator's buffers at each algorithm's first use, and cannot recover there.
+  std::uint64_t scratch_bytes(const Plan& plan) const override {
+    constexpr std::uint64_t kForALane = 512U << 20U;
+    constexpr std::uint64_t kSmallestShare = 64;
+    return plan.member.ranks == 1
+               ? 0
+               : plan.lanes * std::min<std::uint64_t>(kForALane, at_start_.total / kSmallestShare);
   }
 
   std::unique_ptr<Arena> allocate(std::uint64_t bytes, Registration registration) override {
@@ -136,6 +165,8 @@ class NcclBackend final : public Backend {
 
  private:
   int device_;
+  std::string uuid_ = uuid_of(properties_of(device_));
+  GpuMemory at_start_ = gpu_memory();
   int oldest_gpu_;
   NcclContext context_;
 };
@@ -177,6 +208,7 @@ std::unique_ptr<Backend> make_nccl_backend(const Group& group, const Timeline& t
       }
     });
   }
+  world.progress().enter("the start of CUDA and NCCL (ncclCommInitRank)");
   // Before any call that makes a context, or every rank would leave one on GPU 0.
   const int device = settings.gpus.devices.at(static_cast<std::size_t>(world.rank()));
   check_cuda(cudaSetDevice(device), fmt::format("cudaSetDevice({})", device));

@@ -1,7 +1,5 @@
 #include "collbench/nccl/executable.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <thread>
 
@@ -9,7 +7,6 @@
 #include "collbench/plan/copy_range.hpp"
 #include "collbench/plan/stopwatch.hpp"
 #include "collbench/plan/storage.hpp"
-#include "collbench/workload/errors.hpp"
 
 namespace collbench {
 namespace {
@@ -26,7 +23,7 @@ class NcclExecutable final : public Executable {
         copies_(plan, storage_, context_.lanes.front().stream()) {}
 
   void construct() override {
-    lanes_ = &arena_.connect(plan_);
+    lanes_ = &arena_.registered_lanes(plan_);
     if (plan_.recorded) {
       // NCCL connects at an algorithm's first use, which is better kept out of a capture.
       enqueue_steps();
@@ -143,11 +140,9 @@ class NcclExecutable final : public Executable {
     return GraphExec(instance);
   }
 
-  // cudaStreamSynchronize would never return once a peer is lost. On an error the job is aborted
+  // cudaStreamSynchronize would hide NCCL's report of a lost peer. On an error the job is ended
   // without ncclCommAbort, which waits for captured graphs to be destroyed.
   void poll_until_idle() const {
-    const Stopwatch waiting;
-    const double deadline = context_.settings.batch_deadline.count();
     while (true) {
       const cudaError_t state = cudaStreamQuery(stream());
       for (std::size_t number = 0; number < plan_.lanes; ++number) {
@@ -155,12 +150,6 @@ class NcclExecutable final : public Executable {
       }
       if (state != cudaErrorNotReady) {
         return check_cuda(state, "the batch");
-      }
-      if (deadline > 0 && waiting.elapsed_seconds() > deadline) {
-        throw LibraryError(
-            fmt::format("the batch did not finish in {:g} s; a peer may be stuck or unreachable "
-                        "(NCCL_DEBUG=INFO shows the transports in use)",
-                        deadline));
       }
       // NCCL's proxy thread may be bound to the same core.
       std::this_thread::yield();

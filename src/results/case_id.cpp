@@ -33,12 +33,13 @@ std::vector<NamePart> name_parts(const CaseId& id) {
       pacing.method == TimingMethod::nccl_tests ? AcrossRanks::mean : AcrossRanks::max;
   const bool no_groups = id.partition->name.empty();
   return {
-      {std::string(describe(id.collective).name)},
+      {std::string(id.link ? "links" : describe(id.collective).name)},
       {id.layout->name},
       {std::string(info(id.dtype).name)},
       {id.strategy},
       {std::string(name_of(id.placement))},
       {fmt::format("ranks:{}", id.ranks)},
+      {id.link ? id.link->name : "", !id.link},
       {fmt::format("op:{}", name_of(id.reduction)), id.reduction == Reduction::sum},
       {fmt::format("root:{}", id.root), id.root == 0},
       {fmt::format("groups:{}", id.partition->name), no_groups},

@@ -82,6 +82,9 @@ Counters all_counters(const CaseResult& measured, const Summary& summary) {
       counters["ratio_to_best"] = *standing->ratio_to_best;
     }
   }
+  if (measurement.link_latency_us) {
+    counters["latency_us"] = *measurement.link_latency_us;
+  }
   if (measurement.checked) {
     counters["wrong"] = 0;
   }

@@ -82,7 +82,7 @@ std::string NcclTestsTable::header(const RunInfo& info) const {
   const Sweep& sweep = settings_.sweep;
   std::string text = fmt::format("# collbench {} --compat nccl-tests; back end {} ({}); {}\n",
                                  info.version, info.backend, info.backend_reason, info.libraries);
-  for (const std::string& note : info.notes) {
+  for (const std::string& note : info.header_notes()) {
     text += fmt::format("# note: {}\n", note);
   }
   text += fmt::format(
@@ -128,7 +128,7 @@ std::string NcclTestsTable::rows(const Run& run, std::size_t result) const {
 std::string NcclTestsTable::footer(const Run& run) const {
   const auto with_wrong_data = std::ranges::count_if(
       run.results, [](const CaseResult& result) { return result.failure.wrong > 0; });
-  const char* const verdict = meets_min_bus_bandwidth(run, settings_) ? "OK" : "FAILED";
+  const char* const verdict = objection(run) ? "FAILED" : "OK";
   // Any failure is FAILED, or a script that looks for OK would accept a run with rows missing.
   return fmt::format(
       "# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:g} {}\n#\n"
@@ -137,9 +137,12 @@ std::string NcclTestsTable::footer(const Run& run) const {
       settings_.min_bus_bandwidth ? verdict : "", program_);
 }
 
-bool meets_min_bus_bandwidth(const Run& run, const NcclTestsSettings& settings) {
+std::optional<std::string> NcclTestsTable::objection(const Run& run) const {
   constexpr double kTolerance = 0.9;
-  return average_bus_bandwidth(run) >= kTolerance * settings.min_bus_bandwidth.value_or(0);
+  if (average_bus_bandwidth(run) >= kTolerance * settings_.min_bus_bandwidth.value_or(0)) {
+    return std::nullopt;
+  }
+  return "the average bus bandwidth is more than 10% below NCCL_TESTS_MIN_BW";
 }
 
 }  // namespace collbench

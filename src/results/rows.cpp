@@ -1,7 +1,6 @@
 #include "collbench/results/rows.hpp"
 
 #include <algorithm>
-#include <span>
 
 namespace collbench {
 namespace {
@@ -29,8 +28,10 @@ void add_aggregates(std::vector<Row>& rows, const CaseId& id, const std::vector<
   }
 }
 
-void add_case(std::vector<Row>& rows, std::span<const CaseResult* const> repetitions,
-              std::size_t family, const std::string& backend) {
+}  // namespace
+
+void add_rows(std::vector<Row>& rows, const Family& repetitions, std::size_t family,
+              const std::string& backend) {
   std::vector<double> real;
   std::vector<double> cpu;
   for (const CaseResult* const repetition : repetitions) {
@@ -57,28 +58,28 @@ void add_case(std::vector<Row>& rows, std::span<const CaseResult* const> repetit
   }
 }
 
-}  // namespace
-
-std::vector<const CaseResult*> in_case_order(const Run& run) {
-  std::vector<const CaseResult*> ordered;
+std::vector<Family> families_of(const Run& run) {
+  Family ordered;
   ordered.reserve(run.results.size());
   for (const CaseResult& result : run.results) {
     ordered.push_back(&result);
   }
   std::ranges::stable_sort(ordered, {}, &CaseResult::number);
-  return ordered;
+  std::vector<Family> families;
+  for (const CaseResult* const result : ordered) {
+    if (families.empty() || families.back().front()->number != result->number) {
+      families.emplace_back();
+    }
+    families.back().push_back(result);
+  }
+  return families;
 }
 
 std::vector<Row> rows_of(const Run& run) {
-  const std::vector<const CaseResult*> ordered = in_case_order(run);
   std::vector<Row> rows;
-  std::size_t family = 0;
-  for (std::span rest = ordered; !rest.empty(); ++family) {
-    const std::size_t repetitions = static_cast<std::size_t>(
-        std::ranges::upper_bound(rest, rest.front()->number, {}, &CaseResult::number) -
-        rest.begin());
-    add_case(rows, rest.first(repetitions), family, run.info.backend);
-    rest = rest.subspan(repetitions);
+  std::size_t number = 0;
+  for (const Family& family : families_of(run)) {
+    add_rows(rows, family, number++, run.info.backend);
   }
   return rows;
 }

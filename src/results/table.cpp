@@ -11,6 +11,7 @@
 #include "collbench/results/metrics.hpp"
 #include "collbench/results/ranking_text.hpp"
 #include "collbench/results/statistics.hpp"
+#include "collbench/results/stragglers.hpp"
 #include "collbench/workload/text.hpp"
 
 namespace collbench {
@@ -118,8 +119,8 @@ Table::Table(std::span<const CaseId> cases) {
   }
 }
 
-std::string Table::header(const RunInfo& info) const {
-  std::string text = fmt::format("collbench {}:{}\n", info.version, title_);
+std::string run_header(std::string_view title, const RunInfo& info, const std::string& calls) {
+  std::string text = fmt::format("collbench {}:{}\n", info.version, title);
   const auto add = [&](std::string_view topic, const std::string& fact) {
     text += fmt::format("  {:<9} {}\n", topic, fact);
   };
@@ -131,12 +132,16 @@ std::string Table::header(const RunInfo& info) const {
   }
   add("devices", tally(info.ranks, &RankInfo::device, true));
   add("versions", info.libraries);
-  add("call", fmt::format("{}", fmt::join(calls_, ", ")));
+  add("call", calls);
   add("time", info.timing);
-  for (const std::string& note : info.notes) {
+  for (const std::string& note : info.header_notes()) {
     add("note", note);
   }
-  return text + columns();
+  return text;
+}
+
+std::string Table::header(const RunInfo& info) const {
+  return run_header(title_, info, fmt::format("{}", fmt::join(calls_, ", "))) + columns();
 }
 
 std::string Table::columns() const {
@@ -148,9 +153,11 @@ std::string Table::columns() const {
 std::string Table::rows(const Run& run, std::size_t result) const {
   const CaseResult& last = run.results.at(result);
   const bool follows_ranking = !ranking_before(run, result).empty();
-  return fmt::format("{}{}{}{}{}", follows_ranking ? columns() : "", row(last),
-                     group_line(last, run.info), aggregate_line(run, result),
-                     ranking_before(run, result + 1));
+  const bool has_ranks = last.measurement && last.measurement->per_rank;
+  return fmt::format("{}{}{}{}{}{}", follows_ranking ? columns() : "", row(last),
+                     group_line(last, run.info),
+                     has_ranks ? per_rank_text(*last.measurement->per_rank, run.info) : "",
+                     aggregate_line(run, result), ranking_before(run, result + 1));
 }
 
 std::string Table::row(const CaseResult& result) const {

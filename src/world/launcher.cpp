@@ -1,10 +1,12 @@
 #include "collbench/world/launcher.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cstdlib>
 #include <filesystem>
 
@@ -18,14 +20,15 @@ namespace {
 struct LauncherVariables {
   const char* tasks;
   const char* task;
+  bool counts_all = true;  // If not, MPI may rightly have more ranks.
 };
 
 // Innermost first: mpirun starts its helpers through srun, whose count is then of hosts.
 constexpr std::array kLaunchers{
     LauncherVariables{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
     LauncherVariables{"PMI_SIZE", "PMI_RANK"},
-    LauncherVariables{"MPI_LOCALNRANKS", "MPI_LOCALRANKID"},
-    LauncherVariables{"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"},
+    LauncherVariables{"MPI_LOCALNRANKS", "MPI_LOCALRANKID", false},
+    LauncherVariables{"SLURM_STEP_NUM_TASKS", "SLURM_PROCID", false},
 };
 
 std::optional<std::uint64_t> number_in(const char* variable) {
@@ -46,23 +49,48 @@ bool is_launcher(std::string_view program) {
 
 }  // namespace
 
+bool has_launcher() {
+  return find_launcher() != nullptr || std::getenv("PMIX_RANK") != nullptr;
+}
+
 std::optional<std::string> launcher_mismatch(int mpi_ranks) {
   const LauncherVariables* const launcher = find_launcher();
   const std::uint64_t tasks = launcher == nullptr ? 1 : number_in(launcher->tasks).value_or(1);
-  // With more than one rank, the launcher and the library evidently understand each other.
-  if (mpi_ranks > 1 || tasks <= 1) {
+  const auto ranks = static_cast<std::uint64_t>(mpi_ranks);
+  // A lone task may be a script that starts the real launcher.
+  if (tasks <= 1 || tasks == ranks || (tasks < ranks && !launcher->counts_all)) {
     return std::nullopt;
   }
   return fmt::format(
-      "the launcher started {} tasks ({}), but MPI sees one rank in each; use the launcher that "
+      "the launcher started {} tasks ({}), but MPI sees {}; use the launcher that "
       "belongs to {}, which this program is built with (mpirun.mpich or mpirun.openmpi on Debian "
       "and Ubuntu; srun needs a matching --mpi=)",
-      tasks, launcher->tasks, mpi_library_version());
+      tasks, launcher->tasks, ranks == 1 ? "one rank in each" : count_of(ranks, "rank"),
+      mpi_library_version());
 }
 
 bool is_first_task() {
   const LauncherVariables* const launcher = find_launcher();
   return launcher == nullptr || number_in(launcher->task).value_or(0) == 0;
+}
+
+std::string task_name() {
+  const LauncherVariables* const launcher = find_launcher();
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), HOST_NAME_MAX);
+  return fmt::format("rank {} ({})",
+                     number_in(launcher == nullptr ? "PMIX_RANK" : launcher->task).value_or(0),
+                     host.data());
+}
+
+std::optional<int> hydra_connection() {
+  // Slurm sets PMI_FD too, but for another protocol.
+  const auto descriptor = number_in("PMI_FD");
+  struct stat status {};
+  return descriptor && number_in("MPI_LOCALNRANKS") &&
+                 fstat(static_cast<int>(*descriptor), &status) == 0 && S_ISSOCK(status.st_mode)
+             ? std::optional(static_cast<int>(*descriptor))
+             : std::nullopt;
 }
 
 bool errors_reach_a_terminal() {

@@ -66,12 +66,19 @@ std::uint64_t Peers::sum(std::uint64_t value) const {
   return value;
 }
 
-std::vector<double> Peers::gather(double value) const {
-  std::vector<double> values(static_cast<std::size_t>(size()));
+std::vector<double> Peers::collect(std::span<const double> values) const {
+  std::vector<double> all(is_root() ? values.size() * static_cast<std::size_t>(size()) : 0);
+  const auto count = static_cast<int>(values.size());
   run("MPI_Igather", [&](MPI_Request* request) {
-    return MPI_Igather(&value, 1, MPI_DOUBLE, values.data(), 1, MPI_DOUBLE, 0, control_.get(),
-                       request);
+    return MPI_Igather(values.data(), count, MPI_DOUBLE, all.data(), count, MPI_DOUBLE, 0,
+                       control_.get(), request);
   });
+  return all;
+}
+
+std::vector<double> Peers::gather(double value) const {
+  std::vector<double> values = collect({&value, 1});
+  values.resize(static_cast<std::size_t>(size()));
   broadcast(std::as_writable_bytes(std::span(values)), 0);
   return values;
 }

@@ -1,15 +1,14 @@
 #include "collbench/world/world.hpp"
 
-#include <fmt/format.h>
-#include <sched.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
-#include <cstdio>
-#include <cstdlib>
+#include <fstream>
 #include <thread>
 
-#include "collbench/workload/errors.hpp"
+#include "collbench/world/stall.hpp"
 
 namespace collbench {
 namespace {
@@ -23,23 +22,25 @@ std::string host_name() {
   return name.data();
 }
 
-// The cores that any of the host's ranks may run on.
-int usable_cores(MPI_Comm host) {
-  cpu_set_t own{};
-  if (sched_getaffinity(0, sizeof own, &own) != 0) {
-    // The call fails on a machine with more cores than the set can hold.
-    std::ranges::fill(std::as_writable_bytes(std::span(&own, 1)), std::byte{0xFF});
-  }
-  cpu_set_t all{};
-  check_mpi(MPI_Reduce(&own, &all, sizeof own, MPI_BYTE, MPI_BOR, 0, host), "MPI_Reduce");
-  int cores = CPU_COUNT(&all);
-  check_mpi(MPI_Bcast(&cores, 1, MPI_INT, 0, host), "MPI_Bcast");
-  return cores;
+// First of all, so that the watchdog can name the ranks as early as possible.
+std::vector<std::string> introduce(const Peers& ranks, Watchdog& watchdog) {
+  std::vector<std::string> hosts = ranks.gather(host_name());
+  watchdog.meet(ranks, hosts);
+  return hosts;
+}
+
+Communicator on_this_machine(const Peers& ranks) {
+  std::string kernel;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> kernel;
+  const std::vector<std::string> kernels = ranks.gather(kernel.empty() ? host_name() : kernel);
+  const auto first = std::ranges::find(kernels, kernels[static_cast<std::size_t>(ranks.rank())]);
+  return Communicator::split(ranks.communicator(), static_cast<int>(first - kernels.begin()),
+                             ranks.rank());
 }
 
 }  // namespace
 
-MpiRuntime::MpiRuntime() {
+MpiRuntime::MpiRuntime(Watchdog& watchdog) : watched_by(watchdog) {
   // CUDA and NCCL start threads, but only this one calls MPI.
   int provided = 0;
   check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
@@ -47,23 +48,30 @@ MpiRuntime::MpiRuntime() {
   for (MPI_Comm comm : {MPI_COMM_WORLD, MPI_COMM_SELF}) {
     check_mpi(MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
   }
+  watchdog.progress().enter("the first exchange after MPI_Init");
 }
 
 MpiRuntime::~MpiRuntime() {
+  watched_by.progress().enter("MPI_Finalize");
   MPI_Finalize();
 }
 
-World::World()
-    : Peers(Communicator::duplicate(MPI_COMM_WORLD), true),
-      neighbours_(Communicator::on_this_host(communicator()), true) {
-  set_crowded(any(local().ranks > usable_cores(neighbours())));
-  hosts_ = gather(host_name());
+World::World(Watchdog& watchdog)
+    : MpiRuntime(watchdog),
+      Peers(Communicator::duplicate(MPI_COMM_WORLD), true),
+      hosts_(introduce(*this, watchdog)),
+      neighbours_(Communicator::on_this_host(communicator()), true),
+      machine_(on_this_machine(*this), true),
+      cores_(core_use(own_cores(), machine_.gather_each(own_cores()),
+                      static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN)))) {
+  set_crowded(any(cores_.is_crowded()));
   for (const double node : gather(neighbours_.gather(static_cast<double>(rank())).front())) {
     nodes_.push_back(static_cast<int>(node));
   }
 }
 
 World::~World() {
+  progress().enter("the last exchange before MPI_Finalize");
   if (size() <= 2 && local().ranks == size()) {
     return;
   }
@@ -77,17 +85,7 @@ World::~World() {
 }
 
 std::string World::who(int rank) const {
-  return fmt::format("rank {} ({})", rank, host(rank));
-}
-
-void World::abort() const {
-  std::fflush(nullptr);
-  // The launcher drops output that it has not yet forwarded.
-  std::this_thread::sleep_for(kSettleTime);
-  if (size() > 1) {
-    MPI_Abort(MPI_COMM_WORLD, kExitFailed);
-  }
-  std::_Exit(kExitFailed);
+  return name_ranks({&rank, 1}, hosts_);
 }
 
 }  // namespace collbench

@@ -11,6 +11,7 @@ import pytest
 BUILD = Path(os.environ["COLLBENCH_BUILD"])
 LAUNCHER = os.environ["COLLBENCH_LAUNCHER"]
 SOURCE = Path(__file__).parents[2]
+INTERPOSER = BUILD / "tests/libmpi_interposer.so"
 GPT_LAYER = [2457600, 960, 819200, 320, 320, 320, 3276800, 1280, 3276800, 320, 320, 320]
 
 # On three ranks: the blocks of a tensor, and busbw / algbw.
@@ -101,6 +102,23 @@ def bench(run):
         return outcome
 
     return run_bench
+
+
+@pytest.fixture
+def cgroup(tmp_path):
+    """The environment under which the interposer shows a process a cgroup with these files."""
+
+    def make(files):
+        folder = tmp_path / "cgroups/job"
+        (folder / "task").mkdir(parents=True)
+        for name, text in files.items():
+            (folder / name).write_text(f"{text}\n")
+        (tmp_path / "cgroup").write_text("0::/job/task\n")
+        mount = f"30 20 0:26 / {folder.parent} rw - cgroup2 cgroup2 rw\n"
+        (tmp_path / "mountinfo").write_text(mount)
+        return {"LD_PRELOAD": INTERPOSER, "SPY_PROC": tmp_path}
+
+    return make
 
 
 @pytest.fixture

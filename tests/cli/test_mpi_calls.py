@@ -5,9 +5,9 @@ import re
 import resource
 
 import pytest
-from conftest import BUILD, GPT_LAYER
+from conftest import GPT_LAYER, INTERPOSER
 
-SPY = {"LD_PRELOAD": BUILD / "tests/libmpi_interposer.so", "SPY_LOG": "calls", "SPY_RANK": 1}
+SPY = {"LD_PRELOAD": INTERPOSER, "SPY_LOG": "calls", "SPY_RANK": 1}
 SIZES = [*GPT_LAYER, 0, 7]
 COLLECTIVES = ["allgather", "allreduce"]
 
@@ -106,12 +106,6 @@ def test_the_slowest_group_is_named(bench):
         100 * row["group_max_us"] / row["group_min_us"] - 100
     )
     assert "slowest group: 1 (ranks 1,3; 1 host: " in outcome.out
-
-
-def test_a_stalled_case_ends_at_the_timeout(bench):
-    outcome = bench("--sizes", "8", "-T", "1", env=SPY | {"SPY_DELAY_MS": 100_000}, status=None)
-    assert outcome.status not in (0, 2) and "made no progress for 1 s" in outcome.err
-    assert not outcome.file["collbench"]["complete"]
 
 
 @needs_two_cores

@@ -193,7 +193,10 @@ def test_a_failed_allocation_on_one_rank_costs_one_case(bench):
     environment = {"DOUBLE_FAULT": "alloc:1:3"}
     outcome = bench("--sizes", "8", "--sizes", "9", simulated=True, env=environment, status=1)
     assert re.search(r"rank 1 \(.*\) could not allocate \d+ bytes of GPU memory", outcome.err)
-    assert [case["status"] for case in outcome.cases] == ["failed", "ok"]
+    failed, fine = outcome.cases
+    assert (failed["status"], fine["status"]) == ("failed", "ok")
+    assert 0 < failed["bytes_needed"] < failed["bytes_available"]
+    assert not outcome.file["collbench"]["complete"]
 
 
 @pytest.mark.parametrize("extra", [[], ["--graph"], ["--streams", "2"]])
@@ -203,7 +206,9 @@ def test_an_asynchronous_error_ends_the_job(bench, rank, extra):
     environment = {"DOUBLE_FAULT": f"async-error:{rank}:20"}
     outcome = bench(*arguments, simulated=True, env=environment, status=1)
     assert re.search(rf"allgather/lost/.*: rank {rank} \(.*network error", outcome.err)
-    assert "violation" not in outcome.err
+    assert "violation" not in outcome.err and outcome.err.count("collbench: error:") == 1
+    assert [case["status"] for case in outcome.cases] == ["ok", "failed"]
+    assert outcome.cases[1]["reason"] == outcome.file["collbench"]["ended_by"]
     assert len(outcome.rows) == 1 and not outcome.file["collbench"]["complete"]
 
 

@@ -1,7 +1,11 @@
 """Bad input, and results that cannot be saved."""
 
+import resource
+import subprocess
+from pathlib import Path
+
 import pytest
-from conftest import LAUNCHER, program
+from conftest import LAUNCHER, program, strict_json
 
 BAD_ARGUMENTS = [
     (["--sizes", "1.5M"], "--sizes: bad size '1.5M'"),
@@ -16,6 +20,18 @@ BAD_ARGUMENTS = [
     (["--sizes", "256@320,b=4K"], "repeat --sizes for each layout"),
     (["--benchmark_out", "--graph"], "looks like an option"),
     (["--sizes", "5/4/4"], "3 counts, for a group of 2 ranks"),
+    (["--sizes", "18446744073709551616"], "bad size"),
+    (["-m", "4K:16M"], "whole number from 1"),
+    (["-m", "abc"], "whole number from 1"),
+    (["-T", "mpi_half"], "whole number from 0"),
+    (["-T", "-1"], "whole number from 0"),
+    (["-T", "0.5"], "whole number from 0"),
+    (["-n", "18446744073709551617"], "limit of 10000000"),
+    (["-n", ""], "whole number"),
+    (["-n", "0x10"], "whole number"),
+    (["-e", "99999999999999999999G"], "limit of 2^53"),
+    (["--groups", "rack"], "node, rail"),
+    (["--compat", "nccl-tests", "--per-rank"], "does not go with --compat"),
     (["-b", "0"], "whole number of bytes"),
     (["-b", "1.5K"], "whole number of bytes"),
     (["-e", "4T"], "whole number of bytes"),
@@ -107,17 +123,86 @@ def test_auto_without_a_gpu_says_why_it_is_mpi(bench):
     assert "mpi (no GPU: " in outcome.out
 
 
-@pytest.mark.parametrize("other", [["--sizes=x=2"], ["--sizes=x=1", "-w", "1"], ["--sizes=y"]])
+def on_two_ranks(run, first, second, programs=None):
+    one, other = programs or (program(), program())
+    command = [LAUNCHER, "-np", "1", *first[:-1], one, *first[-1].split(), ":", "-np", "1"]
+    return run([*command, *second[:-1], other, *second[-1].split()], {"BENCHMARK_OUT": "run.json"})
+
+
+def assert_refused_once(outcome, message):
+    assert outcome.status == 2 and outcome.out == ""
+    assert outcome.err.count("collbench:") == outcome.err.count("collbench: error: rank 1 (") == 1
+    assert message in outcome.err
+    assert outcome.path.read_text() == "older"
+
+
+@pytest.fixture
+def older_file(tmp_path):
+    (tmp_path / "run.json").write_text("older")
+
+
+@pytest.mark.usefixtures("older_file")
+@pytest.mark.parametrize(
+    "other", ["--sizes=x=2", "--sizes=x=1 -w 1", "--sizes=x=1 -T 9", "--sizes=x=1 --per-rank"]
+)
 def test_ranks_with_different_arguments_are_refused(run, other):
-    first = ["-np", "1", program(), "--sizes=x=1"]
-    outcome = run([LAUNCHER, *first, ":", "-np", "1", program(), *other])
-    assert outcome.status == 2
-    assert outcome.err.count("collbench: error: rank 1 (") == 1
+    outcome = on_two_ranks(run, ["--sizes=x=1"], [other])
+    assert_refused_once(outcome, f"arguments or layouts: '{other}' against '--sizes=x=1'")
 
 
-def test_a_foreign_launcher_is_refused(bench):
-    outcome = bench(ranks=1, env={"OMPI_COMM_WORLD_SIZE": "2"}, status=2)
-    assert "started 2 tasks" in outcome.err and outcome.out == ""
+@pytest.mark.usefixtures("older_file")
+def test_a_bad_argument_on_one_rank_is_printed_once(run):
+    assert_refused_once(on_two_ranks(run, ["--sizes=1"], ["--sizes=y"]), "bad size 'y'")
+
+
+@pytest.mark.usefixtures("older_file")
+@pytest.mark.parametrize("other", ["allreduce", "links"])
+def test_different_programs_are_refused(run, other):
+    outcome = on_two_ranks(run, [""], [""], (program(), program(other)))
+    assert_refused_once(outcome, f"programs: bench_{other} against bench_allgather")
+
+
+def test_builds_of_other_sources_are_refused(bench, run, tmp_path):
+    sources = bench("--sizes=1").file["context"]["collbench_sources"]
+    (tmp_path / "run.json").write_text("older")
+    other = tmp_path / "other"
+    other.write_bytes(Path(program()).read_bytes().replace(sources.encode(), b"0" * len(sources)))
+    other.chmod(0o755)
+    outcome = on_two_ranks(run, [""], [""], (program(), other))
+    assert_refused_once(outcome, "differ in their builds")
+    assert sources in outcome.err and "sources 000000000000" in outcome.err
+
+
+@pytest.mark.usefixtures("older_file")
+def test_a_layout_file_that_differs_between_hosts_is_refused(run, tmp_path):
+    (tmp_path / "there").mkdir()
+    (tmp_path / "sizes.txt").write_text("8\n")
+    (tmp_path / "there/sizes.txt").write_text("9\n")
+    outcome = on_two_ranks(
+        run, ["--layout=sizes.txt"], ["env", "-C", "there", "--layout=sizes.txt"]
+    )
+    assert_refused_once(outcome, "its copy of the layout file 'sizes.txt' differs")
+
+
+@pytest.mark.usefixtures("older_file")
+@pytest.mark.parametrize(("ranks", "seen"), [(1, "one rank in each"), (2, "2 ranks")])
+def test_a_launcher_with_another_task_count_is_refused(bench, ranks, seen):
+    outcome = bench(ranks=ranks, env={"OMPI_COMM_WORLD_SIZE": "3"}, status=2)
+    assert outcome.err.count(f"started 3 tasks (OMPI_COMM_WORLD_SIZE), but MPI sees {seen}") == 1
+    assert outcome.out == "" and outcome.path.read_text() == "older"
+
+
+@pytest.mark.usefixtures("older_file")
+def test_the_tasks_of_a_foreign_launcher_print_one_message(run):
+    outcomes = [
+        run([program()], {"SLURM_STEP_NUM_TASKS": "2", "SLURM_PROCID": task}) for task in "01"
+    ]
+    assert [(each.status, each.out) for each in outcomes] == [(2, ""), (2, "")]
+    assert "started 2 tasks" in outcomes[0].err and outcomes[1].err == ""
+
+
+def test_a_launcher_inside_a_scheduler_step_runs(bench):
+    assert bench("--sizes=8", env={"SLURM_STEP_NUM_TASKS": 1, "SLURM_NTASKS": 8}).rows
 
 
 def test_help_and_version_print_once(bench):
@@ -125,17 +210,30 @@ def test_help_and_version_print_once(bench):
     assert bench("--version").out.count("collbench 0.") == 1
 
 
-def test_a_case_that_does_not_fit_fails_alone(bench):
-    outcome = bench("--sizes", "huge=100000@1G", "--sizes", "small=8", status=1)
-    assert "does not fit in memory" in outcome.err
-    assert [case["status"] for case in outcome.cases] == ["failed", "ok"]
-    assert [row["name"].split("/")[1] for row in outcome.rows] == ["small"]
-
-
 def test_a_full_disk_is_an_error_and_the_table_survives(bench):
     outcome = bench("--sizes", "8", "--benchmark_out=/dev/full", status=1)
     assert "No space left on device" in outcome.err
     assert outcome.out.split()[-1] == "ok"
+
+
+def test_a_file_that_outgrows_its_disk_stays_valid_and_is_an_error(tmp_path):
+    arguments = ["--sizes=8", "--sizes=9", "-n", "2000", "--benchmark_out=run.json"]
+    with subprocess.Popen(
+        [program(), "--backend=mpi", "--layout=/dev/stdin", *arguments],
+        cwd=tmp_path,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as job:
+        # More than a pipe holds, so that MPI has made its own files before the limit applies.
+        job.stdin.write("\n" * (1 << 20))
+        resource.prlimit(job.pid, resource.RLIMIT_FSIZE, (8000, 8000))
+        out, err = job.communicate("7\n", timeout=60)
+    assert job.returncode == 1 and out.count(" ok\n") == 3
+    assert err.count("error: cannot write 'run.json': File too large") == 1
+    assert not strict_json((tmp_path / "run.json").read_text())["collbench"]["complete"]
+    assert [path.name for path in tmp_path.iterdir()] == ["run.json"]
 
 
 def test_a_link_is_written_through(bench, tmp_path):

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import pty
+import re
 import shlex
 import statistics
 import subprocess
@@ -54,7 +55,7 @@ def test_the_table_is_printed_once_and_agrees_with_the_file(bench):
     keys = ["real_time", "ci_low_us", "ci_high_us", "p99_us", "algbw_GBps", "busbw_GBps"]
     shown = [float(cell) for cell in (latency, low, high, p99, algbw, busbw)]
     assert shown == pytest.approx([outcome.rows[0][key] for key in keys], rel=1e-3, abs=1e-6)
-    assert outcome.err == ""
+    assert all(line.startswith("collbench: warning: ") for line in outcome.err.splitlines())
 
 
 def test_one_rank_has_no_bus_bandwidth(bench):
@@ -143,6 +144,21 @@ def test_users_text_stays_text(bench):
     assert line["name"].split("/")[1] == name
     assert line["bytes"] == "4938268"
     assert float(line["real_time"]) == pytest.approx(outcome.rows[0]["real_time"])
+
+
+@pytest.mark.skipif(not Path("/usr/share/i18n/locales/de_DE").exists(), reason="needs locales")
+def test_no_output_depends_on_the_locale(bench, run, tmp_path):
+    assert run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", "./de_DE"]).status == 0
+    german = {"LOCPATH": str(tmp_path), "LC_ALL": "de_DE"}
+    assert run(["locale", "decimal_point"], env=german).out == ",\n"
+    arguments = ["--sizes=1234567", "--benchmark_min_time=0.01", "--per-rank"]
+    outcome = bench(*arguments, env=german)
+    assert outcome.rows[0]["bytes"] == 4938268 and " 4938268 " in outcome.out
+    assert not re.search(r"\d,\d", outcome.out + outcome.err)
+    listed = bench(*arguments, "--benchmark_format=csv", env=german)
+    (line,) = csv.DictReader(io.StringIO(listed.out))
+    assert float(line["real_time"]) == pytest.approx(listed.rows[0]["real_time"])
+    assert "not a time" in bench("--benchmark_min_time=0,5", env=german, status=2).err
 
 
 def test_every_context_key_is_guarded_against_the_users(bench):

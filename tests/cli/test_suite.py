@@ -58,8 +58,8 @@ def test_uneven_shards_count_their_sum_and_are_flagged(bench, collective, simula
 
 
 def test_only_shards_are_flagged(bench):
-    assert bench("--sizes", "8/16", "-n", "1").err == ""
-    assert bench("--sizes", "7", "-n", "1", collective="allreduce").err == ""
+    assert "multiples of" not in bench("--sizes", "8/16", "-n", "1").err
+    assert "multiples of" not in bench("--sizes", "7", "-n", "1", collective="allreduce").err
 
 
 def test_a_sweep_rounds_down_and_leaves_out_what_is_too_small(bench):

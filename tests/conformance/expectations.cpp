@@ -67,7 +67,7 @@ std::optional<std::string> expect_to_run_right(const Case& spec) {
     return why;
   }
   Runner runner(backend, *session().group, session().timeline);
-  const CaseResult result = runner.run(spec, {.warmups = 0, .repeats = 2, .timeout = {}});
+  const CaseResult result = runner.run(spec, {.warmups = 0, .repeats = 2});
   EXPECT_TRUE(result.measurement && result.measurement->checked) << result.failure.reason;
   if (result.measurement) {
     expect_times(spec, *result.measurement);

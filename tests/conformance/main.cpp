@@ -66,10 +66,10 @@ int main(int argc, char** argv) {
   session_slot().emplace();
   try {
     const int status = run({argv, argv + argc});
+    session().watchdog.wind_down(status);
     session_slot().reset();
     return status;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "rank %d: %s\n", session().world.rank(), error.what());
-    session().world.abort();
+    session().watchdog.fail(error.what());
   }
 }

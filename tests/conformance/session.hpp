@@ -12,7 +12,8 @@ namespace collbench::conformance {
 
 // What all the tests of a run share. GoogleTest gives no way to pass it to them.
 struct Session {
-  World world;
+  Watchdog watchdog;
+  World world{watchdog};
   Timeline timeline{world.rank()};
   std::optional<Group> group;
   std::unique_ptr<Backend> backend;

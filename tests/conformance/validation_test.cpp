@@ -29,13 +29,13 @@ class Validation : public testing::TestWithParam<Variant> {
     executable_->wait();
   }
 
-  CaseFailure failure() {
+  Failure failure() {
     try {
       validator_.check("the test");
     } catch (const CaseFailure& failure) {
-      return failure;
+      return failure.failure();
     }
-    return CaseFailure("");
+    return {};
   }
 
   const World& world_ = session().world;
@@ -53,7 +53,7 @@ TEST_P(Validation, NamesTheRankTensorAndIndexOfOneSpoiledElement) {
   constexpr std::uint64_t kIndex = 65536;  // In the tensor's second piece.
   validator_.fill(1);
   run_batch();
-  EXPECT_EQ(failure().wrong(), 0);
+  EXPECT_EQ(failure().wrong, 0);
 
   const int victim = group_.partition().groups.back().at(static_cast<std::size_t>(
       describe(spec_.id.collective).rooted ? spec_.id.root : spec_.id.ranks - 1));
@@ -63,10 +63,10 @@ TEST_P(Validation, NamesTheRankTensorAndIndexOfOneSpoiledElement) {
     executable_->fill({&element, 1});
   }
 
-  const CaseFailure found = failure();
-  EXPECT_EQ(found.wrong(), 1);
-  EXPECT_THAT(found.what(), HasSubstr(world_.who(victim) + ", tensor 1, index 65536"));
-  EXPECT_THAT(found.what(), HasSubstr("ff), so it was never written"));
+  const Failure found = failure();
+  EXPECT_EQ(found.wrong, 1);
+  EXPECT_THAT(found.reason, HasSubstr(world_.who(victim) + ", tensor 1, index 65536"));
+  EXPECT_THAT(found.reason, HasSubstr("ff), so it was never written"));
 }
 
 TEST_P(Validation, FailsWhenNothingWasLaunched) {
@@ -75,7 +75,7 @@ TEST_P(Validation, FailsWhenNothingWasLaunched) {
   validator_.fill(1);
 
   const bool nothing_to_move = group_.size() == 1 && spec_.id.placement == Placement::in_place;
-  EXPECT_EQ(failure().wrong() == 0, nothing_to_move);
+  EXPECT_EQ(failure().wrong == 0, nothing_to_move);
 }
 
 INSTANTIATE_TEST_SUITE_P(

@@ -82,9 +82,12 @@ cudaError_t cudaSetDevice(int number) {
 }
 
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
-  *free = *total = gpu_memory_bytes();
+  constexpr std::size_t kCommunicatorsThatFit = 256;
+  *total = gpu_memory_bytes();
+  *free = *total - taken_memory_bytes() -
+          *total / kCommunicatorsThatFit * current_device().communicators;
   for (const auto& allocation : current_device().allocations) {
-    *free -= allocation.second.bytes.size();
+    *free -= std::min(*free, allocation.second.bytes.size());
   }
   return cudaSuccess;
 }

@@ -7,7 +7,7 @@ namespace gpu_double {
 Device::~Device() {
   require(allocations.empty(), "device memory was leaked");
   require(streams.empty(), "a stream was leaked");
-  require(other_handles == 0, "an event, graph or communicator was leaked");
+  require(other_handles == 0 && communicators == 0, "an event, graph or communicator was leaked");
 }
 
 Device& device() {

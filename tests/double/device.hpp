@@ -51,6 +51,7 @@ struct Device {
   std::map<const std::byte*, Allocation> allocations;
   std::vector<cudaStream_t> streams;
   int other_handles = 0;
+  std::size_t communicators = 0;
 
   // Only collectives and the copy kernel take time, so a test knows what ran between two events.
   double clock_us = 0;

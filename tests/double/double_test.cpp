@@ -109,24 +109,5 @@ TEST_F(Double, AllocatingAndFillingLeaveTheGpuIdle) {
   EXPECT_TRUE(is_idle());
 }
 
-TEST_F(Double, AHungBatchEndsAtTheDeadline) {
-  const World& world = session().world;
-  if (world.size() > 1) {
-    GTEST_SKIP() << "the other ranks would wait for the hung one";
-  }
-  const auto backend = make_nccl_backend(*session().group, session().timeline,
-                                         {.gpus = assign_gpus(survey_gpus(world), false),
-                                          .batch_deadline = std::chrono::milliseconds(200)});
-  Runner runner(*backend, *session().group, session().timeline);
-  setenv("DOUBLE_FAULT", "hang:0:1", 1);
-  EXPECT_THAT(
-      [&] {
-        runner.run(Variant{CollectiveId::allgather, {"--sizes=1"}}.to_case(), {});
-      },
-      testing::ThrowsMessage<LibraryError>(testing::HasSubstr("did not finish")));
-  unsetenv("DOUBLE_FAULT");
-  gpu_double::device().stalled = false;
-}
-
 }  // namespace
 }  // namespace collbench::conformance

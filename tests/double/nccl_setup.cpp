@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <string>
+#include <thread>
 
 #include "communicator.hpp"
 #include "device.hpp"
@@ -76,6 +77,9 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int 
   std::memcpy(&given, id.internal, sizeof given);
   require(given.serial != 0 && used_ids.emplace(given.serial, given.host).second,
           "an id is unset or reused");
+  if (fault_strikes("hang-init")) {
+    std::this_thread::sleep_for(std::chrono::hours(1));
+  }
   MPI_Comm mpi = rendezvous(given.host, given.serial, rank, ranks);
 
   const char* const host = std::getenv("NCCL_HOSTID");
@@ -86,7 +90,7 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int 
     return ncclInvalidUsage;  // Two ranks on one GPU.
   }
   *comm = new ncclComm{.mpi = mpi, .rank = rank, .ranks = ranks};
-  ++device().other_handles;
+  ++device().communicators;
   return ncclSuccess;
 }
 
@@ -94,7 +98,7 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   require(comm->in_use.use_count() == 1, "a communicator died before its graphs or its work");
   require(comm->registered.empty(), "a communicator died before its registrations");
   PMPI_Comm_free(&comm->mpi);
-  --device().other_handles;
+  --device().communicators;
   delete comm;
   return ncclSuccess;
 }

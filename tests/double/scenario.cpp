@@ -62,6 +62,10 @@ std::size_t gpu_memory_bytes() {
   return static_cast<std::size_t>(number(variable("DOUBLE_MEMORY_MIB", "2048"))) << 20U;
 }
 
+std::size_t taken_memory_bytes() {
+  return static_cast<std::size_t>(number(variable("DOUBLE_TAKEN_MIB", "0"))) << 20U;
+}
+
 bool fault_strikes(std::string_view kind) {
   static int chances = 0;
   const auto fault = split(variable("DOUBLE_FAULT", ""), ':');

@@ -8,10 +8,11 @@
 //                 every other stream before the one that is waited for.
 //   DOUBLE_FAULT  `KIND:RANK:N` makes the Nth chance of that kind, counted from 1, go wrong on that
 //                 rank. Kinds: `alloc` (cudaMalloc), `flip`, `async-error` and `hang`
-//                 (collectives).
+//                 (collectives), and `hang-init` (ncclCommInitRank).
 //   DOUBLE_NCCL_VERSION  the code that ncclGetVersion returns.
 //   DOUBLE_ARCH   90 (default) for sm_90.
-//   DOUBLE_MEMORY_MIB  of each GPU (2048).
+//   DOUBLE_MEMORY_MIB  of each GPU (2048). Each communicator takes a 256th of it.
+//   DOUBLE_TAKEN_MIB  of that, by another process (0).
 
 #include <string>
 #include <string_view>
@@ -25,6 +26,7 @@ bool side_streams_first();
 int nccl_version();
 int gpu_architecture();
 std::size_t gpu_memory_bytes();
+std::size_t taken_memory_bytes();
 
 // Counts a chance, and says whether the fault strikes now.
 bool fault_strikes(std::string_view kind);

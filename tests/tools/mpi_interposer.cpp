@@ -5,10 +5,17 @@
 //   SPY_DELAY_MS=T      sleep before each collective
 //   SPY_FLIP=CALL:BYTE  flip a bit of the output of the CALLth blocking collective, from 1
 //   SPY_FAIL=CALL       fail that blocking collective
+//   SPY_SLOWER=CALL     apply the delay only from that collective on
+//   SPY_AT=PLACE:WHAT   at `init`, at `finalize`, or before the PLACEth collective: `stop`, `kill`,
+//                       `sleep` or `spin`. Rank `all` stands for every rank
+//   SPY_PROC=FOLDER     has stand-ins for /proc/self/cgroup and /proc/self/mountinfo
 
+#include <dlfcn.h>
 #include <mpi.h>
 
 #include <chrono>
+#include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <string>
@@ -16,30 +23,46 @@
 
 namespace {
 
-int world_rank() {
-  int rank = 0;
-  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  return rank;
-}
-
 std::string setting(const char* name) {
   const char* const value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
 
+// From the launcher, since MPI may not have started.
+std::string own_rank() {
+  return setting("PMI_RANK") + setting("OMPI_COMM_WORLD_RANK");
+}
+
 std::string own_setting(const char* name) {
-  return setting("SPY_RANK") == std::to_string(world_rank()) ? setting(name) : "";
+  return setting("SPY_RANK") == own_rank() || setting("SPY_RANK") == "all" ? setting(name) : "";
+}
+
+void reach(const std::string& place) {
+  const std::string fault = own_setting("SPY_AT");
+  if (!fault.starts_with(place + ":")) {
+    return;
+  }
+  if (fault.ends_with("stop") || fault.ends_with("kill")) {
+    std::raise(fault.ends_with("stop") ? SIGSTOP : SIGKILL);
+  }
+  while (true) {
+    fault.ends_with("spin") ? std::this_thread::yield()
+                            : std::this_thread::sleep_for(std::chrono::hours(1));
+  }
 }
 
 void before(const char* call, const void* send, int count, MPI_Datatype type) {
   if (const std::string prefix = setting("SPY_LOG"); !prefix.empty()) {
-    static std::ofstream log(prefix + "." + std::to_string(world_rank()));
+    static std::ofstream log(prefix + "." + own_rank());
     int element_bytes = 0;
     PMPI_Type_size(type, &element_bytes);
     log << call << ' ' << count << ' ' << element_bytes << (send == MPI_IN_PLACE ? " in" : " out")
         << std::endl;
   }
-  if (const std::string delay = own_setting("SPY_DELAY_MS"); !delay.empty()) {
+  static int collectives = 0;
+  reach(std::to_string(++collectives));
+  if (const std::string delay = own_setting("SPY_DELAY_MS");
+      !delay.empty() && collectives >= std::atoi(setting("SPY_SLOWER").c_str())) {
     std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(delay)));
   }
 }
@@ -54,6 +77,31 @@ int after(int status, void* receive) {
 }
 
 }  // namespace
+
+// The C++ library opens its file streams with this.
+extern "C" std::FILE* fopen64(const char* path, const char* mode) {
+  std::string name = path;
+  if (const std::string folder = setting("SPY_PROC");
+      !folder.empty() && (name == "/proc/self/cgroup" || name == "/proc/self/mountinfo")) {
+    name = folder + name.substr(name.rfind('/'));
+  }
+  return reinterpret_cast<decltype(&fopen64)>(dlsym(RTLD_NEXT, "fopen64"))(name.c_str(), mode);
+}
+
+int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
+  reach("init");
+  return PMPI_Init_thread(argc, argv, required, provided);
+}
+
+int MPI_Finalize() {
+  reach("finalize");
+  return PMPI_Finalize();
+}
+
+int MPI_Bcast(void* data, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+  before("blocking", nullptr, count, type);
+  return after(PMPI_Bcast(data, count, type, root, comm), data);
+}
 
 int MPI_Allgather(const void* send, int send_count, MPI_Datatype send_type, void* receive,
                   int count, MPI_Datatype type, MPI_Comm comm) {

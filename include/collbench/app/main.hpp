@@ -4,7 +4,8 @@
 
 namespace collbench {
 
-// A whole benchmark program. Every rank returns the same exit status.
+// Whole benchmark programs. Every rank returns the same exit status.
 int benchmark_main(CollectiveId collective, int argc, const char* const* argv);
+int links_main(int argc, const char* const* argv);
 
 }  // namespace collbench

@@ -26,6 +26,6 @@ void require_one_gpu_each(const ParsedOptions& parsed, const std::vector<std::st
 void settle_as_nccl_tests(ParsedOptions& parsed);
 
 // Like nccl-tests, ends the sweep where memory does, and says what its table is to show.
-NcclTestsSettings fit_nccl_tests_sweep(Request& request, double free_bytes);
+NcclTestsSettings fit_nccl_tests_sweep(Request& request, std::uint64_t free_bytes);
 
 }  // namespace collbench

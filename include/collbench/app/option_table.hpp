@@ -25,6 +25,11 @@ struct OptionSpec {
   std::string help;
   std::function<void(const std::string&)> read;
   Kind kind = Kind::value;
+
+  std::string long_name() const {
+    const std::size_t start = names.find("--");
+    return names.substr(start, names.find(',', start) - start);
+  }
 };
 
 // With no title, it is left out of the help.
@@ -43,7 +48,7 @@ struct ParsedOptions {
 std::vector<OptionGroup> option_table(ParsedOptions& parsed);
 
 // Applies the defaults that depend on other options, and refuses those that contradict each other.
-void settle(ParsedOptions& parsed);
+void settle(ParsedOptions& parsed, const Program& program);
 
 // Google Benchmark reads `--benchmark_out` from BENCHMARK_OUT too. Empty for an option of our own.
 std::string environment_name(const std::string& option);

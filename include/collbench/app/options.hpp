@@ -11,12 +11,26 @@
 #include "collbench/results/result.hpp"
 #include "collbench/workload/layout.hpp"
 #include "collbench/workload/sweep.hpp"
+#include "collbench/world/watchdog.hpp"
 
 namespace collbench {
 
 enum class BackendChoice : std::uint8_t { automatic, nccl, mpi };
 enum class Format : std::uint8_t { console, json, csv };
 enum class Tuning : std::uint8_t { none, search, exhaustive };
+
+// A collective's program, or bench_links, whose transfers are broadcasts between two ranks.
+struct Program {
+  Program(CollectiveId id, bool of_links = false) : collective(id), is_links(of_links) {}
+  static Program links() { return {CollectiveId::broadcast, true}; }
+
+  std::string name() const {
+    return "bench_" + std::string(is_links ? "links" : describe(collective).name);
+  }
+
+  CollectiveId collective;
+  bool is_links;
+};
 
 struct OutputOptions {
   Format format = Format::console;
@@ -61,6 +75,7 @@ struct Options {
 
   Pacing pacing;
   Schedule schedule;
+  TimeLimit time_limit;
   std::size_t repetitions = 1;
   std::string filter;
   std::optional<CompatOptions> compat;
@@ -74,7 +89,7 @@ struct Options {
 };
 
 // `command` starts with the program. Throws InputError.
-Options parse_command_line(CollectiveId collective, const std::vector<std::string>& command,
+Options parse_command_line(const Program& program, const std::vector<std::string>& command,
                            int job_ranks);
 
 }  // namespace collbench

@@ -2,49 +2,74 @@
 
 #include <cstddef>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "collbench/app/options.hpp"
 #include "collbench/plan/stopwatch.hpp"
-#include "collbench/results/nccl_tests_table.hpp"
 #include "collbench/results/output_file.hpp"
-#include "collbench/results/result.hpp"
+#include "collbench/results/result_json.hpp"
+#include "collbench/results/text_table.hpp"
+#include "collbench/world/watchdog.hpp"
 
 namespace collbench {
 
-// Sends a run's results to standard output and to the result file. Only rank 0 has one.
+// Sends a run's results to standard output and to the result file. Only rank 0 has one, and any
+// thread may call it. A row is printed only once it is saved, so a killed job loses none that was
+// seen.
 class Report {
  public:
   // Prints the table's header, and replaces an older file with one that has no results yet.
   Report(const OutputOptions& options, std::optional<OutputFile> file, RunInfo info,
-         const std::vector<CaseId>& cases, const std::optional<NcclTestsSettings>& nccl_tests);
+         std::unique_ptr<const TextTable> table);
 
-  void starting(const Case& spec, std::size_t repetition) const;
+  struct Count {
+    std::size_t number = 0;
+    std::size_t total = 0;
+  };
+
+  // The case to show as progress, and to put a failure of the job down to. Null between cases.
+  void running(const Case* spec, std::size_t repetition, Count count);
+
+  void add(std::vector<CaseResult> results);
   // Results that were measured side by side, and the search that chose them, if one did.
-  void add(std::vector<CaseResult> results, const std::optional<Search>& search = {});
+  void add_comparison(std::vector<CaseResult> results, const std::optional<Search>& search);
 
-  // Writes what is still owed, and returns whether every result was delivered, and fast enough if a
-  // minimum was set.
-  bool finish(bool complete);
+  // Writes what is still owed, and returns whether every case was right, delivered, and fast enough
+  // if a minimum was set.
+  bool finish();
+  // The same, for a job that is about to be ended. Later calls do nothing.
+  void cut_short(const Ending& ending);
 
  private:
-  std::string render(Format format) const;
+  void append(std::vector<CaseResult> results);
+  double seconds_until_due() const;
+  void deliver_when_overdue(const std::stop_token& stop);
+  void deliver();
+  void print_new_rows();
+  bool conclude();
+  std::optional<std::string> save();
+  std::string render(Format format);
   void print(const std::string& text);
-  void checkpoint();
 
+  std::timed_mutex mutex_;
   OutputOptions options_;
   std::optional<OutputFile> file_;
   Run run_;
-  std::optional<NcclTestsSettings> nccl_tests_;
+  ResultJson json_;
   std::unique_ptr<const TextTable> table_;
-  std::size_t total_;
   bool progress_;
+  std::optional<CaseResult> running_;
+  std::size_t printed_ = 0;
   bool finished_ = false;
   bool printed_all_ = true;
-  Stopwatch since_checkpoint_;
-  double checkpoint_seconds_ = 0;
+  bool told_of_failed_save_ = false;
+  Stopwatch since_saving_;
+  double saving_seconds_ = 0;
+  std::jthread latecomer_;
 };
 
 }  // namespace collbench

@@ -17,8 +17,15 @@ struct Request {
   CaseList list;
 };
 
-// Collective. Throws InputError on every rank if the input is bad on any, or differs between them.
+// All are collective. They throw InputError on every rank if the input is bad on any, or differs
+// between them.
 Request read_request(CollectiveId collective, const std::vector<std::string>& command,
                      const World& world);
+
+// Its two ends, for a program that makes its own cases.
+Options read_options(const Program& program, const std::vector<std::string>& command,
+                     const World& world);
+void require_same_cases(const std::vector<Case>& cases, const std::vector<std::string>& command,
+                        const World& world);
 
 }  // namespace collbench

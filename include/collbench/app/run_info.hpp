@@ -13,6 +13,9 @@ namespace collbench {
 
 std::string version();
 
+// All that must be the same in the programs of one job. MPI must be running.
+std::string build_text();
+
 // Collective. `command` starts with the program.
 RunInfo describe_run(const Options& options, const std::vector<std::string>& command,
                      const ChosenBackend& chosen, const Group& group);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <stdexcept>
@@ -22,11 +21,12 @@ struct Case {
   // The same for the cases that differ only in how they are launched.
   std::size_t comparison = 0;
   bool is_reference = false;  // Shown beside the candidates of a search, but never its pick.
+  std::vector<Operation> operations;  // If not empty, in place of one for each size of the layout.
 };
 
 inline Workload workload_of(const Case& spec) {
   const CaseId& id = spec.id;
-  Workload workload{id.operations(),
+  Workload workload{spec.operations.empty() ? id.operations() : spec.operations,
                     id.placement,
                     id.allocation,
                     id.registration,
@@ -47,19 +47,19 @@ struct Schedule {
   double min_time_seconds = 0.1;
   std::uint64_t checks = 1;  // Validated launches before the timed repeats, and as many after.
   bool profile = false;
-  std::chrono::seconds timeout{300};  // The longest time between batches. Zero is none.
+  bool per_rank = false;
 };
 
 // Ends one case. It is thrown on every rank at once, so the next case can still run.
 class CaseFailure : public std::runtime_error {
  public:
-  explicit CaseFailure(const std::string& reason, std::uint64_t wrong = 0)
-      : std::runtime_error(reason), wrong_(wrong) {}
+  explicit CaseFailure(Failure failure)
+      : std::runtime_error(failure.reason), failure_(std::move(failure)) {}
 
-  std::uint64_t wrong() const { return wrong_; }
+  const Failure& failure() const { return failure_; }
 
  private:
-  std::uint64_t wrong_;
+  Failure failure_;
 };
 
 }  // namespace collbench

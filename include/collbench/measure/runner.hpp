@@ -12,7 +12,6 @@
 #include "collbench/plan/backend.hpp"
 #include "collbench/timeline/timeline.hpp"
 #include "collbench/world/group.hpp"
-#include "collbench/world/watchdog.hpp"
 
 namespace collbench {
 
@@ -23,12 +22,13 @@ struct Entrant {
   Measurement measurement;
   std::vector<double> own_us;
   std::vector<double> launch_us;
+  double own_first_us = 0;
 };
 
 // The measurement loop, for every back end, collective and strategy.
 //
 // All calls are collective. Wrong data and a lack of memory give a failed result. Any exception
-// means that this rank is out of step: the caller must abort the job while the runner is still
+// means that this rank is out of step: the caller must end the job while the runner is still
 // alive, because freeing memory that is in use by a stuck collective blocks.
 class Runner {
  public:
@@ -57,6 +57,7 @@ class Runner {
   void measure(Entrant& entrant, bool is_last);
   void timed_repeats(Entrant& entrant);
   double copy_share(std::uint64_t batches);
+  PerRank per_rank(const Entrant& entrant);
   Timing timed_span(std::uint64_t batches);
   Timing fresh_batch(Validator& validator, std::string_view launch);
   void line_up();
@@ -64,11 +65,11 @@ class Runner {
   Backend& backend_;
   const Group& group_;
   const World& world_;
+  Progress& progress_ = world_.progress();
   const Timeline& timeline_;
   Observer observer_;
   // Counts across cases: their memory may still hold an earlier result.
   std::uint64_t seed_ = 0;
-  std::optional<Watchdog> watchdog_;
   Schedule schedule_;
   Workload workload_;
   bool repeatable_ = false;

@@ -7,8 +7,6 @@
 
 namespace collbench {
 
-inline constexpr double kIntervalTolerance = 0.02;
-
 // How many more repeats to time before asking again; 0 to stop. Every rank must pass the same
 // arguments, or they would disagree on the number of collectives.
 std::uint64_t next_burst(const Schedule& schedule, const std::vector<double>& samples_us,

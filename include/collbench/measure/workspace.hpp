@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "collbench/measure/memory_budget.hpp"
 #include "collbench/plan/backend.hpp"
 #include "collbench/world/group.hpp"
 
@@ -20,13 +21,16 @@ class Workspace {
   void release() { arena_.reset(); }
 
  private:
+  bool has_room_for_scratch(std::uint64_t bytes);
+  void allocate(const Plan& plan, MemoryNeed need);
   template <typename Step>
   void fit_together(Step step);
 
   Backend& backend_;
   const Group& group_;
   std::unique_ptr<Arena> arena_;
-  std::uint64_t bytes_ = 0;
+  MemoryNeed planned_;
+  MemoryShare share_;
   Registration registration_ = Registration::none;
 };
 

@@ -38,6 +38,11 @@ class MpiLane {
 
   bool busy() const { return !in_flight_.empty(); }
 
+  // Whether its blocking calls would also be safe as non-blocking ones, which they then are while
+  // blocking is not allowed.
+  bool can_post() const { return can_post_; }
+  void allow_blocking(bool allowed) { may_block_ = allowed; }
+
   // While it is not null, the time of each pack and unpack is added to this.
   void tally_copies_in(double* total_us) { copy_us_ = total_us; }
 
@@ -71,6 +76,8 @@ class MpiLane {
   Member member_;
   MpiCalls calls_;
   bool recorded_;
+  bool can_post_ = true;
+  bool may_block_ = true;
   std::vector<Task> tasks_;
   std::vector<MPI_Request> requests_;
   std::size_t next_task_ = 0;

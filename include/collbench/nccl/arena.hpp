@@ -27,6 +27,8 @@ struct NcclContext {
   std::deque<NcclLane> lanes;  // Never empty; more are made as plans need them.
   // Apart, because NCCL adds two CUDA calls to each launch on a communicator once it was captured.
   std::deque<NcclLane> graph_lanes;
+
+  std::deque<NcclLane>& lanes_for(const Plan& plan) { return plan.recorded ? graph_lanes : lanes; }
 };
 
 class NcclArena final : public Arena {
@@ -40,8 +42,8 @@ class NcclArena final : public Arena {
     return {plan, memory_, allocator_, context_.timeline};
   }
 
-  // Collective. Lanes for the plan, at least as many as it needs, with the memory registered.
-  const std::deque<NcclLane>& connect(const Plan& plan);
+  // Collective. The plan's lanes, which must be connected, with the memory registered.
+  const std::deque<NcclLane>& registered_lanes(const Plan& plan);
 
  private:
   NcclContext& context_;

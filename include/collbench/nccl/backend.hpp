@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 
 #include "collbench/nccl/gpu_assignment.hpp"
@@ -15,7 +14,6 @@ std::vector<RankGpus> survey_gpus(const World& world, std::optional<int> wanted 
 
 struct NcclSettings {
   GpuAssignment gpus;
-  std::chrono::duration<double> batch_deadline = std::chrono::minutes(5);  // Zero is none.
   bool host_clock = false;  // Time on the host until the stream is idle, and not with events.
 };
 

@@ -14,6 +14,8 @@
 
 namespace collbench {
 
+class Group;
+
 // Memory that holds, or should hold, the first `count` elements of a pattern.
 struct Region {
   Address address;
@@ -48,7 +50,7 @@ class Executable {
  public:
   virtual ~Executable() = default;
 
-  // Collective, and called once: makes the lanes, and records the plan if it asks for that.
+  // Collective, and called once: readies the lanes, and records the plan if it asks for that.
   virtual void construct() = 0;
 
   // Both run where the data lives, and are finished when they return. Regions do not overlap.
@@ -60,6 +62,11 @@ class Executable {
   // Collective. Starts the clock, and that many batches back to back.
   virtual void launch(std::uint64_t batches) = 0;
   virtual Timing wait() = 0;
+  // Collective, in place of launch(1). Returns whether it came back without waiting for any peer.
+  virtual bool post() {
+    launch(1);
+    return true;
+  }
 
   // Collective. One more batch, in place of launch and wait. It may spoil the outputs.
   virtual CopyTiming time_copies() = 0;
@@ -72,6 +79,14 @@ class Arena {
 
   // Like Backend::allocate, it talks to no other rank and may throw OutOfMemory.
   virtual std::unique_ptr<Executable> prepare(const Plan& plan) = 0;
+};
+
+// Memory that a rank draws on, or a limit on what it may take.
+struct MemoryPool {
+  std::string name;  // To follow "in".
+  std::string id;    // The same for the ranks of a machine that share it. Empty if it is private.
+  std::uint64_t free_bytes = 0;
+  bool counts_untouched = false;  // Pages count as soon as they have an address.
 };
 
 struct BackendInfo {
@@ -88,6 +103,7 @@ struct BackendInfo {
   std::string bus_id;
   std::string clock;
   std::vector<Version> versions;
+  std::uint64_t bytes_taken_at_start = 0;  // Of a GPU's memory, before NCCL took any.
 };
 
 class Backend {
@@ -108,8 +124,17 @@ class Backend {
   // A warning if the plan will run, but not in the way that its name suggests.
   virtual std::optional<std::string> caveat(const Plan& /*plan*/) const { return std::nullopt; }
 
-  // What this rank may still allocate.
-  virtual std::uint64_t free_bytes() const = 0;
+  // Collective over the world. The same library and device, for other groups.
+  virtual std::unique_ptr<Backend> for_group(const Group& group) const = 0;
+
+  // Collective. Makes the plan's communicators, whose memory is then no longer free.
+  virtual void connect(const Plan& plan) = 0;
+
+  // An allocation must fit in each of them.
+  virtual std::vector<MemoryPool> memory_pools() const = 0;
+
+  // What to leave free beside the plan's buffers, for the library.
+  virtual std::uint64_t scratch_bytes(const Plan& plan) const = 0;
 
   // Allocates and touches the memory. It talks to no other rank, so that all can agree on an
   // OutOfMemory before any of them starts a collective.

@@ -32,6 +32,13 @@ struct Pacing {
   AcrossRanks across = AcrossRanks::max;
 };
 
+// One direction between two of a run's link ends.
+struct Link {
+  std::string name;  // Such as "from:host-1/to:host-2".
+  std::size_t from = 0;
+  std::size_t to = 0;
+};
+
 // What was measured.
 struct CaseId {
   CollectiveId collective = CollectiveId::allgather;
@@ -52,6 +59,7 @@ struct CaseId {
   Registration registration = Registration::none;
   Pacing pacing;
   bool share_gpu = false;
+  std::optional<Link> link;  // Only in bench_links.
 
   // These follow from the rest and from the back end, and are no part of the name.
   std::uint64_t bytes = 0;  // On the wire.

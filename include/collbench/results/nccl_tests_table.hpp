@@ -31,13 +31,12 @@ class NcclTestsTable final : public TextTable {
   std::string header(const RunInfo& info) const override;
   std::string rows(const Run& run, std::size_t result) const override;
   std::string footer(const Run& run) const override;
+  // If the average over the cases is more than 10% short of the minimum, as in nccl-tests.
+  std::optional<std::string> objection(const Run& run) const override;
 
  private:
   std::string_view program_;
   NcclTestsSettings settings_;
 };
-
-// False if the average over the cases is more than 10% short of the minimum, as in nccl-tests.
-bool meets_min_bus_bandwidth(const Run& run, const NcclTestsSettings& settings);
 
 }  // namespace collbench

@@ -12,6 +12,29 @@
 
 namespace collbench {
 
+struct RankTimes {
+  int rank = 0;
+  double median_us = 0;  // These three of its own times in the timed repeats.
+  double min_us = 0;
+  double max_us = 0;
+  double lateness_us = 0;  // The median of how long after the first rank it reaches a batch.
+  double late_share = 0;   // Of the batches, those that it reaches clearly after the middle rank.
+};
+
+struct Straggler {
+  int rank = 0;
+  bool arrives_late = true;  // Or else it only finishes late.
+  double delay_us = 0;       // After the middle rank.
+  double share = 0;          // Of the batches.
+};
+
+struct PerRank {
+  std::vector<RankTimes> ranks;  // Without the idle ones.
+  std::vector<Straggler> stragglers;
+  std::size_t batches = 0;
+  double clock_error_us = 0;
+};
+
 struct Measurement {
   std::vector<double> samples_us;                     // For each repeat, over all ranks.
   std::vector<std::optional<double>> rank_median_us;  // None for an idle rank.
@@ -22,6 +45,8 @@ struct Measurement {
   bool checked = false;
   std::uint64_t extra_bytes = 0;     // The staging area of the rank with the largest.
   std::optional<double> copy_share;  // From 0 to 1, if it packs.
+  std::optional<PerRank> per_rank;
+  std::optional<double> link_latency_us;
 };
 
 // Among the cases that it was compared with.
@@ -31,9 +56,25 @@ struct Standing {
   bool is_within_noise = false;  // Of the best, which it is not itself.
 };
 
+// In bytes, on the first rank that lacked memory.
+struct Shortage {
+  std::uint64_t needed = 0;
+  std::uint64_t available = 0;
+};
+
+// A reason not to trust a time. To users it is a warning.
+struct Doubt {
+  std::string kind;
+  std::string message;
+
+  // So badly that the table itself should say so.
+  bool spoils_times() const { return kind == "oversubscribed" || kind == "shared_gpu"; }
+};
+
 struct Failure {
   std::string reason;
   std::uint64_t wrong = 0;  // Elements, over all ranks.
+  std::optional<Shortage> shortage;
 };
 
 // A failed case has no measurement: its times would be those of a collective that did not work.
@@ -46,6 +87,7 @@ struct CaseResult {
   bool skipped = false;  // It was never run, for the failure's reason.
   bool is_reference = false;
   std::optional<Standing> standing;
+  std::vector<Doubt> doubts;
 
   bool failed() const { return !measurement && !skipped; }
 };
@@ -81,6 +123,13 @@ struct RankInfo {
   int process = 0;
 };
 
+// A rank that bench_links pairs with the others.
+struct LinkEnd {
+  int rank = 0;
+  std::string name;   // In case names: its host if no other end is there, else the rank.
+  std::string label;  // For people.
+};
+
 using KeyValues = std::vector<std::pair<std::string, std::string>>;
 
 // Where and how a run took place.
@@ -95,8 +144,20 @@ struct RunInfo {
   KeyValues context;
   std::vector<std::string> notes;     // On the machine, for the table's header.
   std::vector<std::string> warnings;  // On the request, for standard error.
+  std::vector<Doubt> doubts;          // On all of the run's times.
   std::shared_ptr<const Partition> partition;
+  std::vector<LinkEnd> link_ends;
   std::size_t repetitions = 1;
+
+  std::vector<std::string> header_notes() const {
+    std::vector<std::string> all = notes;
+    for (const Doubt& doubt : doubts) {
+      if (doubt.spoils_times()) {
+        all.push_back(doubt.message);
+      }
+    }
+    return all;
+  }
 };
 
 struct Run {
@@ -105,6 +166,7 @@ struct Run {
   std::vector<CaseResult> results;  // In the order that they finished.
   std::vector<Comparison> comparisons;
   bool complete = false;
+  std::string ended_by;  // Why it stopped before its last case, if it did and could say so.
 
   std::span<const CaseResult> results_of(const Comparison& comparison) const {
     return std::span(results).subspan(comparison.first, comparison.count);

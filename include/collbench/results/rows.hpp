@@ -22,10 +22,15 @@ struct Row {
   Counters counters;
 };
 
-// By case and then by repetition, whatever the order in which they were measured.
-std::vector<const CaseResult*> in_case_order(const Run& run);
+// The repetitions of one case.
+using Family = std::vector<const CaseResult*>;
+
+// In the order of the cases, whatever the order in which they were measured.
+std::vector<Family> families_of(const Run& run);
 
 // A row for each measurement, and aggregates after a case that was measured more than once.
+void add_rows(std::vector<Row>& rows, const Family& repetitions, std::size_t family,
+              const std::string& backend);
 std::vector<Row> rows_of(const Run& run);
 
 }  // namespace collbench

@@ -6,6 +6,8 @@
 
 namespace collbench {
 
+inline constexpr double kIntervalTolerance = 0.02;
+
 struct Interval {
   double low = 0;
   double high = 0;
@@ -20,6 +22,11 @@ struct Summary {
   // Holds the true median with at least 95% confidence, whatever the distribution. Fewer than six
   // samples cannot give one.
   std::optional<Interval> interval;
+
+  bool has_converged() const {
+    return interval && interval->low >= median * (1 - kIntervalTolerance) &&
+           interval->high <= median * (1 + kIntervalTolerance);
+  }
 };
 
 // These need at least one sample.

@@ -10,6 +10,9 @@
 
 namespace collbench {
 
+// What was run, where and how. The title starts with a space.
+std::string run_header(std::string_view title, const RunInfo& info, const std::string& calls);
+
 // The output for people. Its columns are settled up front, so that rows can appear as they finish.
 class Table final : public TextTable {
  public:
@@ -17,7 +20,7 @@ class Table final : public TextTable {
   explicit Table(std::span<const CaseId> cases);
 
   std::string header(const RunInfo& info) const override;
-  // The result's row and its groups, and the aggregates or the ranking that it completes.
+  // The result's row, its groups and ranks, and the aggregates or the ranking that it completes.
   std::string rows(const Run& run, std::size_t result) const override;
 
  private:

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "collbench/results/result.hpp"
 
@@ -16,6 +18,10 @@ class TextTable {
   // What this result of the run adds.
   virtual std::string rows(const Run& run, std::size_t result) const = 0;
   virtual std::string footer(const Run& /*run*/) const { return ""; }
+  // The conclusions in the footer, for when another format is printed.
+  virtual std::vector<std::string> findings(const Run& /*run*/) const { return {}; }
+  // Why the run fails even if every case was right.
+  virtual std::optional<std::string> objection(const Run& /*run*/) const { return std::nullopt; }
 };
 
 }  // namespace collbench

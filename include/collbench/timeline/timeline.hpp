@@ -18,6 +18,7 @@ enum class Phase : std::uint8_t {
   pack,
   unpack,
   copy_share,
+  per_rank,
 };
 
 // NVTX annotations in the domain `collbench`. A build without NVTX's headers emits nothing.

@@ -4,7 +4,12 @@
 
 namespace collbench {
 
-enum ExitStatus : int { kExitOk = 0, kExitFailed = 1, kExitBadInput = 2 };
+enum ExitStatus : int {
+  kExitOk = 0,
+  kExitFailed = 1,
+  kExitBadInput = 2,
+  kExitBySignal = 128,  // Plus its number, as shells have it.
+};
 
 // The request cannot be run as given. The message names the cause and the fix.
 class InputError : public std::runtime_error {

@@ -40,8 +40,21 @@ class Peers {
   std::uint64_t sum(std::uint64_t value) const;
   std::vector<double> gather(double value) const;
   std::vector<std::string> gather(const std::string& text) const;
+  template <typename Value>
+  std::vector<std::vector<Value>> gather_each(const std::vector<Value>& values) const {
+    std::vector<std::vector<Value>> all;
+    for (const std::string& bytes : gather(std::string(reinterpret_cast<const char*>(values.data()),
+                                                       values.size() * sizeof(Value)))) {
+      bytes.copy(reinterpret_cast<char*>(all.emplace_back(bytes.size() / sizeof(Value)).data()),
+                 bytes.size());
+    }
+    return all;
+  }
   // The message of the lowest rank that has one.
   std::optional<std::string> first_message(const std::optional<std::string>& message) const;
+
+  // Collective. As many values from each rank, one rank after another, on rank 0 alone.
+  std::vector<double> collect(std::span<const double> values) const;
 
  protected:
   void set_crowded(bool crowded) { crowded_ = crowded; }

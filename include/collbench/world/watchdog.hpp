@@ -1,33 +1,58 @@
 #pragma once
 
-#include <atomic>
 #include <chrono>
-#include <condition_variable>
-#include <cstdint>
-#include <mutex>
+#include <functional>
+#include <memory>
 #include <string>
-#include <thread>
+#include <vector>
+
+#include "collbench/world/peers.hpp"
+#include "collbench/world/progress.hpp"
 
 namespace collbench {
 
-// While it lives, it ends the process with status 1 if the beats stop. Its thread calls no library,
-// since the one that is stuck may hold a lock; the launcher then ends the other ranks.
+struct TimeLimit {
+  std::chrono::seconds quiet{300};   // The longest time in which no rank progresses. Zero is none.
+  bool spares_slow_batches = false;  // A batch in which all ranks are alive only gets a warning.
+};
+
+// Why a job stops before its end.
+struct Ending {
+  int status = 0;
+  std::string reason;
+
+  // As opposed to an interruption, which is no fault of the running case.
+  bool is_failure() const;
+};
+
+// The one way in which a job ends early: on a stall, a signal or an error. It says why, once, lets
+// rank 0 save, and ends every rank with one status. Its thread waits on no library.
+//
+// It must be made before MPI starts, and outlive it.
 class Watchdog {
  public:
-  // A limit of zero is none.
-  Watchdog(std::chrono::seconds limit, std::string last_words);
+  explicit Watchdog(TimeLimit limit = {});
+  ~Watchdog();
 
-  void beat() {
-    beats_.store(beats_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  }
+  Progress& progress() { return progress_; }
+
+  // Collective. From here on, it can ask the other ranks where they are.
+  void meet(const Peers& ranks, std::vector<std::string> hosts);
+  // For messages. Empty between cases.
+  void set_case(std::string name);
+  // Runs on the watchdog's thread, before the job is ended.
+  void on_ending(std::function<void(const Ending&)> save);
+  // The outcome is settled and saved: a stall is now a warning, and ends the job with this status.
+  void wind_down(int status);
+
+  // Ends the job with status 1. No destructor runs: a collective one would wait for ever.
+  [[noreturn]] void fail(const std::string& reason);
 
  private:
-  void watch(const std::stop_token& stop) const;
+  class Thread;
 
-  std::chrono::seconds limit_;
-  std::string last_words_;
-  std::atomic<std::uint64_t> beats_ = 0;
-  std::jthread thread_;
+  Progress progress_;
+  std::unique_ptr<Thread> thread_;
 };
 
 }  // namespace collbench

@@ -5,28 +5,39 @@
 #include <vector>
 
 #include "collbench/workload/errors.hpp"
+#include "collbench/world/cores.hpp"
 #include "collbench/world/peers.hpp"
+#include "collbench/world/watchdog.hpp"
 
 namespace collbench {
 
 // MPI, from start to finish.
 struct MpiRuntime {
-  MpiRuntime();
+  explicit MpiRuntime(Watchdog& watchdog);
   MpiRuntime(const MpiRuntime&) = delete;
   MpiRuntime& operator=(const MpiRuntime&) = delete;
   ~MpiRuntime();
+
+  Watchdog& watched_by;
 };
 
 // All the ranks of the job. The runtime is a base so that it starts first and ends last.
 class World : private MpiRuntime, public Peers {
  public:
-  World();
+  explicit World(Watchdog& watchdog);
   ~World();
+
+  Watchdog& watchdog() const { return watched_by; }
+  Progress& progress() const { return watched_by.progress(); }
 
   // This rank's place on its host.
   Member local() const { return neighbours_.member(); }
   // The ranks on this host.
-  MPI_Comm neighbours() const { return neighbours_.communicator(); }
+  const Peers& neighbours() const { return neighbours_; }
+  // The ranks that share its cores and memory. To MPI, each container there is a host of its own.
+  const Peers& machine() const { return machine_; }
+  const CoreUse& cores() const { return cores_; }
+  const std::vector<std::string>& hosts() const { return hosts_; }
   const std::string& host(int rank) const { return hosts_.at(static_cast<std::size_t>(rank)); }
   // For each rank, the lowest rank that it shares memory with.
   const std::vector<int>& nodes() const { return nodes_; }
@@ -47,12 +58,11 @@ class World : private MpiRuntime, public Peers {
     }
   }
 
-  // Ends every rank with status 1. No destructor runs: a collective one would wait for ever.
-  [[noreturn]] void abort() const;
-
  private:
-  Peers neighbours_;
   std::vector<std::string> hosts_;
+  Peers neighbours_;
+  Peers machine_;
+  CoreUse cores_;
   std::vector<int> nodes_;
 };
 

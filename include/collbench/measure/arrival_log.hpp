@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "collbench/plan/backend.hpp"
+#include "collbench/results/result.hpp"
+#include "collbench/world/common_clock.hpp"
+#include "collbench/world/group.hpp"
+
+namespace collbench {
+
+// When this rank reaches each of a series of batches, for --per-rank. Collective over the world.
+class ArrivalLog {
+ public:
+  ArrivalLog(const CaseId& id, const Group& group);
+
+  // Runs one batch. The ranks have just passed a barrier.
+  void record(Executable& executable);
+
+  // Rank 0's has all that it found. `own_us` are this rank's times for the timed repeats.
+  PerRank finish(const std::vector<double>& own_us) const;
+
+ private:
+  const Group& group_;
+  bool is_symmetric_ = true;
+  bool launches_more_ = false;
+  ClockOffset before_;
+  std::vector<double> moments_us_;  // The arrival and the finish of each batch.
+};
+
+}  // namespace collbench

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "collbench/measure/runner.hpp"
+#include "collbench/workload/pairing.hpp"
+
+namespace collbench {
+
+// The ranks of these pairs as groups of two. The sender is always rank 0 of its group: within a
+// host, MPICH broadcasts from any other root by way of rank 0, and so sends the data twice.
+Partition partition_of(const Pairs& pairs, std::span<const LinkEnd> ends, int job_ranks);
+
+// The case of one link, from that of a transfer: a broadcast in a group of two.
+CaseId link_case(CaseId transfer, std::size_t from, std::size_t to, std::span<const LinkEnd> ends);
+
+// Disjoint pairs that are measured at the same time, on communicators of their own. All calls are
+// collective over the world, and as with a Runner, an exception must not unwind it.
+class LinkRound {
+ public:
+  LinkRound(Pairs pairs, std::span<const LinkEnd> ends, const World& world)
+      : pairs_(std::move(pairs)),
+        ends_(ends),
+        group_(world, partition_of(pairs_, ends, world.size())) {}
+
+  void connect(const Backend& model, const Timeline& timeline, Runner::Observer observer);
+
+  // On rank 0, a result for each pair.
+  std::vector<CaseResult> measure(const Case& transfer, const Schedule& schedule);
+
+ private:
+  Entrant take_turn(const Case& spec, const Schedule& schedule);
+
+  Pairs pairs_;
+  std::span<const LinkEnd> ends_;
+  Group group_;
+  std::unique_ptr<Backend> backend_;
+  std::optional<Runner> runner_;
+  Case round_trip_;
+};
+
+}  // namespace collbench

@@ -1,0 +1,20 @@
+#pragma once
+
+// The entries of a result file's `collbench` object. Only this module includes it.
+
+#include <nlohmann/json.hpp>
+#include <span>
+
+#include "collbench/results/result.hpp"
+
+namespace collbench {
+
+using ResultNode = nlohmann::ordered_json;
+
+ResultNode ranks_of(const RunInfo& info);
+ResultNode warnings_of(std::span<const Doubt> doubts);
+ResultNode case_of(const CaseResult& result, const RunInfo& info);
+ResultNode tuning_of(std::span<const CaseResult> finalists, const Search& search);
+ResultNode links_of(const Run& run);
+
+}  // namespace collbench

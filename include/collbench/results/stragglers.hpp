@@ -1,0 +1,37 @@
+#pragma once
+
+// Which ranks hold the others up. Their own times cannot tell: the others wait for a late rank, so
+// it often has the shortest.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collbench/results/result.hpp"
+
+namespace collbench {
+
+// One rank's batches, in microseconds on a clock that all ranks share.
+struct RankArrivals {
+  int rank = 0;
+  std::vector<double> arrived_us;  // When it had handed its first calls to the library.
+  std::vector<double> finished_us;
+};
+
+struct Arrivals {
+  std::vector<RankArrivals> ranks;
+  double clock_error_us = 0;
+  bool is_symmetric = true;  // All ranks have the same work.
+  bool is_crowded = false;
+};
+
+// Gives each of `times`, which has the same ranks, its lateness, and returns the clear stragglers.
+std::vector<Straggler> find_stragglers(const Arrivals& arrivals, std::vector<RankTimes>& times);
+
+// One line, without its end.
+std::string straggler_verdict(const PerRank& per_rank, const RunInfo& info);
+
+// The table of --per-rank with its verdict, indented.
+std::string per_rank_text(const PerRank& per_rank, const RunInfo& info);
+
+}  // namespace collbench

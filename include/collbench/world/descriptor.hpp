@@ -1,0 +1,26 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <utility>
+
+namespace collbench {
+
+// Owns a file descriptor. A negative one, from a call that failed, is one that poll ignores.
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  ~Descriptor() {
+    if (number_ >= 0) {
+      close(number_);
+    }
+  }
+
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+}  // namespace collbench

@@ -1,0 +1,152 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "collbench/app/job.hpp"
+#include "collbench/app/link_options.hpp"
+#include "collbench/app/main.hpp"
+#include "collbench/app/request.hpp"
+#include "collbench/app/screening.hpp"
+#include "collbench/measure/link_round.hpp"
+#include "collbench/results/link_table.hpp"
+#include "collbench/workload/limits.hpp"
+
+namespace collbench {
+namespace {
+
+// The listed ranks, or else the first of each host, or on one host all.
+std::vector<int> ranks_to_pair(const GroupSpec& groups, const World& world) {
+  const std::vector<int> listed = make_partition(groups, world.nodes()).groups.front();
+  const std::set<int> firsts(world.nodes().begin(), world.nodes().end());
+  std::vector<int> ranks = groups.kind == GroupSpec::Kind::list || firsts.size() == 1
+                               ? listed
+                               : std::vector(firsts.begin(), firsts.end());
+  if (ranks.size() < 2) {
+    throw InputError(
+        "a link has two ends; start at least two ranks, and with --groups list at least two");
+  }
+  if (const std::size_t links = ranks.size() * (ranks.size() - 1); links > kMaxCases) {
+    throw InputError(fmt::format(
+        "{} links are past the limit of {} cases; list fewer ranks at a time with --groups", links,
+        kMaxCases));
+  }
+  return ranks;
+}
+
+std::vector<LinkEnd> link_ends(const std::vector<int>& ranks, const World& world) {
+  std::set<std::string> hosts;
+  for (const int rank : ranks) {
+    hosts.insert(world.host(rank));
+  }
+  std::vector<LinkEnd> ends;
+  ends.reserve(ranks.size());
+  for (const int rank : ranks) {
+    const std::string on_one_host = fmt::format("rank {}", rank);
+    ends.push_back(hosts.size() == ranks.size()
+                       ? LinkEnd{rank, world.host(rank), world.host(rank)}
+                       : LinkEnd{rank, std::to_string(rank),
+                                 hosts.size() == 1 ? on_one_host : world.who(rank)});
+  }
+  return ends;
+}
+
+class LinksJob final : public Job {
+ public:
+  using Job::Job;
+
+  int run() override {
+    options_ = read_options(Program::links(), command(), world());
+    if (!options_.reply.empty()) {
+      return reply(options_.reply, {});
+    }
+    world().refuse_together(
+        [&] { ends_ = link_ends(ranks_to_pair(options_.groups, world()), world()); });
+    rounds_ = rounds_of_pairs(ends_.size());
+    if (!options_.list_cases) {
+      claim_file(options_);
+    }
+    const auto partition =
+        std::make_shared<const Partition>(partition_of(rounds_.front(), ends_, world().size()));
+    start_backend(options_, *partition);
+    prepare_transfer(partition);
+    if (options_.list_cases) {
+      return reply(link_names(), options_.warnings);
+    }
+    RunInfo info = describe(options_);
+    info.timing = fmt::format(
+        "bandwidth: one transfer after a barrier; latency: half a round trip of 8 bytes; medians "
+        "by {}",
+        chosen().backend->describe().clock);
+    info.partition = partition;
+    info.warnings = options_.warnings;
+    info.link_ends = ends_;
+    start_report(options_, std::move(info), std::make_unique<LinkTable>(transfer_.id));
+    for (std::size_t round = 0; round < rounds_.size(); ++round) {
+      measure(round);
+    }
+    return finish();
+  }
+
+ private:
+  void prepare_transfer(const std::shared_ptr<const Partition>& partition) {
+    const Backend& backend = *chosen().backend;
+    if (options_.layouts.empty()) {
+      options_.layouts = {
+          parse_layout(backend.describe().device_id.empty() ? kHostTransfer : kGpuTransfer)};
+    }
+    CaseList list;
+    world().refuse_together([&] {
+      list = select_cases(options_, partition);
+      screen_cases(list, backend, world().progress());
+      if (list.cases.front().id.bytes == 0) {
+        throw InputError(
+            "--sizes: a transfer of 0 bytes has no bandwidth; use a size such as 4MiB");
+      }
+    });
+    require_same_cases(list.cases, command(), world());
+    transfer_ = std::move(list.cases.front());
+    transfer_.id.share_gpu = chosen().shares_gpus;
+    transfer_.number = ends_.size() * ends_.size();  // After every link's, should a round fail.
+  }
+
+  std::string link_names() const {
+    std::string text;
+    for (std::size_t from = 0; from < ends_.size(); ++from) {
+      for (std::size_t to = 0; to < ends_.size(); ++to) {
+        text += from == to ? "" : name_of(link_case(transfer_.id, from, to, ends_)) + "\n";
+      }
+    }
+    return text;
+  }
+
+  void measure(std::size_t round) {
+    world().progress().enter("the making of a round's communicators");
+    round_.emplace(rounds_[round], ends_, world());
+    round_->connect(*chosen().backend, timeline(), [this, round](const Case* spec) {
+      announce(spec, 0, {round + 1, rounds_.size()});
+    });
+    transfer_.id.link = {fmt::format("round:{}", round + 1)};
+    std::vector<CaseResult> results = round_->measure(transfer_, options_.schedule);
+    world().progress().enter("the writing of results");
+    if (report() != nullptr) {
+      report()->add(std::move(results));
+    }
+  }
+
+  Options options_;
+  std::vector<LinkEnd> ends_;
+  std::vector<Pairs> rounds_;
+  Case transfer_;
+  std::optional<LinkRound> round_;
+};
+
+}  // namespace
+
+int links_main(int argc, const char* const* argv) {
+  return run_job(Program::links(), {argv, argv + argc},
+                 [](const World& world, std::vector<std::string> command) {
+                   return std::make_unique<LinksJob>(world, std::move(command));
+                 });
+}
+
+}  // namespace collbench

@@ -1,0 +1,83 @@
+#include "collbench/app/setup_doubts.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "collbench/results/figure.hpp"
+#include "collbench/workload/text.hpp"
+#include "collbench/world/cgroup.hpp"
+
+namespace collbench {
+namespace {
+
+using Finding = std::optional<std::string>;
+
+Finding too_few_cores(const World& world) {
+  const std::optional<CpuQuota> quota = cpu_quota();
+  const std::string cgroup = quota ? cgroup_identity(quota->folder) : "";
+  const auto under_quota = std::ranges::count(world.machine().gather(cgroup), cgroup);
+  const CoreUse& use = world.cores();
+  std::string have;
+  if (use.is_crowded()) {
+    have = fmt::format("{} ranks on {}", use.ranks, count_of(use.cores, "core"));
+  } else if (quota && quota->cores < static_cast<double>(under_quota)) {
+    have = fmt::format("{} under a cgroup's quota of {:g} cores",
+                       count_of(static_cast<std::uint64_t>(under_quota), "rank"), quota->cores);
+  } else {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "there are more ranks than cores, so the times include waiting for a core: the machine of {} "
+      "has {}; start fewer ranks there, or give them more cores",
+      world.host(world.rank()), have);
+}
+
+Finding unbound_ranks(const World& world) {
+  std::vector<int> unbound;
+  const std::vector<double> flags = world.gather(world.cores().unbound ? 1 : 0);
+  for (int rank = 0; rank < world.size(); ++rank) {
+    if (flags[static_cast<std::size_t>(rank)] > 0) {
+      unbound.push_back(rank);
+    }
+  }
+  if (unbound.empty()) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "{} {} unbound, so times vary as the system moves ranks between cores; launch with mpirun "
+      "-bind-to core (with GPUs, -bind-to numa), or srun --cpu-bind=cores",
+      list_ranks(unbound), unbound.size() == 1 ? "is" : "are");
+}
+
+Finding shared_gpu(const World& world, const ChosenBackend& chosen) {
+  // Several times what a CUDA context takes.
+  constexpr std::uint64_t kOwnBytes = std::uint64_t{2} << 30U;
+  if (chosen.shares_gpus) {
+    return "ranks share a GPU and talk over sockets: the check counts, the times mean nothing";
+  }
+  const std::uint64_t taken = chosen.backend->describe().bytes_taken_at_start;
+  if (taken <= kOwnBytes) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "{} may share its GPU with another job: {} was in use before NCCL started; see nvidia-smi",
+      world.who(world.rank()), short_bytes(static_cast<double>(taken)));
+}
+
+}  // namespace
+
+std::vector<Doubt> doubts_about_setup(const World& world, const ChosenBackend& chosen) {
+  std::vector<Doubt> doubts;
+  const auto add = [&](const char* kind, const Finding& own) {
+    if (Finding first = world.first_message(own)) {
+      doubts.push_back({kind, std::move(*first)});
+    }
+  };
+  add("oversubscribed", too_few_cores(world));
+  add("unbound", unbound_ranks(world));
+  add("shared_gpu", shared_gpu(world, chosen));
+  return doubts;
+}
+
+}  // namespace collbench

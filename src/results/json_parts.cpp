@@ -1,0 +1,203 @@
+#include "collbench/results/json_parts.hpp"
+
+#include <array>
+
+#include "collbench/results/link_map.hpp"
+#include "collbench/results/ranking.hpp"
+#include "collbench/results/stragglers.hpp"
+
+namespace collbench {
+namespace {
+
+using Json = ResultNode;
+
+Json list_with_nulls(const std::vector<std::optional<double>>& values) {
+  Json list = Json::array();
+  for (const std::optional<double>& value : values) {
+    list.push_back(value ? Json(*value) : Json());
+  }
+  return list;
+}
+
+Json settings_of(const CaseId& id) {
+  Json sizes = Json::array();
+  for (const TensorSize& size : id.layout->sizes) {
+    sizes.push_back(size.is_uneven() ? Json(size.shards()) : Json(size.largest()));
+  }
+  Json settings{{"collective", describe(id.collective).name},
+                {"layout", {{"name", id.layout->name}, {"sizes", std::move(sizes)}}},
+                {"dtype", info(id.dtype).name},
+                {"strategy", id.strategy},
+                {"placement", name_of(id.placement)},
+                {"ranks", id.ranks},
+                {"streams", id.streams},
+                {"graph", id.graph},
+                {"alloc", name_of(id.allocation)},
+                {"register", name_of(id.registration)},
+                {"timing", name_of(id.pacing.method)},
+                {"depth", id.pacing.depth},
+                {"across_ranks", name_of(id.pacing.across)},
+                {"bytes", id.bytes},
+                {"calls", id.calls}};
+  if (id.wire) {
+    settings["wire_dtype"] = info(*id.wire).name;
+  }
+  if (id.bucket_bytes || id.pack_below) {
+    settings[id.bucket_bytes ? "bucket_size" : "pack_below"] =
+        id.bucket_bytes ? *id.bucket_bytes : *id.pack_below;
+  }
+  if (describe(id.collective).reduces) {
+    settings["op"] = name_of(id.reduction);
+  }
+  if (describe(id.collective).rooted) {
+    settings["root"] = id.root;
+  }
+  if (describe(id.collective).sharded) {
+    settings["unaligned_tensors"] = id.unaligned_tensors;
+  }
+  return settings;
+}
+
+Json per_rank_of(const PerRank& per_rank, const RunInfo& info) {
+  Json entry{{"verdict", straggler_verdict(per_rank, info)},
+             {"stragglers", Json::array()},
+             {"batches", per_rank.batches},
+             {"clock_error_us", per_rank.clock_error_us}};
+  for (const Straggler& each : per_rank.stragglers) {
+    entry["stragglers"].push_back(each.rank);
+  }
+  for (const RankTimes& each : per_rank.ranks) {
+    entry["ranks"].push_back({{"rank", each.rank},
+                              {"median_us", each.median_us},
+                              {"min_us", each.min_us},
+                              {"max_us", each.max_us},
+                              {"lateness_us", each.lateness_us},
+                              {"late_pct", 100 * each.late_share}});
+  }
+  return entry;
+}
+
+Json choice_of(const CaseResult& result, const CaseResult* grouped) {
+  Json choice{{"name", name_of(result.id)}, {"flags", launch_flags(result.id)}};
+  if (const auto gain = grouped == nullptr
+                            ? std::nullopt
+                            : speedup_of(*result.measurement, *grouped->measurement)) {
+    choice["speedup"] = gain->factor;
+    if (gain->interval) {
+      choice["speedup_low"] = gain->interval->low;
+      choice["speedup_high"] = gain->interval->high;
+    }
+    choice["within_noise"] = !gain->is_clear_gain() && !gain->is_clear_loss();
+  }
+  if (result.id.bucket_bytes) {
+    choice["bucket_cap_mb"] = framework_bucket(result.id).bucket_cap_mb;
+    choice["reduce_bucket_size"] = framework_bucket(result.id).reduce_bucket_size;
+  }
+  return choice;
+}
+
+}  // namespace
+
+Json ranks_of(const RunInfo& info) {
+  Json ranks = Json::array();
+  for (const RankInfo& rank : info.ranks) {
+    ranks.push_back({{"rank", ranks.size()}, {"host", rank.host}, {"device", rank.device}});
+    if (!rank.device_id.empty()) {
+      ranks.back()["device_id"] = rank.device_id;
+    }
+  }
+  return ranks;
+}
+
+Json warnings_of(std::span<const Doubt> doubts) {
+  Json warnings = Json::array();
+  for (const Doubt& doubt : doubts) {
+    warnings.push_back({{"kind", doubt.kind}, {"message", doubt.message}});
+  }
+  return warnings;
+}
+
+Json case_of(const CaseResult& result, const RunInfo& info) {
+  const char* const status = result.skipped ? "skipped" : "failed";
+  Json entry{{"name", name_of(result.id)},
+             {"repetition", result.repetition},
+             {"status", result.measurement ? "ok" : status}};
+  entry.update(settings_of(result.id));
+  if (const auto& measurement = result.measurement) {
+    entry["check"] = measurement->checked ? "passed" : "off";
+    entry["samples_us"] = measurement->samples_us;
+    if (!measurement->rank_median_us.empty()) {
+      entry["rank_median_us"] = list_with_nulls(measurement->rank_median_us);
+    }
+    if (!measurement->group_median_us.empty()) {
+      entry["group_median_us"] = measurement->group_median_us;
+    }
+    if (result.standing) {
+      entry["round_median_us"] = measurement->round_median_us;
+      entry["within_noise_of_best"] = result.standing->is_within_noise;
+    }
+    if (measurement->per_rank) {
+      entry["per_rank"] = per_rank_of(*measurement->per_rank, info);
+    }
+    entry["warnings"] = warnings_of(result.doubts);
+    return entry;
+  }
+  entry["reason"] = result.failure.reason;
+  if (const auto& shortage = result.failure.shortage) {
+    entry["bytes_needed"] = shortage->needed;
+    entry["bytes_available"] = shortage->available;
+  }
+  if (result.failure.wrong > 0) {
+    entry["check"] = "failed";
+    entry["wrong"] = result.failure.wrong;
+  }
+  return entry;
+}
+
+Json tuning_of(std::span<const CaseResult> finalists, const Search& search) {
+  const Advice advice = advice_from(finalists, search);
+  Json tuning{{"repetition", finalists.front().repetition}};
+  for (const auto& role :
+       {std::pair{"pick", advice.pick}, {"bucketed", advice.bucketed}, {"floor", advice.floor}}) {
+    if (role.second != nullptr) {
+      tuning[role.first] = choice_of(*role.second, advice.grouped);
+    }
+  }
+  Json& trials = tuning["trials"] = Json::array();
+  for (const Trial& trial : search.trials) {
+    Json& entry = trials.emplace_back(Json{{"name", name_of(trial.id)}, {"rounds", trial.rounds}});
+    if (!trial.reason.empty()) {
+      entry["reason"] = trial.reason;
+    } else if (trial.repeats > 0) {
+      entry.update({{"repeats", trial.repeats}, {"median_us", trial.median_us}});
+    }
+  }
+  return tuning;
+}
+
+Json links_of(const Run& run) {
+  constexpr std::array kKinds{"sends", "receives", "link", "host_latency", "link_latency"};
+  const std::vector<LinkEnd>& ends = run.info.link_ends;
+  const LinkMap map = link_map(run);
+  Json links;
+  for (std::size_t end = 0; end < ends.size(); ++end) {
+    links["ranks"].push_back(ends[end].rank);
+    links["names"].push_back(ends[end].name);
+    links["bandwidth_GBps"].push_back(list_with_nulls(map.bandwidth[end]));
+    links["latency_us"].push_back(list_with_nulls(map.latency_us[end]));
+  }
+  links["slow"] = Json::array();
+  for (const SlowSpot& spot : find_slow_spots(map)) {
+    Json& entry =
+        links["slow"].emplace_back(Json{{"kind", kKinds.at(static_cast<std::size_t>(spot.kind))},
+                                        {"rank", ends[spot.end].rank},
+                                        {"ratio", spot.ratio},
+                                        {"message", slow_spot_text(spot, ends)}});
+    if (spot.peer) {
+      entry["peer"] = ends[*spot.peer].rank;
+    }
+  }
+  return links;
+}
+
+}  // namespace collbench

@@ -1,0 +1,116 @@
+#include "collbench/results/link_table.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "collbench/results/figure.hpp"
+#include "collbench/results/link_map.hpp"
+#include "collbench/results/statistics.hpp"
+#include "collbench/results/table.hpp"
+#include "collbench/workload/text.hpp"
+
+namespace collbench {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+// The first column to the left, and the others to the right.
+std::string aligned(const std::vector<Cells>& lines) {
+  std::vector<std::size_t> widths(lines.front().size());
+  for (const Cells& line : lines) {
+    for (std::size_t column = 0; column < line.size(); ++column) {
+      widths[column] = std::max(widths[column], line[column].size());
+    }
+  }
+  std::string text;
+  for (const Cells& line : lines) {
+    text += fmt::format("{:<{}}", line.front(), widths.front());
+    for (std::size_t column = 1; column < line.size(); ++column) {
+      text += fmt::format("  {:>{}}", line[column], widths[column]);
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+// Long names head only the rows, and the columns go by number.
+std::string matrix_text(const LinkMatrix& matrix, const std::vector<LinkEnd>& ends) {
+  constexpr std::size_t kLongestHeading = 10;
+  const bool numbered = std::ranges::any_of(
+      ends, [](const LinkEnd& end) { return end.label.size() > kLongestHeading; });
+  std::vector<Cells> lines{{"from \\ to"}};
+  for (std::size_t from = 0; from < ends.size(); ++from) {
+    const std::string& label = ends[from].label;
+    lines.front().push_back(numbered ? fmt::format("[{}]", from) : label);
+    lines.push_back({numbered ? fmt::format("[{}] {}", from, label) : label});
+    std::ranges::transform(matrix[from], std::back_inserter(lines.back()), figure);
+  }
+  return aligned(lines);
+}
+
+std::string medians_text(const LinkMap& map, const std::vector<LinkEnd>& ends) {
+  const auto median_of = [&](auto cell) {
+    std::vector<double> values;
+    for (std::size_t peer = 0; peer < ends.size(); ++peer) {
+      if (const std::optional<double> value = cell(peer)) {
+        values.push_back(*value);
+      }
+    }
+    return values.empty() ? kUndefined : figure(median(values));
+  };
+  std::vector<Cells> lines{{"", "sends GB/s", "receives GB/s", "latency us"}};
+  for (std::size_t end = 0; end < ends.size(); ++end) {
+    lines.push_back({ends[end].label,
+                     median_of([&](std::size_t peer) { return map.bandwidth[end][peer]; }),
+                     median_of([&](std::size_t peer) { return map.bandwidth[peer][end]; }),
+                     median_of([&](std::size_t peer) { return map.latency_us[end][peer]; })});
+  }
+  return aligned(lines);
+}
+
+}  // namespace
+
+std::string LinkTable::header(const RunInfo& info) const {
+  const std::size_t ends = info.link_ends.size();
+  return run_header(
+      fmt::format(" {} links, {} over each", ends * (ends - 1), count_of(transfer_.bytes, "byte")),
+      info, fmt::format("{}", fmt::join(transfer_.calls, ", ")));
+}
+
+std::string LinkTable::footer(const Run& run) const {
+  constexpr std::size_t kWidestMatrix = 32;
+  const std::vector<LinkEnd>& ends = run.info.link_ends;
+  const LinkMap map = link_map(run);
+  const std::string figures =
+      ends.size() > kWidestMatrix
+          ? "\nmedians; --benchmark_out has the matrices\n" + medians_text(map, ends)
+          : fmt::format("\nbandwidth GB/s\n{}\nlatency us\n{}", matrix_text(map.bandwidth, ends),
+                        matrix_text(map.latency_us, ends));
+  return fmt::format("{}\n{}\n", figures, fmt::join(findings(run), "\n"));
+}
+
+std::vector<std::string> LinkTable::findings(const Run& run) const {
+  constexpr std::size_t kMostShown = 20;
+  const std::vector<LinkEnd>& ends = run.info.link_ends;
+  const std::vector<SlowSpot> spots = find_slow_spots(link_map(run));
+  std::vector<std::string> lines;
+  for (const SlowSpot& spot : std::span(spots).first(std::min(spots.size(), kMostShown))) {
+    lines.push_back(slow_spot_text(spot, ends));
+  }
+  if (spots.size() > kMostShown) {
+    lines.push_back(
+        fmt::format("and {} more, which --benchmark_out lists", spots.size() - kMostShown));
+  }
+  const auto measured = static_cast<std::size_t>(std::ranges::count_if(
+      run.results, [](const CaseResult& result) { return result.measurement.has_value(); }));
+  if (const std::size_t links = ends.size() * (ends.size() - 1); measured < links) {
+    lines.push_back(fmt::format("{} of the {} links were not measured", links - measured, links));
+  } else if (spots.empty()) {
+    lines.emplace_back("no host or link stands out from the others");
+  }
+  return lines;
+}
+
+}  // namespace collbench

@@ -1,0 +1,118 @@
+#include "collbench/results/stragglers.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "collbench/results/figure.hpp"
+#include "collbench/results/statistics.hpp"
+
+namespace collbench {
+namespace {
+
+using Moments = std::vector<double> RankArrivals::*;
+
+// Chance alone puts one of two ranks behind in 17 of 20 batches once in 400 cases.
+constexpr double kLateShare = 0.85;
+
+// For each batch, the moment of the rank at this place in the order.
+std::vector<double> moments_at(const Arrivals& arrivals, Moments moments, std::size_t place) {
+  std::vector<double> found;
+  for (std::size_t batch = 0; batch < arrivals.ranks.front().arrived_us.size(); ++batch) {
+    std::vector<double> all;
+    for (const RankArrivals& rank : arrivals.ranks) {
+      all.push_back((rank.*moments)[batch]);
+    }
+    std::ranges::sort(all);
+    found.push_back(all[place]);
+  }
+  return found;
+}
+
+std::vector<double> gaps(std::vector<double> later, const std::vector<double>& earlier) {
+  std::ranges::transform(later, earlier, later.begin(), std::minus());
+  return later;
+}
+
+double share_above(const std::vector<double>& values, double bound) {
+  return static_cast<double>(
+             std::ranges::count_if(values, [&](double value) { return value > bound; })) /
+         static_cast<double>(values.size());
+}
+
+}  // namespace
+
+std::vector<Straggler> find_stragglers(const Arrivals& arrivals, std::vector<RankTimes>& times) {
+  const std::size_t ranks = arrivals.ranks.size();
+  // The middle rank is the yardstick, so that a whole late host shows, and one early rank does not
+  // make all others late.
+  const auto first = moments_at(arrivals, &RankArrivals::arrived_us, 0);
+  const auto usual_arrival = moments_at(arrivals, &RankArrivals::arrived_us, (ranks - 1) / 2);
+  const auto usual_finish = moments_at(arrivals, &RankArrivals::finished_us, (ranks - 1) / 2);
+  const double batch_us =
+      median(gaps(moments_at(arrivals, &RankArrivals::finished_us, ranks - 1), first));
+
+  // Less can come of a barrier's own skew, of waiting for a core, or of a rank's place in a tree.
+  const double floor_us = (arrivals.is_crowded ? 1000 : 20) + 2 * arrivals.clock_error_us;
+  const double long_us = std::max(floor_us, batch_us / 2);
+  const double late_us =
+      arrivals.is_symmetric && !arrivals.is_crowded ? std::max(floor_us, batch_us / 5) : long_us;
+
+  std::vector<Straggler> stragglers;
+  for (std::size_t number = 0; number < ranks; ++number) {
+    const RankArrivals& rank = arrivals.ranks[number];
+    const std::vector<double> arriving = gaps(rank.arrived_us, usual_arrival);
+    const std::vector<double> finishing = gaps(rank.finished_us, usual_finish);
+    times[number].lateness_us = median(gaps(rank.arrived_us, first));
+    times[number].late_share = share_above(arriving, late_us);
+    if (times[number].late_share >= kLateShare) {
+      stragglers.push_back({rank.rank, true, median(arriving), times[number].late_share});
+    } else if (const double share = share_above(finishing, long_us);
+               arrivals.is_symmetric && share >= kLateShare) {
+      stragglers.push_back({rank.rank, false, median(finishing), share});
+    }
+  }
+  // A late rank also makes those that need its data finish late.
+  if (std::ranges::any_of(stragglers, &Straggler::arrives_late)) {
+    std::erase_if(stragglers, [](const Straggler& each) { return !each.arrives_late; });
+  }
+  return stragglers;
+}
+
+std::string straggler_verdict(const PerRank& per_rank, const RunInfo& info) {
+  std::vector<std::string> findings;
+  for (const Straggler& each : per_rank.stragglers) {
+    findings.push_back(
+        fmt::format("rank {} ({}) {} {} us after the others, and is late in {:.0f}% of {} batches",
+                    each.rank, info.ranks.at(static_cast<std::size_t>(each.rank)).host,
+                    each.arrives_late ? "arrives" : "finishes", figure(each.delay_us),
+                    100 * each.share, per_rank.batches));
+  }
+  return findings.empty()
+             ? fmt::format("no straggler: no rank was clearly and steadily late in {} batches",
+                           per_rank.batches)
+             : fmt::format("straggler: {}", fmt::join(findings, "; "));
+}
+
+std::string per_rank_text(const PerRank& per_rank, const RunInfo& info) {
+  std::size_t host_width = std::string_view("host").size();
+  for (const RankInfo& rank : info.ranks) {
+    host_width = std::max(host_width, rank.host.size());
+  }
+  const auto line = [&](const auto& rank, std::string_view host, const auto&... cells) {
+    return fmt::format("  {:>6}  {:<{}}  {:>10}  {:>10}  {:>10}  {:>11}  {:>7}\n", rank, host,
+                       host_width, cells...);
+  };
+  std::string text =
+      line("rank", "host", "median us", "min us", "max us", "lateness us", "late in");
+  for (const RankTimes& each : per_rank.ranks) {
+    text += line(each.rank, info.ranks.at(static_cast<std::size_t>(each.rank)).host,
+                 figure(each.median_us), figure(each.min_us), figure(each.max_us),
+                 fmt::format("{:.1f}", each.lateness_us),
+                 fmt::format("{:.0f}%", 100 * each.late_share));
+  }
+  return fmt::format("{}  {}\n", text, straggler_verdict(per_rank, info));
+}
+
+}  // namespace collbench

@@ -1,0 +1,27 @@
+#include "collbench/world/cores.hpp"
+
+#include <gtest/gtest.h>
+
+namespace collbench {
+namespace {
+
+CoreUse first_rank_among(const std::vector<CoreSet>& machine) {
+  return core_use(machine.front(), machine, 4);
+}
+
+TEST(Cores, TwoRanksOnOneCoreAreCrowdedWhateverElseIsFree) {
+  EXPECT_TRUE(first_rank_among({{0}, {0}, {1, 2, 3}}).is_crowded());
+  EXPECT_TRUE(first_rank_among({{0, 1}, {1, 2}, {0, 2}, {0, 1}}).is_crowded());
+  EXPECT_FALSE(first_rank_among({{0, 1}, {0, 1}, {2, 3}, {2, 3}}).is_crowded());
+}
+
+TEST(Cores, ARankIsBoundIfItIsKeptFromSomeOfTheOthersCores) {
+  EXPECT_FALSE(first_rank_among({{0}, {1}}).unbound);
+  EXPECT_FALSE(first_rank_among({{0, 1}, {0, 1}, {2, 3}, {2, 3}}).unbound);
+  EXPECT_FALSE(first_rank_among({{0, 1}}).unbound);
+  EXPECT_TRUE(first_rank_among({{0, 1}, {0, 1}}).unbound);
+  EXPECT_TRUE(first_rank_among({{0, 1, 2, 3}}).unbound);
+}
+
+}  // namespace
+}  // namespace collbench
