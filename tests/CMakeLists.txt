@@ -26,7 +26,7 @@ endfunction()
 # Test code spends its time in the compiler, most of it on the frameworks' headers.
 function(build_quickly target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_compile_options(${target} PRIVATE -O1)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endfunction()
 
 # Open MPI otherwise refuses root, and more ranks than cores.
@@ -96,6 +96,10 @@ endif()
 build_quickly(unit_tests)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
+
+if(COLLBENCH_FUZZ)
+  add_subdirectory(fuzz)
+endif()
 
 add_executable(real_logs unit/real_logs_test.cpp)
 target_link_libraries(real_logs PRIVATE collbench_results GTest::gtest_main)

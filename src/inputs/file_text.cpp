@@ -54,7 +54,10 @@ std::string from_utf16(std::string bytes) {
 }  // namespace
 
 std::string read_text(const std::string& path) {
-  std::string bytes = read_bytes(path);
+  return decode_text(read_bytes(path));
+}
+
+std::string decode_text(std::string bytes) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
     bytes = from_utf16(std::move(bytes));
   }

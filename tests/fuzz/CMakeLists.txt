@@ -1,0 +1,15 @@
+# Each test makes a short, seeded run from its inputs in seeds/, which include all past findings.
+foreach(target layout_file sizes)
+  add_executable(fuzz_${target} ${target}.cpp)
+  target_link_libraries(fuzz_${target} PRIVATE collbench_app collbench_cuda)
+  target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
+  set(corpus ${CMAKE_CURRENT_BINARY_DIR}/${target})
+  file(MAKE_DIRECTORY ${corpus})
+  add_test(NAME fuzz.${target}
+           COMMAND fuzz_${target} -seed=1 -runs=5000 -dict=${CMAKE_CURRENT_SOURCE_DIR}/words.dict
+                   ${corpus} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${target})
+endforeach()
+
+foreach(module workload inputs)
+  target_compile_options(collbench_${module} PRIVATE -O1 -fsanitize=fuzzer-no-link)
+endforeach()

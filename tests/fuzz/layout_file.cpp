@@ -1,0 +1,17 @@
+// The bytes of a file for --layout.
+
+#include "collbench/inputs/layout_file.hpp"
+
+#include "collbench/inputs/file_text.hpp"
+#include "oracle.hpp"
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  using namespace collbench;
+  fuzz::run_or_refuse([&] {
+    const LayoutFile file("sizes.txt", decode_text({data, size}));
+    std::ranges::for_each(file.warnings(), fuzz::require_readable);
+    std::ranges::for_each(file.layouts(), fuzz::use_layout);
+  });
+  return 0;
+}
