@@ -81,9 +81,9 @@ add_module(measure
 
 add_module(app
   SOURCES backend_choice.cpp cases.cpp collective_job.cpp command_line.cpp console.cpp dry_run.cpp
-          job.cpp link_options.cpp links_job.cpp nccl_tests_options.cpp option_rules.cpp
-          option_table.cpp option_values.cpp report.cpp request.cpp run_info.cpp screening.cpp
-          setup_doubts.cpp strategy_options.cpp
+          empty_result.cpp job.cpp link_options.cpp links_job.cpp nccl_tests_options.cpp
+          option_rules.cpp option_table.cpp option_values.cpp report.cpp request.cpp run_info.cpp
+          screening.cpp setup_doubts.cpp strategy_options.cpp
   PUBLIC collbench_inputs collbench_measure collbench_mpi collbench_nccl
   PRIVATE CLI11::CLI11)
 set_source_files_properties(app/run_info.cpp PROPERTIES COMPILE_DEFINITIONS

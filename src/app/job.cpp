@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "collbench/app/console.hpp"
+#include "collbench/app/empty_result.hpp"
 #include "collbench/app/run_info.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/world/launcher.hpp"
@@ -12,9 +13,9 @@ namespace collbench {
 namespace {
 
 // A bad command line is refused later, when the ranks can agree on who says so.
-TimeLimit time_limit_in(const Program& program, const std::vector<std::string>& command) {
+Options early_options(const Program& program, const std::vector<std::string>& command) {
   try {
-    return parse_command_line(program, command, 1).time_limit;
+    return parse_command_line(program, command, 1);
   } catch (const InputError&) {
     return {};
   }
@@ -78,6 +79,7 @@ RunInfo Job::describe(const Options& options) const {
 void Job::start_report(const Options& options, RunInfo info,
                        std::unique_ptr<const TextTable> table) {
   world_.progress().enter("the writing of results");
+  world_.watchdog().on_ending(nullptr);
   if (world_.is_root()) {
     report_.emplace(options.output, std::move(file_), std::move(info), std::move(table));
     world_.watchdog().on_ending([this](const Ending& ending) { report_->cut_short(ending); });
@@ -103,7 +105,11 @@ int Job::finish() {
 }
 
 int run_job(const Program& program, const std::vector<std::string>& command, const MakeJob& make) {
-  Watchdog watchdog(time_limit_in(program, command));
+  const Options options = early_options(program, command);
+  Watchdog watchdog(options.time_limit);
+  if (is_first_task()) {
+    watchdog.on_ending([&](const Ending& ending) { write_empty_result(options, command, ending); });
+  }
   std::optional<World> world;
   try {
     world.emplace(watchdog);

@@ -82,7 +82,9 @@ class LinksJob final : public Job {
     info.link_ends = ends_;
     start_report(options_, std::move(info), std::make_unique<LinkTable>(transfer_.id));
     for (std::size_t round = 0; round < rounds_.size(); ++round) {
-      measure(round);
+      for (Pairs pairs = rounds_[round]; !pairs.empty();) {
+        pairs = measure(pairs, round);
+      }
     }
     return finish();
   }
@@ -119,18 +121,20 @@ class LinksJob final : public Job {
     return text;
   }
 
-  void measure(std::size_t round) {
+  // Returns the pairs that are still to be measured.
+  Pairs measure(const Pairs& pairs, std::size_t round) {
     world().progress().enter("the making of a round's communicators");
-    round_.emplace(rounds_[round], ends_, world());
+    round_.emplace(pairs, ends_, world());
     round_->connect(*chosen().backend, timeline(), [this, round](const Case* spec) {
       announce(spec, 0, {round + 1, rounds_.size()});
     });
     transfer_.id.link = {fmt::format("round:{}", round + 1)};
-    std::vector<CaseResult> results = round_->measure(transfer_, options_.schedule);
+    LinkRound::Outcome outcome = round_->measure(transfer_, options_.schedule);
     world().progress().enter("the writing of results");
     if (report() != nullptr) {
-      report()->add(std::move(results));
+      report()->add(std::move(outcome.results));
     }
+    return outcome.left;
   }
 
   Options options_;

@@ -121,8 +121,6 @@ void use_nccl_tests_defaults(Options& options) {
   options.pacing = {.method = TimingMethod::nccl_tests, .across = AcrossRanks::mean};
   options.schedule.warmups = 1;
   options.schedule.repeats = kDefaultDepth;
-  // That tool has no time-out, and here all its iterations are one batch.
-  options.time_limit.spares_slow_batches = true;
 }
 
 OptionGroup nccl_tests_flags(ParsedOptions& parsed) {
@@ -182,6 +180,10 @@ void settle_as_nccl_tests(ParsedOptions& parsed) {
   if (options.pacing.depth > kMaxRepeats) {
     throw InputError(
         fmt::format("-n times -G is past the limit of {} repeats; lower one of them", kMaxRepeats));
+  }
+  // That tool has no time-out, so its scripts may spend any time in one launch.
+  if (!parsed.given.contains("--timeout")) {
+    options.time_limit.batches_in_a_launch = static_cast<int>(options.pacing.depth);
   }
 }
 

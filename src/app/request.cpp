@@ -122,6 +122,13 @@ Options read_options(const Program& program, const std::vector<std::string>& com
   Options options;
   world.refuse_together([&] { options = parse_command_line(program, command, world.size()); });
   require_same_arguments(settings_text(options), command, world);
+  const bool is_saved = world.any(world.is_root() && !options.output.file.empty());
+  world.refuse_together([&] {
+    if (!is_saved && !options.output.file.empty()) {
+      throw InputError(
+          "only rank 0 writes results, and it has no --benchmark_out; give it that too");
+    }
+  });
   read_layout_files(options, world);
   world.progress().enter("the listing of the cases");
   return options;

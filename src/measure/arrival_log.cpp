@@ -36,7 +36,8 @@ PerRank ArrivalLog::finish(const std::vector<double>& own_us) const {
   const std::vector<double> all = world.collect(own);
 
   PerRank per_rank{.batches = moments_us_.size() / 2,
-                   .clock_error_us = std::max(before_.error_us, after.error_us)};
+                   .clock_error_us = std::max(before_.error_us, after.error_us),
+                   .is_symmetric = is_symmetric_};
   Arrivals arrivals{{}, per_rank.clock_error_us, is_symmetric_, world.crowded()};
   for (std::size_t rank = 0; rank < all.size() / own.size(); ++rank) {
     const std::span theirs = std::span(all).subspan(rank * own.size(), own.size());

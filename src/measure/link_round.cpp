@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "collbench/results/statistics.hpp"
 
 namespace collbench {
@@ -52,39 +54,57 @@ Entrant LinkRound::take_turn(const Case& spec, const Schedule& schedule) {
   return entrant;
 }
 
-std::vector<CaseResult> LinkRound::measure(const Case& transfer, const Schedule& schedule) {
+CaseResult LinkRound::result_for(const Case& transfer, Pairs::value_type pair) const {
+  return {.id = link_case(transfer.id, pair.first, pair.second, ends_),
+          .number = pair.first * ends_.size() + pair.second};
+}
+
+LinkRound::Outcome LinkRound::blame(const Case& transfer, const Failure& failure) const {
+  const auto is_at_fault = [&](const Pairs::value_type& pair) {
+    return ends_[pair.first].rank == failure.rank || ends_[pair.second].rank == failure.rank;
+  };
+  const auto found = std::ranges::find_if(pairs_, is_at_fault);
+  Outcome outcome{.left = pairs_};
+  const auto failed = outcome.left.begin() + (found == pairs_.end() ? 0 : found - pairs_.begin());
+  outcome.results.push_back(result_for(transfer, *failed));
+  outcome.results.back().failure = failure;
+  outcome.left.erase(failed);
+  return outcome;
+}
+
+LinkRound::Outcome LinkRound::measure(const Case& transfer, const Schedule& schedule) {
   const World& world = group_.world();
   Entrant sent = take_turn(transfer, schedule);
+  if (sent.failure) {
+    return blame(transfer, *sent.failure);
+  }
   round_trip_ = round_trip_of(transfer);
-  const Entrant echoed = sent.failure ? Entrant{} : take_turn(round_trip_, schedule);
-  const std::optional<Failure>& failure = sent.failure ? sent.failure : echoed.failure;
+  const Entrant echoed = take_turn(round_trip_, schedule);
+  if (echoed.failure) {
+    return blame(transfer, *echoed.failure);
+  }
 
-  // Each pair's samples, then its first launch, its launch time and its latency.
+  // Each pair's samples, then its first launch, its launch time and its latency. Of the two ranks'
+  // round trips the shorter counts, since the other includes the wait for it to start.
   std::vector<double> own = std::move(sent.own_us);
   const std::size_t repeats = own.size();
-  if (!failure) {
-    own.insert(own.end(), {sent.own_first_us, median(sent.launch_us)});
-    group_.max_each(own);
-    own.push_back(group_.min(median(echoed.own_us)) / 2);
-  }
+  own.insert(own.end(), {sent.own_first_us, median(sent.launch_us)});
+  group_.max_each(own);
+  own.push_back(group_.min(median(echoed.own_us)) / 2);
   const std::vector<double> all = world.collect(own);
 
-  std::vector<CaseResult> results;
+  Outcome outcome;
   for (const auto& pair : world.is_root() ? pairs_ : Pairs()) {
-    results.push_back({.id = link_case(transfer.id, pair.first, pair.second, ends_),
-                       .number = pair.first * ends_.size() + pair.second,
-                       .failure = failure.value_or(Failure{})});
-    if (!failure) {
-      const double* const theirs =
-          &all.at(static_cast<std::size_t>(ends_[pair.first].rank) * own.size());
-      results.back().measurement = {.samples_us = {theirs, theirs + repeats},
-                                    .launch_us = theirs[repeats + 1],
-                                    .first_us = theirs[repeats],
-                                    .checked = sent.measurement.checked,
-                                    .link_latency_us = theirs[repeats + 2]};
-    }
+    const double* const theirs =
+        &all.at(static_cast<std::size_t>(ends_[pair.first].rank) * own.size());
+    outcome.results.emplace_back(result_for(transfer, pair)).measurement = {
+        .samples_us = {theirs, theirs + repeats},
+        .launch_us = theirs[repeats + 1],
+        .first_us = theirs[repeats],
+        .checked = sent.measurement.checked,
+        .link_latency_us = theirs[repeats + 2]};
   }
-  return results;
+  return outcome;
 }
 
 }  // namespace collbench

@@ -142,9 +142,11 @@ void Validator::check(std::string_view launch) const {
   }
   const std::string first = world.first_message(own).value_or("");
   const std::uint64_t ranks = world.sum(own ? 1 : 0);
-  throw CaseFailure({fmt::format("wrong data after {}: {}; in all, {} on {}", launch, first,
-                                 count_of(wrong, "wrong element"), count_of(ranks, "rank")),
-                     wrong});
+  throw CaseFailure(
+      {.reason = fmt::format("wrong data after {}: {}; in all, {} on {}", launch, first,
+                             count_of(wrong, "wrong element"), count_of(ranks, "rank")),
+       .wrong = wrong,
+       .rank = static_cast<int>(world.min(own ? world.rank() : world.size()))});
 }
 
 }  // namespace collbench

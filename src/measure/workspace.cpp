@@ -22,12 +22,13 @@ void Workspace::fit_together(Step step) {
                           share_.bytes.needed, share_.bytes.available, share_.basis);
   }
   if (const auto first = world.first_message(problem)) {
+    const auto rank = static_cast<int>(world.min(problem ? world.rank() : world.size()));
     Shortage shortage = share_.bytes;
-    world.broadcast(std::as_writable_bytes(std::span(&shortage, 1)),
-                    static_cast<int>(world.min(problem ? world.rank() : world.size())));
+    world.broadcast(std::as_writable_bytes(std::span(&shortage, 1)), rank);
     throw CaseFailure(
         {.reason = fmt::format("does not fit in memory: {}; use smaller sizes", *first),
-         .shortage = shortage});
+         .shortage = shortage,
+         .rank = rank});
   }
 }
 

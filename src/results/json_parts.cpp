@@ -197,6 +197,9 @@ Json links_of(const Run& run) {
       entry["peer"] = ends[*spot.peer].rank;
     }
   }
+  if (const auto uneven = find_unevenness(map)) {
+    links["below_fastest"] = {{"links", uneven->links}, {"ratio", uneven->ratio}};
+  }
   return links;
 }
 

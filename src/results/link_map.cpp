@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "collbench/results/metrics.hpp"
 #include "collbench/results/statistics.hpp"
@@ -18,11 +17,30 @@ struct Route {
   double best_speed;
 };
 
+// So that of two values one can be slow.
+double upper_median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+// A route is slow below this share of the usual speed, if that also costs it this much more time
+// for each unit.
+struct Strictness {
+  double share;
+  double harmless_time = 0;
+};
+
+Strictness strictness_for(const LinkMap& map) {
+  // A rank that waits for a core can lose a few time slices in every repeat.
+  constexpr double kTimeSlicesNs = 1e7;
+  return map.is_noisy ? Strictness{0.5, kTimeSlicesNs / map.bytes} : Strictness{0.75};
+}
+
 // Finds what is slow by one measure, for which more is better.
 class SlowSpotSearch {
  public:
-  SlowSpotSearch(const LinkMatrix& speeds, const LinkMatrix& best, double slow_share)
-      : ends_(speeds.size()), slow_share_(slow_share) {
+  SlowSpotSearch(const LinkMatrix& speeds, const LinkMatrix& best, Strictness strictness)
+      : ends_(speeds.size()), strictness_(strictness) {
     for (std::size_t from = 0; from < ends_; ++from) {
       for (std::size_t to = 0; to < ends_; ++to) {
         if (speeds[from][to] && best[from][to]) {
@@ -33,36 +51,51 @@ class SlowSpotSearch {
     unexplained_ = routes_;
   }
 
-  // An end is held against the links that it has no part in, or it would pull the median down.
+  // An end is held against the links that it has no part in. Several slow ends pull even that
+  // median down, so one whose every link is slow beside the typical end's best is slow too.
   void find_hosts(std::size_t Route::*side, SlowSpot::Kind kind, std::vector<SlowSpot>& spots) {
-    constexpr double kShareOfItsLinks = 0.9;
+    constexpr double kMostOfItsLinks = 0.9;
+    const double typical_best = typical_best_link(side);
     for (std::size_t end = 0; end < ends_; ++end) {
-      const auto own = speeds_where([&](const Route& each) { return each.*side == end; });
+      const auto is_own = [&](const Route& each) { return each.*side == end; };
+      const auto own = speeds_where(is_own);
       const auto others =
           speeds_where([&](const Route& each) { return each.from != end && each.to != end; });
       if (own.size() < 2 || others.empty()) {
         continue;
       }
+      const auto slow_share = [&](double usual) {
+        const auto slow =
+            speeds_where([&](const Route& each) { return is_own(each) && is_slow(each, usual); });
+        return static_cast<double>(slow.size()) / static_cast<double>(own.size());
+      };
       const double usual = median(others);
-      const auto slow = std::ranges::count_if(
-          routes_, [&](const Route& each) { return each.*side == end && is_slow(each, usual); });
-      if (static_cast<double>(slow) >= kShareOfItsLinks * static_cast<double>(own.size())) {
-        spots.push_back({kind, end, std::nullopt, median(own) / usual});
+      const bool stands_out = slow_share(usual) >= kMostOfItsLinks;
+      if (stands_out || slow_share(typical_best) >= 1) {
+        spots.push_back(
+            {kind, end, std::nullopt, median(own) / (stands_out ? usual : typical_best)});
         std::erase_if(unexplained_, [&](const Route& each) {
-          return each.*side == end || (kind == SlowSpot::Kind::host_latency && each.to == end);
+          return is_own(each) || (kind == SlowSpot::Kind::host_latency && each.to == end);
         });
       }
     }
+  }
+
+  std::optional<Unevenness> unevenness() const {
+    const auto all = speeds_where([](const Route&) { return true; });
+    const double fastest = all.empty() ? 0 : std::ranges::max(all);
+    const auto slow = speeds_where([&](const Route& each) { return is_slow(each, fastest); });
+    return slow.empty() ? std::nullopt
+                        : std::optional(Unevenness{slow.size(), median(slow) / fastest});
   }
 
   void find_links(SlowSpot::Kind kind, std::vector<SlowSpot>& spots) {
     if (unexplained_.empty()) {
       return;
     }
-    // The upper of two middle values, so that of two links one can be slow.
-    std::vector<Route> sorted = unexplained_;
-    std::ranges::sort(sorted, {}, &Route::speed);
-    const double usual = sorted[sorted.size() / 2].speed;
+    std::vector<double> speeds(unexplained_.size());
+    std::ranges::transform(unexplained_, speeds.begin(), &Route::speed);
+    const double usual = upper_median(speeds);
     for (const Route& each : unexplained_) {
       if (is_slow(each, usual)) {
         spots.push_back({kind, each.from, each.to, each.speed / usual});
@@ -73,7 +106,16 @@ class SlowSpotSearch {
  private:
   // By its best repeat, so that a passing disturbance names nobody.
   bool is_slow(const Route& route, double usual) const {
-    return route.best_speed < slow_share_ * usual;
+    return route.best_speed < strictness_.share * usual &&
+           1 / route.best_speed - 1 / usual > strictness_.harmless_time;
+  }
+
+  double typical_best_link(std::size_t Route::*side) const {
+    std::vector<double> best(ends_);
+    for (const Route& each : routes_) {
+      best[each.*side] = std::max(best[each.*side], each.speed);
+    }
+    return upper_median(best);
   }
 
   template <typename Test>
@@ -88,7 +130,7 @@ class SlowSpotSearch {
   }
 
   std::size_t ends_;
-  double slow_share_;
+  Strictness strictness_;
   std::vector<Route> routes_;
   std::vector<Route> unexplained_;
 };
@@ -99,18 +141,16 @@ std::vector<SlowSpot> find_high_latencies(const LinkMatrix& latency_us) {
   // Within a host, cores that share a cache are several times closer than those that do not.
   constexpr double kHarmlessUs = 2;
   LinkMatrix speeds = latency_us;
-  LinkMatrix best = latency_us;
   for (std::size_t from = 0; from < speeds.size(); ++from) {
     for (std::size_t to = 0; to < speeds.size(); ++to) {
       const auto& there = latency_us[from][to];
       const auto& back = latency_us[to][from];
       const double least = there && back ? std::min(*there, *back) : 0;
       speeds[from][to] = least > 0 ? std::optional(1 / least) : std::nullopt;
-      best[from][to] = least > kHarmlessUs ? speeds[from][to] : HUGE_VAL;
     }
   }
   std::vector<SlowSpot> spots;
-  SlowSpotSearch search(speeds, best, kSlowShare);
+  SlowSpotSearch search(speeds, speeds, {kSlowShare, kHarmlessUs});
   search.find_hosts(&Route::from, SlowSpot::Kind::host_latency, spots);
   search.find_links(SlowSpot::Kind::link_latency, spots);
   std::erase_if(spots, [](const SlowSpot& each) { return each.peer && *each.peer < each.end; });
@@ -130,6 +170,7 @@ LinkMap link_map(const Run& run) {
     if (result.measurement) {
       const Link& link = result.id.link.value();
       const std::vector<double>& samples_us = result.measurement->samples_us;
+      map.bytes = static_cast<double>(result.id.bytes);
       map.bandwidth[link.from][link.to] = algorithm_bandwidth(result.id, median(samples_us));
       map.best_bandwidth[link.from][link.to] =
           algorithm_bandwidth(result.id, std::ranges::min(samples_us));
@@ -141,7 +182,7 @@ LinkMap link_map(const Run& run) {
 
 std::vector<SlowSpot> find_slow_spots(const LinkMap& map) {
   std::vector<SlowSpot> spots;
-  SlowSpotSearch search(map.bandwidth, map.best_bandwidth, map.is_noisy ? 0.5 : 0.75);
+  SlowSpotSearch search(map.bandwidth, map.best_bandwidth, strictness_for(map));
   search.find_hosts(&Route::from, SlowSpot::Kind::sends, spots);
   search.find_hosts(&Route::to, SlowSpot::Kind::receives, spots);
   search.find_links(SlowSpot::Kind::link, spots);
@@ -149,6 +190,10 @@ std::vector<SlowSpot> find_slow_spots(const LinkMap& map) {
     std::ranges::copy(find_high_latencies(map.latency_us), std::back_inserter(spots));
   }
   return spots;
+}
+
+std::optional<Unevenness> find_unevenness(const LinkMap& map) {
+  return SlowSpotSearch(map.bandwidth, map.best_bandwidth, strictness_for(map)).unevenness();
 }
 
 std::string slow_spot_text(const SlowSpot& spot, const std::vector<LinkEnd>& ends) {

@@ -94,7 +94,8 @@ std::string LinkTable::footer(const Run& run) const {
 std::vector<std::string> LinkTable::findings(const Run& run) const {
   constexpr std::size_t kMostShown = 20;
   const std::vector<LinkEnd>& ends = run.info.link_ends;
-  const std::vector<SlowSpot> spots = find_slow_spots(link_map(run));
+  const LinkMap map = link_map(run);
+  const std::vector<SlowSpot> spots = find_slow_spots(map);
   std::vector<std::string> lines;
   for (const SlowSpot& spot : std::span(spots).first(std::min(spots.size(), kMostShown))) {
     lines.push_back(slow_spot_text(spot, ends));
@@ -107,8 +108,14 @@ std::vector<std::string> LinkTable::findings(const Run& run) const {
       run.results, [](const CaseResult& result) { return result.measurement.has_value(); }));
   if (const std::size_t links = ends.size() * (ends.size() - 1); measured < links) {
     lines.push_back(fmt::format("{} of the {} links were not measured", links - measured, links));
+  } else if (const auto uneven = find_unevenness(map); uneven && spots.empty()) {
+    lines.push_back(fmt::format(
+        "uneven: {} of the {} links run at about {:.0f}% of the fastest, with no one host to blame",
+        uneven->links, links, 100 * uneven->ratio));
   } else if (spots.empty()) {
-    lines.emplace_back("no host or link stands out from the others");
+    lines.emplace_back(map.is_noisy
+                           ? "no host or link stands out, but only a large fault would show here"
+                           : "no host or link stands out from the others");
   }
   return lines;
 }

@@ -90,8 +90,11 @@ std::string straggler_verdict(const PerRank& per_rank, const RunInfo& info) {
                     100 * each.share, per_rank.batches));
   }
   return findings.empty()
-             ? fmt::format("no straggler: no rank was clearly and steadily late in {} batches",
-                           per_rank.batches)
+             ? fmt::format("no straggler: no rank was clearly and steadily late in {} batches{}",
+                           per_rank.batches,
+                           per_rank.is_symmetric ? ""
+                                                 : " (a root, or a rank with uneven shards, is "
+                                                   "judged only by when it starts)")
              : fmt::format("straggler: {}", fmt::join(findings, "; "));
 }
 

@@ -42,6 +42,11 @@ const LauncherVariables* find_launcher() {
   return found == kLaunchers.end() ? nullptr : found;
 }
 
+std::uint64_t task_number() {
+  const LauncherVariables* const launcher = find_launcher();
+  return number_in(launcher == nullptr ? "PMIX_RANK" : launcher->task).value_or(0);
+}
+
 bool is_launcher(std::string_view program) {
   return program.starts_with("mpirun") || program.starts_with("mpiexec") || program == "orterun" ||
          program == "prterun";
@@ -70,17 +75,13 @@ std::optional<std::string> launcher_mismatch(int mpi_ranks) {
 }
 
 bool is_first_task() {
-  const LauncherVariables* const launcher = find_launcher();
-  return launcher == nullptr || number_in(launcher->task).value_or(0) == 0;
+  return task_number() == 0;
 }
 
 std::string task_name() {
-  const LauncherVariables* const launcher = find_launcher();
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), HOST_NAME_MAX);
-  return fmt::format("rank {} ({})",
-                     number_in(launcher == nullptr ? "PMIX_RANK" : launcher->task).value_or(0),
-                     host.data());
+  return fmt::format("rank {} ({})", task_number(), host.data());
 }
 
 std::optional<int> hydra_connection() {

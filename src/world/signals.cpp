@@ -37,4 +37,11 @@ std::optional<int> Interruptions::take() const {
              : std::nullopt;
 }
 
+void survive_broken_pipes() {
+  sigset_t broken_pipe;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
+}
+
 }  // namespace collbench

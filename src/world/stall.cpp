@@ -31,6 +31,12 @@ const Answer& rearmost(const RollCall& answers) {
       ->value();
 }
 
+std::vector<int> ranks_level_with(const Answer& one, const RollCall& answers) {
+  return ranks_where(answers, [&](const auto& each) {
+    return each && each->position.steps == one.position.steps;
+  });
+}
+
 std::string place_of(const Answer& answer) {
   constexpr std::array kPoints{"", ", at the barrier", ", launching the batch",
                                ", waiting for the batch"};
@@ -87,18 +93,17 @@ std::string explain_stall(const RollCall& answers, std::span<const std::string> 
       !silent.empty()) {
     return fmt::format("{}: {}", place, blame_silence(silent, answers, hosts));
   }
-  const auto is_last = [&](const auto& each) {
-    return each->position.steps == last.position.steps;
-  };
-  const auto blocked = ranks_where(
-      answers, [&](const auto& each) { return is_last(each) && !each->position.uses_cpu; });
-  if (!blocked.empty() && blocked.size() < answers.size()) {
+  const std::vector<int> behind = ranks_level_with(last, answers);
+  std::vector<int> blocked = behind;
+  std::erase_if(blocked, [&](int rank) {
+    return answers[static_cast<std::size_t>(rank)]->position.uses_cpu;
+  });
+  if (!blocked.empty()) {
     return fmt::format(
         "{}: {} fell behind, blocked and using no CPU; look there for a stuck driver, file system "
         "or pipe",
         place, name_ranks(blocked, hosts));
   }
-  const auto behind = ranks_where(answers, is_last);
   if (behind.size() < answers.size()) {
     return fmt::format(
         "{}: {} fell behind, and the other ranks are further on; check the devices and links "
@@ -111,8 +116,22 @@ std::string explain_stall(const RollCall& answers, std::span<const std::string> 
       place, name_ranks(behind, hosts), behind.size() == 1 ? "waits" : "wait");
 }
 
+std::string explain_shutdown(const RollCall& answers, std::span<const std::string> hosts) {
+  const Answer& last = rearmost(answers);
+  const std::vector<int> waiting = ranks_level_with(last, answers);
+  std::string text = fmt::format("in {}: {} {} still there", last.phase, name_ranks(waiting, hosts),
+                                 waiting.size() == 1 ? "is" : "are");
+  if (const auto silent = ranks_where(answers, [](const auto& each) { return !each; });
+      !silent.empty()) {
+    text += fmt::format(", perhaps waiting for {}, which finished, stopped or died",
+                        name_ranks(silent, hosts));
+  }
+  return text;
+}
+
 bool may_be_a_slow_batch(const RollCall& answers) {
-  return std::ranges::all_of(answers, [](const auto& each) { return each.has_value(); }) &&
+  return std::ranges::all_of(answers,
+                             [](const auto& each) { return each && each->position.uses_cpu; }) &&
          rearmost(answers).position.point >= Point::launch;
 }
 

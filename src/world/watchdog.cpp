@@ -58,6 +58,7 @@ class Watchdog::Thread {
   std::string who() const { return channel_ ? name_ranks({&rank_, 1}, hosts_) : task_name(); }
 
   void watch(const std::stop_token& stop) {
+    survive_broken_pipes();
     const std::lock_guard lock(mutex_);
     while (!stop.stop_requested()) {
       listen();
@@ -147,39 +148,32 @@ class Watchdog::Thread {
       return;
     }
     if (outcome_) {
-      warn_of_shutdown();
+      last_words("warning", fmt::format("the results are not affected, but the shut-down made no "
+                                        "progress for {} s {}",
+                                        limit_.quiet.count(), explain_shutdown(answers_, hosts_)));
       leave(*outcome_);
     }
     const std::string reason = fmt::format("the job made no progress for {} s {}",
                                            limit_.quiet.count(), explain_stall(answers_, hosts_));
-    if (!limit_.spares_slow_batches || !may_be_a_slow_batch(answers_)) {
+    if (Seconds(pulse_.quiet_seconds()) >= limit_.quiet * limit_.batches_in_a_launch ||
+        !may_be_a_slow_batch(answers_)) {
       speak({kExitFailed, "timed out: " + reason});
     }
     last_words("warning", in_case(reason + "; still waiting, since --timeout was not given"));
     next_roll_call_ = now() + limit_.quiet;
   }
 
-  // The ranks that do not answer have most likely finished.
-  void warn_of_shutdown() const {
-    std::vector<int> left;
-    for (int rank = 0; rank < ranks(); ++rank) {
-      if (answers_[static_cast<std::size_t>(rank)]) {
-        left.push_back(rank);
-      }
-    }
-    last_words("warning",
-               fmt::format("{} made no progress for {} s in {}, so the job ends without "
-                           "it; the results are not affected",
-                           name_ranks(left, hosts_), limit_.quiet.count(), pulse_.answer().phase));
-  }
-
   // The ranks do not know each other yet, so each speaks for itself.
   [[noreturn]] void end_alone() const {
-    last_words("error",
-               fmt::format("timed out: {} made no progress for {} s in {}; suspect a rank that "
-                           "prints no such line, or the network between the hosts, or raise "
-                           "--timeout",
-                           who(), limit_.quiet.count(), pulse_.answer().phase));
+    const std::string reason = fmt::format(
+        "timed out: {} made no progress for {} s in {}; suspect a rank that prints no such line, "
+        "or the network between the hosts, or raise --timeout",
+        who(), limit_.quiet.count(), pulse_.answer().phase);
+    last_words("error", reason);
+    end_job_within(kSavingTime, kExitFailed);
+    if (save_) {
+      save_({kExitFailed, reason});
+    }
     std::this_thread::sleep_for(Seconds(1));
     end_job(kExitFailed);
   }

@@ -1,5 +1,6 @@
 """Jobs that hang, die or are interrupted: what they say, their status, and what they keep."""
 
+import os
 import re
 import signal
 import subprocess
@@ -24,6 +25,11 @@ def assert_kept(outcome, statuses):
     assert [row["name"].split("/")[1] for row in outcome.rows] == ["done"]
     assert [case["status"] for case in outcome.cases] == statuses
     assert not outcome.file["collbench"]["complete"]
+
+
+def assert_empty(outcome, error):
+    assert outcome.rows == outcome.cases == [] and not outcome.file["collbench"]["complete"]
+    assert outcome.file["collbench"]["ended_by"] == error
 
 
 def assert_timed_out(outcome, pattern):
@@ -70,13 +76,13 @@ def test_a_rank_that_never_starts_mpi(bench, tmp_path):
     outcome = bench(*TWO_CASES, env=fault(1, "stop", "init"), status=1)
     (error,) = errors_of(outcome)
     assert re.match(r"timed out: rank 0 \(\S+\) made no progress for 1 s in MPI_Init", error)
-    assert outcome.path.read_text() == "older"
+    assert_empty(outcome, error)
 
 
 @pytest.mark.parametrize("rank", [1, "all"])
 def test_a_finalise_that_hangs_is_only_a_warning(bench, rank):
     outcome = bench(*TWO_CASES, env=fault(rank, "sleep", "finalize"))
-    assert len(re.findall(r"warning: .*rank 1 \(.* for 1 s in MPI_Finalize", outcome.err)) == 1
+    assert len(re.findall(r"warning: .* for 1 s in MPI_Finalize: .*rank 1 \(", outcome.err)) == 1
     assert errors_of(outcome) == [] and outcome.out.split()[-1] == "ok"
     assert len(outcome.rows) == 2 and outcome.file["collbench"]["complete"]
 
@@ -105,7 +111,12 @@ def test_a_hung_nccl_init(bench, tmp_path):
     outcome = bench(*TWO_CASES, simulated=True, env={"DOUBLE_FAULT": "hang-init:1:1"}, status=1)
     (error,) = errors_of(outcome)
     assert re.search(r"\(ncclCommInitRank\): rank 1 \(\S+\) fell behind", error)
-    assert outcome.path.read_text() == "older"
+    assert_empty(outcome, error)
+
+
+def obey_ctrl_c():
+    """A shell's background job, which the tests may be, ignores it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 @pytest.fixture
@@ -123,7 +134,7 @@ def stuck_job(tmp_path):
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=obey_ctrl_c,
         )
         jobs.append(job)
         while rows > 0:
@@ -151,6 +162,23 @@ def test_an_interrupted_job_keeps_its_finished_cases(stuck_job, tmp_path, number
     assert job.returncode != 0 and not file["collbench"]["complete"]
     assert [case["status"] for case in file["collbench"]["cases"]] == ["ok"]
     assert [path.name for path in tmp_path.iterdir()] == ["run.json"]
+
+
+def test_ctrl_c_that_also_ends_the_reader_of_the_output(tmp_path):
+    settings = {key: str(value) for key, value in fault("all", "sleep").items()}
+    with subprocess.Popen(
+        [program(), "--backend=mpi", *TWO_CASES[:-2], "--benchmark_out=run.json"],
+        cwd=tmp_path,
+        env=os.environ | settings,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        preexec_fn=obey_ctrl_c,
+    ) as job:
+        assert any(line.endswith(b" ok\n") for line in job.stdout)
+        job.stdout.close()
+        job.send_signal(signal.SIGINT)
+    assert job.returncode == 130
+    assert "SIGINT" in strict_json((tmp_path / "run.json").read_text())["collbench"]["ended_by"]
 
 
 def test_every_row_that_was_printed_is_in_the_file(stuck_job, tmp_path):

@@ -162,6 +162,12 @@ def test_different_programs_are_refused(run, other):
     assert_refused_once(outcome, f"programs: bench_{other} against bench_allgather")
 
 
+def test_a_result_file_that_only_another_rank_asks_for_is_refused(run):
+    rank = ["-np", "1", program()]
+    outcome = run([LAUNCHER, *rank, ":", *rank, "--benchmark_out=run.json"])
+    assert outcome.status == 2 and "only rank 0 writes results" in outcome.err
+
+
 def test_builds_of_other_sources_are_refused(bench, run, tmp_path):
     sources = bench("--sizes=1").file["context"]["collbench_sources"]
     (tmp_path / "run.json").write_text("older")

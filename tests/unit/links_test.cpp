@@ -82,6 +82,33 @@ TEST(SlowSpots, HostsShowEvenWhenMostLinksAreTheirs) {
                                    "slow: host-4 sends at 25% of the median"));
 }
 
+TEST(SlowSpots, HalfTheHostsSlowInBothDirections) {
+  const auto bandwidth = [](auto from, auto to) { return from > 2 || to > 2 ? 10 : 40; };
+  EXPECT_THAT(verdict_on(map_of(4, bandwidth)),
+              testing::ElementsAre("slow: host-3 sends at 25% of the median",
+                                   "slow: host-4 sends at 25% of the median",
+                                   "slow: host-3 receives at 25% of the median",
+                                   "slow: host-4 receives at 25% of the median"));
+}
+
+TEST(SlowSpots, RacksWithSlowUplinksAreUnevenAndNoHostsFault) {
+  const LinkMap map =
+      map_of(32, [](auto from, auto to) { return (from - 1) / 2 == (to - 1) / 2 ? 40 : 10; });
+  EXPECT_THAT(verdict_on(map), testing::IsEmpty());
+  EXPECT_EQ(find_unevenness(map).value().links, 32 * 30);
+  EXPECT_EQ(find_unevenness(map).value().ratio, 0.25);
+  EXPECT_FALSE(find_unevenness(map_of(4, equal_links)));
+}
+
+TEST(SlowSpots, WhereRanksWaitForCoresALinkMustLoseMoreThanThat) {
+  LinkMap map = map_of(4, [](auto from, auto) { return from == 4 ? 10 : 40; });
+  map.is_noisy = true;
+  map.bytes = 1e6;
+  EXPECT_THAT(verdict_on(map), testing::IsEmpty());
+  map.bytes = 1e9;
+  EXPECT_THAT(verdict_on(map), testing::SizeIs(1));
+}
+
 TEST(SlowSpots, ALinkIsNotBlamedOnItsHosts) {
   const auto bandwidth = [](auto from, auto to) {
     return from == 5 || (from == 1 && to == 3) ? 10 : 40;

@@ -44,6 +44,12 @@ TEST(Stall, ABatchMayBeSlowOnlyWhileEveryRankIsAliveAndHasReachedIt) {
   EXPECT_TRUE(may_be_a_slow_batch({polling_at(9, Point::none), polling_at(8)}));
   EXPECT_FALSE(may_be_a_slow_batch({polling_at(7, Point::none), polling_at(8)}));
   EXPECT_FALSE(may_be_a_slow_batch({polling_at(8), {}}));
+  EXPECT_FALSE(may_be_a_slow_batch({Answer{{.point = Point::wait, .uses_cpu = false}}}));
+}
+
+TEST(Stall, AtShutDownASilentRankMayHaveFinished) {
+  EXPECT_THAT(explain_shutdown({polling_at(9), {}}, hosts_for(2)),
+              testing::HasSubstr("rank 0 (host-1) is still there, perhaps waiting for rank 1"));
 }
 
 TEST(Stall, ALongListKeepsItsHosts) {

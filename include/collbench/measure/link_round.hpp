@@ -28,11 +28,17 @@ class LinkRound {
 
   void connect(const Backend& model, const Timeline& timeline, Runner::Observer observer);
 
-  // On rank 0, a result for each pair.
-  std::vector<CaseResult> measure(const Case& transfer, const Schedule& schedule);
+  struct Outcome {
+    std::vector<CaseResult> results;  // On rank 0.
+    Pairs left;  // A pair that fails stops the round, and these are then still to be measured.
+  };
+
+  Outcome measure(const Case& transfer, const Schedule& schedule);
 
  private:
   Entrant take_turn(const Case& spec, const Schedule& schedule);
+  CaseResult result_for(const Case& transfer, Pairs::value_type pair) const;
+  Outcome blame(const Case& transfer, const Failure& failure) const;
 
   Pairs pairs_;
   std::span<const LinkEnd> ends_;

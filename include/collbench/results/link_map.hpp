@@ -20,6 +20,7 @@ struct LinkMap {
   LinkMatrix best_bandwidth;  // From the fastest.
   LinkMatrix latency_us;
   bool is_noisy = false;  // Ranks waited for cores or for a GPU.
+  double bytes = 1;       // Of a transfer.
 };
 
 LinkMap link_map(const Run& run);
@@ -35,6 +36,15 @@ struct SlowSpot {
 
 // Hosts first. A link is named only if no slow host accounts for it.
 std::vector<SlowSpot> find_slow_spots(const LinkMap& map);
+
+// Links that are slow beside the fastest. If they are the majority, as between racks, no host or
+// link stands out from the median.
+struct Unevenness {
+  std::size_t links = 0;
+  double ratio = 0;
+};
+
+std::optional<Unevenness> find_unevenness(const LinkMap& map);
 
 // Such as "slow: host-4 sends at 25% of the median".
 std::string slow_spot_text(const SlowSpot& spot, const std::vector<LinkEnd>& ends);

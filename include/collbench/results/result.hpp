@@ -33,6 +33,7 @@ struct PerRank {
   std::vector<Straggler> stragglers;
   std::size_t batches = 0;
   double clock_error_us = 0;
+  bool is_symmetric = true;  // All ranks have the same work.
 };
 
 struct Measurement {
@@ -75,6 +76,7 @@ struct Failure {
   std::string reason;
   std::uint64_t wrong = 0;  // Elements, over all ranks.
   std::optional<Shortage> shortage;
+  int rank = 0;  // The one that the reason names.
 };
 
 // A failed case has no measurement: its times would be those of a collective that did not work.

@@ -20,4 +20,7 @@ class Interruptions {
   Descriptor descriptor_;
 };
 
+// For the calling thread. Ctrl-C also ends a `tee` that the job writes to.
+void survive_broken_pipes();
+
 }  // namespace collbench

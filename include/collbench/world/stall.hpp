@@ -32,7 +32,10 @@ std::string name_ranks(std::span<const int> ranks, std::span<const std::string> 
 // The phase, the ranks that hold the job up, and what to try. At least one rank has answered.
 std::string explain_stall(const RollCall& answers, std::span<const std::string> hosts);
 
-// Whether all ranks answer, and the last is inside a batch, which may only be slow.
+// The same after the run, when a rank that does not answer may simply have finished.
+std::string explain_shutdown(const RollCall& answers, std::span<const std::string> hosts);
+
+// Whether all ranks answer and are busy, and the last is inside a batch, which may only be slow.
 bool may_be_a_slow_batch(const RollCall& answers);
 
 }  // namespace collbench

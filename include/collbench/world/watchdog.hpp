@@ -12,8 +12,10 @@
 namespace collbench {
 
 struct TimeLimit {
-  std::chrono::seconds quiet{300};   // The longest time in which no rank progresses. Zero is none.
-  bool spares_slow_batches = false;  // A batch in which all ranks are alive only gets a warning.
+  // The longest time in which no rank progresses. Zero is none.
+  std::chrono::seconds quiet{300};
+  // A launch in which all ranks are alive gets that long for each of this many batches.
+  int batches_in_a_launch = 1;
 };
 
 // Why a job stops before its end.

@@ -1,0 +1,31 @@
+#include "collbench/app/empty_result.hpp"
+
+#include "collbench/app/console.hpp"
+#include "collbench/app/run_info.hpp"
+#include "collbench/results/google_benchmark.hpp"
+#include "collbench/results/output_file.hpp"
+#include "collbench/results/result_json.hpp"
+
+namespace collbench {
+
+void write_empty_result(const Options& options, const std::vector<std::string>& command,
+                        const Ending& ending) {
+  const OutputOptions& output = options.output;
+  if (output.file.empty() || options.dry_run || options.list_cases) {
+    return;
+  }
+  const Run run{.info = {.version = version(),
+                         .executable = command.front(),
+                         .context = {{"command_line", shell_join(command)}},
+                         .partition = std::make_shared<const Partition>()},
+                .machine_context = machine_context_json(),
+                .ended_by = ending.reason};
+  try {
+    OutputFile(output.file)
+        .write(output.file_format == Format::json ? ResultJson().render(run) : "");
+  } catch (const std::exception& error) {
+    print_warning(std::string("the result file is not this run's: ") + error.what());
+  }
+}
+
+}  // namespace collbench
