@@ -54,7 +54,9 @@ std::vector<Straggler> find_stragglers(const Arrivals& arrivals, std::vector<Ran
       median(gaps(moments_at(arrivals, &RankArrivals::finished_us, ranks - 1), first));
 
   // Less can come of a barrier's own skew, of waiting for a core, or of a rank's place in a tree.
-  const double floor_us = (arrivals.is_crowded ? 1000 : 20) + 2 * arrivals.clock_error_us;
+  // And a rank that launches a little later also handles its peers' messages while it does.
+  const double floor_us = std::max(arrivals.is_crowded ? 1000.0 : 20.0, arrivals.launch_us) +
+                          2 * arrivals.clock_error_us;
   const double long_us = std::max(floor_us, batch_us / 2);
   const double late_us =
       arrivals.is_symmetric && !arrivals.is_crowded ? std::max(floor_us, batch_us / 5) : long_us;
@@ -92,9 +94,9 @@ std::string straggler_verdict(const PerRank& per_rank, const RunInfo& info) {
   return findings.empty()
              ? fmt::format("no straggler: no rank was clearly and steadily late in {} batches{}",
                            per_rank.batches,
-                           per_rank.is_symmetric ? ""
-                                                 : " (a root, or a rank with uneven shards, is "
-                                                   "judged only by when it starts)")
+                           per_rank.is_symmetric
+                               ? ""
+                               : " (their work differs, so a slow launch can go unseen)")
              : fmt::format("straggler: {}", fmt::join(findings, "; "));
 }
 

@@ -45,9 +45,12 @@ TEST(Stragglers, ALateRankOrAWholeLateHost) {
   EXPECT_THAT(named_in(arrivals_with({0, 400, 400, 400})), testing::IsEmpty());
 }
 
-TEST(Stragglers, ADelayMustMatterBesideTheBatchAndTheClocksError) {
+TEST(Stragglers, ADelayMustMatterBesideTheBatchTheLaunchAndTheClocksError) {
   EXPECT_THAT(named_in(arrivals_with({0, 100})), testing::IsEmpty());
   Arrivals arrivals = arrivals_with({0, 400});
+  arrivals.launch_us = 500;
+  EXPECT_THAT(named_in(arrivals), testing::IsEmpty());
+  arrivals.launch_us = 0;
   arrivals.clock_error_us = 250;
   EXPECT_THAT(named_in(arrivals), testing::IsEmpty());
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <vector>
 
 #include "collbench/plan/backend.hpp"
@@ -22,11 +21,17 @@ class ArrivalLog {
   PerRank finish(const std::vector<double>& own_us) const;
 
  private:
+  struct Batch {
+    double started_us;
+    double launch_us;
+    double finished_us;
+  };
+
   const Group& group_;
   bool is_symmetric_ = true;
-  bool launches_more_ = false;
+  bool has_other_work_ = false;
   ClockOffset before_;
-  std::vector<double> moments_us_;  // The arrival and the finish of each batch.
+  std::vector<Batch> batches_;
 };
 
 }  // namespace collbench

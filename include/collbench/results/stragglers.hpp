@@ -23,6 +23,7 @@ struct Arrivals {
   double clock_error_us = 0;
   bool is_symmetric = true;  // All ranks have the same work.
   bool is_crowded = false;
+  double launch_us = 0;  // What the quickest rank takes to hand its calls over.
 };
 
 // Gives each of `times`, which has the same ranks, its lateness, and returns the clear stragglers.
