@@ -1,4 +1,4 @@
-# Each test makes a short, seeded run from its inputs in seeds/, which include all past findings.
+# Each test makes a short, seeded run from its inputs in seeds/.
 foreach(target layout_file sizes)
   add_executable(fuzz_${target} ${target}.cpp)
   target_link_libraries(fuzz_${target} PRIVATE collbench_app collbench_cuda)
