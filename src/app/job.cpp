@@ -23,13 +23,16 @@ Options early_options(const Program& program, const std::vector<std::string>& co
 
 bool has_the_right_launcher(const World& world) {
   const auto mismatch = world.first_message(launcher_mismatch(world.size()));
-  if (mismatch && is_first_task() && world.is_root()) {
-    print_error(*mismatch);
-  } else if (mismatch) {
-    // Or the launcher might end the first task before it has said why.
-    std::this_thread::sleep_for(std::chrono::seconds(1));
+  if (!mismatch) {
+    return true;
   }
-  return !mismatch;
+  world.watchdog().wind_down(kExitBadInput);
+  if (is_first_task() && world.is_root()) {
+    print_error(*mismatch);
+  }
+  // The launcher ends all tasks when one exits, so the others need time to get this far.
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+  return false;
 }
 
 int status_of(Job& job, const World& world) {

@@ -57,7 +57,8 @@ void end_job(int status) {
   if (!hydra || !write_unless_full(*hydra, fmt::format("cmd=abort exitcode={}\n", status))) {
     detach([status] { abort_mpi_if_running(status); });
   }
-  exit_after(std::chrono::seconds(2), status);
+  std::this_thread::sleep_for(std::chrono::seconds(2));
+  std::_Exit(status);
 }
 
 void end_job_within(std::chrono::duration<double> time, int status) {
@@ -65,11 +66,6 @@ void end_job_within(std::chrono::duration<double> time, int status) {
     std::this_thread::sleep_for(time);
     end_job(status);
   });
-}
-
-void exit_after(std::chrono::duration<double> time, int status) {
-  std::this_thread::sleep_for(time);
-  std::_Exit(status);
 }
 
 }  // namespace collbench

@@ -63,7 +63,7 @@ class Watchdog::Thread {
     while (!stop.stop_requested()) {
       listen();
       if (pending_) {
-        end(*pending_);
+        outcome_ ? leave(*outcome_) : end(*pending_);
       }
       const Seconds quiet(pulse_.quiet_seconds());
       if (limit_.quiet.count() > 0 && quiet >= limit_.quiet + turn() && now() >= next_roll_call_) {
@@ -115,7 +115,9 @@ class Watchdog::Thread {
       taken_over_ = true;
       next_roll_call_ = now() + 2 * kSavingTime;
     } else if (fields.kind == Kind::exit) {
-      exit_after(Seconds(1), fields.status);
+      // The launcher gets the first chance.
+      std::this_thread::sleep_for(Seconds(1));
+      end_job(fields.status);
     }
   }
 

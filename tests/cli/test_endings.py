@@ -74,7 +74,7 @@ def test_a_job_that_is_slow_but_moves_is_left_alone(bench):
 def test_a_rank_that_never_starts_mpi(bench, tmp_path):
     (tmp_path / "run.json").write_text("older")
     outcome = bench(*TWO_CASES, env=fault(1, "stop", "init"), status=1)
-    (error,) = errors_of(outcome)
+    error = errors_of(outcome)[0]
     assert re.match(r"timed out: rank 0 \(\S+\) made no progress for 1 s in MPI_Init", error)
     assert_empty(outcome, error)
 

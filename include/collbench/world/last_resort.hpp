@@ -16,7 +16,4 @@ void last_words(std::string_view kind, std::string_view message);
 // Does that from another thread, should the caller get stuck on the way.
 void end_job_within(std::chrono::duration<double> time, int status);
 
-// Only this rank, after the launcher has had its chance.
-[[noreturn]] void exit_after(std::chrono::duration<double> time, int status);
-
 }  // namespace collbench

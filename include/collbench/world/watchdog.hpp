@@ -44,7 +44,7 @@ class Watchdog {
   void set_case(std::string name);
   // Runs on the watchdog's thread, before the job is ended.
   void on_ending(std::function<void(const Ending&)> save);
-  // The outcome is settled and saved: a stall is now a warning, and ends the job with this status.
+  // The outcome is settled and saved: a stall or a signal now ends the job with this status.
   void wind_down(int status);
 
   // Ends the job with status 1. No destructor runs: a collective one would wait for ever.
