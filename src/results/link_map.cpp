@@ -45,6 +45,7 @@ class SlowSpotSearch {
       for (std::size_t to = 0; to < ends_; ++to) {
         if (speeds[from][to] && best[from][to]) {
           routes_.push_back({from, to, *speeds[from][to], *best[from][to]});
+          fastest_ = std::max(fastest_, routes_.back().speed);
         }
       }
     }
@@ -59,17 +60,18 @@ class SlowSpotSearch {
     for (std::size_t end = 0; end < ends_; ++end) {
       const auto is_own = [&](const Route& each) { return each.*side == end; };
       const auto own = speeds_where(is_own);
-      const auto others =
-          speeds_where([&](const Route& each) { return each.from != end && each.to != end; });
-      if (own.size() < 2 || others.empty()) {
-        continue;
-      }
       const auto slow_share = [&](double usual) {
         const auto slow =
             speeds_where([&](const Route& each) { return is_own(each) && is_slow(each, usual); });
         return static_cast<double>(slow.size()) / static_cast<double>(own.size());
       };
-      const double usual = median(others);
+      // The last test saves a median over all links for each healthy end.
+      if (own.size() < 2 || slow_share(fastest_) < kMostOfItsLinks) {
+        continue;
+      }
+      const auto others =
+          speeds_where([&](const Route& each) { return each.from != end && each.to != end; });
+      const double usual = others.empty() ? 0 : median(others);
       const bool stands_out = slow_share(usual) >= kMostOfItsLinks;
       if (stands_out || slow_share(typical_best) >= 1) {
         spots.push_back(
@@ -82,11 +84,9 @@ class SlowSpotSearch {
   }
 
   std::optional<Unevenness> unevenness() const {
-    const auto all = speeds_where([](const Route&) { return true; });
-    const double fastest = all.empty() ? 0 : std::ranges::max(all);
-    const auto slow = speeds_where([&](const Route& each) { return is_slow(each, fastest); });
+    const auto slow = speeds_where([&](const Route& each) { return is_slow(each, fastest_); });
     return slow.empty() ? std::nullopt
-                        : std::optional(Unevenness{slow.size(), median(slow) / fastest});
+                        : std::optional(Unevenness{slow.size(), median(slow) / fastest_});
   }
 
   void find_links(SlowSpot::Kind kind, std::vector<SlowSpot>& spots) {
@@ -131,6 +131,7 @@ class SlowSpotSearch {
 
   std::size_t ends_;
   Strictness strictness_;
+  double fastest_ = 0;
   std::vector<Route> routes_;
   std::vector<Route> unexplained_;
 };

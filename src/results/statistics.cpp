@@ -46,8 +46,10 @@ Summary summarize(std::vector<double> samples) {
 }
 
 double median(std::vector<double> samples) {
-  std::ranges::sort(samples);
-  return middle_of(samples);
+  const auto upper = samples.begin() + std::ssize(samples) / 2;
+  std::nth_element(samples.begin(), upper, samples.end());
+  return samples.size() % 2 == 1 ? *upper
+                                 : std::midpoint(*std::max_element(samples.begin(), upper), *upper);
 }
 
 double mean(std::span<const double> samples) {
