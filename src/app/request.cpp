@@ -17,13 +17,10 @@ namespace {
 // `shown` is what this rank would say of its `text`, in the message.
 void require_same(const std::string& text, std::string shown, std::string_view what,
                   std::string_view fix, const World& world) {
-  const std::vector<double> prints = world.gather(static_cast<double>(fingerprint(text)));
-  std::vector<int> odd;
-  for (int rank = 0; rank < world.size(); ++rank) {
-    if (prints[static_cast<std::size_t>(rank)] != prints.front()) {
-      odd.push_back(rank);
-    }
-  }
+  const std::uint32_t own = fingerprint(text);
+  std::uint32_t roots = own;
+  world.broadcast(std::as_writable_bytes(std::span(&roots, 1)), 0);
+  const std::vector<int> odd = world.ranks_with(own != roots);
   if (odd.empty()) {
     return;
   }

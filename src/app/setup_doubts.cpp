@@ -34,13 +34,7 @@ Finding too_few_cores(const World& world) {
 }
 
 Finding unbound_ranks(const World& world) {
-  std::vector<int> unbound;
-  const std::vector<double> flags = world.gather(world.cores().unbound ? 1 : 0);
-  for (int rank = 0; rank < world.size(); ++rank) {
-    if (flags[static_cast<std::size_t>(rank)] > 0) {
-      unbound.push_back(rank);
-    }
-  }
+  const std::vector<int> unbound = world.ranks_with(world.cores().unbound);
   if (unbound.empty()) {
     return std::nullopt;
   }

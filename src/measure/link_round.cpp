@@ -78,8 +78,8 @@ LinkRound::Outcome LinkRound::measure(const Case& transfer, const Schedule& sche
   if (sent.failure) {
     return blame(transfer, *sent.failure);
   }
-  round_trip_ = round_trip_of(transfer);
-  const Entrant echoed = take_turn(round_trip_, schedule);
+  const Case round_trip = round_trip_of(transfer);
+  const Entrant echoed = take_turn(round_trip, schedule);
   if (echoed.failure) {
     return blame(transfer, *echoed.failure);
   }

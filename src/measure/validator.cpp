@@ -146,7 +146,7 @@ void Validator::check(std::string_view launch) const {
       {.reason = fmt::format("wrong data after {}: {}; in all, {} on {}", launch, first,
                              count_of(wrong, "wrong element"), count_of(ranks, "rank")),
        .wrong = wrong,
-       .rank = static_cast<int>(world.min(own ? world.rank() : world.size()))});
+       .rank = world.first_rank(own.has_value())});
 }
 
 }  // namespace collbench

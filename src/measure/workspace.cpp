@@ -22,7 +22,7 @@ void Workspace::fit_together(Step step) {
                           share_.bytes.needed, share_.bytes.available, share_.basis);
   }
   if (const auto first = world.first_message(problem)) {
-    const auto rank = static_cast<int>(world.min(problem ? world.rank() : world.size()));
+    const int rank = world.first_rank(problem.has_value());
     Shortage shortage = share_.bytes;
     world.broadcast(std::as_writable_bytes(std::span(&shortage, 1)), rank);
     throw CaseFailure(

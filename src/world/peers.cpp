@@ -104,9 +104,25 @@ std::vector<std::string> Peers::gather(const std::string& text) const {
   return texts;
 }
 
-std::optional<std::string> Peers::first_message(const std::optional<std::string>& message) const {
-  int first = message ? rank() : size();
+int Peers::first_rank(bool holds) const {
+  int first = holds ? rank() : size();
   reduce(std::span(&first, 1), MPI_INT, MPI_MIN);
+  return first;
+}
+
+std::vector<int> Peers::ranks_with(bool holds) const {
+  const std::vector<double> flags = gather(holds ? 1 : 0);
+  std::vector<int> ranks;
+  for (int rank = 0; rank < size(); ++rank) {
+    if (flags[static_cast<std::size_t>(rank)] > 0) {
+      ranks.push_back(rank);
+    }
+  }
+  return ranks;
+}
+
+std::optional<std::string> Peers::first_message(const std::optional<std::string>& message) const {
+  const int first = first_rank(message.has_value());
   if (first == size()) {
     return std::nullopt;
   }

@@ -23,6 +23,10 @@ std::vector<int> ranks_where(const RollCall& answers, Test test) {
   return ranks;
 }
 
+std::vector<int> silent_in(const RollCall& answers) {
+  return ranks_where(answers, [](const auto& each) { return !each; });
+}
+
 const Answer& rearmost(const RollCall& answers) {
   return std::ranges::min_element(answers, {},
                                   [](const std::optional<Answer>& answer) {
@@ -89,8 +93,7 @@ std::string name_ranks(std::span<const int> ranks, std::span<const std::string> 
 std::string explain_stall(const RollCall& answers, std::span<const std::string> hosts) {
   const Answer& last = rearmost(answers);
   const std::string place = "in " + place_of(last);
-  if (const auto silent = ranks_where(answers, [](const auto& each) { return !each; });
-      !silent.empty()) {
+  if (const auto silent = silent_in(answers); !silent.empty()) {
     return fmt::format("{}: {}", place, blame_silence(silent, answers, hosts));
   }
   const std::vector<int> behind = ranks_level_with(last, answers);
@@ -121,8 +124,7 @@ std::string explain_shutdown(const RollCall& answers, std::span<const std::strin
   const std::vector<int> waiting = ranks_level_with(last, answers);
   std::string text = fmt::format("in {}: {} {} still there", last.phase, name_ranks(waiting, hosts),
                                  waiting.size() == 1 ? "is" : "are");
-  if (const auto silent = ranks_where(answers, [](const auto& each) { return !each; });
-      !silent.empty()) {
+  if (const auto silent = silent_in(answers); !silent.empty()) {
     text += fmt::format(", perhaps waiting for {}, which finished, stopped or died",
                         name_ranks(silent, hosts));
   }

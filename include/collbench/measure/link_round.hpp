@@ -45,7 +45,6 @@ class LinkRound {
   Group group_;
   std::unique_ptr<Backend> backend_;
   std::optional<Runner> runner_;
-  Case round_trip_;
 };
 
 }  // namespace collbench

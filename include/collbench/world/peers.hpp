@@ -50,6 +50,10 @@ class Peers {
     }
     return all;
   }
+  // The lowest rank for which it holds, or the number of ranks.
+  int first_rank(bool holds) const;
+  // The ranks for which it holds.
+  std::vector<int> ranks_with(bool holds) const;
   // The message of the lowest rank that has one.
   std::optional<std::string> first_message(const std::optional<std::string>& message) const;
 
