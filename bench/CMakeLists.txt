@@ -2,6 +2,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_programs(bench_ collbench_cuda)
 
+add_executable(collbench collbench.cpp)
+target_link_libraries(collbench PRIVATE collbench_offline)
+
 # Objects, so that the tests can link them with the double.
 add_library(kernel_rows OBJECT
   kernels/collective_rows.cpp kernels/host_loop_rows.cpp kernels/main.cpp kernels/packing.cpp

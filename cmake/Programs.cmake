@@ -1,5 +1,5 @@
-# Adds a program for each collective of the descriptor table, and one for links, on the CUDA runtime
-# or its double.
+# Adds a program for each collective of the descriptor table, and those for links and steps, on the
+# CUDA runtime or its double.
 function(add_programs prefix platform)
   set(table ${PROJECT_SOURCE_DIR}/src/workload/collective.cpp)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
@@ -10,6 +10,8 @@ function(add_programs prefix platform)
     target_compile_definitions(${prefix}${collective} PRIVATE COLLBENCH_COLLECTIVE=${collective})
     target_link_libraries(${prefix}${collective} PRIVATE collbench_app ${platform})
   endforeach()
-  add_executable(${prefix}links ${PROJECT_SOURCE_DIR}/bench/links.cpp)
-  target_link_libraries(${prefix}links PRIVATE collbench_app ${platform})
+  foreach(program links step)
+    add_executable(${prefix}${program} ${PROJECT_SOURCE_DIR}/bench/${program}.cpp)
+    target_link_libraries(${prefix}${program} PRIVATE collbench_app ${platform})
+  endforeach()
 endfunction()

@@ -9,13 +9,30 @@ endfunction()
 
 add_module(workload
   SOURCES collective.cpp dtype.cpp layout.cpp pairing.cpp partition.cpp pattern.cpp reduction.cpp
-          sizes.cpp sweep.cpp text.cpp workload.cpp)
+          sizes.cpp sweep.cpp text.cpp training_step.cpp workload.cpp)
 
 add_module(inputs
-  SOURCES file_text.cpp json_layouts.cpp json_tree.cpp layout_file.cpp rows.cpp size_field.cpp
-          text_layouts.cpp
+  SOURCES file_kinds.cpp file_text.cpp json_layouts.cpp json_scan.cpp json_tree.cpp layout_file.cpp
+          rows.cpp size_field.cpp text_layouts.cpp
   PUBLIC collbench_workload
   PRIVATE nlohmann_json::nlohmann_json)
+
+add_module(models
+  SOURCES config.cpp framework_steps.cpp model.cpp model_json.cpp model_source.cpp presets.cpp
+          safetensors.cpp sharding.cpp tensor_table.cpp transformers.cpp
+  PUBLIC collbench_inputs)
+
+add_module(traces
+  SOURCES calls.cpp flight_recorder.cpp nccl_log.cpp profiler.cpp profiler_event.cpp replay.cpp
+          trace.cpp trace_stream.cpp
+  PUBLIC collbench_inputs
+  PRIVATE ZLIB::ZLIB)
+
+add_module(cli
+  SOURCES console.cpp model_options.cpp option_parser.cpp values.cpp
+  PUBLIC collbench_models collbench_traces
+  PRIVATE CLI11::CLI11)
+target_compile_definitions(collbench_cli PRIVATE COLLBENCH_VERSION="${PROJECT_VERSION}")
 
 if(COLLBENCH_NVTX_INCLUDE_DIR)
   add_module(timeline SOURCES nvtx_timeline.cpp PRIVATE ${CMAKE_DL_LIBS})
@@ -25,15 +42,20 @@ else()
 endif()
 
 add_module(plan
-  SOURCES placer.cpp plan.cpp plan_text.cpp search_space.cpp storage.cpp units.cpp
+  SOURCES placer.cpp plan.cpp plan_text.cpp search_space.cpp step_plan.cpp storage.cpp units.cpp
   PUBLIC collbench_workload collbench_timeline)
 
 add_module(results
-  SOURCES case_id.cpp doubts.cpp google_benchmark.cpp json_parts.cpp link_map.cpp link_table.cpp
-          metrics.cpp nccl_tests_table.cpp output_file.cpp ranking.cpp ranking_text.cpp
-          result_json.cpp rows.cpp statistics.cpp stragglers.cpp table.cpp
+  SOURCES case_id.cpp columns.cpp doubts.cpp google_benchmark.cpp json_parts.cpp link_map.cpp
+          link_table.cpp metrics.cpp model_totals.cpp nccl_tests_table.cpp output_file.cpp
+          overlap.cpp ranking.cpp ranking_text.cpp result_json.cpp rows.cpp statistics.cpp
+          step_breakdown.cpp stragglers.cpp table.cpp
   PUBLIC collbench_workload
   PRIVATE benchmark::benchmark nlohmann_json::nlohmann_json)
+
+add_module(offline
+  SOURCES layout_command.cpp main.cpp model_request.cpp ops_command.cpp
+  PUBLIC collbench_cli collbench_results)
 
 add_module(world
   SOURCES cgroup.cpp common_clock.cpp communicator.cpp cores.cpp group.cpp last_resort.cpp
@@ -43,7 +65,7 @@ add_module(world
 
 add_module(mpi
   SOURCES backend.cpp calls.cpp executable.cpp half_portable.cpp half_x86.cpp host_arithmetic.cpp
-          host_conversion.cpp host_copy.cpp host_data.cpp host_memory.cpp lane.cpp
+          host_conversion.cpp host_copy.cpp host_data.cpp host_memory.cpp host_script.cpp lane.cpp
           mpich_workaround.cpp steady_state.cpp types.cpp
   PUBLIC collbench_plan collbench_world)
 
@@ -51,8 +73,9 @@ add_module(mpi
 # collbench_cuda, or the test double.
 if(COLLBENCH_HAS_NCCL)
   add_module(nccl
-    SOURCES arena.cpp backend.cpp calls.cpp cuda_handles.cpp device_copies.cpp device_data.cpp
-            executable.cpp gpu_assignment.cpp lane.cpp library.cpp registration.cpp support.cpp
+    SOURCES arena.cpp backend.cpp calls.cpp compute_lane.cpp cublas.cpp cuda_handles.cpp
+            device_copies.cpp device_data.cpp device_script.cpp executable.cpp gpu_assignment.cpp
+            lane.cpp library.cpp registration.cpp shared_library.cpp support.cpp
     PUBLIC collbench_plan collbench_world
     PRIVATE ${CMAKE_DL_LIBS})
   add_library(collbench_gpu_headers INTERFACE)
@@ -66,6 +89,10 @@ if(COLLBENCH_HAS_NCCL)
   if(NCCL_LIBRARY)
     target_compile_definitions(collbench_cuda PRIVATE COLLBENCH_NCCL_LIBRARY="${NCCL_LIBRARY}")
   endif()
+  if(CUDA_cublas_LIBRARY)
+    target_compile_definitions(collbench_cuda PRIVATE
+      COLLBENCH_CUBLAS_LIBRARY="${CUDA_cublas_LIBRARY}")
+  endif()
   if(COLLBENCH_WERROR)
     target_compile_options(collbench_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
   endif()
@@ -75,19 +102,18 @@ else()
 endif()
 
 add_module(measure
-  SOURCES across_ranks.cpp arrival_log.cpp comparison.cpp link_round.cpp memory_budget.cpp
-          runner.cpp search.cpp stopping.cpp validator.cpp workspace.cpp
+  SOURCES across_ranks.cpp arrival_log.cpp case.cpp comparison.cpp link_round.cpp memory_budget.cpp
+          overlap.cpp runner.cpp search.cpp step_check.cpp stopping.cpp validator.cpp workspace.cpp
   PUBLIC collbench_plan collbench_results collbench_world)
 
 add_module(app
-  SOURCES backend_choice.cpp cases.cpp collective_job.cpp command_line.cpp console.cpp dry_run.cpp
+  SOURCES backend_choice.cpp cases.cpp collective_job.cpp command_line.cpp dry_run.cpp
           empty_result.cpp job.cpp link_options.cpp links_job.cpp nccl_tests_options.cpp
           option_rules.cpp option_table.cpp option_values.cpp report.cpp request.cpp run_info.cpp
-          screening.cpp setup_doubts.cpp strategy_options.cpp
-  PUBLIC collbench_inputs collbench_measure collbench_mpi collbench_nccl
-  PRIVATE CLI11::CLI11)
-set_source_files_properties(app/run_info.cpp PROPERTIES COMPILE_DEFINITIONS
-  "COLLBENCH_VERSION=\"${PROJECT_VERSION}\";COLLBENCH_BUILD_TYPE=\"${CMAKE_BUILD_TYPE}\"")
+          screening.cpp setup_doubts.cpp shared_inputs.cpp step_cases.cpp step_options.cpp
+          strategy_options.cpp
+  PUBLIC collbench_cli collbench_measure collbench_mpi collbench_nccl)
+target_compile_definitions(collbench_app PRIVATE COLLBENCH_BUILD_TYPE="${CMAKE_BUILD_TYPE}")
 
 file(GLOB_RECURSE all_sources ${PROJECT_SOURCE_DIR}/include/*.hpp *.cpp *.cu)
 add_custom_command(OUTPUT source_fingerprint.cpp

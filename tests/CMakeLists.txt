@@ -49,9 +49,9 @@ if(COLLBENCH_HAS_NCCL)
   add_mpi_tests(conformance.gpu conformance ARGUMENTS --backend nccl --share-gpu)
 
   add_library(gpu_double OBJECT
-    double/arithmetic.cpp double/copy_kernel.cpp double/cuda_device.cpp double/cuda_streams.cpp
-    double/device.cpp double/kernels.cpp double/nccl_calls.cpp double/nccl_setup.cpp
-    double/scenario.cpp double/transport.cpp)
+    double/arithmetic.cpp double/copy_kernel.cpp double/cublas.cpp double/cuda_device.cpp
+    double/cuda_streams.cpp double/device.cpp double/kernels.cpp double/nccl_calls.cpp
+    double/nccl_setup.cpp double/scenario.cpp double/transport.cpp)
   target_link_libraries(gpu_double PUBLIC collbench_nccl collbench_gpu_headers)
   # The back end finds NCCL with dlsym.
   target_link_options(gpu_double INTERFACE LINKER:--export-dynamic)

@@ -3,8 +3,9 @@
 
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
+#include <algorithm>
 
-#include "collbench/app/console.hpp"
+#include "collbench/cli/console.hpp"
 #include "collbench/mpi/backend.hpp"
 #include "collbench/results/statistics.hpp"
 #include "collbench/world/launcher.hpp"

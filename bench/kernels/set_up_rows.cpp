@@ -33,7 +33,7 @@ class SetUp final : public Sides {
     Workspace workspace(testbed_.host, group);
     const auto executable = workspace.prepare(plan);
     executable->construct();
-    Validator(workload, plan, *executable, group).fill(1);
+    Validator(workload, plan.tensors, *executable, group).fill(1);
     return group.max(clock.elapsed_us());
   }
 

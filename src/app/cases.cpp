@@ -3,17 +3,24 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <numeric>
 #include <regex>
 #include <set>
+#include <utility>
 
+#include "collbench/app/step_cases.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/limits.hpp"
 #include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
+
+// Enough for each unit of a model to have some.
+constexpr std::uint64_t kUncalibratedSlices = 1'000'000;
 
 // Keeps layout names unique among those of one data type.
 class LayoutNames {
@@ -37,7 +44,7 @@ class LayoutNames {
   std::set<std::pair<DType, std::string>> taken_;
 };
 
-// A layout, and which --sizes, line of a file or step of the sweep it came from.
+// A layout, and which --sizes, line of a file, step of the sweep or unit it came from.
 struct Origin {
   std::shared_ptr<const Layout> layout;
   std::size_t number;
@@ -53,7 +60,8 @@ class CaseBuilder {
             .partition = partition,
             .allocation = options.allocation,
             .registration = options.registration,
-            .pacing = options.pacing} {
+            .pacing = options.pacing,
+            .overlap_us = options.overlap_us} {
     if (options.roots.all) {
       roots_.resize(static_cast<std::size_t>(id_.ranks));
       std::iota(roots_.begin(), roots_.end(), 0);
@@ -68,6 +76,9 @@ class CaseBuilder {
     const std::vector<std::uint64_t> steps =
         options_.sweep ? sweep_bytes(*options_.sweep) : std::vector<std::uint64_t>();
     require_within_limit(options_.layouts.size() + steps.size());
+    for (const DType dtype : options_.model ? options_.dtypes.values : std::vector<DType>()) {
+      add(dtype, unit_layouts(options_.layouts.size() + steps.size(), dtype));
+    }
     for (std::size_t number = 0; number < options_.layouts.size(); ++number) {
       const LayoutSpec& spec = options_.layouts[number];
       for (const DType dtype : options_.dtypes.values) {
@@ -98,6 +109,16 @@ class CaseBuilder {
       throw InputError(
           fmt::format("{:.0f} cases are past the limit of {}; split the run", total, kMaxCases));
     }
+  }
+
+  // They are numbered after all the others.
+  std::vector<Origin> unit_layouts(std::size_t others, DType dtype) {
+    std::vector<Origin> layouts;
+    for (Layout& unit : model_layouts(options_, dtype, id_.ranks)) {
+      layouts.push_back({names_.admit(std::move(unit), false, dtype), others + layouts.size()});
+    }
+    require_within_limit(others + layouts.size());
+    return layouts;
   }
 
   std::vector<Origin> sweep_layouts(const std::vector<std::uint64_t>& steps, DType dtype) {
@@ -254,10 +275,12 @@ void warn_of_unaligned_shards(CaseList& list) {
 }  // namespace
 
 CaseList select_cases(const Options& options, const std::shared_ptr<const Partition>& partition) {
-  CaseList list = CaseBuilder(options, partition).build();
+  CaseList list = options.runs_steps ? CaseList{step_cases(options, partition)}
+                                     : CaseBuilder(options, partition).build();
   apply_filter(list.cases, options.filter);
   for (std::size_t number = 0; number < list.cases.size(); ++number) {
     list.cases[number].number = number;
+    list.cases[number].load.compute_slices = options.overlap_us ? kUncalibratedSlices : 0;
   }
   warn_of_unaligned_shards(list);
   return list;

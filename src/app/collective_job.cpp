@@ -7,6 +7,7 @@
 #include "collbench/app/request.hpp"
 #include "collbench/app/screening.hpp"
 #include "collbench/measure/comparison.hpp"
+#include "collbench/measure/overlap.hpp"
 #include "collbench/measure/search.hpp"
 #include "collbench/results/table.hpp"
 
@@ -15,11 +16,11 @@ namespace {
 
 class CollectiveJob final : public Job {
  public:
-  CollectiveJob(const World& world, std::vector<std::string> command, CollectiveId collective)
-      : Job(world, std::move(command)), collective_(collective) {}
+  CollectiveJob(const World& world, std::vector<std::string> command, const Program& program)
+      : Job(world, std::move(command)), program_(program) {}
 
   int run() override {
-    request_ = read_request(collective_, command(), world());
+    request_ = read_request(program_, command(), world());
     const Options& options = request_.options;
     if (!options.reply.empty() || options.list_cases) {
       return reply(options.reply + case_names(), warnings());
@@ -73,7 +74,7 @@ class CollectiveJob final : public Job {
 
   std::unique_ptr<const TextTable> make_table(const std::vector<CaseId>& ids) const {
     if (nccl_tests_) {
-      return std::make_unique<NcclTestsTable>(collective_, *nccl_tests_);
+      return std::make_unique<NcclTestsTable>(program_.collective, *nccl_tests_);
     }
     return std::make_unique<Table>(ids);
   }
@@ -88,10 +89,23 @@ class CollectiveJob final : public Job {
     }
   }
 
+  // Cases that are compared get the same amount, and so do all if the user has named one.
+  void give_compute(const std::vector<const Case*>& compared) {
+    if (compute_slices_ == 0 || request_.options.overlap_us == 0) {
+      compute_slices_ = calibrate_compute(*runner_, compared, request_.options.schedule);
+    }
+    for (const Case* const spec : compared) {
+      cases()[spec->number].load.compute_slices = compute_slices_;
+    }
+  }
+
   void measure(std::vector<const Case*> compared) {
     const Options& options = request_.options;
     std::optional<Search> search;
     repetition_ = 0;
+    if (options.overlap_us) {
+      give_compute(compared);
+    }
     if (options.tuning == Tuning::search) {
       SearchOutcome outcome = search_among(*runner_, compared, options.schedule);
       deliver(std::move(outcome.failed));
@@ -122,20 +136,29 @@ class CollectiveJob final : public Job {
     }
   }
 
-  CollectiveId collective_;
+  Program program_;
   Request request_;
   std::optional<NcclTestsSettings> nccl_tests_;
   std::optional<Runner> runner_;
   std::size_t repetition_ = 0;
+  std::uint64_t compute_slices_ = 0;
 };
+
+int run_cases(const Program& program, int argc, const char* const* argv) {
+  return run_job(program, {argv, argv + argc},
+                 [&](const World& world, std::vector<std::string> command) {
+                   return std::make_unique<CollectiveJob>(world, std::move(command), program);
+                 });
+}
 
 }  // namespace
 
 int benchmark_main(CollectiveId collective, int argc, const char* const* argv) {
-  return run_job(collective, {argv, argv + argc},
-                 [&](const World& world, std::vector<std::string> command) {
-                   return std::make_unique<CollectiveJob>(world, std::move(command), collective);
-                 });
+  return run_cases(collective, argc, argv);
+}
+
+int step_main(int argc, const char* const* argv) {
+  return run_cases(Program::step(), argc, argv);
 }
 
 }  // namespace collbench

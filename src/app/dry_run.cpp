@@ -51,15 +51,14 @@ std::string placement_text(const RunInfo& info) {
 
 // Collective. All groups are alike, so the first speaks for them.
 std::string case_text(const Case& each, const Backend& backend, const Group& group) {
-  const Workload workload = workload_of(each);
-  const auto plan_of = [&](int rank) {
-    return make_plan(workload, each.strategy, {rank, each.id.ranks}, backend.buffer_rules());
+  const auto plan_for = [&](int rank) {
+    return plan_of(each, {rank, each.id.ranks}, backend.buffer_rules());
   };
   const World& world = group.world();
   world.progress().beat();
   MemoryNeed own;
   if (!group.is_idle()) {
-    const Plan plan = plan_of(group.rank());
+    const Plan plan = plan_for(group.rank());
     own = {memory_bytes(plan), backend.scratch_bytes(plan)};
   }
   const std::vector<double> by_job_rank = world.gather(static_cast<double>(own.buffers));
@@ -78,14 +77,14 @@ std::string case_text(const Case& each, const Backend& backend, const Group& gro
   return fmt::format(
       "  {} of {} in all, by {}\n  sizes: {}\n  memory a rank needs: {}{}{}{}\n  plan of rank {}, "
       "with addresses as buffer+offset:\n{}",
-      count_of(each.id.layout->sizes.size(), "tensor"),
+      count_of(each.id.layout->sizes.size(), each.id.step ? "call" : "tensor"),
       show_bytes(static_cast<double>(each.id.bytes)), fmt::join(each.id.calls, ", "),
       abridged(format_sizes(each.id.layout->sizes)), show_bytes(most),
       least < most ? fmt::format(" at most, {} at least", show_bytes(least)) : "",
       scratch >= kMebibyte ? fmt::format("; and up to {} of scratch space", short_bytes(scratch))
                            : "",
       fits ? "" : "; it does not fit", ranks[neediest],
-      plan_text(plan_of(static_cast<int>(neediest))));
+      plan_text(plan_for(static_cast<int>(neediest))));
 }
 
 }  // namespace

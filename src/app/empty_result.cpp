@@ -1,7 +1,7 @@
 #include "collbench/app/empty_result.hpp"
 
-#include "collbench/app/console.hpp"
 #include "collbench/app/run_info.hpp"
+#include "collbench/cli/console.hpp"
 #include "collbench/results/google_benchmark.hpp"
 #include "collbench/results/output_file.hpp"
 #include "collbench/results/result_json.hpp"

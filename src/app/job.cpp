@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "collbench/app/console.hpp"
 #include "collbench/app/empty_result.hpp"
 #include "collbench/app/run_info.hpp"
+#include "collbench/cli/console.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/world/launcher.hpp"
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "collbench/workload/errors.hpp"
 
@@ -15,36 +14,13 @@ void use_link_defaults(Options& options) {
 }
 
 std::vector<OptionGroup> link_option_table(ParsedOptions& parsed) {
-  // With their help, where it differs.
-  const std::map<std::string, std::string> kept{
-      {"--sizes", fmt::format("What each link carries ({} on GPUs, {} on the host)", kGpuTransfer,
-                              kHostTransfer)},
-      {"--dtype", "The type of its elements (float16)"},
-      {"--backend", ""},
-      {"--groups", "Only between these ranks, such as 0,8,16 (the first of each host)"},
-      {"--devices", ""},
-      {"--share-gpu", ""},
-      {"--warmup", "Untimed launches after the first (1)"},
-      {"--repeat", "Timed repeats (6 or more, until the median is known to 2%)"},
-      {"--check", ""},
-      {"--timeout", ""},
-      {"--progress", ""},
-      {"--benchmark_min_time", ""},
-      {"--benchmark_format", ""},
-      {"--benchmark_out", ""},
-      {"--benchmark_out_format", ""},
-      {"--benchmark_context", ""},
-      {"--benchmark_list_tests", ""}};
-  std::vector<OptionGroup> groups = option_table(parsed);
-  for (OptionGroup& group : groups) {
-    std::erase_if(group.options,
-                  [&](const OptionSpec& spec) { return !kept.contains(spec.long_name()); });
-    for (OptionSpec& spec : group.options) {
-      const std::string& help = kept.at(spec.long_name());
-      spec.help = help.empty() ? spec.help : help;
-    }
-  }
-  return groups;
+  return some_options(
+      parsed, {{"--sizes", fmt::format("What each link carries ({} on GPUs, {} on the host)",
+                                       kGpuTransfer, kHostTransfer)},
+               {"--dtype", "The type of its elements (float16)"},
+               {"--groups", "Only between these ranks, such as 0,8,16 (the first of each host)"},
+               {"--warmup", "Untimed launches after the first (1)"},
+               {"--repeat", "Timed repeats (6 or more, until the median is known to 2%)"}});
 }
 
 void settle_links(const Options& options) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <climits>
 #include <cstdlib>
+#include <utility>
 
 #include "collbench/app/option_values.hpp"
 #include "collbench/app/run_info.hpp"
@@ -46,6 +47,8 @@ constexpr auto kMissingFlags = std::to_array<MissingFlag>({
 // The table has a row for each size, and a column for each placement.
 constexpr std::array kNotWithCompat{"--sizes",
                                     "--layout",
+                                    "--model",
+                                    "--overlap",
                                     "--placement",
                                     "--alloc",
                                     "--strategy",

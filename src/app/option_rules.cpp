@@ -5,6 +5,7 @@
 #include "collbench/app/link_options.hpp"
 #include "collbench/app/nccl_tests_options.hpp"
 #include "collbench/app/option_table.hpp"
+#include "collbench/app/step_options.hpp"
 #include "collbench/app/strategy_options.hpp"
 #include "collbench/workload/errors.hpp"
 
@@ -32,7 +33,7 @@ void settle_sweep(ParsedOptions& parsed) {
   if (!options.sweep) {
     return;
   }
-  if (!options.layouts.empty() && !has("--minbytes") && !has("--maxbytes")) {
+  if ((!options.layouts.empty() || has("--model")) && !has("--minbytes") && !has("--maxbytes")) {
     throw InputError(
         "-f, -i and -m shape a sweep and not a layout; add -b and -e, or write N@SIZE for N "
         "tensors");
@@ -84,8 +85,13 @@ void settle(ParsedOptions& parsed, const Program& program) {
   if (options.dry_run && options.output.format != Format::console) {
     options.warnings.emplace_back("--dry-run prints text, whatever --benchmark_format says");
   }
+  if (program.kind == Program::Kind::step) {
+    return settle_step(parsed);
+  }
+  settle_model(parsed);
   settle_strategies(parsed);
-  if (program.is_links) {
+  settle_overlap(options);
+  if (program.kind == Program::Kind::links) {
     return settle_links(options);
   }
   if (options.compat) {
@@ -93,7 +99,7 @@ void settle(ParsedOptions& parsed, const Program& program) {
   }
   settle_sweep(parsed);
   settle_pacing(parsed);
-  if (options.layouts.empty() && !options.sweep) {
+  if (options.layouts.empty() && !options.sweep && options.source.model.empty()) {
     options.layouts.push_back(preset_layout(kDefaultPreset).value());
   }
   // NCCL cannot run these in place, and a case should have one name on both back ends.

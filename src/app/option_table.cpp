@@ -25,7 +25,7 @@ OptionSpec count(const char* names, const char* help, std::uint64_t& target, std
 }
 
 OptionGroup workload_options(Options& options) {
-  return {
+  OptionGroup group{
       "What to move",
       {{"--sizes", "[NAME=]A,B,...",
         "One layout, as NCCL's count for each tensor; repeat for more layouts",
@@ -44,6 +44,9 @@ OptionGroup workload_options(Options& options) {
         [&](Text text) { options.placements = read_placements(text); }, Kind::list},
        {"--alloc", "once|per-repeat", "per-repeat also times allocating the outputs (once)",
         [&](Text text) { options.allocation = read_allocation(text); }}}};
+  const std::vector<OptionSpec> of_models = model_options(options.source);
+  group.options.insert(group.options.begin() + 2, of_models.begin(), of_models.end());
+  return group;
 }
 
 OptionGroup sweep_options(Options& options) {
@@ -107,6 +110,11 @@ OptionGroup measurement_options(Options& options) {
         [&](Text text) { options.pacing.method = read_timing(text); }},
        count("--depth", "Batches in each pipelined repeat (20)", options.pacing.depth, 1,
              kMaxRepeats),
+       {"--overlap", "[US]", "Also time US of compute (as long as the batch), alone and beside it",
+        [&](Text text) {
+          options.overlap_us = text.empty() ? 0 : read_count(text, 1, kMaxComputeMicroseconds);
+        },
+        Kind::optional},
        count("-c,--check", "Validated launches before and after timing; 0 for none (1)",
              schedule.checks, 0, kMaxRepeats),
        {"-T,--timeout", "SECONDS",
@@ -150,17 +158,24 @@ std::vector<OptionGroup> option_table(ParsedOptions& parsed) {
           placement_options(options), measurement_options(options), output_options(options)};
 }
 
-std::string environment_name(const std::string& option) {
-  std::string name = option.starts_with("--benchmark_") ? option.substr(2) : "";
-  for (char& letter : name) {
-    letter = letter == '_' ? letter : static_cast<char>(letter - 'a' + 'A');
+std::vector<OptionGroup> some_options(ParsedOptions& parsed,
+                                      std::map<std::string, std::string> kept) {
+  for (const char* name :
+       {"--backend", "--devices", "--share-gpu", "--check", "--timeout", "--progress",
+        "--benchmark_min_time", "--benchmark_format", "--benchmark_out", "--benchmark_out_format",
+        "--benchmark_context", "--benchmark_list_tests"}) {
+    kept.try_emplace(name);
   }
-  return name;
-}
-
-bool is_from_environment(const std::string& option, const std::string& value) {
-  const char* const set = std::getenv(environment_name(option).c_str());
-  return set != nullptr && value == set;
+  std::vector<OptionGroup> groups = option_table(parsed);
+  for (OptionGroup& group : groups) {
+    std::erase_if(group.options,
+                  [&](const OptionSpec& spec) { return !kept.contains(spec.long_name()); });
+    for (OptionSpec& spec : group.options) {
+      const std::string& help = kept.at(spec.long_name());
+      spec.help = help.empty() ? spec.help : help;
+    }
+  }
+  return groups;
 }
 
 }  // namespace collbench

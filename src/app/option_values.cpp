@@ -17,25 +17,6 @@
 namespace collbench {
 namespace {
 
-template <typename Value>
-using Choices = std::vector<std::pair<std::string_view, Value>>;
-
-template <typename Value>
-Value choose(std::string_view text, const Choices<Value>& choices, std::string_view also = "") {
-  std::vector<std::string_view> names;
-  for (const auto& choice : choices) {
-    if (lower_case(trim(text)) == choice.first) {
-      return choice.second;
-    }
-    names.push_back(choice.first);
-  }
-  if (!also.empty()) {
-    names.push_back(also);
-  }
-  throw InputError(fmt::format("{} is not supported; use {}{}", quote(text),
-                               names.size() > 1 ? "one of: " : "", fmt::join(names, ", ")));
-}
-
 template <typename Value, typename Read>
 Selection<Value> read_list(std::string_view list, std::string_view everything,
                            const std::vector<Value>& all, Read read) {
@@ -75,26 +56,7 @@ int read_rank(std::string_view text) {
   return static_cast<int>(*number);
 }
 
-// Finite and not negative.
-std::optional<double> parse_decimal(std::string_view text) {
-  double value = 0;
-  const char* const end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, value);
-  return parsed.ec == std::errc{} && parsed.ptr == end && std::isfinite(value) && value >= 0
-             ? std::optional(value)
-             : std::nullopt;
-}
-
 }  // namespace
-
-std::uint64_t read_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
-  const auto count = parse_digits(trim(text));
-  if (!count || *count < least || *count > most) {
-    throw InputError(fmt::format("{} is not a whole number from {} to the limit of {}", quote(text),
-                                 least, most));
-  }
-  return *count;
-}
 
 BackendChoice read_backend(std::string_view text) {
   return choose<BackendChoice>(text, {{"auto", BackendChoice::automatic},
@@ -136,28 +98,6 @@ LayoutSpec read_layout_source(const std::string& text) {
     throw InputError(fmt::format("the name is empty; use {}, or a file of sizes", kDefaultPreset));
   }
   return preset_layout(text).value_or(LayoutSpec{.file = text});
-}
-
-std::uint64_t read_bytes(std::string_view text, bool fractions) {
-  const std::string lower = lower_case(trim(text));
-  const std::size_t digits =
-      std::min(lower.find_first_not_of(fractions ? "0123456789." : "0123456789"), lower.size());
-  const std::string_view unit = trim(std::string_view(lower).substr(digits));
-  const std::size_t power =
-      unit.empty() || unit == "b" ? 0 : std::string_view(" kmg").find(unit.front());
-  const std::string_view rest = unit.substr(std::min<std::size_t>(unit.size(), 1));
-  const bool known_unit = power != std::string_view::npos &&
-                          (rest.empty() || rest == "i" || rest == "b" || rest == "ib");
-  const double bytes = known_unit ? std::ldexp(parse_decimal(lower.substr(0, digits)).value_or(0),
-                                               10 * static_cast<int>(power))
-                                  : 0;
-  if (bytes < 1 || bytes > kMaxLayoutBytes) {
-    throw InputError(
-        fmt::format("{} is not a whole number of bytes from 1 to the limit of 2^53; write it as 8, "
-                    "4K, 16M or 1G, with no fraction",
-                    quote(text)));
-  }
-  return static_cast<std::uint64_t>(bytes);
 }
 
 std::vector<std::uint64_t> read_byte_list(std::string_view list) {

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <condition_variable>
 #include <system_error>
+#include <utility>
 
-#include "collbench/app/console.hpp"
+#include "collbench/cli/console.hpp"
 #include "collbench/results/doubts.hpp"
 #include "collbench/results/google_benchmark.hpp"
 #include "collbench/results/ranking_text.hpp"

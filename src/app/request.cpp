@@ -4,11 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "collbench/app/run_info.hpp"
-#include "collbench/inputs/file_text.hpp"
-#include "collbench/inputs/layout_file.hpp"
+#include "collbench/app/shared_inputs.hpp"
 #include "collbench/workload/text.hpp"
 
 namespace collbench {
@@ -55,57 +53,9 @@ std::string settings_text(const Options& options) {
   for (const LayoutSpec& layout : options.layouts) {
     text += fmt::format(" {}", quote(layout.file));
   }
-  return text;
-}
-
-// A rank need not have the file, but one that has must not have been meant to run another.
-void require_no_other_copy(const std::string& path, const std::string& text) {
-  std::error_code unreadable;
-  std::string own = text;
-  try {
-    own = std::filesystem::is_regular_file(path, unreadable) ? read_text(path) : text;
-  } catch (const InputError&) {
-    // As good as missing.
-  }
-  if (own != text) {
-    throw InputError(fmt::format(
-        "its copy of the layout file {} differs from rank 0's; update it, or remove it and rank "
-        "0's is used",
-        quote(path)));
-  }
-}
-
-LayoutFile share_layout_file(const std::string& path, const World& world) {
-  std::string text;
-  world.refuse_together([&] {
-    try {
-      text = world.is_root() ? read_text(path) : "";
-    } catch (const InputError& error) {
-      throw InputError(fmt::format(
-          "--layout: cannot read {} on {}: {}; use {}, or a file of sizes that rank 0 can read",
-          quote(path), world.host(0), error.what(), kDefaultPreset));
-    }
-  });
-  world.broadcast(text, 0);
-  world.refuse_together([&] {
-    if (!world.is_root()) {
-      require_no_other_copy(path, text);
-    }
-  });
-  return {path, text};
-}
-
-void read_layout_files(Options& options, const World& world) {
-  for (LayoutSpec& spec : std::exchange(options.layouts, {})) {
-    if (spec.file.empty()) {
-      options.layouts.push_back(std::move(spec));
-      continue;
-    }
-    world.progress().enter("the reading of a layout file");
-    const LayoutFile file = share_layout_file(spec.file, world);
-    options.layouts.insert(options.layouts.end(), file.layouts().begin(), file.layouts().end());
-    options.warnings.insert(options.warnings.end(), file.warnings().begin(), file.warnings().end());
-  }
+  const ModelOptions& source = options.source;
+  return text + fmt::format(" {} {} {} {}", source.model, source.trace.path, source.trace.process,
+                            options.dtypes.values.empty());
 }
 
 }  // namespace
@@ -126,7 +76,7 @@ Options read_options(const Program& program, const std::vector<std::string>& com
           "only rank 0 writes results, and it has no --benchmark_out; give it that too");
     }
   });
-  read_layout_files(options, world);
+  read_input_files(options, world);
   world.progress().enter("the listing of the cases");
   return options;
 }
@@ -142,9 +92,9 @@ void require_same_cases(const std::vector<Case>& cases, const std::vector<std::s
   require_same_arguments(text, command, world);
 }
 
-Request read_request(CollectiveId collective, const std::vector<std::string>& command,
+Request read_request(const Program& program, const std::vector<std::string>& command,
                      const World& world) {
-  Request request{read_options(collective, command, world)};
+  Request request{read_options(program, command, world)};
   if (!request.options.reply.empty()) {
     return request;
   }

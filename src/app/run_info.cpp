@@ -73,21 +73,14 @@ constexpr auto kTuningVariables =
                                 "UCX_RNDV_THRESH",
                                 "UCX_TLS"});
 
-std::string shell_word(const std::string& word) {
-  constexpr std::string_view kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
-  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) {
-    return word;
-  }
-  return fmt::format("'{}'", fmt::join(split(word, '\''), R"('\'')"));
-}
-
 std::string timing_of(const Options& options, const BackendInfo& backend) {
   const Pacing& pacing = options.pacing;
   if (pacing.method == TimingMethod::isolated) {
-    return fmt::format("one batch{} after a barrier, by {}; slowest rank, median of repeats",
+    return fmt::format("one {}{}{} after a barrier, by {}; slowest rank, median of repeats{}",
+                       options.runs_steps ? "step" : "batch",
                        options.allocation == Allocation::once ? "" : " and its allocation",
-                       backend.clock);
+                       options.overlap_us ? " and its compute" : "", backend.clock,
+                       options.overlap_us ? "; bandwidths are without the compute" : "");
   }
   return fmt::format("{}: a share of {} batches back to back, by {}; {}", name_of(pacing.method),
                      pacing.depth, backend.clock,
@@ -111,10 +104,6 @@ std::vector<std::string> notes_on(const ChosenBackend& chosen, const BackendInfo
 }
 
 }  // namespace
-
-std::string version() {
-  return COLLBENCH_VERSION;
-}
 
 std::string build_text() {
   return fmt::format("collbench {} ({}, sources {}) on {}", version(), COLLBENCH_BUILD_TYPE,
@@ -164,12 +153,6 @@ RunInfo describe_run(const Options& options, const std::vector<std::string>& com
 
 bool is_tuning_variable(std::string_view name) {
   return std::ranges::find(kTuningVariables, name) != kTuningVariables.end();
-}
-
-std::string shell_join(const std::vector<std::string>& words) {
-  std::vector<std::string> quoted(words.size());
-  std::ranges::transform(words, quoted.begin(), shell_word);
-  return fmt::format("{}", fmt::join(quoted, " "));
 }
 
 }  // namespace collbench

@@ -13,6 +13,20 @@
 namespace collbench {
 namespace {
 
+std::uint64_t packed_parts(const Case& spec) {
+  const CaseId& id = spec.id;
+  if (!id.step) {
+    const bool packs = spec.strategy.packs() || id.wire;
+    return packs ? id.layout->sizes.size() * describe(id.collective).blocks(id.ranks).count : 0;
+  }
+  std::uint64_t parts = 0;
+  for (const Batch& batch : id.step->batches) {
+    const std::uint64_t blocks = describe(batch.call.collective).blocks(id.ranks).count;
+    parts += batch.copies == Copies::none ? 0 : batch.workload.operations.size() * blocks;
+  }
+  return parts;
+}
+
 // What no back end can do.
 std::optional<std::string> why_impossible(const Case& spec) {
   const CaseId& id = spec.id;
@@ -35,9 +49,7 @@ std::optional<std::string> why_impossible(const Case& spec) {
         "-d, or --op sum",
         stored.name, id.ranks);
   }
-  const std::uint64_t parts =
-      id.layout->sizes.size() * describe(id.collective).blocks(id.ranks).count;
-  if ((spec.strategy.packs() || id.wire) && parts > kMaxPackedParts) {
+  if (const std::uint64_t parts = packed_parts(spec); parts > kMaxPackedParts) {
     return fmt::format("packing {} shards is past the limit of {}; use fewer tensors", parts,
                        kMaxPackedParts);
   }
@@ -56,8 +68,7 @@ void screen(Case& spec, const Backend& backend, std::vector<std::string>& warnin
     return;
   }
   // The root's plan, on every rank: it has both an input and an output.
-  const Plan plan = make_plan(workload_of(spec), spec.strategy, {spec.id.root, spec.id.ranks},
-                              backend.buffer_rules());
+  const Plan plan = plan_of(spec, {spec.id.root, spec.id.ranks}, backend.buffer_rules());
   spec.id.calls = calls_of(plan, backend);
   spec.skip_reason = backend.why_unsupported(plan);
   if (const auto caveat = backend.caveat(plan);

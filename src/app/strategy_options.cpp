@@ -14,7 +14,9 @@ namespace {
 void settle_limit(ParsedOptions& parsed, const char* option, const Strategy& user,
                   std::vector<std::uint64_t>& limits, std::uint64_t usual) {
   Options& options = parsed.options;
-  if (parsed.given.contains(option) &&
+  const bool caps_gradients =
+      user.fusion == Fusion::buckets && !options.gradient_bucket_bytes.empty();
+  if (parsed.given.contains(option) && !caps_gradients &&
       std::ranges::count(options.launches.strategies, user.name, &Strategy::name) == 0) {
     options.warnings.push_back(
         fmt::format("{} has no effect without --strategy {}", option, user.name));

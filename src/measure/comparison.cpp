@@ -1,7 +1,10 @@
 #include "collbench/measure/comparison.hpp"
 
 #include <algorithm>
+#include <array>
+#include <deque>
 
+#include "collbench/measure/overlap.hpp"
 #include "collbench/results/ranking.hpp"
 
 namespace collbench {
@@ -18,10 +21,8 @@ Schedule share_of(Schedule schedule, std::uint64_t round, std::uint64_t rounds) 
   return schedule;
 }
 
-}  // namespace
-
-std::vector<CaseResult> compare(Runner& runner, std::span<const Case* const> cases,
-                                const Schedule& schedule, std::uint64_t rounds) {
+std::vector<CaseResult> interleave(Runner& runner, std::span<const Case* const> cases,
+                                   const Schedule& schedule, std::uint64_t rounds) {
   // A profiler writes a report for each capture, and should write one for each case.
   rounds = cases.size() == 1 || schedule.profile
                ? 1
@@ -44,6 +45,33 @@ std::vector<CaseResult> compare(Runner& runner, std::span<const Case* const> cas
   for (Entrant& entrant : entrants) {
     results.push_back(runner.result_of(std::move(entrant)));
   }
+  return results;
+}
+
+std::vector<CaseResult> interleave_with_halves(Runner& runner, std::span<const Case* const> cases,
+                                               const Schedule& schedule, std::uint64_t rounds) {
+  std::deque<std::array<Case, 2>> halves;
+  std::vector<const Case*> all;
+  for (const Case* const spec : cases) {
+    const std::array<Case, 2>& own = halves.emplace_back(halves_of(*spec));
+    all.insert(all.end(), {&own.front(), &own.back(), spec});
+  }
+  std::vector<CaseResult> parts = interleave(runner, all, schedule, rounds);
+  std::vector<CaseResult> results;
+  for (std::size_t first = 0; first < parts.size(); first += 3) {
+    results.push_back(
+        with_halves(std::move(parts[first + 2]), std::move(parts[first]), parts[first + 1]));
+  }
+  return results;
+}
+
+}  // namespace
+
+std::vector<CaseResult> compare(Runner& runner, std::span<const Case* const> cases,
+                                const Schedule& schedule, std::uint64_t rounds) {
+  std::vector<CaseResult> results = !cases.empty() && cases.front()->id.overlap_us
+                                        ? interleave_with_halves(runner, cases, schedule, rounds)
+                                        : interleave(runner, cases, schedule, rounds);
   rank_results(results);
   return results;
 }

@@ -4,11 +4,23 @@
 
 #include "collbench/measure/across_ranks.hpp"
 #include "collbench/measure/arrival_log.hpp"
+#include "collbench/measure/step_check.hpp"
 #include "collbench/measure/stopping.hpp"
 #include "collbench/plan/stopwatch.hpp"
 #include "collbench/results/statistics.hpp"
 
 namespace collbench {
+
+namespace {
+
+const char* half_named(const Case& spec) {
+  if (!spec.load.communicates) {
+    return " (compute alone)";
+  }
+  return spec.id.overlap_us && spec.load.compute_slices == 0 ? " (communication alone)" : "";
+}
+
+}  // namespace
 
 CaseResult Runner::run(const Case& spec, const Schedule& schedule) {
   Entrant entrant{&spec};
@@ -26,7 +38,7 @@ void Runner::take_turn(Entrant& entrant, const Schedule& schedule, bool is_last)
     observer_(&spec);
   }
   schedule_ = schedule;
-  const auto range = timeline_.case_range(name_of(spec.id), spec.id.bytes);
+  const auto range = timeline_.case_range(name_of(spec.id) + half_named(spec), spec.id.bytes);
   try {
     prepare(spec);
     measure(entrant, is_last);
@@ -53,6 +65,12 @@ CaseResult Runner::result_of(Entrant entrant) const {
   measurement.launch_us = median(entrant.launch_us);
   measurement.rank_median_us = rank_medians(entrant.own_us, group_);
   measurement.group_median_us = group_medians(entrant.own_us, group_);
+  if (spec.load.compute_slices > 0) {
+    world_.max_each(entrant.computing_us);
+    measurement.computing_us = median(entrant.computing_us);
+  } else if (spec.id.step) {
+    add_row_times(measurement, *spec.id.step, entrant.marks_us, group_);
+  }
   return result;
 }
 
@@ -63,10 +81,12 @@ void Runner::prepare(const Case& spec) {
     plan_ = {};
     workload_ = workload_of(spec);
     repeatable_ = is_repeatable(workload_);
+    step_ = spec.load.communicates ? spec.id.step.get() : nullptr;
     if (group_.is_idle()) {
       workload_.operations.clear();
     }
-    plan_ = make_plan(workload_, spec.strategy, group_.member(), backend_.buffer_rules());
+    plan_ = group_.is_idle() ? make_plan(workload_, spec.strategy, group_.member())
+                             : plan_of(spec, group_.member(), backend_.buffer_rules());
     schedule_.checks = workload_.may_garble ? 0 : schedule_.checks;
   }
   {
@@ -81,7 +101,7 @@ void Runner::prepare(const Case& spec) {
 void Runner::measure(Entrant& entrant, bool is_last) {
   Measurement& measurement = entrant.measurement;
   const bool is_first = measurement.samples_us.empty();
-  Validator validator(workload_, plan_, *executable_, group_);
+  Validator validator(workload_, plan_.tensors, *executable_, group_);
   constexpr std::string_view kBefore = "a launch before the timed repeats";
   const Timing fresh = fresh_batch(validator, is_first ? "the first launch" : kBefore);
   if (is_first) {
@@ -110,10 +130,12 @@ void Runner::measure(Entrant& entrant, bool is_last) {
     progress_.enter("the check of the data");
     validator.check("the last timed repeat");
   }
-  if (measurement.extra_bytes > 0) {
+  // A step's marks time its copies, and a case with compute has a half without.
+  const bool is_lone_batch = step_ == nullptr && entrant.spec->load.compute_slices == 0;
+  if (is_lone_batch && measurement.extra_bytes > 0) {
     measurement.copy_share = copy_share(measurement.samples_us.size());
   }
-  if (schedule_.per_rank) {
+  if (is_lone_batch && schedule_.per_rank) {
     measurement.per_rank = per_rank(entrant);
   }
   for (std::uint64_t check = 0; check < schedule_.checks; ++check) {
@@ -138,11 +160,16 @@ void Runner::timed_repeats(Entrant& entrant) {
       const std::size_t first = own_us.size();
       own_us.resize(first + burst);
       entrant.launch_us.resize(first + burst);
+      entrant.computing_us.resize(first + burst);
       for (std::size_t repeat = first; repeat < own_us.size(); ++repeat) {
         const auto range = timeline_.range(Phase::repeat, repeat);
         const Timing timing = timed_span(pacing.depth);
         own_us[repeat] = timing.elapsed_us;
         entrant.launch_us[repeat] = timing.launch_us;
+        entrant.computing_us[repeat] = timing.computing_us;
+        if (plan_.marks > 0) {
+          entrant.marks_us.push_back(executable_->mark_times());
+        }
       }
       samples_us.insert(samples_us.end(), own_us.end() - static_cast<std::ptrdiff_t>(burst),
                         own_us.end());
@@ -208,7 +235,7 @@ Timing Runner::timed_span(std::uint64_t batches) {
   const Timing timing = executable_->wait();
   progress_.reach(Point::none);
   const auto count = static_cast<double>(batches);
-  return {timing.elapsed_us / count, timing.launch_us / count};
+  return {timing.elapsed_us / count, timing.launch_us / count, timing.computing_us / count};
 }
 
 // The same batch as any other, on new data.
@@ -219,7 +246,8 @@ Timing Runner::fresh_batch(Validator& validator, std::string_view launch) {
   const Timing timing = timed_span(1);
   if (schedule_.checks > 0) {
     progress_.enter("the check of the data");
-    validator.check(launch);
+    step_ == nullptr ? validator.check(launch)
+                     : check_each_batch(*step_, plan_, *executable_, group_, seed_, launch);
   }
   return timing;
 }

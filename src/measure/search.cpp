@@ -158,7 +158,7 @@ SearchOutcome search_among(Runner& runner, std::span<const Case* const> cases,
     // A candidate that does not fit is only one choice fewer, unless no other is left.
     if (entrant.failure && (entrant.failure->wrong > 0 || winners.empty())) {
       outcome.failed.push_back(runner.result_of(entrant));
-    } else if (spec.is_reference || is_plain(spec.id, kGrouped.name) ||
+    } else if (spec.is_reference || is_baseline(spec.id) ||
                std::ranges::count(winners, &entrant) > 0) {
       outcome.finalists.push_back(&spec);
     }

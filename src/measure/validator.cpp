@@ -92,7 +92,7 @@ void Validator::fill(std::uint64_t seed) {
     const Extents extents = operation.extents(group_.member());
     for (std::uint64_t block = extents.input.first; block < extents.input.end(); ++block) {
       regions.push_back(
-          {plan_.tensors[tensor].input + operation.offset(extents.input, block),
+          {tensors_[tensor].input + operation.offset(extents.input, block),
            operation.size.of(block),
            describe(operation.collective).reduces
                ? operand_pattern(types_of(operation), operation.reduction, seed_of(tensor, block),
@@ -101,7 +101,7 @@ void Validator::fill(std::uint64_t seed) {
     }
     // An output that the launch allocates cannot be poisoned; the new seed exposes stale data.
     if (workload_.allocation == Allocation::once) {
-      add_poison(regions, operation, extents, plan_.tensors[tensor]);
+      add_poison(regions, operation, extents, tensors_[tensor]);
     }
     if (regions.size() >= kRegionsAtOnce) {
       executable_.fill(regions);
@@ -123,7 +123,7 @@ void Validator::check(std::string_view launch) const {
       const PatternSeed seed = seed_of(tensor, source.block);
       const bool reduced = source.rank == kEveryRank;
       findings.add(
-          {plan_.tensors[tensor].output + operation.offset(output, block), operation.size.of(block),
+          {tensors_[tensor].output + operation.offset(output, block), operation.size.of(block),
            reduced ? result_pattern(types_of(operation), operation.reduction, seed, group_.size())
                    : copy_pattern(types_of(operation), seed, source.rank)},
           {tensor, operation.size.of({output.first, block - output.first}),

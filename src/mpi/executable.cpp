@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
-#include <thread>
 
 #include "collbench/mpi/host_data.hpp"
+#include "collbench/mpi/host_script.hpp"
 #include "collbench/mpi/lane.hpp"
 #include "collbench/plan/stopwatch.hpp"
 #include "collbench/plan/storage.hpp"
@@ -41,6 +41,9 @@ class MpiExecutable final : public Executable {
     for (std::size_t lane = 0; lane < plan_.lanes; ++lane) {
       lanes_.emplace_back(plan_, lane, storage_, context_);
     }
+    if (!plan_.script.empty()) {
+      script_.emplace(plan_, lanes_, context_);
+    }
   }
 
   void fill(std::span<const Region> regions) override {
@@ -70,11 +73,11 @@ class MpiExecutable final : public Executable {
     if (storage_.moves()) {
       storage_.allocate_per_repeat();
     }
-    std::ranges::for_each(lanes_, &MpiLane::start);
+    start_batch();
     // MPI may not be given buffers that are still in use.
     for (std::uint64_t batch = 1; batch < batches; ++batch) {
       finish_batch();
-      std::ranges::for_each(lanes_, &MpiLane::start);
+      start_batch();
     }
     launch_us_ = clock_.elapsed_us();
   }
@@ -88,12 +91,21 @@ class MpiExecutable final : public Executable {
   }
 
   Timing wait() override {
-    if (!busy()) {
+    if (!any_busy(lanes_)) {
       // Blocking calls have done it all; reading the clock again would only add our own time.
-      return {launch_us_, launch_us_};
+      return {launch_us_, launch_us_, script_ ? script_->compute_us() : 0};
     }
     finish_batch();
     return {clock_.elapsed_us(), launch_us_};
+  }
+
+  std::vector<double> mark_times() const override {
+    return script_ ? script_->marks_us() : std::vector<double>();
+  }
+
+  void run_part(std::size_t part) override {
+    lanes_.front().start_steps(plan_.parts[part].steps);
+    finish_batch();
   }
 
   CopyTiming time_copies() override {
@@ -106,25 +118,20 @@ class MpiExecutable final : public Executable {
   }
 
  private:
-  bool busy() const { return std::ranges::any_of(lanes_, &MpiLane::busy); }
-
-  void finish_batch() {
-    const bool yield = context_.group.crowded();
-    if (lanes_.size() == 1) {
-      lanes_.front().finish(yield);
+  void start_batch() {
+    if (script_) {
+      return script_->run();
     }
-    while (busy()) {
-      std::ranges::for_each(lanes_, &MpiLane::poll);
-      if (yield && busy()) {
-        std::this_thread::yield();
-      }
-    }
+    std::ranges::for_each(lanes_, &MpiLane::start);
   }
+
+  void finish_batch() { finish_all(lanes_, context_.group.crowded()); }
 
   const Plan& plan_;
   MpiContext& context_;
   Storage storage_;
   std::deque<MpiLane> lanes_;
+  std::optional<HostScript> script_;
   Stopwatch clock_;
   double launch_us_ = 0;
 };

@@ -1,6 +1,7 @@
 #include "collbench/mpi/lane.hpp"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "collbench/mpi/host_arithmetic.hpp"
@@ -13,7 +14,7 @@
 namespace collbench {
 
 bool runs_blocking(std::span<const Call> calls, const Plan& plan, bool crowded) {
-  return calls.size() == 1 && plan.lanes == 1 && !plan.recorded && !crowded &&
+  return calls.size() == 1 && plan.lanes == 1 && !plan.recorded && !plan.computes && !crowded &&
          !is_unsafe_to_block(calls.front().operation);
 }
 
@@ -25,6 +26,9 @@ MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage,
       calls_(storage, context.types, context.lanes[lane].get(), plan.member),
       recorded_(plan.recorded) {
   for (const Step& step : plan.steps) {
+    if (!plan.script.empty()) {
+      first_task_of_step_.push_back(tasks_.size());
+    }
     if (step.lane != lane) {
       continue;
     }
@@ -38,6 +42,7 @@ MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage,
       rest = rest.subspan(slice);
     }
   }
+  first_task_of_step_.push_back(end_task_ = tasks_.size());
   if (recorded_) {
     for (const Task& task : tasks_) {
       issue(task, CallMode::persistent);
@@ -79,6 +84,12 @@ MpiLane::~MpiLane() {
   resume();
 }
 
+void MpiLane::start_steps(StepRange steps) {
+  next_task_ = first_task_of_step_[steps.first];
+  end_task_ = first_task_of_step_[steps.end];
+  resume();
+}
+
 void MpiLane::poll() {
   in_flight_ = still_pending(in_flight_);
   resume();
@@ -92,7 +103,7 @@ void MpiLane::finish(bool yield) {
 }
 
 void MpiLane::resume() {
-  while (in_flight_.empty() && next_task_ < tasks_.size()) {
+  while (in_flight_.empty() && next_task_ < end_task_) {
     run(tasks_[next_task_++]);
   }
 }
@@ -133,6 +144,18 @@ void MpiLane::issue(const Task& task, CallMode mode) {
   for (const Call& call : task.calls) {
     calls_.issue(call, mode, &requests_[request], static_cast<int>(request - task.first_request));
     request += requests_needed(call);
+  }
+}
+
+void finish_all(std::deque<MpiLane>& lanes, bool yield) {
+  if (lanes.size() == 1) {
+    lanes.front().finish(yield);
+  }
+  while (any_busy(lanes)) {
+    std::ranges::for_each(lanes, &MpiLane::poll);
+    if (yield && any_busy(lanes)) {
+      std::this_thread::yield();
+    }
   }
 }
 

@@ -125,6 +125,13 @@ class NcclBackend final : public Backend {
   }
 
   std::optional<std::string> why_unsupported(const Plan& plan) const override {
+    try {
+      if (plan.computes) {
+        load_cublas();
+      }
+    } catch (const InputError& missing) {
+      return missing.what();
+    }
     return why_nccl_cannot(plan, context_.nccl, oldest_gpu_);
   }
 
@@ -140,6 +147,9 @@ class NcclBackend final : public Backend {
   void connect(const Plan& plan) override {
     for (auto& lanes = context_.lanes_for(plan); lanes.size() < plan.lanes;) {
       lanes.emplace_back(context_.nccl, context_.group, lanes.size());
+    }
+    if (plan.computes && !context_.compute) {
+      context_.compute.emplace(context_.group.world().rank());
     }
   }
 

@@ -38,6 +38,21 @@ Event make_ordering_event() {
   return make_event(cudaEventDisableTiming);
 }
 
+void record_event(const Event& event, cudaStream_t stream) {
+  check_cuda(cudaEventRecord(event.get(), stream), "cudaEventRecord");
+}
+
+double microseconds_between(const Event& start, const Event& stop) {
+  float milliseconds = 0;
+  check_cuda(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), "cudaEventElapsedTime");
+  return 1000.0 * milliseconds;
+}
+
+void order_streams(cudaStream_t before, const Event& event, cudaStream_t after) {
+  record_event(event, before);
+  check_cuda(cudaStreamWaitEvent(after, event.get(), 0), "cudaStreamWaitEvent");
+}
+
 void* allocate_on_device(std::uint64_t bytes) {
   void* memory = nullptr;
   const cudaError_t code = cudaMalloc(&memory, bytes);

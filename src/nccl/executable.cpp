@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "collbench/nccl/device_copies.hpp"
+#include "collbench/nccl/device_script.hpp"
 #include "collbench/plan/copy_range.hpp"
 #include "collbench/plan/stopwatch.hpp"
 #include "collbench/plan/storage.hpp"
@@ -26,12 +27,16 @@ class NcclExecutable final : public Executable {
     lanes_ = &arena_.registered_lanes(plan_);
     if (plan_.recorded) {
       // NCCL connects at an algorithm's first use, which is better kept out of a capture.
-      enqueue_steps();
+      enqueue_steps(all_steps());
       poll_until_idle();
       graph_ = capture(1);
       if (plan_.batches_per_graph > 1) {
         long_graph_ = capture(plan_.batches_per_graph);
       }
+    }
+    if (!plan_.script.empty()) {
+      script_.emplace(plan_, stream(), plan_.computes ? &context_.compute.value() : nullptr,
+                      context_.timeline);
     }
   }
 
@@ -56,7 +61,7 @@ class NcclExecutable final : public Executable {
       replay(long_graph_);
     }
     for (; batches > 0; --batches) {
-      graph_ ? replay(graph_) : enqueue_steps();
+      script_ ? script_->enqueue([this](StepRange steps) { issue(steps); }) : issue(all_steps());
     }
     record(stop_);
     launch_us_ = host_clock_.elapsed_us();
@@ -67,10 +72,16 @@ class NcclExecutable final : public Executable {
     if (context_.settings.host_clock) {
       return {host_clock_.elapsed_us(), launch_us_};
     }
-    float milliseconds = 0;
-    check_cuda(cudaEventElapsedTime(&milliseconds, start_.get(), stop_.get()),
-               "cudaEventElapsedTime");
-    return {1000.0 * milliseconds, launch_us_};
+    return {microseconds_between(start_, stop_), launch_us_, script_ ? script_->compute_us() : 0};
+  }
+
+  std::vector<double> mark_times() const override {
+    return script_ ? script_->marks_us(start_) : std::vector<double>();
+  }
+
+  void run_part(std::size_t part) override {
+    enqueue_steps(plan_.parts[part].steps);
+    poll_until_idle();
   }
 
   // No event can be timed inside a graph, so the copies run once more without the calls.
@@ -83,7 +94,7 @@ class NcclExecutable final : public Executable {
     const double batch_us = wait().elapsed_us;
     host_clock_.restart();
     record(start_);
-    copies_graph_ ? replay(copies_graph_) : enqueue_steps(Steps::packing);
+    copies_graph_ ? replay(copies_graph_) : enqueue_steps(all_steps(), Steps::packing);
     record(stop_);
     return {batch_us, std::min(batch_us, wait().elapsed_us)};
   }
@@ -92,11 +103,12 @@ class NcclExecutable final : public Executable {
   enum class Steps : std::uint8_t { all, packing };
 
   const NcclLane& lane(std::size_t number) const { return (*lanes_)[number]; }
+  StepRange all_steps() const { return {0, plan_.steps.size()}; }
   cudaStream_t stream() const { return lane(0).stream(); }
 
   void record(const Event& event) const {
     if (!context_.settings.host_clock) {
-      check_cuda(cudaEventRecord(event.get(), stream()), "cudaEventRecord");
+      record_event(event, stream());
     }
   }
 
@@ -104,13 +116,16 @@ class NcclExecutable final : public Executable {
     check_cuda(cudaGraphLaunch(graph.get(), stream()), "cudaGraphLaunch");
   }
 
+  // A recorded plan is only ever issued whole. Its compute stays outside the graph, to be timed.
+  void issue(StepRange steps) const { graph_ ? replay(graph_) : enqueue_steps(steps); }
+
   // Steps go out in the plan's order, which is the same on every rank: several communicators
   // can deadlock otherwise.
-  void enqueue_steps(Steps steps = Steps::all) const {
+  void enqueue_steps(StepRange range, Steps steps = Steps::all) const {
     for (std::size_t side = 1; side < plan_.lanes; ++side) {
       lane(side).wait_for(lane(0));
     }
-    for (const Step& step : plan_.steps) {
+    for (const Step& step : std::span(plan_.steps).first(range.end).subspan(range.first)) {
       const auto* const copy = std::get_if<Copy>(&step.action);
       if (copy == nullptr && steps == Steps::all) {
         lane(step.lane).enqueue(std::get<Launch>(step.action), storage_);
@@ -130,7 +145,7 @@ class NcclExecutable final : public Executable {
     check_cuda(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeThreadLocal),
                "cudaStreamBeginCapture");
     for (std::uint64_t batch = 0; batch < batches; ++batch) {
-      enqueue_steps(steps);
+      enqueue_steps(all_steps(), steps);
     }
     cudaGraph_t captured = nullptr;
     check_cuda(cudaStreamEndCapture(stream(), &captured), "cudaStreamEndCapture");
@@ -167,6 +182,7 @@ class NcclExecutable final : public Executable {
   GraphExec graph_;
   GraphExec long_graph_;
   GraphExec copies_graph_;
+  std::optional<DeviceScript> script_;
   Stopwatch host_clock_;
   double launch_us_ = 0;
 };

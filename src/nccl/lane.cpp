@@ -1,4 +1,5 @@
 #include "collbench/nccl/lane.hpp"
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -48,8 +49,7 @@ void NcclLane::enqueue(const Launch& launch, const Storage& storage) const {
 }
 
 void NcclLane::wait_for(const NcclLane& other) const {
-  check_cuda(cudaEventRecord(other.progress_.get(), other.stream()), "cudaEventRecord");
-  check_cuda(cudaStreamWaitEvent(stream(), other.progress_.get(), 0), "cudaStreamWaitEvent");
+  order_streams(other.stream(), other.progress_, stream());
 }
 
 void NcclLane::check_async_error() const {

@@ -1,11 +1,11 @@
 #include "collbench/nccl/library.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <type_traits>
 
 #include "collbench/nccl/platform.hpp"
+#include "collbench/nccl/shared_library.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/text.hpp"
 
@@ -27,26 +27,6 @@ static_assert(std::is_same_v<decltype(NcclLibrary::gather), decltype(&ncclGather
 static_assert(std::is_same_v<decltype(NcclLibrary::scatter), decltype(&ncclScatter)>);
 #endif
 
-// Never closed: NCCL leaves threads and exit handlers behind that need its code.
-void* open_library() {
-  std::string first_error;
-  for (const char* file : nccl_library_files()) {
-    if (void* const handle = dlopen(file, RTLD_NOW | RTLD_LOCAL)) {
-      return handle;
-    }
-    first_error = first_error.empty() ? dlerror() : first_error;
-  }
-  throw InputError(fmt::format("cannot load NCCL ({}); {}", first_error, kFix));
-}
-
-template <typename Function>
-void resolve(void* library, const char* name, Function& function) {
-  function = reinterpret_cast<Function>(dlsym(library, name));
-  if (function == nullptr) {
-    throw InputError(fmt::format("the NCCL library has no {}; {}", name, kFix));
-  }
-}
-
 }  // namespace
 
 std::string NcclLibrary::version() const {
@@ -66,41 +46,41 @@ void NcclLibrary::check(ncclResult_t code, std::string_view call) const {
 }
 
 NcclLibrary load_nccl() {
-  void* const library = open_library();
+  const SharedLibrary library("NCCL", nccl_library_files(), std::string(kFix));
   NcclLibrary nccl{};
-  resolve(library, "ncclGetVersion", nccl.get_version);
+  library.resolve("ncclGetVersion", nccl.get_version);
   if (nccl.get_version(&nccl.version_code) != ncclSuccess || nccl.version_code < kOldestVersion) {
     throw InputError(fmt::format("NCCL {} is too old; {}", nccl.version(), kFix));
   }
-  resolve(library, "ncclGetErrorString", nccl.get_error_string);
-  resolve(library, "ncclGetLastError", nccl.get_last_error);
-  resolve(library, "ncclGetUniqueId", nccl.get_unique_id);
-  resolve(library, "ncclCommInitRank", nccl.comm_init_rank);
-  resolve(library, "ncclCommDestroy", nccl.comm_destroy);
-  resolve(library, "ncclCommGetAsyncError", nccl.comm_get_async_error);
-  resolve(library, "ncclGroupStart", nccl.group_start);
-  resolve(library, "ncclGroupEnd", nccl.group_end);
-  resolve(library, "ncclAllGather", nccl.all_gather);
-  resolve(library, "ncclAllReduce", nccl.all_reduce);
-  resolve(library, "ncclReduceScatter", nccl.reduce_scatter);
-  resolve(library, "ncclBroadcast", nccl.broadcast);
-  resolve(library, "ncclReduce", nccl.reduce);
-  resolve(library, "ncclSend", nccl.send);
-  resolve(library, "ncclRecv", nccl.recv);
+  library.resolve("ncclGetErrorString", nccl.get_error_string);
+  library.resolve("ncclGetLastError", nccl.get_last_error);
+  library.resolve("ncclGetUniqueId", nccl.get_unique_id);
+  library.resolve("ncclCommInitRank", nccl.comm_init_rank);
+  library.resolve("ncclCommDestroy", nccl.comm_destroy);
+  library.resolve("ncclCommGetAsyncError", nccl.comm_get_async_error);
+  library.resolve("ncclGroupStart", nccl.group_start);
+  library.resolve("ncclGroupEnd", nccl.group_end);
+  library.resolve("ncclAllGather", nccl.all_gather);
+  library.resolve("ncclAllReduce", nccl.all_reduce);
+  library.resolve("ncclReduceScatter", nccl.reduce_scatter);
+  library.resolve("ncclBroadcast", nccl.broadcast);
+  library.resolve("ncclReduce", nccl.reduce);
+  library.resolve("ncclSend", nccl.send);
+  library.resolve("ncclRecv", nccl.recv);
   if (!nccl.is_before(19)) {
-    resolve(library, "ncclMemAlloc", nccl.mem_alloc);
-    resolve(library, "ncclMemFree", nccl.mem_free);
-    resolve(library, "ncclCommRegister", nccl.comm_register);
-    resolve(library, "ncclCommDeregister", nccl.comm_deregister);
+    library.resolve("ncclMemAlloc", nccl.mem_alloc);
+    library.resolve("ncclMemFree", nccl.mem_free);
+    library.resolve("ncclCommRegister", nccl.comm_register);
+    library.resolve("ncclCommDeregister", nccl.comm_deregister);
   }
   if (!nccl.is_before(27)) {
-    resolve(library, "ncclCommWindowRegister", nccl.window_register);
-    resolve(library, "ncclCommWindowDeregister", nccl.window_deregister);
+    library.resolve("ncclCommWindowRegister", nccl.window_register);
+    library.resolve("ncclCommWindowDeregister", nccl.window_deregister);
   }
   if (!nccl.is_before(28, 3)) {
-    resolve(library, "ncclAlltoAll", nccl.all_to_all);
-    resolve(library, "ncclGather", nccl.gather);
-    resolve(library, "ncclScatter", nccl.scatter);
+    library.resolve("ncclAlltoAll", nccl.all_to_all);
+    library.resolve("ncclGather", nccl.gather);
+    library.resolve("ncclScatter", nccl.scatter);
   }
   return nccl;
 }

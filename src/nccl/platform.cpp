@@ -15,4 +15,15 @@ std::vector<const char*> nccl_library_files() {
 #endif
 }
 
+// The toolkit's own major version first. The other has the same interface, and is all that
+// PyTorch's wheels may have brought.
+std::vector<const char*> cublas_library_files() {
+  constexpr bool kIsCuda12 = CUDART_VERSION < 13000;
+  return {kIsCuda12 ? "libcublas.so.12" : "libcublas.so.13",
+#ifdef COLLBENCH_CUBLAS_LIBRARY
+          COLLBENCH_CUBLAS_LIBRARY,
+#endif
+          kIsCuda12 ? "libcublas.so.13" : "libcublas.so.12"};
+}
+
 }  // namespace collbench

@@ -10,6 +10,7 @@ namespace collbench {
 namespace {
 
 constexpr std::size_t kMostLines = 60;
+constexpr std::array kCopyVerbs{"copy", "pack", "unpack"};
 
 std::string show(Address address) {
   return fmt::format("{}+{}", address.buffer, address.offset);
@@ -51,9 +52,8 @@ void add_step(Lines& lines, const Plan& plan, std::size_t lane, const Launch& la
 }
 
 void add_step(Lines& lines, const Plan& /*plan*/, std::size_t lane, const Copy& copy) {
-  constexpr std::array kVerbs{"copy", "pack", "unpack"};
   const Conversion& types = copy.conversion;
-  lines.add("stream {}: {} {}{}", lane, kVerbs.at(static_cast<std::size_t>(copy.kind)),
+  lines.add("stream {}: {} {}{}", lane, kCopyVerbs.at(static_cast<std::size_t>(copy.kind)),
             count_of(copy.segments.size(), "segment"),
             types.converts()
                 ? fmt::format(" from {} to {}", info(types.from).name, info(types.to).name)
@@ -61,6 +61,34 @@ void add_step(Lines& lines, const Plan& /*plan*/, std::size_t lane, const Copy& 
   for (const Segment& segment : copy.segments) {
     lines.add("  {} bytes from {} to {}", segment.bytes, show(segment.from), show(segment.to));
   }
+}
+
+std::string short_form(const Step& step) {
+  if (const auto* const launch = std::get_if<Launch>(&step.action)) {
+    const Operation& operation = launch->calls.front().operation;
+    return fmt::format("{} {}", describe(operation.collective).name, operation.size.largest());
+  }
+  return kCopyVerbs.at(static_cast<std::size_t>(std::get<Copy>(step.action).kind));
+}
+
+std::string script_text(const Plan& plan) {
+  Lines lines;
+  for (const Cue& cue : plan.script) {
+    const auto* const issue = std::get_if<Issue>(&cue);
+    if (issue != nullptr && plan.parts.empty()) {
+      lines.add("start the steps above");
+    } else if (issue != nullptr) {
+      for (std::size_t step = issue->steps.first; step < issue->steps.end; ++step) {
+        lines.add("{}", short_form(plan.steps[step]));
+      }
+    } else if (const auto* const wait = std::get_if<Wait>(&cue)) {
+      lines.add("{}", *wait == Wait::for_compute ? "wait for the compute"
+                                                 : "compute stream: wait for the communication");
+    } else if (std::holds_alternative<Compute>(cue)) {
+      lines.add("compute stream: compute");
+    }
+  }
+  return plan.script.empty() ? "" : fmt::format("  in this order:\n{}", lines.text());
 }
 
 }  // namespace
@@ -79,7 +107,7 @@ std::string plan_text(const Plan& plan) {
   for (const Step& step : plan.steps) {
     std::visit([&](const auto& action) { add_step(lines, plan, step.lane, action); }, step.action);
   }
-  return lines.text();
+  return lines.text() + script_text(plan);
 }
 
 }  // namespace collbench

@@ -33,11 +33,13 @@ std::vector<NamePart> name_parts(const CaseId& id) {
       pacing.method == TimingMethod::nccl_tests ? AcrossRanks::mean : AcrossRanks::max;
   const bool no_groups = id.partition->name.empty();
   return {
-      {std::string(id.link ? "links" : describe(id.collective).name)},
+      {std::string(id.link   ? "links"
+                   : id.step ? "step"
+                             : describe(id.collective).name)},
       {id.layout->name},
-      {std::string(info(id.dtype).name)},
+      {std::string(id.dtype_name())},
       {id.strategy},
-      {std::string(name_of(id.placement))},
+      {std::string(name_of(id.placement)), id.step != nullptr},
       {fmt::format("ranks:{}", id.ranks)},
       {id.link ? id.link->name : "", !id.link},
       {fmt::format("op:{}", name_of(id.reduction)), id.reduction == Reduction::sum},
@@ -45,7 +47,8 @@ std::vector<NamePart> name_parts(const CaseId& id) {
       {fmt::format("groups:{}", id.partition->name), no_groups},
       {fmt::format("job_ranks:{}", id.partition->job_ranks), no_groups},
       {id.wire ? fmt::format("wire:{}", info(*id.wire).name) : "", !id.wire},
-      limit_part("bucket", id.bucket_bytes, kDefaultBucketBytes),
+      // To DDP, a cap of 25M that is given is not the same as none.
+      limit_part("bucket", id.bucket_bytes, id.step ? 0 : kDefaultBucketBytes),
       limit_part("pack_below", id.pack_below, kDefaultPackBelow),
       {fmt::format("streams:{}", id.streams), id.streams == 1},
       {id.graph ? "graph:1" : "", !id.graph},
@@ -54,6 +57,8 @@ std::vector<NamePart> name_parts(const CaseId& id) {
       {fmt::format("timing:{}", name_of(pacing.method)), isolated},
       {fmt::format("depth:{}", pacing.depth), isolated || pacing.depth == kDefaultDepth},
       {fmt::format("across:{}", name_of(pacing.across)), pacing.across == usual},
+      {id.overlap_us > 0 ? fmt::format("overlap:{}", *id.overlap_us) : "overlap:auto",
+       !id.overlap_us},
       {"share_gpu:1", !id.share_gpu}};
 }
 

@@ -1,9 +1,13 @@
 #include "collbench/results/json_parts.hpp"
 
 #include <array>
+#include <utility>
 
 #include "collbench/results/link_map.hpp"
+#include "collbench/results/metrics.hpp"
+#include "collbench/results/model_totals.hpp"
 #include "collbench/results/ranking.hpp"
+#include "collbench/results/step_breakdown.hpp"
 #include "collbench/results/stragglers.hpp"
 
 namespace collbench {
@@ -24,9 +28,9 @@ Json settings_of(const CaseId& id) {
   for (const TensorSize& size : id.layout->sizes) {
     sizes.push_back(size.is_uneven() ? Json(size.shards()) : Json(size.largest()));
   }
-  Json settings{{"collective", describe(id.collective).name},
+  Json settings{{"collective", id.step ? "step" : describe(id.collective).name},
                 {"layout", {{"name", id.layout->name}, {"sizes", std::move(sizes)}}},
-                {"dtype", info(id.dtype).name},
+                {"dtype", id.dtype_name()},
                 {"strategy", id.strategy},
                 {"placement", name_of(id.placement)},
                 {"ranks", id.ranks},
@@ -46,7 +50,13 @@ Json settings_of(const CaseId& id) {
     settings[id.bucket_bytes ? "bucket_size" : "pack_below"] =
         id.bucket_bytes ? *id.bucket_bytes : *id.pack_below;
   }
-  if (describe(id.collective).reduces) {
+  if (id.step) {
+    settings.erase("placement");
+  }
+  if (const auto& part = id.layout->part_of_model) {
+    settings.update({{"model", part->model}, {"units", part->units}});
+  }
+  if (describe(id.collective).reduces && id.strategy != kTraceStrategy) {
     settings["op"] = name_of(id.reduction);
   }
   if (describe(id.collective).rooted) {
@@ -56,6 +66,26 @@ Json settings_of(const CaseId& id) {
     settings["unaligned_tensors"] = id.unaligned_tensors;
   }
   return settings;
+}
+
+Json shares_as_json(const std::vector<StepShare>& shares) {
+  Json list = Json::array();
+  for (const StepShare& share : shares) {
+    Json& entry = list.emplace_back(Json{{"phase", name_of(share.phase)}});
+    if (share.call != nullptr) {
+      entry.update({{"collective", describe(share.call->collective).name},
+                    {"dtype", info(share.call->dtype).name},
+                    {"size", share.call->size.largest()}});
+    }
+    entry.update({{"collectives", share.collectives},
+                  {"bytes", share.bytes},
+                  {"time_us", share.time_us},
+                  {"copy_us", share.copy_us}});
+    if (const auto bandwidth = share.bus_bandwidth()) {
+      entry["busbw_GBps"] = *bandwidth;
+    }
+  }
+  return list;
 }
 
 Json per_rank_of(const PerRank& per_rank, const RunInfo& info) {
@@ -77,11 +107,11 @@ Json per_rank_of(const PerRank& per_rank, const RunInfo& info) {
   return entry;
 }
 
-Json choice_of(const CaseResult& result, const CaseResult* grouped) {
+Json choice_of(const CaseResult& result, const CaseResult* baseline) {
   Json choice{{"name", name_of(result.id)}, {"flags", launch_flags(result.id)}};
-  if (const auto gain = grouped == nullptr
+  if (const auto gain = baseline == nullptr
                             ? std::nullopt
-                            : speedup_of(*result.measurement, *grouped->measurement)) {
+                            : speedup_of(*result.measurement, *baseline->measurement)) {
     choice["speedup"] = gain->factor;
     if (gain->interval) {
       choice["speedup_low"] = gain->interval->low;
@@ -139,6 +169,14 @@ Json case_of(const CaseResult& result, const RunInfo& info) {
     if (measurement->per_rank) {
       entry["per_rank"] = per_rank_of(*measurement->per_rank, info);
     }
+    if (measurement->overlap) {
+      entry["comm_samples_us"] = measurement->overlap->comm_samples_us;
+      entry["compute_samples_us"] = measurement->overlap->compute_samples_us;
+    }
+    if (result.id.step) {
+      entry["phases"] = shares_as_json(phases_of(result));
+      entry["breakdown"] = shares_as_json(shares_by_size(result));
+    }
     entry["warnings"] = warnings_of(result.doubts);
     return entry;
   }
@@ -160,7 +198,7 @@ Json tuning_of(std::span<const CaseResult> finalists, const Search& search) {
   for (const auto& role :
        {std::pair{"pick", advice.pick}, {"bucketed", advice.bucketed}, {"floor", advice.floor}}) {
     if (role.second != nullptr) {
-      tuning[role.first] = choice_of(*role.second, advice.grouped);
+      tuning[role.first] = choice_of(*role.second, advice.baseline);
     }
   }
   Json& trials = tuning["trials"] = Json::array();
@@ -173,6 +211,21 @@ Json tuning_of(std::span<const CaseResult> finalists, const Search& search) {
     }
   }
   return tuning;
+}
+
+Json model_totals_of(const Run& run) {
+  Json totals = Json::array();
+  for (const ModelTotal& total : model_totals(run.results)) {
+    totals.push_back({{"name", name_of(total.id)},
+                      {"repetition", total.repetition},
+                      {"units", total.units},
+                      {"bytes", total.id.bytes},
+                      {"time_us", total.time_us}});
+    if (const auto bandwidth = bus_bandwidth(total.id, total.time_us)) {
+      totals.back()["busbw_GBps"] = *bandwidth;
+    }
+  }
+  return totals;
 }
 
 Json links_of(const Run& run) {

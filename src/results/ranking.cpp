@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "collbench/workload/sizes.hpp"
 
@@ -15,6 +16,9 @@ double latency_of(const CaseResult& result) {
 
 // What a user must set to launch it this way.
 int settings_count(const CaseId& id) {
+  if (id.step) {
+    return id.bucket_bytes ? 1 : 0;
+  }
   return (id.strategy == "grouped" ? 0 : 1) + (id.streams > 1 ? 1 : 0) + (id.graph ? 1 : 0);
 }
 
@@ -99,11 +103,13 @@ Advice advice_from(std::span<const CaseResult> finalists, const Search& search) 
   if (bucketed == nullptr) {  // The user has fixed the streams or the graph.
     bucketed = fastest(finalists, [](const CaseResult& each) { return each.id.bucket_bytes; });
   }
-  return {rival == nullptr ? favourite : rival, plain("grouped"), bucketed, plain("contiguous")};
+  const CaseResult* const baseline =
+      fastest(finalists, [](const CaseResult& each) { return is_baseline(each.id); });
+  return {rival == nullptr ? favourite : rival, baseline, bucketed, plain("contiguous")};
 }
 
 std::string launch_flags(const CaseId& id) {
-  std::string flags = fmt::format("--strategy {}", id.strategy);
+  std::string flags = fmt::format("--{} {}", id.step ? "shard" : "strategy", id.strategy);
   flags += id.bucket_bytes ? fmt::format(" --bucket-size {}", format_bytes(*id.bucket_bytes)) : "";
   flags += id.pack_below ? fmt::format(" --pack-below {}", format_bytes(*id.pack_below)) : "";
   flags += id.streams > 1 ? fmt::format(" --streams {}", id.streams) : "";

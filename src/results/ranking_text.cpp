@@ -12,7 +12,8 @@ namespace collbench {
 namespace {
 
 std::string strategy_label(const CaseId& id) {
-  return launch_flags(id).substr(std::string_view("--strategy ").size());
+  const std::string flags = launch_flags(id);
+  return flags.substr(flags.find(' ') + 1);
 }
 
 std::string_view remark_on(const Standing& standing) {
@@ -56,16 +57,17 @@ std::string ranking_table(const std::vector<const CaseResult*>& ranked) {
   return text;
 }
 
-std::string against_grouped(const CaseResult& result, const CaseResult* grouped) {
-  if (grouped == &result) {
-    return "none: nothing was found faster than grouped beyond noise";
+std::string against_baseline(const CaseResult& result, const CaseResult* baseline) {
+  const std::string_view name = result.id.step ? "DDP's default" : "grouped";
+  if (baseline == &result) {
+    return fmt::format("none: nothing was found faster than {} beyond noise", name);
   }
   const auto gain =
-      grouped == nullptr ? std::nullopt : speedup_of(*result.measurement, *grouped->measurement);
+      baseline == nullptr ? std::nullopt : speedup_of(*result.measurement, *baseline->measurement);
   if (!gain) {
-    return "unknown, since grouped was filtered out or has no time";
+    return fmt::format("unknown, since {} was filtered out or has no time", name);
   }
-  const std::string factor = fmt::format("{:.2f}x the speed of grouped", gain->factor);
+  const std::string factor = fmt::format("{:.2f}x the speed of {}", gain->factor, name);
   if (!gain->interval) {
     return factor + ", but fewer than 6 rounds cannot tell that from noise";
   }
@@ -100,9 +102,13 @@ std::string advice_text(std::span<const CaseResult> results, const Search& searc
     return text;
   }
   add("use", launch_flags(advice.pick->id));
-  add("gain", against_grouped(*advice.pick, advice.grouped));
+  add("gain", against_baseline(*advice.pick, advice.baseline));
   // Those two settings are for gradients.
   const bool reduces = describe(advice.pick->id.collective).reduces;
+  if (advice.pick->id.step && !advice.pick->id.bucket_bytes) {
+    add("bucket", "leave bucket_cap_mb unset");
+    return text;
+  }
   const CaseResult* const bucketed = advice.pick->id.bucket_bytes ? advice.pick
                                      : reduces                    ? advice.bucketed
                                                                   : nullptr;
@@ -112,16 +118,19 @@ std::string advice_text(std::span<const CaseResult> results, const Search& searc
                               bucket.bucket_cap_mb, bucket.reduce_bucket_size,
                               reduces ? "" : "; but tune those on the gradients' collective"));
     if (is_one_bucket(bucketed->id)) {
-      add("", "the layout fits in one bucket, so any larger size is the same, and so is flat");
+      add("",
+          bucketed->id.step
+              ? "the model fits in one bucket, so any larger size is the same"
+              : "the layout fits in one bucket, so any larger size is the same, and so is flat");
     }
     if (bucketed != advice.pick) {
       add("", fmt::format("if a bucket size is the only choice; {}",
-                          against_grouped(*bucketed, advice.grouped)));
+                          against_baseline(*bucketed, advice.baseline)));
     }
   }
   if (advice.floor != nullptr && advice.floor != advice.pick) {
     add("floor", fmt::format("contiguous, if the tensors can be stored flat; {}",
-                             against_grouped(*advice.floor, advice.grouped)));
+                             against_baseline(*advice.floor, advice.baseline)));
   }
   return text;
 }

@@ -98,6 +98,9 @@ Json collbench_object(const Run& run) {
   if (!run.info.link_ends.empty()) {
     object["links"] = links_of(run);
   }
+  if (Json totals = model_totals_of(run); !totals.empty()) {
+    object["model_totals"] = std::move(totals);
+  }
   object["cases"] = Json::array();
   for (const Comparison& comparison : run.comparisons) {
     if (comparison.search) {

@@ -1,5 +1,7 @@
 #include "collbench/results/rows.hpp"
 
+#include "collbench/results/overlap.hpp"
+
 #include <algorithm>
 
 namespace collbench {
@@ -8,7 +10,7 @@ namespace {
 // Rates come from the aggregated time. Averaging the rates, as Google Benchmark does, would give
 // a bandwidth that contradicts the time beside it.
 void add_aggregates(std::vector<Row>& rows, const CaseId& id, const std::vector<double>& real,
-                    const std::vector<double>& cpu) {
+                    const std::vector<double>& cpu, const std::vector<double>& communication) {
   const Row last = rows.back();
   const auto add = [&](const char* aggregate, double real_time, double cpu_time, Counters rates) {
     rows.push_back({.name = last.name,
@@ -20,8 +22,8 @@ void add_aggregates(std::vector<Row>& rows, const CaseId& id, const std::vector<
                     .cpu_time = cpu_time,
                     .counters = std::move(rates)});
   };
-  add("mean", mean(real), mean(cpu), rate_counters(id, mean(real)));
-  add("median", median(real), median(cpu), rate_counters(id, median(real)));
+  add("mean", mean(real), mean(cpu), rate_counters(id, mean(communication)));
+  add("median", median(real), median(cpu), rate_counters(id, median(communication)));
   add("stddev", standard_deviation(real), standard_deviation(cpu), {});
   if (mean(real) > 0 && mean(cpu) > 0) {
     add("cv", standard_deviation(real) / mean(real), standard_deviation(cpu) / mean(cpu), {});
@@ -34,6 +36,7 @@ void add_rows(std::vector<Row>& rows, const Family& repetitions, std::size_t fam
               const std::string& backend) {
   std::vector<double> real;
   std::vector<double> cpu;
+  std::vector<double> communication;
   for (const CaseResult* const repetition : repetitions) {
     const CaseResult& result = *repetition;
     if (!result.measurement) {
@@ -52,9 +55,10 @@ void add_rows(std::vector<Row>& rows, const Family& repetitions, std::size_t fam
                     .counters = all_counters(result, summary)});
     real.push_back(summary.median);
     cpu.push_back(measurement.launch_us);
+    communication.push_back(communication_us(measurement));
   }
   if (real.size() > 1) {
-    add_aggregates(rows, repetitions.front()->id, real, cpu);
+    add_aggregates(rows, repetitions.front()->id, real, cpu, communication);
   }
 }
 

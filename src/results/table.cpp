@@ -9,8 +9,11 @@
 
 #include "collbench/results/figure.hpp"
 #include "collbench/results/metrics.hpp"
+#include "collbench/results/model_totals.hpp"
+#include "collbench/results/overlap.hpp"
 #include "collbench/results/ranking_text.hpp"
 #include "collbench/results/statistics.hpp"
+#include "collbench/results/step_breakdown.hpp"
 #include "collbench/results/stragglers.hpp"
 #include "collbench/workload/text.hpp"
 
@@ -97,7 +100,7 @@ std::string groups_of(const Partition& partition) {
 
 }  // namespace
 
-Table::Table(std::span<const CaseId> cases) {
+Table::Table(std::span<const CaseId> cases) : has_steps_(cases.front().step != nullptr) {
   const std::vector<NamePart> first = name_parts(cases.front());
   varies_.resize(first.size());
   varies_[kLayoutPart] = true;
@@ -146,18 +149,29 @@ std::string Table::header(const RunInfo& info) const {
 
 std::string Table::columns() const {
   return fmt::format("\n{}",
-                     line("layout", {"tensors", "bytes", "latency us", "95% interval", "p99 us",
-                                     "algbw GB/s", "busbw GB/s", "repeats", "check"}));
+                     line(has_steps_ ? "step" : "layout",
+                          {has_steps_ ? "calls" : "tensors", "bytes", "latency us", "95% interval",
+                           "p99 us", "algbw GB/s", "busbw GB/s", "repeats", "check"}));
 }
 
 std::string Table::rows(const Run& run, std::size_t result) const {
   const CaseResult& last = run.results.at(result);
-  const bool follows_ranking = !ranking_before(run, result).empty();
-  const bool has_ranks = last.measurement && last.measurement->per_rank;
-  return fmt::format("{}{}{}{}{}{}", follows_ranking ? columns() : "", row(last),
-                     group_line(last, run.info),
-                     has_ranks ? per_rank_text(*last.measurement->per_rank, run.info) : "",
-                     aggregate_line(run, result), ranking_before(run, result + 1));
+  const bool is_apart = result > 0 && (has_steps_ || !ranking_before(run, result).empty());
+  std::string text = (is_apart ? columns() : "") + row(last) + group_line(last, run.info);
+  if (const auto& measurement = last.measurement) {
+    text += overlap_text(*measurement) + breakdown_text(last);
+    text += measurement->per_rank ? per_rank_text(*measurement->per_rank, run.info) : "";
+  }
+  return text + aggregate_line(run, result) + ranking_before(run, result + 1);
+}
+
+std::string Table::footer(const Run& run) const {
+  const std::vector<std::string> lines = findings(run);
+  return lines.empty() ? "" : fmt::format("\n{}\n", fmt::join(lines, "\n"));
+}
+
+std::vector<std::string> Table::findings(const Run& run) const {
+  return model_total_lines(run.results);
 }
 
 std::string Table::row(const CaseResult& result) const {
@@ -174,15 +188,16 @@ std::string Table::row(const CaseResult& result) const {
     return line(label(id), cells);
   }
   const Summary summary = summarize(result.measurement->samples_us);
+  const double moving_us = communication_us(*result.measurement);
   const std::string interval =
       summary.interval
           ? fmt::format("{} to {}", figure(summary.interval->low), figure(summary.interval->high))
           : kUndefined;
-  cells.insert(cells.end(), {figure(summary.median), interval, figure(summary.p99),
-                             figure(algorithm_bandwidth(id, summary.median)),
-                             figure(bus_bandwidth(id, summary.median)),
-                             std::to_string(result.measurement->samples_us.size()),
-                             result.measurement->checked ? "ok" : "off"});
+  cells.insert(cells.end(),
+               {figure(summary.median), interval, figure(summary.p99),
+                figure(algorithm_bandwidth(id, moving_us)), figure(bus_bandwidth(id, moving_us)),
+                std::to_string(result.measurement->samples_us.size()),
+                result.measurement->checked ? "ok" : "off"});
   return line(label(id), cells);
 }
 
@@ -193,6 +208,9 @@ std::string Table::label(const CaseId& id) const {
     if (varies_[part] && !parts[part].text.empty()) {
       own.push_back(parts[part].text);
     }
+  }
+  if (const auto& part = id.layout->part_of_model; part && part->units > 1) {
+    own.push_back(fmt::format("(x{})", part->units));
   }
   return fmt::format("{}", fmt::join(own, " "));
 }

@@ -45,7 +45,7 @@ class Validation : public testing::TestWithParam<Variant> {
   const Plan plan_ = plan_of(spec_, group_.member());
   Workspace workspace_{*session().backend, group_};
   const std::unique_ptr<Executable> executable_ = workspace_.prepare(plan_);
-  Validator validator_{workload_, plan_, *executable_, group_};
+  Validator validator_{workload_, plan_.tensors, *executable_, group_};
 };
 
 TEST_P(Validation, NamesTheRankTensorAndIndexOfOneSpoiledElement) {

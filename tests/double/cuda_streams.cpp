@@ -1,5 +1,6 @@
 // CUDA's stream, event and graph functions.
 
+#include <algorithm>
 #include "device.hpp"
 #include "scenario.hpp"
 
@@ -72,7 +73,10 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
   if (stream->capture || marker->capture) {
     return wait_in_capture(stream, *marker);
   }
-  enqueue(stream, [marker] { drain(marker->stream, marker.get()); });
+  enqueue(stream, [marker, stream] {
+    drain(marker->stream, marker.get());
+    stream->clock_us() = std::max(stream->clock_us(), marker->reached_us.value_or(0));
+  });
   return cudaSuccess;
 }
 
@@ -89,7 +93,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
       Marker{.stream = stream, .capture = stream->capture, .position = stream->position});
   event->marker = marker;
   if (!stream->capture) {
-    enqueue(stream, [marker] { marker->reached_us = device().clock_us; });
+    enqueue(stream, [marker] { marker->reached_us = marker->stream->clock_us(); });
   }
   return cudaSuccess;
 }

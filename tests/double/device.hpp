@@ -84,6 +84,9 @@ struct CUstream_st {
   std::shared_ptr<gpu_double::Capture> capture;
   std::uint64_t position = 0;
   int queries = 0;
+  std::optional<double> own_clock_us;  // cuBLAS's stream runs beside the device's clock.
+
+  double& clock_us() { return own_clock_us ? *own_clock_us : gpu_double::device().clock_us; }
 };
 
 struct CUevent_st {

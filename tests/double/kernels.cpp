@@ -1,6 +1,7 @@
 // The platform of a test executable: the real kernel bodies, run one thread after another.
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "collbench/nccl/platform.hpp"
@@ -60,6 +61,10 @@ const char* gpu_backend_name() {
 // The executable itself, which exports the double's NCCL functions.
 std::vector<const char*> nccl_library_files() {
   return {nullptr};
+}
+
+std::vector<const char*> cublas_library_files() {
+  return {std::getenv("DOUBLE_CUBLAS")};
 }
 
 }  // namespace collbench

@@ -10,6 +10,7 @@
 //                 rank. Kinds: `alloc` (cudaMalloc), `flip`, `async-error` and `hang`
 //                 (collectives), and `hang-init` (ncclCommInitRank).
 //   DOUBLE_NCCL_VERSION  the code that ncclGetVersion returns.
+//   DOUBLE_CUBLAS a file to load in place of the double's cuBLAS.
 //   DOUBLE_ARCH   90 (default) for sm_90.
 //   DOUBLE_MEMORY_MIB  of each GPU (2048). Each communicator takes a 256th of it.
 //   DOUBLE_TAKEN_MIB  of that, by another process (0).

@@ -1,6 +1,6 @@
 #pragma once
 
-// Strict readers for the values of options. Each throws InputError with what would be valid.
+// Strict readers for the benchmarks' options. Each throws InputError with what would be valid.
 
 #include <cstdint>
 #include <string>
@@ -8,10 +8,9 @@
 #include <vector>
 
 #include "collbench/app/options.hpp"
+#include "collbench/cli/values.hpp"
 
 namespace collbench {
-
-std::uint64_t read_count(std::string_view text, std::uint64_t least, std::uint64_t most);
 
 BackendChoice read_backend(std::string_view text);
 Format read_format(std::string_view text);
@@ -24,8 +23,6 @@ std::string read_file_name(const std::string& text);
 // A preset, or else a file that is still to be read.
 LayoutSpec read_layout_source(const std::string& text);
 
-// Such as `8`, `4K` or `16MiB`. With `fractions` also `1.5G`, as in nccl-tests.
-std::uint64_t read_bytes(std::string_view text, bool fractions);
 std::vector<std::uint64_t> read_byte_list(std::string_view list);
 DType read_wire_dtype(std::string_view text);
 double read_bandwidth(std::string_view text);

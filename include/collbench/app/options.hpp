@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "collbench/cli/model_options.hpp"
 #include "collbench/measure/case.hpp"
 #include "collbench/plan/search_space.hpp"
 #include "collbench/results/result.hpp"
@@ -19,17 +22,22 @@ enum class BackendChoice : std::uint8_t { automatic, nccl, mpi };
 enum class Format : std::uint8_t { console, json, csv };
 enum class Tuning : std::uint8_t { none, search, exhaustive };
 
-// A collective's program, or bench_links, whose transfers are broadcasts between two ranks.
 struct Program {
-  Program(CollectiveId id, bool of_links = false) : collective(id), is_links(of_links) {}
-  static Program links() { return {CollectiveId::broadcast, true}; }
+  enum class Kind : std::uint8_t { collective, links, step };
+
+  Program(CollectiveId id, Kind of_kind = Kind::collective) : collective(id), kind(of_kind) {}
+  // Its transfers are broadcasts between two ranks.
+  static Program links() { return {CollectiveId::broadcast, Kind::links}; }
+  // Its options are those of a reduction, for the gradients.
+  static Program step() { return {CollectiveId::allreduce, Kind::step}; }
 
   std::string name() const {
-    return "bench_" + std::string(is_links ? "links" : describe(collective).name);
+    const std::array<std::string_view, 3> names{describe(collective).name, "links", "step"};
+    return "bench_" + std::string(names.at(static_cast<std::size_t>(kind)));
   }
 
   CollectiveId collective;
-  bool is_links;
+  Kind kind;
 };
 
 struct OutputOptions {
@@ -56,6 +64,11 @@ struct Options {
   CollectiveId collective = CollectiveId::allgather;
   std::vector<LayoutSpec> layouts;  // One with a file has no items until the file is read.
   std::optional<Sweep> sweep;
+  bool runs_steps = false;
+  ModelOptions source;
+  std::shared_ptr<const Model> model;  // These two once the source is read.
+  std::vector<TracedOperation> traced;
+  std::vector<std::uint64_t> gradient_bucket_bytes;  // Empty for the framework's default.
   Selection<DType> dtypes{{DType::float16}};
   Selection<Reduction> reductions{{Reduction::sum}};
   Selection<int> roots{{0}};  // With `all`, the values wait for the number of ranks.
@@ -74,6 +87,7 @@ struct Options {
   bool share_gpu = false;
 
   Pacing pacing;
+  std::optional<std::uint64_t> overlap_us;  // As in a CaseId.
   Schedule schedule;
   TimeLimit time_limit;
   std::size_t repetitions = 1;

@@ -19,7 +19,7 @@ struct Request {
 
 // All are collective. They throw InputError on every rank if the input is bad on any, or differs
 // between them.
-Request read_request(CollectiveId collective, const std::vector<std::string>& command,
+Request read_request(const Program& program, const std::vector<std::string>& command,
                      const World& world);
 
 // Its two ends, for a program that makes its own cases.

@@ -6,12 +6,11 @@
 
 #include "collbench/app/backend_choice.hpp"
 #include "collbench/app/options.hpp"
+#include "collbench/cli/option_parser.hpp"
 #include "collbench/results/result.hpp"
 #include "collbench/world/group.hpp"
 
 namespace collbench {
-
-std::string version();
 
 // All that must be the same in the programs of one job. MPI must be running.
 std::string build_text();
@@ -22,8 +21,5 @@ RunInfo describe_run(const Options& options, const std::vector<std::string>& com
 
 // Whether results record this environment variable.
 bool is_tuning_variable(std::string_view name);
-
-// A line that a shell reads back as these very words.
-std::string shell_join(const std::vector<std::string>& words);
 
 }  // namespace collbench

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "collbench/results/case_id.hpp"
+#include "collbench/results/result.hpp"
 #include "collbench/world/group.hpp"
 
 namespace collbench {
@@ -20,5 +20,10 @@ std::vector<std::optional<double>> rank_medians(const std::vector<double>& own_u
 
 // Of each repeat's slowest rank in the group. Empty if the user asked for no groups.
 std::vector<double> group_medians(std::vector<double> own_us, const Group& group);
+
+// Gives a step's measurement its rows' times and its share of copying. They are those of the median
+// repeat, so that they add up to the latency.
+void add_row_times(Measurement& measurement, const TrainingStep& step,
+                   std::span<const std::vector<double>> own_marks_us, const Group& group);
 
 }  // namespace collbench

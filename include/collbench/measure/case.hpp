@@ -4,9 +4,9 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
-#include "collbench/plan/strategy.hpp"
-#include "collbench/plan/units.hpp"
+#include "collbench/plan/plan.hpp"
 #include "collbench/results/result.hpp"
 
 namespace collbench {
@@ -22,22 +22,13 @@ struct Case {
   std::size_t comparison = 0;
   bool is_reference = false;  // Shown beside the candidates of a search, but never its pick.
   std::vector<Operation> operations;  // If not empty, in place of one for each size of the layout.
+  Load load;
 };
 
-inline Workload workload_of(const Case& spec) {
-  const CaseId& id = spec.id;
-  Workload workload{spec.operations.empty() ? id.operations() : spec.operations,
-                    id.placement,
-                    id.allocation,
-                    id.registration,
-                    id.pacing.method == TimingMethod::nccl_tests &&
-                        id.placement == Placement::in_place && describe(id.collective).exchanges,
-                    id.wire};
-  if (spec.strategy.fusion == Fusion::storage) {
-    workload.operations = stored_flat(workload, spec.strategy.lanes, id.ranks);
-  }
-  return workload;
-}
+// Empty for a step, whose batches each have one.
+Workload workload_of(const Case& spec);
+
+Plan plan_of(const Case& spec, Member member, BufferRules rules);
 
 // How often each case is launched.
 struct Schedule {

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
 #include "collbench/plan/backend.hpp"
 
 namespace collbench {
@@ -13,6 +17,8 @@ class IdleExecutable final : public Executable {
   void reset() override {}
   void launch(std::uint64_t /*batches*/) override {}
   Timing wait() override { return {}; }
+  std::vector<double> mark_times() const override { return {}; }
+  void run_part(std::size_t /*part*/) override {}
   CopyTiming time_copies() override { return {}; }
 };
 

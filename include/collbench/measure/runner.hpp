@@ -22,6 +22,8 @@ struct Entrant {
   Measurement measurement;
   std::vector<double> own_us;
   std::vector<double> launch_us;
+  std::vector<double> computing_us;
+  std::vector<std::vector<double>> marks_us;  // Of a step, for each repeat.
   double own_first_us = 0;
 };
 
@@ -72,6 +74,7 @@ class Runner {
   std::uint64_t seed_ = 0;
   Schedule schedule_;
   Workload workload_;
+  const TrainingStep* step_ = nullptr;  // Only if it communicates.
   bool repeatable_ = false;
   Plan plan_;
   Workspace workspace_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "collbench/plan/backend.hpp"
@@ -12,8 +13,9 @@ namespace collbench {
 // it should hold comes from the workload, or a planning bug would confirm itself.
 class Validator {
  public:
-  Validator(const Workload& workload, const Plan& plan, Executable& executable, const Group& group)
-      : workload_(workload), plan_(plan), executable_(executable), group_(group) {}
+  Validator(const Workload& workload, std::span<const TensorViews> tensors, Executable& executable,
+            const Group& group)
+      : workload_(workload), tensors_(tensors), executable_(executable), group_(group) {}
 
   // Writes new inputs, and poisons the outputs so that one left unwritten cannot pass.
   void fill(std::uint64_t seed);
@@ -32,7 +34,7 @@ class Validator {
   }
 
   const Workload& workload_;
-  const Plan& plan_;
+  std::span<const TensorViews> tensors_;
   Executable& executable_;
   const Group& group_;
   std::uint64_t seed_ = 0;

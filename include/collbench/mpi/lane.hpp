@@ -2,7 +2,10 @@
 
 #include <mpi.h>
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <deque>
 #include <span>
 #include <vector>
 
@@ -32,6 +35,9 @@ class MpiLane {
 
   // Runs steps until one is left in flight, or none remains.
   void start();
+
+  // The same for those of a scripted plan's steps that are this lane's.
+  void start_steps(StepRange steps);
   // Moves the lane on as far as it goes without waiting.
   void poll();
   void finish(bool yield);
@@ -80,9 +86,17 @@ class MpiLane {
   bool may_block_ = true;
   std::vector<Task> tasks_;
   std::vector<MPI_Request> requests_;
+  std::vector<std::size_t> first_task_of_step_;  // Only for a script; one more for the end.
   std::size_t next_task_ = 0;
+  std::size_t end_task_ = 0;
   std::span<MPI_Request> in_flight_;
   double* copy_us_ = nullptr;
 };
+
+inline bool any_busy(const std::deque<MpiLane>& lanes) {
+  return std::ranges::any_of(lanes, &MpiLane::busy);
+}
+
+void finish_all(std::deque<MpiLane>& lanes, bool yield);
 
 }  // namespace collbench

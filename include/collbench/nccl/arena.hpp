@@ -5,8 +5,10 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "collbench/nccl/backend.hpp"
+#include "collbench/nccl/compute_lane.hpp"
 #include "collbench/nccl/device_data.hpp"
 #include "collbench/nccl/lane.hpp"
 #include "collbench/nccl/library.hpp"
@@ -27,6 +29,7 @@ struct NcclContext {
   std::deque<NcclLane> lanes;  // Never empty; more are made as plans need them.
   // Apart, because NCCL adds two CUDA calls to each launch on a communicator once it was captured.
   std::deque<NcclLane> graph_lanes;
+  std::optional<ComputeLane> compute;  // Made for the first plan that computes.
 
   std::deque<NcclLane>& lanes_for(const Plan& plan) { return plan.recorded ? graph_lanes : lanes; }
 };

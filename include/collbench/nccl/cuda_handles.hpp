@@ -33,6 +33,12 @@ Stream make_stream(const std::string& name);
 Event make_timing_event();
 Event make_ordering_event();
 
+void record_event(const Event& event, cudaStream_t stream);
+double microseconds_between(const Event& start, const Event& stop);
+
+// Holds back the later work of `after` until all that `before` has been given so far is done.
+void order_streams(cudaStream_t before, const Event& event, cudaStream_t after);
+
 // Throws OutOfMemory.
 void* allocate_on_device(std::uint64_t bytes);
 void release_on_device(void* memory, std::uint64_t bytes);

@@ -24,5 +24,6 @@ const char* gpu_backend_name();
 
 // The arguments to try dlopen with, in order.
 std::vector<const char*> nccl_library_files();
+std::vector<const char*> cublas_library_files();
 
 }  // namespace collbench

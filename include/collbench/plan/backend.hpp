@@ -37,6 +37,7 @@ struct CheckResult {
 struct Timing {
   double elapsed_us = 0;  // From the start of the launch to the end of its last batch on this rank.
   double launch_us = 0;   // Host time spent launching.
+  double computing_us = 0;  // From the start to the end of each Compute, added up.
 };
 
 // A batch and the part of it that went into copies, on this rank.
@@ -62,6 +63,12 @@ class Executable {
   // Collective. Starts the clock, and that many batches back to back.
   virtual void launch(std::uint64_t batches) = 0;
   virtual Timing wait() = 0;
+  // After wait. The time from the start of the last launch to each of its marks.
+  virtual std::vector<double> mark_times() const = 0;
+
+  // Collective. Runs only that part of the plan, and returns when it is done.
+  virtual void run_part(std::size_t part) = 0;
+
   // Collective, in place of launch(1). Returns whether it came back without waiting for any peer.
   virtual bool post() {
     launch(1);
@@ -127,7 +134,7 @@ class Backend {
   // Collective over the world. The same library and device, for other groups.
   virtual std::unique_ptr<Backend> for_group(const Group& group) const = 0;
 
-  // Collective. Makes the plan's communicators, whose memory is then no longer free.
+  // Collective. Makes the plan's communicators and compute, whose memory is then no longer free.
   virtual void connect(const Plan& plan) = 0;
 
   // An allocation must fit in each of them.

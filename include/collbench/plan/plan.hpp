@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "collbench/plan/script.hpp"
 #include "collbench/plan/strategy.hpp"
 #include "collbench/workload/workload.hpp"
 
@@ -79,6 +80,12 @@ struct Step {
   std::variant<Launch, Copy> action;
 };
 
+// The steps and the tensors of one of a training step's batches.
+struct Part {
+  StepRange steps;
+  std::vector<TensorViews> tensors;
+};
+
 // One rank's recipe for a batch. Every rank has the same launches in the same order.
 struct Plan {
   Member member;
@@ -91,6 +98,11 @@ struct Plan {
   std::uint64_t batches_per_graph = 1;
   Registration registration = Registration::none;
   bool may_garble = false;
+
+  std::vector<Cue> script;  // If empty, each step runs once.
+  bool computes = false;
+  std::size_t marks = 0;  // In the script.
+  std::vector<Part> parts;
 };
 
 // Where a library's call wants its buffers, if not where NCCL's does.
@@ -133,7 +145,7 @@ void for_each_call(const Plan& plan, Visit visit) {
   });
 }
 
-// The buffers and the steps, a line each and indented. A long plan is cut short.
+// The buffers, the steps and the script, a line each and indented. A long plan is cut short.
 std::string plan_text(const Plan& plan);
 
 }  // namespace collbench

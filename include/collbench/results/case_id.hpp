@@ -10,6 +10,7 @@
 
 #include "collbench/workload/layout.hpp"
 #include "collbench/workload/partition.hpp"
+#include "collbench/workload/training_step.hpp"
 #include "collbench/workload/workload.hpp"
 
 namespace collbench {
@@ -21,6 +22,7 @@ enum class AcrossRanks : std::uint8_t { first, mean, min, max };
 std::string_view name_of(TimingMethod method);
 std::string_view name_of(AcrossRanks across);
 
+inline constexpr std::string_view kTraceStrategy = "trace";
 inline constexpr std::uint64_t kDefaultDepth = 20;
 inline constexpr std::uint64_t kDefaultBucketBytes = 25U << 20U;
 inline constexpr std::uint64_t kDefaultPackBelow = 256U << 10U;
@@ -59,12 +61,19 @@ struct CaseId {
   Registration registration = Registration::none;
   Pacing pacing;
   bool share_gpu = false;
-  std::optional<Link> link;  // Only in bench_links.
+  std::optional<Link> link;                 // Only in bench_links.
+  std::optional<std::uint64_t> overlap_us;  // 0 for as long as the communication takes.
+
+  // Only in bench_step. The layout then has each call's size, and the strategy is the sharding.
+  std::shared_ptr<const TrainingStep> step;
+  bool mixes_dtypes = false;
 
   // These follow from the rest and from the back end, and are no part of the name.
   std::uint64_t bytes = 0;  // On the wire.
   std::uint64_t unaligned_tensors = 0;
   std::vector<std::string> calls;
+
+  std::string_view dtype_name() const { return mixes_dtypes ? "mixed" : info(dtype).name; }
 
   std::vector<Operation> operations() const {
     return batch_of({collective, dtype, reduction, root}, layout->sizes);
@@ -74,6 +83,11 @@ struct CaseId {
 // Whether it is that strategy on one stream, and not recorded.
 inline bool is_plain(const CaseId& id, std::string_view strategy) {
   return id.strategy == strategy && id.streams == 1 && !id.graph;
+}
+
+// What a search holds its pick against: the default launch, or DDP's default buckets.
+inline bool is_baseline(const CaseId& id) {
+  return id.step ? !id.bucket_bytes : is_plain(id, "grouped");
 }
 
 struct NamePart {

@@ -15,6 +15,7 @@ ResultNode ranks_of(const RunInfo& info);
 ResultNode warnings_of(std::span<const Doubt> doubts);
 ResultNode case_of(const CaseResult& result, const RunInfo& info);
 ResultNode tuning_of(std::span<const CaseResult> finalists, const Search& search);
+ResultNode model_totals_of(const Run& run);
 ResultNode links_of(const Run& run);
 
 }  // namespace collbench

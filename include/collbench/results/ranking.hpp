@@ -3,6 +3,7 @@
 // What a comparison of the ways to launch one workload comes to.
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -35,7 +36,7 @@ std::vector<const CaseResult*> by_place(std::span<const CaseResult> results);
 // The measured results that --tune speaks of. Any may be null.
 struct Advice {
   const CaseResult* pick = nullptr;
-  const CaseResult* grouped = nullptr;
+  const CaseResult* baseline = nullptr;
   const CaseResult* bucketed = nullptr;  // The best bucket size, with no further setting.
   const CaseResult* floor = nullptr;
 };

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -36,6 +37,19 @@ struct PerRank {
   bool is_symmetric = true;  // All ranks have the same work.
 };
 
+// The two halves of a case with --overlap, each run alone.
+struct Overlap {
+  std::vector<double> comm_samples_us;
+  std::vector<double> compute_samples_us;
+  double computing_us = 0;
+};
+
+// Of all the transfers in one of a step's rows.
+struct RowTime {
+  double call_us = 0;
+  double copy_us = 0;
+};
+
 struct Measurement {
   std::vector<double> samples_us;                     // For each repeat, over all ranks.
   std::vector<std::optional<double>> rank_median_us;  // None for an idle rank.
@@ -48,6 +62,9 @@ struct Measurement {
   std::optional<double> copy_share;  // From 0 to 1, if it packs.
   std::optional<PerRank> per_rank;
   std::optional<double> link_latency_us;
+  double computing_us = 0;  // Without the time that the compute waits for communication.
+  std::optional<Overlap> overlap;
+  std::vector<RowTime> row_times;
 };
 
 // Among the cases that it was compared with.

@@ -23,6 +23,10 @@ class Table final : public TextTable {
   // The result's row, its groups and ranks, and the aggregates or the ranking that it completes.
   std::string rows(const Run& run, std::size_t result) const override;
 
+  // The totals of --model.
+  std::string footer(const Run& run) const override;
+  std::vector<std::string> findings(const Run& run) const override;
+
  private:
   std::string columns() const;
   std::string row(const CaseResult& result) const;
@@ -31,6 +35,7 @@ class Table final : public TextTable {
   std::string line(const std::string& label, const std::vector<std::string>& cells) const;
 
   std::vector<bool> varies_;  // For each part of a name.
+  bool has_steps_;
   std::string title_;
   std::set<std::string> calls_;
   std::size_t label_width_ = 0;

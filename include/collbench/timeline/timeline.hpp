@@ -19,6 +19,7 @@ enum class Phase : std::uint8_t {
   unpack,
   copy_share,
   per_rank,
+  compute,
 };
 
 // NVTX annotations in the domain `collbench`. A build without NVTX's headers emits nothing.

@@ -21,10 +21,18 @@ struct LayoutSpec {
   std::string file;  // Empty unless it comes from one.
 };
 
+// A layout that stands for all the equal units of a model.
+struct PartOfModel {
+  std::string model;  // With its sharding.
+  std::uint64_t units = 0;
+  std::uint64_t units_in_model = 0;
+};
+
 // Tensors that are launched together and timed as one batch.
 struct Layout {
   std::string name;
   std::vector<TensorSize> sizes;
+  std::optional<PartOfModel> part_of_model;
 };
 
 // Parses `[NAME=]A,B,...`.

@@ -7,8 +7,14 @@ namespace collbench {
 inline constexpr std::uint64_t kMaxTensors = 1'000'000;
 inline constexpr std::uint64_t kMaxCases = 100'000;
 inline constexpr std::uint64_t kMaxRepeats = 10'000'000;
+inline constexpr std::uint64_t kMaxComputeMicroseconds = 100'000'000;
 inline constexpr std::uint64_t kMaxStreams = 32;
 inline constexpr std::uint64_t kMaxPackedParts = 10'000'000;  // Tensors x their blocks.
+inline constexpr std::uint64_t kMaxRanks = 1'000'000;         // Of a trace or a sharding.
+inline constexpr std::uint64_t kMaxDimensions = 64;
+inline constexpr std::uint64_t kMaxModelElements = std::uint64_t{1} << 44;  // Times ranks, it fits.
+inline constexpr std::uint64_t kMaxSafetensorsHeaderBytes = 100'000'000;
+inline constexpr std::uint64_t kMaxTraceTokenBytes = 16U << 20U;
 inline constexpr std::uint64_t kMaxJsonDepth = 64;
 inline constexpr std::uint64_t kMaxLayoutFileBytes = 256U << 20U;
 

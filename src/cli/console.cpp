@@ -1,4 +1,4 @@
-#include "collbench/app/console.hpp"
+#include "collbench/cli/console.hpp"
 
 #include <fmt/format.h>
 

@@ -1,0 +1,5 @@
+#include "collbench/offline/commands.hpp"
+
+int main(int argc, char** argv) {
+  return collbench::collbench_main(argc, argv);
+}

@@ -1,0 +1,21 @@
+// The options of bench_step, and --model and --overlap in the other programs.
+#pragma once
+
+#include <vector>
+
+#include "collbench/app/option_table.hpp"
+
+namespace collbench {
+
+void use_step_defaults(Options& options);
+
+// Those of the collectives' options that apply to bench_step, and its own.
+std::vector<OptionGroup> step_option_table(ParsedOptions& parsed);
+
+void settle_step(ParsedOptions& parsed);
+
+// For a collective's program.
+void settle_model(ParsedOptions& parsed);
+void settle_overlap(const Options& options);
+
+}  // namespace collbench

@@ -1,0 +1,31 @@
+// The options that name a model or a trace, for every program that takes one.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "collbench/cli/option_parser.hpp"
+#include "collbench/models/sharding.hpp"
+#include "collbench/traces/trace.hpp"
+
+namespace collbench {
+
+struct ModelOptions {
+  std::string model;  // A preset or a path. Empty if none is given.
+  std::optional<Scheme> scheme;
+  TraceSource trace;
+};
+
+std::vector<OptionSpec> model_options(ModelOptions& options);
+std::vector<OptionSpec> trace_options(ModelOptions& options);
+
+// Throws InputError unless there is a model or a trace, without the other's options.
+void require_model_or_trace(const std::set<std::string>& given, bool takes_traces);
+
+// Each fills in what the user left open, and adds a note that says so.
+Scheme settle_scheme(const ModelOptions& options, Scheme usual, std::vector<std::string>& notes);
+DType settle_dtype(const Model& model, std::vector<std::string>& notes);
+
+}  // namespace collbench

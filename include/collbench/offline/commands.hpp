@@ -1,0 +1,20 @@
+// The subcommands of `collbench`, which need no launcher, MPI or GPU.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace collbench {
+
+struct CommandOutput {
+  std::string text;
+  std::vector<std::string> notes;
+};
+
+// `command` starts with the subcommand. They throw InputError.
+CommandOutput layout_command(const std::vector<std::string>& command);
+CommandOutput ops_command(const std::vector<std::string>& command);
+
+int collbench_main(int argc, const char* const* argv);
+
+}  // namespace collbench

@@ -1,0 +1,40 @@
+// The order of a plan's steps, where that is not just each of them once, and the compute beside
+// them. Compute has a lane of its own, and touches none of the plan's buffers.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <variant>
+
+namespace collbench {
+
+struct StepRange {
+  std::size_t first = 0;
+  std::size_t end = 0;
+};
+
+// Puts these steps on their lanes.
+struct Issue {
+  StepRange steps;
+};
+
+// A slice is a back end's fixed piece of arithmetic.
+struct Compute {
+  std::uint64_t slices = 0;
+};
+
+// Holds back the other side's later work until all that this side was given so far is done.
+enum class Wait : std::uint8_t { for_compute, for_communication };
+
+// Notes when the communication so far has ended.
+struct Mark {};
+
+using Cue = std::variant<Issue, Compute, Wait, Mark>;
+
+// What to run of a case.
+struct Load {
+  bool communicates = true;
+  std::uint64_t compute_slices = 0;
+};
+
+}  // namespace collbench

@@ -1,0 +1,25 @@
+// A reader for each format. They throw InputError with the cause alone.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "collbench/inputs/json_scan.hpp"
+#include "collbench/traces/trace.hpp"
+#include "collbench/traces/trace_stream.hpp"
+
+namespace collbench {
+
+class JsonTraceReader : public JsonListener {
+ public:
+  // Whether the file is in this reader's format.
+  virtual bool has_found_its_list() const = 0;
+  virtual Trace finish() = 0;
+};
+
+std::unique_ptr<JsonTraceReader> make_profiler_reader();
+std::unique_ptr<JsonTraceReader> make_flight_recorder_reader();
+
+Trace read_nccl_log(TraceStream& stream, std::string_view process);
+
+}  // namespace collbench

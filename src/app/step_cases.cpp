@@ -1,0 +1,123 @@
+#include "collbench/app/step_cases.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "collbench/inputs/file_kinds.hpp"
+#include "collbench/traces/replay.hpp"
+
+namespace collbench {
+namespace {
+
+using BucketCap = std::optional<std::uint64_t>;  // Empty for the framework's default.
+
+std::vector<BucketCap> caps_given(const Options& options) {
+  const std::vector<std::uint64_t>& given = options.gradient_bucket_bytes;
+  return given.empty() ? std::vector<BucketCap>(1)
+                       : std::vector<BucketCap>(given.begin(), given.end());
+}
+
+// DDP's default, then the caps that are given, or else each power of two that makes other buckets.
+std::vector<BucketCap> caps_to_search(const Options& options, Sharding sharding) {
+  constexpr std::uint64_t kSmallestCap = 256U << 10U;
+  constexpr std::uint64_t kLargestCap = 1U << 30U;
+  std::vector<BucketCap> caps(1);
+  caps.insert(caps.end(), options.gradient_bucket_bytes.begin(),
+              options.gradient_bucket_bytes.end());
+  std::set<std::string> seen;
+  for (std::uint64_t cap = kSmallestCap;
+       options.gradient_bucket_bytes.empty() && cap <= kLargestCap; cap *= 2) {
+    sharding.bucket_bytes = cap;
+    if (seen.insert(format_sizes(layouts_of(*options.model, sharding).front().sizes)).second) {
+      caps.emplace_back(cap);
+    }
+  }
+  return caps;
+}
+
+Case case_of_step(CaseId id, std::string name, TrainingStep step) {
+  const std::vector<Operation> calls = step.calls();
+  Layout layout{std::move(name)};
+  for (const Operation& call : calls) {
+    layout.sizes.push_back(call.size);
+  }
+  id.layout = std::make_shared<const Layout>(std::move(layout));
+  id.dtype = calls.front().dtype;
+  id.mixes_dtypes =
+      std::ranges::any_of(calls, [&](const Operation& call) { return call.dtype != id.dtype; });
+  id.bytes = message_bytes(calls, id.ranks);
+  id.step = std::make_shared<const TrainingStep>(std::move(step));
+  return {.id = std::move(id)};
+}
+
+// `rank0` for rank0.pt.trace.json.gz.
+std::string trace_name_of(const std::string& path) {
+  std::string name = std::filesystem::path(path).filename().string();
+  for (const std::string_view ending : {".gz", ".json", ".log", ".txt", ".trace", ".pt"}) {
+    name.resize(name.size() - (name.ends_with(ending) ? ending.size() : 0));
+  }
+  return as_name_part(name, "trace");
+}
+
+}  // namespace
+
+std::vector<Case> step_cases(const Options& options,
+                             const std::shared_ptr<const Partition>& partition) {
+  CaseId id{.collective = options.collective,
+            .strategy = std::string(kTraceStrategy),
+            .ranks = partition->group_size(),
+            .partition = partition,
+            .overlap_us = options.overlap_us};
+  if (!options.model) {
+    return {case_of_step(id, trace_name_of(options.source.trace.path), replay_of(options.traced))};
+  }
+  std::vector<Case> cases;
+  std::size_t comparison = 0;
+  for (const DType dtype : options.dtypes.values) {
+    for (const Reduction reduction : options.reductions.values) {
+      Sharding sharding{options.source.scheme.value(), id.ranks, dtype};
+      id.strategy = name_of(sharding.scheme);
+      id.reduction = reduction;
+      for (const BucketCap& cap : options.tuning == Tuning::none
+                                      ? caps_given(options)
+                                      : caps_to_search(options, sharding)) {
+        id.bucket_bytes = sharding.bucket_bytes = cap;
+        Case& added = cases.emplace_back(
+            case_of_step(id, options.model->name, step_of(*options.model, sharding, reduction)));
+        added.request = options.dtypes.all || options.reductions.all ? 0 : comparison;
+        added.comparison = comparison;
+      }
+      ++comparison;
+    }
+  }
+  return cases;
+}
+
+std::vector<Layout> model_layouts(const Options& options, DType dtype, int ranks) {
+  const Scheme scheme = options.source.scheme.value();
+  std::vector<Layout> distinct;
+  for (const BucketCap& cap : caps_given(options)) {
+    const std::string model = fmt::format("{}:{}{}", options.model->name, name_of(scheme),
+                                          cap ? fmt::format("-{}", format_bytes(*cap)) : "");
+    std::vector<Layout> units = layouts_of(*options.model, {scheme, ranks, dtype, cap});
+    std::map<std::string, std::size_t> places;
+    for (std::size_t number = 0; number < units.size(); ++number) {
+      Layout& unit = units[number];
+      const std::size_t place =
+          places.try_emplace(format_sizes(unit.sizes), distinct.size()).first->second;
+      if (place == distinct.size()) {
+        distinct.push_back(
+            {fmt::format("{}:{}", model, as_name_part(unit.name, fmt::format("unit-{}", number))),
+             std::move(unit.sizes), PartOfModel{model, 0, units.size()}});
+      }
+      ++distinct[place].part_of_model->units;
+    }
+  }
+  return distinct;
+}
+
+}  // namespace collbench

@@ -1,0 +1,107 @@
+#include "collbench/app/step_options.hpp"
+
+#include <fmt/format.h>
+
+#include "collbench/workload/errors.hpp"
+
+namespace collbench {
+namespace {
+
+// Both wait for the model, or stay empty for the framework's own buckets.
+void leave_to_the_model(ParsedOptions& parsed, bool takes_buckets) {
+  Options& options = parsed.options;
+  if (!parsed.given.contains("--dtype")) {
+    options.dtypes.values.clear();
+  }
+  if (takes_buckets && parsed.given.contains("--bucket-size")) {
+    options.gradient_bucket_bytes = options.launches.bucket_bytes;
+  }
+}
+
+}  // namespace
+
+// A step is long, and each turn already starts with one that is not timed.
+void use_step_defaults(Options& options) {
+  options.runs_steps = true;
+  options.schedule.warmups = 0;
+  options.schedule.fewest_repeats = 6;
+}
+
+std::vector<OptionGroup> step_option_table(ParsedOptions& parsed) {
+  std::vector<OptionGroup> groups = some_options(
+      parsed,
+      {{"--model", ""},
+       {"--shard", "How it is spread: zero3, fsdp1, fsdp2 (default), ddp or none"},
+       {"--dtype", "The type of parameters and gradients (the model's own, or float16)"},
+       {"--op", "The gradients' reduction: sum (default) or avg"},
+       {"--bucket-size", "The cap of ddp's or zero3's gradient buckets; several are ranked"},
+       {"--tune", "Search ddp's bucket size, and print the best"},
+       {"--tune-exhaustive", ""},
+       {"--overlap", "Also time US of compute in each step, alone and with the collectives"},
+       {"--groups", ""},
+       {"--warmup", "Untimed steps after the first (0)"},
+       {"--repeat", "Timed steps (6 or more, until the median is known to 2%)"},
+       {"--profile", ""},
+       {"--dry-run", ""},
+       {"--benchmark_repetitions", ""},
+       {"--benchmark_filter", ""}});
+  for (OptionSpec& spec : trace_options(parsed.options.source)) {
+    groups.front().options.push_back(std::move(spec));
+  }
+  return groups;
+}
+
+void settle_step(ParsedOptions& parsed) {
+  Options& options = parsed.options;
+  require_model_or_trace(parsed.given, true);
+  const bool tunes = options.tuning != Tuning::none;
+  if (!options.source.model.empty()) {
+    options.source.scheme =
+        settle_scheme(options.source, tunes ? Scheme::ddp : Scheme::fsdp2, options.warnings);
+    leave_to_the_model(parsed, has_buckets(*options.source.scheme));
+  }
+  if (tunes && options.source.scheme != Scheme::ddp) {
+    throw InputError(
+        "--tune finds DDP's bucket size, so it needs --model and --shard ddp; to tune how a unit "
+        "is "
+        "launched, use bench_allgather --model M --tune");
+  }
+  if (tunes && !options.overlap_us) {
+    options.warnings.emplace_back(
+        "without --overlap no compute hides the early buckets, which favours large ones");
+  }
+  if (parsed.given.contains("--bucket-size") && options.gradient_bucket_bytes.empty()) {
+    options.warnings.push_back(fmt::format("--bucket-size has no effect: {} has no buckets",
+                                           name_of(options.source.scheme.value())));
+  }
+}
+
+void settle_model(ParsedOptions& parsed) {
+  Options& options = parsed.options;
+  if (options.source.model.empty()) {
+    if (options.source.scheme) {
+      throw InputError("--shard says how a model is spread; add --model, or drop it");
+    }
+    return;
+  }
+  const Collective& collective = describe(options.collective);
+  const Scheme scheme = settle_scheme(
+      options.source, collective.sharded ? Scheme::fsdp2 : Scheme::ddp, options.warnings);
+  options.source.scheme = scheme;
+  leave_to_the_model(parsed, scheme == Scheme::ddp);
+  if (collective.sharded != splits_parameters(scheme)) {
+    options.warnings.push_back(
+        fmt::format("{} gives {}, and {} takes each as {}", name_of(scheme),
+                    collective.sharded ? "whole tensors" : "shards", collective.name,
+                    collective.sharded ? "one rank's part" : "a whole tensor"));
+  }
+}
+
+void settle_overlap(const Options& options) {
+  if (options.overlap_us && options.pacing.method == TimingMethod::pipelined) {
+    throw InputError(
+        "--overlap times one batch beside its compute; drop it, or --timing pipelined");
+  }
+}
+
+}  // namespace collbench

@@ -1,0 +1,70 @@
+#include "collbench/cli/values.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "collbench/workload/errors.hpp"
+#include "collbench/workload/limits.hpp"
+
+namespace collbench {
+
+std::uint64_t read_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  const auto count = parse_digits(trim(text));
+  if (!count || *count < least || *count > most) {
+    throw InputError(fmt::format("{} is not a whole number from {} to the limit of {}", quote(text),
+                                 least, most));
+  }
+  return *count;
+}
+
+std::uint64_t read_bytes(std::string_view text, bool fractions) {
+  const std::string lower = lower_case(trim(text));
+  const std::size_t digits =
+      std::min(lower.find_first_not_of(fractions ? "0123456789." : "0123456789"), lower.size());
+  const std::string_view unit = trim(std::string_view(lower).substr(digits));
+  const std::size_t power =
+      unit.empty() || unit == "b" ? 0 : std::string_view(" kmg").find(unit.front());
+  const std::string_view rest = unit.substr(std::min<std::size_t>(unit.size(), 1));
+  const bool known_unit = power != std::string_view::npos &&
+                          (rest.empty() || rest == "i" || rest == "b" || rest == "ib");
+  const double bytes = known_unit ? std::ldexp(parse_decimal(lower.substr(0, digits)).value_or(0),
+                                               10 * static_cast<int>(power))
+                                  : 0;
+  if (bytes < 1 || bytes > kMaxLayoutBytes) {
+    throw InputError(
+        fmt::format("{} is not a whole number of bytes from 1 to the limit of 2^53; write it as 8, "
+                    "4K, 16M or 1G, with no fraction",
+                    quote(text)));
+  }
+  return static_cast<std::uint64_t>(bytes);
+}
+
+DType read_one_dtype(std::string_view text) {
+  if (const auto dtype = find_dtype(text)) {
+    return *dtype;
+  }
+  std::array<std::string_view, kDTypes.size()> names;
+  std::ranges::transform(kDTypes, names.begin(), &DTypeInfo::name);
+  refuse_choice(text, names);
+}
+
+std::optional<double> parse_decimal(std::string_view text) {
+  double value = 0;
+  const char* const end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, value);
+  return parsed.ec == std::errc{} && parsed.ptr == end && std::isfinite(value) && value >= 0
+             ? std::optional(value)
+             : std::nullopt;
+}
+
+void refuse_choice(std::string_view text, std::span<const std::string_view> names) {
+  throw InputError(fmt::format("{} is not supported; use {}{}", quote(text),
+                               names.size() > 1 ? "one of: " : "", fmt::join(names, ", ")));
+}
+
+}  // namespace collbench

@@ -1,0 +1,39 @@
+#include "collbench/measure/case.hpp"
+
+#include "collbench/plan/step_plan.hpp"
+#include "collbench/plan/units.hpp"
+
+namespace collbench {
+
+Workload workload_of(const Case& spec) {
+  const CaseId& id = spec.id;
+  if (id.step || !spec.load.communicates) {
+    return {};
+  }
+  Workload workload{spec.operations.empty() ? id.operations() : spec.operations,
+                    id.placement,
+                    id.allocation,
+                    id.registration,
+                    id.pacing.method == TimingMethod::nccl_tests &&
+                        id.placement == Placement::in_place && describe(id.collective).exchanges,
+                    id.wire};
+  if (spec.strategy.fusion == Fusion::storage) {
+    workload.operations = stored_flat(workload, spec.strategy.lanes, id.ranks);
+  }
+  return workload;
+}
+
+Plan plan_of(const Case& spec, Member member, BufferRules rules) {
+  if (spec.id.step) {
+    return make_step_plan(*spec.id.step, spec.load, member, rules);
+  }
+  Plan plan = make_plan(workload_of(spec), spec.load.communicates ? spec.strategy : kGrouped,
+                        member, rules);
+  if (spec.load.compute_slices > 0) {
+    plan.computes = true;
+    plan.script = {Issue{{0, plan.steps.size()}}, Compute{spec.load.compute_slices}};
+  }
+  return plan;
+}
+
+}  // namespace collbench

@@ -1,0 +1,186 @@
+#include "collbench/models/model_source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <set>
+
+#include "collbench/inputs/file_kinds.hpp"
+#include "collbench/inputs/file_text.hpp"
+#include "collbench/models/presets.hpp"
+#include "collbench/models/readers.hpp"
+
+namespace collbench {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Nothing for a pipe, which can be read only once.
+std::string first_bytes(const fs::path& path) {
+  constexpr std::size_t kEnough = 16;
+  std::string start(kEnough, '\0');
+  std::ifstream file;
+  if (std::error_code error; fs::is_regular_file(path, error)) {
+    file.open(path, std::ios::binary);
+  }
+  start.resize(static_cast<std::size_t>(file.read(start.data(), kEnough).gcount()));
+  return start;
+}
+
+// The 4 of `model-00001-of-00004.safetensors`.
+std::uint64_t shards_in_all(const fs::path& file) {
+  const std::string stem = file.stem().string();
+  const auto of = stem.rfind("-of-");
+  return of == std::string::npos ? 1 : parse_digits(stem.substr(of + 4)).value_or(1);
+}
+
+Model from_shards(const std::set<fs::path>& files) {
+  Checkpoint checkpoint;
+  for (const fs::path& file : files) {
+    naming_file(file.string(), [&] { checkpoint.add_file(file.string()); });
+  }
+  return checkpoint.model();
+}
+
+Model from_index(const fs::path& index, const ModelJson& json) {
+  std::set<fs::path> files;
+  for (const auto& entry : json.weight_map) {
+    const fs::path file = entry.second;
+    if (file.empty() || file.is_absolute() || std::count(file.begin(), file.end(), "..") > 0) {
+      throw InputError(fmt::format("cannot read {}: {} is no file of its folder; download it again",
+                                   quote(index.string()), quote(entry.second)));
+    }
+    files.insert(index.parent_path() / file);
+  }
+  return from_shards(files);
+}
+
+bool starts_as_json(std::string_view text) {
+  return trim(text).find_first_of("{[") == 0 || trim(text).starts_with("//");
+}
+
+std::string read_description(const fs::path& path) {
+  const std::string start = first_bytes(path);
+  if (is_pickle(start) || is_zip(start) || start.starts_with("GGUF")) {
+    throw InputError(
+        "it is a pickle, an archive or a GGUF file; give a config.json, safetensors files, or a "
+        "CSV of the tensors' names and shapes");
+  }
+  std::string text = read_text(path.string());
+  require_content(text);
+  return text;
+}
+
+Model from_file(const fs::path& path) {
+  if (lower_case(path.extension().string()) == ".safetensors" ||
+      looks_like_safetensors(first_bytes(path))) {
+    Model model = from_shards({path});
+    if (const std::uint64_t shards = shards_in_all(path); shards > 1) {
+      model.notes.push_back(fmt::format(
+          "only one of the checkpoint's {} files is counted; give its folder for all", shards));
+    }
+    return model;
+  }
+  ModelJson json;
+  const Model model = naming_file(path.string(), [&] {
+    std::string text = read_description(path);
+    if (!starts_as_json(text)) {
+      return model_from_table(text);
+    }
+    json = read_model_json(std::move(text));
+    return json.weight_map.empty() ? model_from_config(json) : Model();
+  });
+  return json.weight_map.empty() ? model : from_index(path, json);
+}
+
+std::set<fs::path> files_ending_in(const fs::path& folder, std::string_view ending) {
+  std::set<fs::path> files;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string name = entry->path().filename().string();
+    if (name.ends_with(ending) && !name.starts_with('.')) {
+      files.insert(entry->path());
+    }
+  }
+  if (error) {
+    throw InputError(fmt::format("cannot read {}: {}", quote(folder.string()), error.message()));
+  }
+  return files;
+}
+
+// A config is better where it is complete, since it gives the order of the parameters.
+Model from_folder(const fs::path& folder) {
+  const auto refusal = [&](std::string_view cause) {
+    return InputError(fmt::format("cannot read {}: {}", quote(folder.string()), cause));
+  };
+  const std::set<fs::path> indexes = files_ending_in(folder, ".safetensors.index.json");
+  const std::set<fs::path> shards = files_ending_in(folder, ".safetensors");
+  const fs::path config = folder / "config.json";
+  if (std::error_code error;
+      fs::exists(config, error) &&
+      (shards.empty() || naming_file(config.string(), [&] {
+         return describes_whole_model(read_model_json(read_description(config)));
+       }))) {
+    return from_file(config);
+  }
+  if (indexes.size() > 1) {
+    throw refusal("it has several safetensors indexes; give one of them");
+  }
+  if (indexes.size() == 1) {
+    return from_file(*indexes.begin());
+  }
+  if (shards.empty()) {
+    throw refusal("the folder has no config.json and no safetensors file; give a model's folder");
+  }
+  if (const std::uint64_t all = shards_in_all(*shards.begin()); all > shards.size()) {
+    throw refusal(fmt::format("it has {} of the checkpoint's {} files; download the others",
+                              shards.size(), all));
+  }
+  return from_shards(shards);
+}
+
+// After the file, or after its folder if many models have a file of that name.
+std::string model_name_of(const fs::path& source, bool is_folder) {
+  std::error_code error;
+  fs::path path = fs::absolute(source, error).lexically_normal();
+  const std::string first_word(split(path.filename().string(), '.').front());
+  const bool is_common = first_word == "config" || first_word == "model" ||
+                         first_word == "parameters" || first_word.starts_with("model-0");
+  if (!is_folder && !is_common) {
+    return as_name_part(path.stem().string(), "model");
+  }
+  path = is_folder && path.has_filename() ? path : path.parent_path();
+  // Hugging Face's cache has models--OWNER--NAME/snapshots/HASH.
+  const std::string cached = path.parent_path().parent_path().filename().string();
+  return as_name_part(cached.starts_with("models--") ? cached.substr(cached.rfind("--") + 2)
+                                                     : path.filename().string(),
+                      "model");
+}
+
+}  // namespace
+
+Model load_model(const std::string& source) {
+  std::error_code error;
+  const fs::file_status status = fs::status(source, error);
+  if (auto preset = preset_model(source)) {
+    if (fs::exists(status)) {
+      preset->notes.push_back(
+          fmt::format("{0} is the preset; write ./{0} for the file or folder", trim(source)));
+    }
+    return *preset;
+  }
+  if (!fs::exists(status)) {
+    throw InputError(fmt::format(
+        "cannot read {}: {}; give a config.json, safetensors, a CSV, a folder, or a preset: {}",
+        quote(source), error.message(), preset_model_names()));
+  }
+  Model model = fs::is_directory(status) ? from_folder(source) : from_file(source);
+  naming_file(source, [&] { check_model(model); });
+  model.name = model_name_of(source, fs::is_directory(status));
+  return model;
+}
+
+}  // namespace collbench

@@ -1,0 +1,85 @@
+#include "collbench/mpi/host_script.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace collbench {
+namespace {
+
+// A slice takes about 0.1 us. Polling this often keeps a network busy, and costs a few percent.
+constexpr std::uint64_t kSlicesBetweenPolls = 100;
+
+// Multiplications and additions in registers, whose values stay near 1.
+[[gnu::noinline]] void do_arithmetic(std::uint64_t slices) {
+  constexpr std::uint64_t kRoundsInASlice = 64;
+  // Volatile, or the compiler could work the result out or drop it.
+  volatile double seed = 0.5;
+  std::array<double, 8> values{};
+  for (double& value : values) {
+    value = seed;
+  }
+  for (std::uint64_t round = 0; round < slices * kRoundsInASlice; ++round) {
+    for (double& value : values) {
+      value = value * 0.999 + 0.001;
+    }
+  }
+  for (const double value : values) {
+    seed = value;
+  }
+}
+
+}  // namespace
+
+// Communication cannot run ahead of the program, so a wait for compute needs nothing.
+void HostScript::run() {
+  marks_us_.clear();
+  released_ = started_ = 0;
+  compute_us_ = 0;
+  clock_.restart();
+  while (released_ < script_.size()) {
+    const Cue& cue = script_[released_++];
+    const auto* const wait = std::get_if<Wait>(&cue);
+    if (const auto* const work = std::get_if<Compute>(&cue)) {
+      compute(work->slices);
+    } else if (wait != nullptr && *wait == Wait::for_communication) {
+      finish_communication();
+    } else {
+      advance();
+    }
+  }
+  finish_communication();
+}
+
+void HostScript::compute(std::uint64_t slices) {
+  const auto range = context_.timeline.range(Phase::compute);
+  const Stopwatch computing;
+  for (; slices > kSlicesBetweenPolls; slices -= kSlicesBetweenPolls) {
+    do_arithmetic(kSlicesBetweenPolls);
+    std::ranges::for_each(lanes_, &MpiLane::poll);
+    advance();
+  }
+  do_arithmetic(slices);
+  compute_us_ += computing.elapsed_us();
+}
+
+// Starts what has been released, as far as that goes without waiting.
+void HostScript::advance() {
+  while (started_ < released_ && !any_busy(lanes_)) {
+    const Cue& cue = script_[started_++];
+    if (const auto* const issue = std::get_if<Issue>(&cue)) {
+      std::ranges::for_each(lanes_, [&](MpiLane& lane) { lane.start_steps(issue->steps); });
+      context_.group.world().progress().beat();
+    } else if (std::holds_alternative<Mark>(cue)) {
+      marks_us_.push_back(clock_.elapsed_us());
+    }
+  }
+}
+
+void HostScript::finish_communication() {
+  for (advance(); any_busy(lanes_); advance()) {
+    finish_all(lanes_, context_.group.crowded());
+  }
+}
+
+}  // namespace collbench

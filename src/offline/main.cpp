@@ -1,0 +1,68 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <new>
+
+#include "collbench/cli/console.hpp"
+#include "collbench/cli/option_parser.hpp"
+#include "collbench/offline/commands.hpp"
+#include "collbench/workload/errors.hpp"
+#include "collbench/workload/text.hpp"
+
+namespace collbench {
+namespace {
+
+struct Subcommand {
+  std::string_view name;
+  std::string_view summary;
+  CommandOutput (*run)(const std::vector<std::string>& command);
+};
+
+constexpr auto kSubcommands = std::to_array<Subcommand>(
+    {{"layout", "A model's tensors and their shards", layout_command},
+     {"ops", "The collectives of a trace, or of a model's training step", ops_command}});
+
+CommandOutput run_subcommand(const std::vector<std::string>& command) {
+  const std::string word = command.empty() ? "" : command.front();
+  std::string names;
+  std::string help = "Usage: collbench COMMAND [OPTIONS]\n\nCommands, each with its own --help:\n";
+  for (const Subcommand& subcommand : kSubcommands) {
+    if (word == subcommand.name) {
+      return subcommand.run(command);
+    }
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", subcommand.name);
+    help += fmt::format("  {:<8} {}\n", subcommand.name, subcommand.summary);
+  }
+  if (word == "--version") {
+    return {fmt::format("collbench {}\n", version())};
+  }
+  if (word == "--help" || word == "-h") {
+    return {help};
+  }
+  throw InputError(
+      fmt::format("{}; use one of: {}; see collbench --help",
+                  word.empty() ? "no command is given" : quote(word) + " is no command", names));
+}
+
+}  // namespace
+
+int collbench_main(int argc, const char* const* argv) {
+  try {
+    const CommandOutput output = run_subcommand({argv + 1, argv + argc});
+    for (const std::string& note : output.notes) {
+      print_note(note);
+    }
+    if (print_output(output.text)) {
+      return kExitOk;
+    }
+    print_error("could not write to standard output");
+  } catch (const InputError& error) {
+    print_error(error.what());
+    return kExitBadInput;
+  } catch (const std::bad_alloc&) {
+    print_error("ran out of memory; use a smaller file");
+  }
+  return kExitFailed;
+}
+
+}  // namespace collbench

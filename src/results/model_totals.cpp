@@ -1,0 +1,56 @@
+#include "collbench/results/model_totals.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "collbench/results/figure.hpp"
+#include "collbench/results/metrics.hpp"
+#include "collbench/results/overlap.hpp"
+#include "collbench/workload/text.hpp"
+
+namespace collbench {
+
+std::vector<ModelTotal> model_totals(std::span<const CaseResult> results) {
+  std::vector<ModelTotal> totals;
+  std::map<std::pair<std::string, std::size_t>, std::size_t> places;
+  for (const CaseResult& result : results) {
+    const auto& part = result.id.layout->part_of_model;
+    if (!part || !result.measurement) {
+      continue;
+    }
+    ModelTotal empty{result.id, result.repetition};
+    empty.id.layout = std::make_shared<const Layout>(Layout{part->model, {}, part});
+    empty.id.bytes = 0;
+    const std::size_t place =
+        places.try_emplace({name_of(empty.id), result.repetition}, totals.size()).first->second;
+    ModelTotal& total = place == totals.size() ? totals.emplace_back(empty) : totals[place];
+    total.units += part->units;
+    total.id.bytes += part->units * result.id.bytes;
+    total.time_us += static_cast<double>(part->units) * communication_us(*result.measurement);
+  }
+  std::erase_if(totals, [](const ModelTotal& total) {
+    return total.units < total.id.layout->part_of_model->units_in_model;
+  });
+  return totals;
+}
+
+std::vector<std::string> model_total_lines(std::span<const CaseResult> results) {
+  std::vector<std::string> lines;
+  for (const ModelTotal& total : model_totals(results)) {
+    lines.push_back(fmt::format("model total of {}: {} us for {} and {} bytes; busbw {} GB/s",
+                                name_of(total.id), figure(total.time_us),
+                                count_of(total.units, "unit"), total.id.bytes,
+                                figure(bus_bandwidth(total.id, total.time_us))));
+  }
+  if (lines.empty() && std::ranges::any_of(results, [](const CaseResult& result) {
+        return result.id.layout->part_of_model.has_value();
+      })) {
+    lines.emplace_back("no model total: not every unit was measured");
+  }
+  return lines;
+}
+
+}  // namespace collbench
