@@ -7,8 +7,11 @@
 namespace collbench {
 namespace {
 
-// A slice takes about 0.1 us. Polling this often keeps a network busy, and costs a few percent.
-constexpr std::uint64_t kSlicesBetweenPolls = 100;
+// A slice takes about 0.1 us. Over TCP a poll takes several, so long compute is polled less often.
+std::uint64_t slices_between_polls(std::uint64_t slices) {
+  constexpr std::uint64_t kPolls = 32;
+  return std::clamp<std::uint64_t>(slices / kPolls, 20, 1000);
+}
 
 // Multiplications and additions in registers, whose values stay near 1.
 [[gnu::noinline]] void do_arithmetic(std::uint64_t slices) {
@@ -54,8 +57,9 @@ void HostScript::run() {
 void HostScript::compute(std::uint64_t slices) {
   const auto range = context_.timeline.range(Phase::compute);
   const Stopwatch computing;
-  for (; slices > kSlicesBetweenPolls; slices -= kSlicesBetweenPolls) {
-    do_arithmetic(kSlicesBetweenPolls);
+  for (const std::uint64_t stretch = slices_between_polls(slices); slices > stretch;
+       slices -= stretch) {
+    do_arithmetic(stretch);
     std::ranges::for_each(lanes_, &MpiLane::poll);
     advance();
   }
