@@ -19,7 +19,7 @@ add_module(inputs
 
 add_module(models
   SOURCES config.cpp framework_steps.cpp model.cpp model_json.cpp model_source.cpp presets.cpp
-          safetensors.cpp sharding.cpp tensor_table.cpp transformers.cpp
+          safetensors.cpp sharding.cpp tensor_columns.cpp tensor_table.cpp transformers.cpp
   PUBLIC collbench_inputs)
 
 add_module(traces

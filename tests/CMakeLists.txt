@@ -18,7 +18,7 @@ endfunction()
 
 # Two groups side by side, and a reordered pair beside an idle rank.
 function(add_group_tests name target backend)
-  set(arguments --backend ${backend} --gtest_filter=Roots*:Uneven*:Registered*)
+  set(arguments --backend ${backend} --gtest_filter=Roots*:Uneven*:Registered*:Frameworks*)
   add_mpi_tests(${name}.groups ${target} RANKS 4 ARGUMENTS ${arguments} --groups stride:2)
   add_mpi_tests(${name}.idle ${target} RANKS 3 ARGUMENTS ${arguments} --groups 2,1)
 endfunction()
@@ -36,7 +36,8 @@ set(launcher_environment
 
 add_library(conformance_suite OBJECT
   conformance/any_layout_test.cpp conformance/cases.cpp conformance/collectives_test.cpp
-  conformance/expectations.cpp conformance/main.cpp conformance/validation_test.cpp)
+  conformance/expectations.cpp conformance/main.cpp conformance/script_test.cpp
+  conformance/steps_test.cpp conformance/validation_test.cpp)
 target_link_libraries(conformance_suite PUBLIC collbench_app fmt::fmt GTest::gmock)
 build_quickly(conformance_suite)
 
@@ -84,7 +85,8 @@ add_executable(unit_tests
   unit/partition_test.cpp unit/pattern_test.cpp unit/plan_test.cpp unit/ranking_test.cpp
   unit/sizes_test.cpp unit/statistics_test.cpp unit/half_kernels_test.cpp unit/units_test.cpp
   unit/workload_test.cpp unit/cgroup_test.cpp unit/cores_test.cpp unit/doubts_test.cpp
-  unit/links_test.cpp unit/result_json_test.cpp unit/stall_test.cpp unit/stragglers_test.cpp)
+  unit/links_test.cpp unit/result_json_test.cpp unit/stall_test.cpp unit/stragglers_test.cpp
+  unit/overlap_test.cpp unit/sharding_test.cpp)
 target_link_libraries(unit_tests PRIVATE collbench_app collbench_cuda fmt::fmt GTest::gmock_main
                                          rapidcheck)
 if(COLLBENCH_HAS_NCCL AND NCCL_LIBRARY)
@@ -110,8 +112,13 @@ if(EXISTS ${COLLBENCH_REAL_LOGS})
   set_tests_properties(real_logs PROPERTIES WORKING_DIRECTORY ${COLLBENCH_REAL_LOGS})
 endif()
 
-set(topics compat endings large links memory mpi_calls per_rank refusals results speed_check
-           strategies suite warnings)
+set(topics compat endings large links memory models mpi_calls per_rank refusals results speed_check
+           steps strategies suite traces warnings)
+set(COLLBENCH_REAL_DATA ${PROJECT_SOURCE_DIR}/../shared/data
+    CACHE PATH "A folder of published models and traces to check the readers against")
+if(EXISTS ${COLLBENCH_REAL_DATA})
+  list(APPEND topics real_data)
+endif()
 if(COLLBENCH_HAS_NCCL)
   list(APPEND topics nccl)
 endif()
@@ -128,7 +135,8 @@ foreach(topic IN LISTS topics)
   add_test(NAME cli.${topic}
            COMMAND ${COLLBENCH_PYTEST} -q -p no:cacheprovider
                    ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${topic}.py)
-  set(places COLLBENCH_BUILD=${PROJECT_BINARY_DIR} COLLBENCH_LAUNCHER=${MPIEXEC_EXECUTABLE})
+  set(places COLLBENCH_BUILD=${PROJECT_BINARY_DIR} COLLBENCH_LAUNCHER=${MPIEXEC_EXECUTABLE}
+             COLLBENCH_REAL_DATA=${COLLBENCH_REAL_DATA})
   set_tests_properties(cli.${topic} PROPERTIES
     ENVIRONMENT "${launcher_environment};${places};PYTHONDONTWRITEBYTECODE=1"
     PROCESSORS 2 TIMEOUT 600)

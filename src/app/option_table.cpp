@@ -110,11 +110,9 @@ OptionGroup measurement_options(Options& options) {
         [&](Text text) { options.pacing.method = read_timing(text); }},
        count("--depth", "Batches in each pipelined repeat (20)", options.pacing.depth, 1,
              kMaxRepeats),
-       {"--overlap", "[US]", "Also time US of compute (as long as the batch), alone and beside it",
-        [&](Text text) {
-          options.overlap_us = text.empty() ? 0 : read_count(text, 1, kMaxComputeMicroseconds);
-        },
-        Kind::optional},
+       {"--overlap", "[US]",
+        "Also time US microseconds of compute (as long as the batch), alone and beside it",
+        [&](Text text) { options.overlap_us = read_compute_time(text); }, Kind::optional},
        count("-c,--check", "Validated launches before and after timing; 0 for none (1)",
              schedule.checks, 0, kMaxRepeats),
        {"-T,--timeout", "SECONDS",

@@ -186,6 +186,16 @@ Selection<Strategy> read_strategies(std::string_view list) {
   return choose_many(list, choices, "all");
 }
 
+std::uint64_t read_compute_time(std::string_view text) {
+  const std::uint64_t time_us = parse_digits(trim(text)).value_or(0);
+  if (!text.empty() && (time_us == 0 || time_us > kMaxComputeMicroseconds)) {
+    throw InputError(fmt::format(
+        "{} is not a whole number of microseconds from 1 to the limit of {}; write 2 ms as 2000",
+        quote(text), kMaxComputeMicroseconds));
+  }
+  return time_us;
+}
+
 void read_min_time(std::string_view text, Schedule& schedule) {
   std::string_view number = trim(text);
   if (number.ends_with('x')) {

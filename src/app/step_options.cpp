@@ -15,6 +15,7 @@ void leave_to_the_model(ParsedOptions& parsed, bool takes_buckets) {
   }
   if (takes_buckets && parsed.given.contains("--bucket-size")) {
     options.gradient_bucket_bytes = options.launches.bucket_bytes;
+    mind_bucket_unit(options.gradient_bucket_bytes.front(), options.warnings);
   }
 }
 
@@ -37,7 +38,8 @@ std::vector<OptionGroup> step_option_table(ParsedOptions& parsed) {
        {"--bucket-size", "The cap of ddp's or zero3's gradient buckets; several are ranked"},
        {"--tune", "Search ddp's bucket size, and print the best"},
        {"--tune-exhaustive", ""},
-       {"--overlap", "Also time US of compute in each step, alone and with the collectives"},
+       {"--overlap",
+        "Also time US microseconds of compute in a step, alone and with its collectives"},
        {"--groups", ""},
        {"--warmup", "Untimed steps after the first (0)"},
        {"--repeat", "Timed steps (6 or more, until the median is known to 2%)"},

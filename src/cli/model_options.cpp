@@ -82,4 +82,12 @@ DType settle_dtype(const Model& model, std::vector<std::string>& notes) {
   return model.dtype.value_or(DType::float16);
 }
 
+void mind_bucket_unit(std::uint64_t bucket_bytes, std::vector<std::string>& notes) {
+  constexpr std::uint64_t kSmallestLikely = 1024;
+  if (bucket_bytes < kSmallestLikely) {
+    notes.push_back(
+        fmt::format("--bucket-size {0} is in bytes; bucket_cap_mb={0} is {0}M", bucket_bytes));
+  }
+}
+
 }  // namespace collbench

@@ -76,7 +76,7 @@ CLI::Option* add_option(CLI::App& app, const OptionSpec& spec, bool last_wins,
   if (spec.kind == Kind::each) {
     option->trigger_on_parse();
   } else if (spec.kind == Kind::optional) {
-    option->type_size(0, 1);
+    option->type_size(0, 1)->option_text(spec.value);
   } else if (last_wins && !name.starts_with("--benchmark_")) {
     option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   } else if (spec.kind == Kind::list) {

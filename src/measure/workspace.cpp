@@ -26,7 +26,10 @@ void Workspace::fit_together(Step step) {
     Shortage shortage = share_.bytes;
     world.broadcast(std::as_writable_bytes(std::span(&shortage, 1)), rank);
     throw CaseFailure(
-        {.reason = fmt::format("does not fit in memory: {}; use smaller sizes", *first),
+        {.reason =
+             fmt::format("does not fit in memory: {}; use {}", *first,
+                         is_step_ ? "a narrower type or smaller buckets, or give a rank more memory"
+                                  : "smaller sizes"),
          .shortage = shortage,
          .rank = rank});
   }
@@ -35,6 +38,7 @@ void Workspace::fit_together(Step step) {
 std::unique_ptr<Executable> Workspace::prepare(const Plan& plan) {
   const World& world = group_.world();
   MemoryNeed need;
+  is_step_ = !plan.parts.empty();
   world.progress().enter("the making of the case's communicators");
   if (!group_.is_idle()) {
     backend_.connect(plan);

@@ -92,7 +92,8 @@ std::string format_shape(const Shape& shape) {
 
 void check_model(const Model& model) {
   if (model.elements == 0) {
-    throw InputError("it describes no parameters; give a file that lists the model's tensors");
+    throw InputError(
+        "it describes no parameters; list the model's tensors before they are sharded");
   }
   std::unordered_set<std::string_view> names;
   for (const ModelTensor& tensor : model.tensors) {

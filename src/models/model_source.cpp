@@ -36,12 +36,12 @@ std::uint64_t shards_in_all(const fs::path& file) {
   return of == std::string::npos ? 1 : parse_digits(stem.substr(of + 4)).value_or(1);
 }
 
-Model from_shards(const std::set<fs::path>& files) {
+Checkpoint read_shards(const std::set<fs::path>& files) {
   Checkpoint checkpoint;
   for (const fs::path& file : files) {
     naming_file(file.string(), [&] { checkpoint.add_file(file.string()); });
   }
-  return checkpoint.model();
+  return checkpoint;
 }
 
 Model from_index(const fs::path& index, const ModelJson& json) {
@@ -54,18 +54,27 @@ Model from_index(const fs::path& index, const ModelJson& json) {
     }
     files.insert(index.parent_path() / file);
   }
-  return from_shards(files);
+  const Checkpoint checkpoint = read_shards(files);
+  if (checkpoint.entries() < json.weight_map.size()) {
+    throw InputError(fmt::format(
+        "cannot read {}: it lists {} tensors, and its files hold {}; download them again",
+        quote(index.string()), json.weight_map.size(), checkpoint.entries()));
+  }
+  return checkpoint.model();
 }
 
 bool starts_as_json(std::string_view text) {
-  return trim(text).find_first_of("{[") == 0 || trim(text).starts_with("//");
+  text = trim(text);
+  return text.starts_with('{') || text.starts_with("//") ||
+         (text.starts_with('[') && trim(text.substr(1)).find_first_of("{[]\"") == 0);
 }
 
 std::string read_description(const fs::path& path) {
   const std::string start = first_bytes(path);
   if (is_pickle(start) || is_zip(start) || start.starts_with("GGUF")) {
     throw InputError(
-        "it is a pickle, an archive or a GGUF file; give a config.json, safetensors files, or a "
+        "it is a pickle, a workbook, an archive or a GGUF file; give a config.json, safetensors "
+        "files, or a "
         "CSV of the tensors' names and shapes");
   }
   std::string text = read_text(path.string());
@@ -76,7 +85,7 @@ std::string read_description(const fs::path& path) {
 Model from_file(const fs::path& path) {
   if (lower_case(path.extension().string()) == ".safetensors" ||
       looks_like_safetensors(first_bytes(path))) {
-    Model model = from_shards({path});
+    Model model = read_shards({path}).model();
     if (const std::uint64_t shards = shards_in_all(path); shards > 1) {
       model.notes.push_back(fmt::format(
           "only one of the checkpoint's {} files is counted; give its folder for all", shards));
@@ -111,6 +120,15 @@ std::set<fs::path> files_ending_in(const fs::path& folder, std::string_view endi
   return files;
 }
 
+// A folder may hold a second copy, such as consolidated.safetensors, or an adapter.
+std::set<fs::path> one_checkpoint_of(const std::set<fs::path>& files) {
+  std::set<fs::path> chosen = files;
+  std::erase_if(chosen, [](const fs::path& file) {
+    return file.stem() != "model" && !file.stem().string().starts_with("model-");
+  });
+  return chosen.empty() ? files : chosen;
+}
+
 // A config is better where it is complete, since it gives the order of the parameters.
 Model from_folder(const fs::path& folder) {
   const auto refusal = [&](std::string_view cause) {
@@ -135,11 +153,18 @@ Model from_folder(const fs::path& folder) {
   if (shards.empty()) {
     throw refusal("the folder has no config.json and no safetensors file; give a model's folder");
   }
-  if (const std::uint64_t all = shards_in_all(*shards.begin()); all > shards.size()) {
+  const std::set<fs::path> chosen = one_checkpoint_of(shards);
+  if (const std::uint64_t all = shards_in_all(*chosen.begin()); all > chosen.size()) {
     throw refusal(fmt::format("it has {} of the checkpoint's {} files; download the others",
-                              shards.size(), all));
+                              chosen.size(), all));
   }
-  return from_shards(shards);
+  Model model = read_shards(chosen).model();
+  if (shards.size() > 1) {
+    model.notes.push_back(fmt::format(
+        "the folder has no index, and {} of its {} safetensors files count as the model, from {}",
+        chosen.size(), shards.size(), quote(chosen.begin()->filename().string())));
+  }
+  return model;
 }
 
 // After the file, or after its folder if many models have a file of that name.
@@ -179,6 +204,12 @@ Model load_model(const std::string& source) {
   }
   Model model = fs::is_directory(status) ? from_folder(source) : from_file(source);
   naming_file(source, [&] { check_model(model); });
+  if (const auto empty = std::ranges::count(model.tensors, 0, &ModelTensor::elements); empty > 0) {
+    model.notes.push_back(fmt::format(
+        "{} of the tensors have no elements; if ZeRO-3 or FSDP had emptied them, list them before "
+        "they are sharded",
+        empty));
+  }
   model.name = model_name_of(source, fs::is_directory(status));
   return model;
 }

@@ -1,78 +1,32 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
+#include <set>
+#include <unordered_set>
 
-#include "collbench/inputs/rows.hpp"
 #include "collbench/inputs/size_field.hpp"
 #include "collbench/models/readers.hpp"
+#include "collbench/models/tensor_columns.hpp"
 #include "collbench/workload/limits.hpp"
 #include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
 
-constexpr std::string_view kTableForm =
-    "write a heading `name,shape` and rows such as `layers.0.weight,4096x1024`";
-
-struct TensorColumns {
-  std::size_t name = 0;
-  std::optional<std::size_t> shape = 1;
-  std::optional<std::size_t> elements;
-  std::size_t count = 2;
-};
-
-std::optional<std::size_t> name_column(const std::vector<std::string>& headings) {
-  for (const char* word : {"name", "tensor", "param", "key", "layer", "module", "weight"}) {
-    for (std::size_t column = 0; column < headings.size(); ++column) {
-      const auto size = size_field_named(headings[column]);
-      if (lower_case(headings[column]).find(word) != std::string::npos &&
-          (!size || size->may_be_label)) {
-        return column;
-      }
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<TensorColumns> columns_named_in(const std::vector<std::string>& headings) {
-  const auto name = name_column(headings);
-  if (!name || std::ranges::any_of(headings, looks_like_a_size)) {
-    return std::nullopt;
-  }
-  TensorColumns columns{*name, std::nullopt, std::nullopt, headings.size()};
-  for (std::size_t column = 0; column < headings.size(); ++column) {
-    const auto size = size_field_named(headings[column]);
-    const std::string heading = lower_case(headings[column]);
-    if (column == *name || !size || size->kind == SizeField::Kind::bytes ||
-        heading.find("shard") != std::string::npos) {
-      continue;
-    }
-    // Beside a shape, `size` may be in bytes.
-    const bool is_shape = size->kind == SizeField::Kind::shape;
-    if (is_shape && std::exchange(columns.shape, column)) {
-      throw InputError("two of its columns could hold the shapes; remove or rename one");
-    }
-    if (!is_shape && (!columns.elements || heading.find("el") != std::string::npos)) {
-      columns.elements = column;
-    }
-  }
-  if (columns.shape && columns.elements &&
-      lower_case(headings[*columns.elements]).find("el") == std::string::npos) {
-    columns.elements.reset();
-  }
-  return columns.shape || columns.elements ? std::optional(columns) : std::nullopt;
+bool is_bracketed(std::string_view cell) {
+  return cell.ends_with(']') || cell.ends_with(')');
 }
 
 Shape shape_in(const std::string& cell, SizeField::Kind kind) {
-  const std::string lower = lower_case(cell);
-  if (lower == "scalar" || lower == "[]" || lower == "()" || lower == "torch.size([])") {
+  constexpr std::string_view kTorchSize = "torch.size";
+  std::string text = lower_case(cell);
+  text.erase(0, text.starts_with(kTorchSize) ? kTorchSize.size() : 0);
+  if (text == "scalar" || (is_bracketed(text) && text.find_first_not_of("[()] ") == text.npos)) {
     return {};
   }
   Shape shape;
-  const std::string plain =
-      lower_case(plain_size(lower.substr(lower.starts_with("torch.size") ? 10 : 0), {kind}));
-  for (const std::string_view piece : split(plain, 'x')) {
+  text = plain_size(text, {kind});
+  for (const std::string_view piece : split(text, 'x')) {
     std::string_view digits = trim(piece);
     digits.remove_suffix(digits.ends_with(".0") ? 2 : 0);
     const auto dimension = parse_digits(digits);
@@ -87,17 +41,28 @@ Shape shape_in(const std::string& cell, SizeField::Kind kind) {
   return shape;
 }
 
-void add_table_row(Model& model, std::vector<std::string> cells, const TensorColumns& columns) {
-  if (cells.size() > columns.count) {
-    throw InputError(
-        fmt::format("it has {} cells for {} columns; {}", cells.size(), columns.count, kTableForm));
+// Such as `Total`, `Trainable params: 40`, or a sum with no name.
+bool is_summary_row(const TextRow& row, const TensorColumns& columns, bool is_last) {
+  const std::string name = columns.name < row.cells.size() ? row.cells[columns.name] : "";
+  const std::string line = lower_case(trim(row.text));
+  return std::ranges::none_of(row.cells, is_bracketed) &&
+         (is_summary_name(name) || line.find("trainable param") != line.npos ||
+          (is_last && name.empty()));
+}
+
+void add_table_row(Model& model, std::vector<std::string>& cells, const TensorColumns& columns) {
+  // After a shape in brackets, further cells cannot be more of its dimensions.
+  if (cells.size() > columns.count && !(columns.shape && is_bracketed(cells[*columns.shape]))) {
+    throw InputError(fmt::format("it has {} cells for {} columns; {}", cells.size(), columns.count,
+                                 kTensorTableForm));
   }
   cells.resize(columns.count);
   const std::string& name = cells[columns.name];
-  if (is_summary_name(name)) {
-    model.notes.push_back(
-        fmt::format("{} was taken for a summary and not a tensor, and left out", quote(name)));
-    return;
+  // `embed.weight 589,824` has been split at its comma.
+  if (const auto blank = name.rfind(' ');
+      blank != name.npos && name.find('.') < blank && parse_digits(name.substr(blank + 1))) {
+    throw InputError(fmt::format("the name {} ends in a number that may belong to the size; {}",
+                                 quote(name), kTensorTableForm));
   }
   const std::string count = columns.elements ? cells[*columns.elements] : "";
   if (!columns.shape || (cells[*columns.shape].empty() && count == "1")) {
@@ -106,54 +71,79 @@ void add_table_row(Model& model, std::vector<std::string> cells, const TensorCol
   model.add(name, shape_in(cells[*columns.shape], SizeField::Kind::shape));
   if (const auto stated = parse_digits(plain_size(count, {}));
       stated && *stated != model.tensors.back().elements) {
-    throw InputError(fmt::format("the shape {} has {} elements and not {}; correct one of them",
-                                 quote(cells[*columns.shape]), model.tensors.back().elements,
-                                 *stated));
+    throw InputError(fmt::format(
+        "the shape {} has {} elements and not {}; correct one of them, with a row for each tensor",
+        quote(cells[*columns.shape]), model.tensors.back().elements, *stated));
   }
 }
 
 // As `print(name, parameter.shape)` writes them.
 void split_at_blanks_if_undivided(std::vector<TextRow>& rows) {
-  if (std::ranges::all_of(rows, [](const TextRow& row) { return row.cells.size() < 2; })) {
+  const auto undivided =
+      std::ranges::count_if(rows, [](const TextRow& row) { return row.cells.size() < 2; });
+  const auto divided = std::ssize(rows) - undivided;
+  if (divided == 0 || (undivided > divided && rows.back().cells.size() < 2)) {
     for (TextRow& row : rows) {
       row.cells = split_words(row.text);
     }
   }
 }
 
+// A model's summary has rows for modules too, which would count their parameters twice.
+void refuse_modules(const Model& model) {
+  std::unordered_set<std::string_view> names;
+  for (const ModelTensor& tensor : model.tensors) {
+    names.insert(tensor.name);
+  }
+  for (const ModelTensor& tensor : model.tensors) {
+    const std::string_view name = tensor.name;
+    for (auto dot = name.find('.'); dot != name.npos; dot = name.find('.', dot + 1)) {
+      if (names.contains(name.substr(0, dot))) {
+        throw InputError(fmt::format("it lists both {} and its part {}; keep only the tensors",
+                                     quote(name.substr(0, dot)), quote(name)));
+      }
+    }
+  }
+}
+
+void take_dtype(Model& model, const std::set<std::string>& types) {
+  if (types.size() == 1) {
+    model.dtype = find_dtype(split(*types.begin(), '.').back());
+  }
+  if (!types.empty() && !model.dtype) {
+    model.notes.emplace_back("the table's types are ignored; -d gives one for all tensors");
+  }
+}
+
 }  // namespace
 
 Model model_from_table(std::string_view text) {
-  constexpr std::size_t kMostTitleLines = 10;
   std::vector<TextRow> rows = split_rows(text);
   split_at_blanks_if_undivided(rows);
-  std::optional<TensorColumns> columns;
-  std::size_t first = 0;
-  while (!columns && first < std::min(rows.size(), kMostTitleLines)) {
-    const std::vector<std::string>& cells = rows[first].cells;
-    if (cells.size() > 1 && looks_like_a_size(cells[1])) {
-      columns.emplace();
-    } else {
-      columns = columns_named_in(cells);
-      ++first;
+  const TensorColumns columns = find_tensor_columns(rows);
+  Model model{.notes = columns.notes};
+  std::set<std::string> types;
+  for (TextRow& row : std::span(rows).subspan(columns.first_row)) {
+    if (is_summary_row(row, columns, &row == &rows.back())) {
+      model.notes.push_back(
+          fmt::format("line {} was taken for a summary and not a tensor, and left out", row.line));
+      continue;
     }
-  }
-  if (!columns) {
-    throw InputError(fmt::format(
-        "it is no config.json, safetensors file or table of tensors; for a table, {}", kTableForm));
-  }
-  Model model;
-  for (std::size_t row = first; row < rows.size(); ++row) {
     try {
-      add_table_row(model, std::move(rows[row].cells), *columns);
+      add_table_row(model, row.cells, columns);
     } catch (const InputError& error) {
-      throw InputError(fmt::format("line {}: {}", rows[row].line, error.what()));
+      throw InputError(fmt::format("line {}: {}", row.line, error.what()));
+    }
+    if (columns.dtype) {
+      types.insert(row.cells[*columns.dtype]);
     }
   }
-  if (!columns->shape &&
-      std::ranges::all_of(model.tensors, [](const auto& each) { return each.shape.size() < 2; })) {
+  refuse_modules(model);
+  take_dtype(model, types);
+  if (std::ranges::all_of(model.tensors, [](const auto& each) { return each.shape.size() < 2; })) {
     model.notes.emplace_back(
-        "the table has no shapes, so tensors count as flat; FSDP2 may pad the real ones more");
+        "the table has no matrix, so its numbers count as the elements of flat tensors; FSDP2 may "
+        "pad the real shapes more");
   }
   return model;
 }

@@ -34,19 +34,25 @@ std::uint64_t slices_between_polls(std::uint64_t slices) {
 
 }  // namespace
 
-// Communication cannot run ahead of the program, so a wait for compute needs nothing.
+// The communication may run as far as the next wait. It cannot pass the compute that this thread is
+// still doing, so a wait for compute needs nothing more.
 void HostScript::run() {
+  const auto is_wait = [](const Cue& cue) { return std::holds_alternative<Wait>(cue); };
   marks_us_.clear();
   released_ = started_ = 0;
   compute_us_ = 0;
   clock_.restart();
-  while (released_ < script_.size()) {
-    const Cue& cue = script_[released_++];
-    const auto* const wait = std::get_if<Wait>(&cue);
-    if (const auto* const work = std::get_if<Compute>(&cue)) {
-      compute(work->slices);
-    } else if (wait != nullptr && *wait == Wait::for_communication) {
+  for (std::size_t next = 0; next < script_.size(); ++next) {
+    const Cue& cue = script_[next];
+    if (is_wait(cue) && std::get<Wait>(cue) == Wait::for_communication) {
       finish_communication();
+    }
+    released_ = std::max(released_, next + 1);
+    if (const auto* const work = std::get_if<Compute>(&cue)) {
+      while (released_ < script_.size() && !is_wait(script_[released_])) {
+        ++released_;
+      }
+      compute(work->slices);
     } else {
       advance();
     }
@@ -62,6 +68,7 @@ void HostScript::compute(std::uint64_t slices) {
     do_arithmetic(stretch);
     std::ranges::for_each(lanes_, &MpiLane::poll);
     advance();
+    context_.group.world().progress().beat();
   }
   do_arithmetic(slices);
   compute_us_ += computing.elapsed_us();

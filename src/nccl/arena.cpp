@@ -16,6 +16,9 @@ NcclArena::NcclArena(NcclContext& context, std::uint64_t bytes, Registration reg
 }
 
 std::unique_ptr<Executable> NcclArena::prepare(const Plan& plan) {
+  if (plan.computes && !context_.compute) {
+    context_.compute.emplace(context_.group.world().rank());
+  }
   return make_nccl_executable(plan, *this);
 }
 

@@ -148,9 +148,6 @@ class NcclBackend final : public Backend {
     for (auto& lanes = context_.lanes_for(plan); lanes.size() < plan.lanes;) {
       lanes.emplace_back(context_.nccl, context_.group, lanes.size());
     }
-    if (plan.computes && !context_.compute) {
-      context_.compute.emplace(context_.group.world().rank());
-    }
   }
 
   std::vector<MemoryPool> memory_pools() const override {
@@ -161,9 +158,10 @@ class NcclBackend final : public Backend {
   std::uint64_t scratch_bytes(const Plan& plan) const override {
     constexpr std::uint64_t kForALane = 512U << 20U;
     constexpr std::uint64_t kSmallestShare = 64;
-    return plan.member.ranks == 1
-               ? 0
-               : plan.lanes * std::min<std::uint64_t>(kForALane, at_start_.total / kSmallestShare);
+    const std::uint64_t for_nccl =
+        plan.lanes * std::min<std::uint64_t>(kForALane, at_start_.total / kSmallestShare);
+    return (plan.member.ranks == 1 ? 0 : for_nccl) +
+           (plan.computes && !context_.compute ? ComputeLane::kBytes : 0);
   }
 
   std::unique_ptr<Arena> allocate(std::uint64_t bytes, Registration registration) override {

@@ -13,6 +13,7 @@ constexpr int kLayerWidth = 4096;
 constexpr int kTokensInASlice = 128;
 constexpr std::uint64_t kSlicesInAProduct = kLayerWidth / kTokensInASlice;
 constexpr std::size_t kMatrixBytes = sizeof(std::uint16_t) * kLayerWidth * kLayerWidth;
+static_assert(ComputeLane::kBytes == 3 * kMatrixBytes);
 
 // Zeros would draw less power, and so run at higher clocks than a real job does.
 void fill_with_noise(std::byte* memory, std::size_t bytes, cudaStream_t stream) {
@@ -36,7 +37,7 @@ void fill_with_noise(std::byte* memory, std::size_t bytes, cudaStream_t stream) 
 
 ComputeLane::ComputeLane(int rank)
     : stream_(make_stream(fmt::format("rank {} compute", rank))),
-      matrices_(allocate_on_device(3 * kMatrixBytes)),
+      matrices_(allocate_on_device(kBytes)),
       handle_(nullptr, cublas_.destroy) {
   fill_with_noise(static_cast<std::byte*>(matrices_.get()), 2 * kMatrixBytes, stream());
   CublasLibrary::Context* handle = nullptr;

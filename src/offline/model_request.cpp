@@ -38,6 +38,8 @@ ShardedModel ModelRequest::load(std::vector<std::string>& notes) const {
   if (bucket_bytes && !has_buckets(sharding.scheme)) {
     notes.push_back(
         fmt::format("--bucket-size has no effect: {} has no buckets", name_of(sharding.scheme)));
+  } else if (bucket_bytes) {
+    mind_bucket_unit(*bucket_bytes, notes);
   }
   return {std::move(model), sharding};
 }

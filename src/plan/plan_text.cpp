@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <span>
 
 #include "collbench/plan/plan.hpp"
 #include "collbench/workload/sizes.hpp"
@@ -104,7 +105,8 @@ std::string plan_text(const Plan& plan) {
     lines.add("{} more: {} bytes, allocated in each repeat",
               count_of(plan.buffers.size() - 1, "buffer"), memory_bytes(plan) - lasting);
   }
-  for (const Step& step : plan.steps) {
+  // Those of a training step are best shown in the script.
+  for (const Step& step : plan.parts.empty() ? std::span(plan.steps) : std::span<const Step>()) {
     std::visit([&](const auto& action) { add_step(lines, plan, step.lane, action); }, step.action);
   }
   return lines.text() + script_text(plan);

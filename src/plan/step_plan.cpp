@@ -100,7 +100,7 @@ class OverlapScript {
       wait_for_parameters();
       compute(before);
     }
-    if (before > 0 || reduces) {
+    if (before > 0 || (reduces && transfer.follows_compute)) {
       wait_for_compute();
     }
     issue(reduces ? stages.copy_in : StepRange());

@@ -40,8 +40,9 @@ std::vector<ModelTotal> model_totals(std::span<const CaseResult> results) {
 std::vector<std::string> model_total_lines(std::span<const CaseResult> results) {
   std::vector<std::string> lines;
   for (const ModelTotal& total : model_totals(results)) {
-    lines.push_back(fmt::format("model total of {}: {} us for {} and {} bytes; busbw {} GB/s",
+    lines.push_back(fmt::format("model total of {}: {} us{} for {} and {} bytes; busbw {} GB/s",
                                 name_of(total.id), figure(total.time_us),
+                                total.id.overlap_us ? " of communication alone" : "",
                                 count_of(total.units, "unit"), total.id.bytes,
                                 figure(bus_bandwidth(total.id, total.time_us))));
   }

@@ -1,17 +1,35 @@
 #include "collbench/results/rows.hpp"
 
-#include "collbench/results/overlap.hpp"
-
 #include <algorithm>
 
 namespace collbench {
 namespace {
 
+// The counters of --overlap and of a step's phases, if every repetition has them.
+template <typename Statistic>
+void add_aggregated_counters(Counters& counters, std::span<const Row> repetitions,
+                             Statistic statistic) {
+  for (const char* name : {"comm_us", "compute_us", "exposed_us", "overlap_pct", "compute_slowdown",
+                           "forward_gathers_us", "backward_gathers_us", "gradient_reduction_us",
+                           "parameter_refresh_us", "replay_us"}) {
+    std::vector<double> values;
+    for (const Row& row : repetitions) {
+      if (const auto found = row.counters.find(name); found != row.counters.end()) {
+        values.push_back(found->second);
+      }
+    }
+    if (values.size() == repetitions.size()) {
+      counters[name] = statistic(values);
+    }
+  }
+}
+
 // Rates come from the aggregated time. Averaging the rates, as Google Benchmark does, would give
 // a bandwidth that contradicts the time beside it.
 void add_aggregates(std::vector<Row>& rows, const CaseId& id, const std::vector<double>& real,
-                    const std::vector<double>& cpu, const std::vector<double>& communication) {
-  const Row last = rows.back();
+                    const std::vector<double>& cpu) {
+  const std::vector<Row> repetitions(rows.end() - std::ssize(real), rows.end());
+  const Row& last = repetitions.back();
   const auto add = [&](const char* aggregate, double real_time, double cpu_time, Counters rates) {
     rows.push_back({.name = last.name,
                     .aggregate = aggregate,
@@ -22,8 +40,14 @@ void add_aggregates(std::vector<Row>& rows, const CaseId& id, const std::vector<
                     .cpu_time = cpu_time,
                     .counters = std::move(rates)});
   };
-  add("mean", mean(real), mean(cpu), rate_counters(id, mean(communication)));
-  add("median", median(real), median(cpu), rate_counters(id, median(communication)));
+  const auto add_centre = [&](const char* aggregate, auto statistic) {
+    Counters counters;
+    add_aggregated_counters(counters, repetitions, statistic);
+    counters.merge(rate_counters(id, id.overlap_us ? counters.at("comm_us") : statistic(real)));
+    add(aggregate, statistic(real), statistic(cpu), std::move(counters));
+  };
+  add_centre("mean", mean);
+  add_centre("median", median);
   add("stddev", standard_deviation(real), standard_deviation(cpu), {});
   if (mean(real) > 0 && mean(cpu) > 0) {
     add("cv", standard_deviation(real) / mean(real), standard_deviation(cpu) / mean(cpu), {});
@@ -36,7 +60,6 @@ void add_rows(std::vector<Row>& rows, const Family& repetitions, std::size_t fam
               const std::string& backend) {
   std::vector<double> real;
   std::vector<double> cpu;
-  std::vector<double> communication;
   for (const CaseResult* const repetition : repetitions) {
     const CaseResult& result = *repetition;
     if (!result.measurement) {
@@ -55,10 +78,9 @@ void add_rows(std::vector<Row>& rows, const Family& repetitions, std::size_t fam
                     .counters = all_counters(result, summary)});
     real.push_back(summary.median);
     cpu.push_back(measurement.launch_us);
-    communication.push_back(communication_us(measurement));
   }
   if (real.size() > 1) {
-    add_aggregates(rows, repetitions.front()->id, real, cpu, communication);
+    add_aggregates(rows, repetitions.front()->id, real, cpu);
   }
 }
 

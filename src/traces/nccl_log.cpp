@@ -44,6 +44,14 @@ std::string rank_before(std::string_view text) {
   return fmt::format("{}{}", process.substr(start, kLongestRank), text.substr(gpu, kLongestRank));
 }
 
+// Output without a newline, such as a progress bar's, runs into the name of the host.
+bool is_same_rank(std::string_view one, std::string_view other) {
+  const auto ends_with_host_of = [](std::string_view longer, std::string_view rank) {
+    return longer.ends_with(rank) && rank.find(':') > 0 && rank.find(':') != std::string_view::npos;
+  };
+  return one == other || ends_with_host_of(one, other) || ends_with_host_of(other, one);
+}
+
 class NcclLogReader {
  public:
   explicit NcclLogReader(std::string_view process) : process_(process) {}
@@ -52,6 +60,7 @@ class NcclLogReader {
   void read_line(std::string_view line) {
     for (auto level = line.find(kLevelMark); level != std::string_view::npos;) {
       has_info_ = true;
+      has_merged_lines_ = has_merged_lines_ || line.find("x across cluster]") != line.npos;
       const std::string_view before = line.substr(0, level);
       line.remove_prefix(level + kLevelMark.size());
       level = line.find(kLevelMark);
@@ -81,6 +90,10 @@ class NcclLogReader {
                       quote(*rank_)),
           other_lines_);
     }
+    if (has_merged_lines_) {
+      trace_.notes.emplace_back(
+          "Ray has merged repeated lines, so calls are missing; set RAY_DEDUP_LOGS=0");
+    }
     if (has_own_reduction_) {
       trace_.notes.emplace_back("a reduction of the job's own, such as PreMulSum, counts as a sum");
     }
@@ -100,9 +113,14 @@ class NcclLogReader {
     if (!rank_ && is_wanted(rank)) {
       rank_ = rank;
     }
-    if (rank != rank_) {
+    if (!rank_ || !is_same_rank(rank, *rank_)) {
       ++other_lines_;
-    } else if (const auto collective = collective_called(name, trace_.left_out)) {
+      return;
+    }
+    if (rank.size() < rank_->size()) {
+      rank_ = rank;
+    }
+    if (const auto collective = collective_called(name, trace_.left_out)) {
       read_arguments(describe(*collective), message);
     }
   }
@@ -134,6 +152,7 @@ class NcclLogReader {
   std::optional<std::string> rank_;
   std::uint64_t other_lines_ = 0;
   bool has_info_ = false;
+  bool has_merged_lines_ = false;
   bool has_own_reduction_ = false;
 };
 

@@ -27,12 +27,16 @@ using TypedTensor = std::tuple<std::uint32_t, double, DType>;  // Those bits, an
 struct Account {
   std::deque<TimedCall> calls;
   LeftOut left_out;
-  bool exists = false;
+  std::optional<std::size_t> process;  // Of its first event.
+
+  bool exists() const { return process.has_value(); }
 
   void add(const ProfilerEvent& event) {
     constexpr double kLongestMicroseconds = 1e12;
-    exists = true;
-    if (const auto collective = collective_called(event.call_name(), left_out)) {
+    process = process.value_or(event.process());
+    if (process != event.process()) {
+      left_out.add("calls of other processes, in a trace that was merged from several");
+    } else if (const auto collective = collective_called(event.call_name(), left_out)) {
       require_room_for_one_more(calls.size());
       calls.push_back(
           {event.start_us(),
@@ -102,13 +106,13 @@ class ProfilerReader final : public JsonTraceReader {
   }
 
   Trace finish() override {
-    Account& account = comms_.exists ? comms_ : kernels_.exists ? kernels_ : c10d_;
+    Account& account = comms_.exists() ? comms_ : kernels_.exists() ? kernels_ : c10d_;
     std::ranges::stable_sort(account.calls, {}, &TimedCall::start_us);
     Trace trace{.kind = "a PyTorch profiler trace", .left_out = account.left_out};
     if (&account == &c10d_) {
       take_types(c10d_.calls, std::move(types_));
     } else if (const auto others = count_without_record(c10d_.calls, comms_.calls);
-               others > 0 && comms_.exists) {
+               others > 0 && comms_.exists()) {
       trace.left_out.add("calls that did not go through NCCL", others);
     }
     for (; !account.calls.empty(); account.calls.pop_front()) {
@@ -133,9 +137,9 @@ class ProfilerReader final : public JsonTraceReader {
       types_.clear();
     } else if (kind == Kind::c10d) {
       c10d_.add(event_);
-    } else if (kind == Kind::kernel && !comms_.exists) {
+    } else if (kind == Kind::kernel && !comms_.exists()) {
       kernels_.add(event_);
-    } else if (kind == Kind::backend && !comms_.exists && event_.first_dtype()) {
+    } else if (kind == Kind::backend && !comms_.exists() && event_.first_dtype()) {
       require_room_for_one_more(types_.size());
       types_.emplace_back(static_cast<std::uint32_t>(event_.first_elements()), event_.start_us(),
                           *event_.first_dtype());

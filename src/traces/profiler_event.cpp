@@ -65,6 +65,8 @@ void ProfilerEvent::read_field(std::string_view key, const JsonScalar& value) {
     start_us_ = time_in(value);
   } else if (key == "dur") {
     duration_us_ = time_in(value);
+  } else if (key == "pid") {
+    process_ = value.whole ? *value.whole : std::hash<std::string_view>()(value.text);
   } else if (key == "cat") {
     is_kernel_ = value.text == "kernel" || value.text == "Kernel";
     is_gpu_annotation_ = value.text.starts_with("gpu_");

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+
 #include <utility>
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
@@ -36,8 +38,8 @@ std::string list_traffic(const std::map<int, GroupTraffic>& traffic) {
     if (list.size() > kLongestList) {
       return list + ", ...";
     }
-    list += fmt::format("{}{} on groups of {}", list.empty() ? "" : ", ", group.second.operations,
-                        group.first);
+    list += fmt::format("{}{} on groups of {}", list.empty() ? "" : ", ",
+                        count_of(group.second.operations, "call"), group.first);
   }
   return list;
 }
@@ -92,12 +94,18 @@ void fit_to_ranks(Trace& trace, int ranks) {
   }
 }
 
-// A trace does not say what depends on what, so all compute runs beside all of it.
+// A trace does not say what depends on what, so nothing waits. The compute is issued in pieces, or
+// its launches would fill a GPU's queue ahead of the calls.
 TrainingStep replay_of(std::span<const TracedOperation> operations) {
+  constexpr std::size_t kMostPieces = 32;
+  const std::size_t stride = operations.size() / kMostPieces + 1;
+  const std::size_t pieces = (operations.size() + stride - 1) / stride;
   StepBuilder builder;
-  builder.start_compute(1);
-  for (const TracedOperation& each : operations) {
-    builder.issue(StepPhase::replay, {each.operation()}, Copies::none);
+  for (std::size_t number = 0; number < operations.size(); ++number) {
+    if (number % stride == 0) {
+      builder.start_compute(1 / static_cast<double>(pieces));
+    }
+    builder.issue(StepPhase::replay, {operations[number].operation()}, Copies::none);
   }
   return builder.build();
 }

@@ -36,6 +36,7 @@ std::vector<Operation> TrainingStep::calls() const {
 
 void StepBuilder::start_compute(double share) {
   next_.compute_before += std::exchange(next_.compute_beside, share);
+  next_.follows_compute = true;
 }
 
 void StepBuilder::issue(StepPhase phase, std::vector<Operation> operations, Copies copies) {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,9 @@ COLLECTIVES = {
     "sendrecv": (1, 1),
 }
 
+needs_two_cores = pytest.mark.skipif(
+    len(os.sched_getaffinity(0)) < 2, reason="blocking calls need a core for each rank"
+)
 needs_double = pytest.mark.skipif(
     not (BUILD / "tests/simulated_allgather").exists(), reason="built without CUDA"
 )
@@ -68,6 +72,9 @@ class Outcome:
     def cases(self):
         return self.file["collbench"]["cases"]
 
+    def expect_error(self, pattern):
+        assert re.search(f"collbench: error: .*{pattern}", self.err), self.err
+
 
 @pytest.fixture
 def run(tmp_path):
@@ -102,6 +109,30 @@ def bench(run):
         return outcome
 
     return run_bench
+
+
+@pytest.fixture
+def collbench(run):
+    def run_offline(*arguments, status=0):
+        outcome = run([BUILD / "bin/collbench", *arguments])
+        assert outcome.status == status, outcome.err
+        assert status == 0 or outcome.out == ""
+        return outcome
+
+    return run_offline
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Saves bytes, text or JSON, and gives the name back."""
+
+    def write_file(name, content):
+        content = content if isinstance(content, str | bytes) else json.dumps(content)
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return name
+
+    return write_file
 
 
 @pytest.fixture

@@ -1,19 +1,14 @@
 """What MPI really gets, seen and tampered with through a PMPI interposer."""
 
-import os
 import re
 import resource
 
 import pytest
-from conftest import GPT_LAYER, INTERPOSER
+from conftest import GPT_LAYER, INTERPOSER, needs_two_cores
 
 SPY = {"LD_PRELOAD": INTERPOSER, "SPY_LOG": "calls", "SPY_RANK": 1}
 SIZES = [*GPT_LAYER, 0, 7]
 COLLECTIVES = ["allgather", "allreduce"]
-
-needs_two_cores = pytest.mark.skipif(
-    len(os.sched_getaffinity(0)) < 2, reason="blocking calls need a core for each rank"
-)
 
 
 def calls_of(outcome, rank):

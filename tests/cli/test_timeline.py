@@ -35,6 +35,16 @@ def outline(calls):
 
 
 @pytest.mark.parametrize("simulated", [False, pytest.param(True, marks=needs_double)])
+def test_ranges_of_overlap(record, simulated):
+    text = outline(record("--sizes", "8", "--overlap", "9", "-n", "1", simulated=simulated)[0])
+    *_, communication, compute, both = text.split("case ")
+    assert "(communication alone)" in communication
+    assert "compute()" not in communication
+    assert "(compute alone)" in compute
+    assert "repeat=0(launch(compute())wait())" in both
+
+
+@pytest.mark.parametrize("simulated", [False, pytest.param(True, marks=needs_double)])
 def test_ranges_of_a_case(record, simulated):
     ranks = record("--sizes", "tiny=3,5", "-w", "1", "-n", "2", simulated=simulated)
     name = "allgather/tiny/float16/grouped/in_place/ranks:2"

@@ -1,5 +1,5 @@
 # Each test makes a short, seeded run from its inputs in seeds/.
-foreach(target layout_file sizes)
+foreach(target layout_file model sizes trace)
   add_executable(fuzz_${target} ${target}.cpp)
   target_link_libraries(fuzz_${target} PRIVATE collbench_app collbench_cuda)
   target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
@@ -10,6 +10,6 @@ foreach(target layout_file sizes)
                    ${corpus} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${target})
 endforeach()
 
-foreach(module workload inputs)
+foreach(module workload inputs models traces)
   target_compile_options(collbench_${module} PRIVATE -O1 -fsanitize=fuzzer-no-link)
 endforeach()

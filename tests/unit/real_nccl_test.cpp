@@ -1,8 +1,9 @@
-// Against the installed libnccl, which loads without a GPU.
+// Against the installed NCCL and cuBLAS, which load without a GPU.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "collbench/nccl/cublas.hpp"
 #include "collbench/nccl/library.hpp"
 #include "collbench/workload/errors.hpp"
 
@@ -14,6 +15,12 @@ TEST(RealNccl, HasEveryFunctionThatTheBackEndCalls) {
   EXPECT_THAT(nccl.version(), testing::MatchesRegex("2\\.[0-9]+\\.[0-9]+"));
   EXPECT_EQ(nccl.group_start(), ncclSuccess);
   EXPECT_EQ(nccl.group_end(), ncclSuccess);
+}
+
+TEST(RealCublas, HasEveryFunctionThatTheBackEndCalls) {
+  const CublasLibrary cublas = load_cublas();
+  EXPECT_THAT([&] { cublas.check(cublas.set_stream(nullptr, nullptr), "cublasSetStream"); },
+              testing::ThrowsMessage<LibraryError>(testing::HasSubstr("not initialized")));
 }
 
 TEST(RealNccl, ExplainsAnError) {

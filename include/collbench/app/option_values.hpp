@@ -37,6 +37,9 @@ Selection<int> read_roots(std::string_view list);
 Selection<Placement> read_placements(std::string_view list);
 Selection<Strategy> read_strategies(std::string_view list);
 
+// Microseconds, or 0 for no text.
+std::uint64_t read_compute_time(std::string_view text);
+
 // Seconds as `0.5` or `0.5s`, or a number of repeats as `100x`.
 void read_min_time(std::string_view text, Schedule& schedule);
 

@@ -1,6 +1,7 @@
 // The options that name a model or a trace, for every program that takes one.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
@@ -27,5 +28,8 @@ void require_model_or_trace(const std::set<std::string>& given, bool takes_trace
 // Each fills in what the user left open, and adds a note that says so.
 Scheme settle_scheme(const ModelOptions& options, Scheme usual, std::vector<std::string>& notes);
 DType settle_dtype(const Model& model, std::vector<std::string>& notes);
+
+// Adds a note if the size looks like a bucket_cap_mb.
+void mind_bucket_unit(std::uint64_t bucket_bytes, std::vector<std::string>& notes);
 
 }  // namespace collbench

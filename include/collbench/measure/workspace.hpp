@@ -31,6 +31,7 @@ class Workspace {
   std::unique_ptr<Arena> arena_;
   MemoryNeed planned_;
   MemoryShare share_;
+  bool is_step_ = false;
   Registration registration_ = Registration::none;
 };
 

@@ -27,6 +27,8 @@ class Checkpoint {
  public:
   void add_file(const std::string& path);
 
+  std::size_t entries() const { return stored_.tensors.size() + buffers_.size(); }
+
   // With the tensors in the natural order of their names.
   Model model() const;
 

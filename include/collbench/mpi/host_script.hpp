@@ -33,7 +33,7 @@ class HostScript {
   std::span<const Cue> script_;
   std::deque<MpiLane>& lanes_;
   const MpiContext& context_;
-  // The program has passed this many cues, and the communication follows it.
+  // The cues that the communication may start, and those that it has.
   std::size_t released_ = 0;
   std::size_t started_ = 0;
   Stopwatch clock_;

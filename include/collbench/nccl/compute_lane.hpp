@@ -13,6 +13,9 @@ namespace collbench {
 // tokens.
 class ComputeLane {
  public:
+  static constexpr std::uint64_t kBytes = 96U << 20U;
+
+  // Throws OutOfMemory.
   explicit ComputeLane(int rank);
 
   cudaStream_t stream() const { return stream_.get(); }

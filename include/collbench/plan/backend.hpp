@@ -134,7 +134,7 @@ class Backend {
   // Collective over the world. The same library and device, for other groups.
   virtual std::unique_ptr<Backend> for_group(const Group& group) const = 0;
 
-  // Collective. Makes the plan's communicators and compute, whose memory is then no longer free.
+  // Collective. Makes the plan's communicators, whose memory is then no longer free.
   virtual void connect(const Plan& plan) = 0;
 
   // An allocation must fit in each of them.

@@ -28,6 +28,7 @@ class ProfilerEvent {
   void on_close(JsonPath path);
 
   Kind kind() const;
+  std::size_t process() const { return process_; }
   double start_us() const { return start_us_; }
   double duration_us() const { return duration_us_; }
 
@@ -45,6 +46,7 @@ class ProfilerEvent {
   Kind named_kind_ = Kind::other;
   bool is_kernel_ = false;
   bool is_gpu_annotation_ = false;
+  std::size_t process_ = 0;  // A hash, since it may be a name.
   double start_us_ = 0;
   double duration_us_ = 0;
   std::string name_;

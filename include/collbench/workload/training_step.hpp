@@ -43,6 +43,7 @@ struct Transfer {
   // Shares of the step's compute: what runs first, and what starts with the collective.
   double compute_before = 0;
   double compute_beside = 0;
+  bool follows_compute = false;  // It is the first since some compute has ended.
 };
 
 struct TrainingStep {

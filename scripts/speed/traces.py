@@ -1,0 +1,91 @@
+"""The time and memory that reading a long profiler trace takes."""
+
+import json
+import random
+import statistics
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from .finding import Finding, at_most
+from .launcher import CheckError, Launcher
+
+MEGABYTES = 500
+TURNS = 3
+COLLECTIVE = {
+    "name": "record_param_comms",
+    "args": {
+        "External id": 2099,
+        "Process Group Name": "0",
+        "Process Group Ranks": "[0, 1, 2, 3, 4, 5, 6, 7]",
+        "Process Group Description": "default_pg",
+        "Collective name": "allreduce",
+        "In msg nelems": 2049000,
+        "Out msg nelems": 2049000,
+        "In split size": "[]",
+        "Out split size": "[]",
+        "Group size": 8,
+        "Global rank start": 0,
+        "Global rank stride": 1,
+        "Record function id": 1959,
+        "Ev Idx": 50,
+        "dtype": "Float",
+    },
+}
+OPERATOR = {
+    "name": "aten::addmm",
+    "args": {
+        "External id": 2098,
+        "Concrete Inputs": ["", "", "", "1", "1"],
+        "Input type": ["float", "float", "float", "Scalar", "Scalar"],
+        "Input Strides": [[1], [64, 1], [1, 64], [], []],
+        "Input Dims": [[172], [32, 64], [64, 172], [], []],
+    },
+}
+
+
+def write_trace(path: Path, megabytes: int, operators_for_a_collective: int) -> int:
+    """Returns the number of its collectives, which are out of order."""
+    common = {"ph": "X", "cat": "cpu_op", "pid": 2910249, "tid": 2919752, "ts": "@", "dur": 189.626}
+    events = [COLLECTIVE] + [OPERATOR] * operators_for_a_collective
+    block = "".join(json.dumps({**common, **event}) + ",\n" for event in events)
+    times = random.Random(1)
+    collectives = 0
+    with path.open("w") as file:
+        written = file.write('{"traceEvents": [\n')
+        while written < megabytes * 1e6:
+            written += file.write(block.replace('"@"', f"{times.uniform(4e12, 5e12):.3f}"))
+            collectives += 1
+        file.write("{}]}")
+    return collectives
+
+
+def read_trace(launcher: Launcher, megabytes: int, operators: int) -> tuple[float, int]:
+    """Gives the median seconds and the peak bytes."""
+    program = Path(launcher.prefix).parents[1] / "bin/collbench"
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "trace.json")
+        collectives = write_trace(path, megabytes, operators)
+        runs = []
+        for _ in range(TURNS):
+            outcome = replace(launcher, ranks=1).run(program, f"ops --trace '{path}'")
+            if outcome.text.count("allreduce float32") != collectives:
+                raise CheckError(f"collbench ops did not list the trace's {collectives} operations")
+            runs.append((outcome.seconds, outcome.peak_bytes))
+    return statistics.median(run[0] for run in runs), max(run[1] for run in runs)
+
+
+def of_long_traces(launcher: Launcher) -> Iterator[Finding]:
+    for name, operators in (("mixed", 50), ("only collectives", 0)):
+        quarter, _ = read_trace(launcher, MEGABYTES // 4, operators)
+        seconds, peak = read_trace(launcher, MEGABYTES, operators)
+        size = f"{MEGABYTES} MB"
+        yield Finding(f"trace, {name}: seconds", seconds, at_most(15), size)
+        yield Finding(f"trace, {name}: MB of memory", peak / 1e6, at_most(200), size)
+        yield Finding(
+            f"trace, {name}: time / a quarter's",
+            seconds / quarter,
+            at_most(4.8),
+            f"{seconds:.2f} / {quarter:.2f} s",
+        )

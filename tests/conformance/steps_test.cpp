@@ -1,0 +1,208 @@
+// Training steps, and --overlap on them and on layouts.
+#include <gmock/gmock.h>
+#include <algorithm>
+
+#include "../double/clock.hpp"
+#include "cases.hpp"
+#include "collbench/app/cases.hpp"
+#include "collbench/measure/comparison.hpp"
+#include "collbench/measure/overlap.hpp"
+#include "collbench/measure/step_check.hpp"
+#include "collbench/models/transformers.hpp"
+#include "collbench/results/overlap.hpp"
+#include "collbench/results/step_breakdown.hpp"
+#include "session.hpp"
+
+namespace collbench::conformance {
+namespace {
+
+using testing::DoubleNear;
+
+// Enough on the double for each unit's compute to outlast the collectives beside it.
+constexpr std::uint64_t kAmpleSlices = 4096;
+constexpr double kAllTheCopies = 0.1;
+
+bool is_on_the_double() {
+  return session().backend->describe().name == "nccl-simulated";
+}
+
+// Three blocks whose rows divide by no rank count, with tensors on both sides of ZeRO-3's
+// threshold; then a scalar and an empty tensor.
+Model awkward_model() {
+  Model model =
+      llama_model({.layers = 3, .hidden = 7, .intermediate = 14'291, .vocabulary = 14'293},
+                  {.heads = 1, .key_value_heads = 1, .head_size = 5});
+  model.add("scale", {});
+  model.add("unused", {0, 3});
+  model.name = "awkward";
+  return model;
+}
+
+std::vector<TracedOperation> every_collective_twice(int ranks) {
+  std::vector<TracedOperation> operations;
+  for (const std::uint64_t count : {333, 0, 333, 1}) {
+    for (const Collective& collective : collectives()) {
+      operations.push_back({.count = count,
+                            .root = ranks - 1,
+                            .collective = collective.id,
+                            .dtype = count == 1 ? DType::int64 : DType::bfloat16,
+                            .reduction = count == 1 ? Reduction::max : Reduction::sum});
+    }
+  }
+  return operations;
+}
+
+// A scheme, or `trace`.
+Case step_case(const std::string& source, bool overlaps) {
+  const auto partition = std::make_shared<const Partition>(session().group->partition());
+  const bool is_trace = source == "trace";
+  std::vector<std::string> command{"conformance", "--trace=any"};
+  if (!is_trace) {
+    command = {"conformance", "--model=any", "--shard=" + source, "--dtype=float32",
+               "--bucket-size=1M"};
+  }
+  Options options = parse_command_line(Program::step(), command, partition->job_ranks);
+  options.model = is_trace ? nullptr : std::make_shared<const Model>(awkward_model());
+  options.traced = every_collective_twice(partition->group_size());
+  options.overlap_us = overlaps ? std::optional<std::uint64_t>(0) : std::nullopt;
+  Case spec = select_cases(options, partition).cases.at(0);
+  spec.load.compute_slices = overlaps ? kAmpleSlices : 0;
+  return spec;
+}
+
+CaseResult measured(const Case& spec) {
+  Runner runner(*session().backend, *session().group, session().timeline);
+  const Case* const only = &spec;
+  return compare(runner, {&only, 1}, {.warmups = 0, .repeats = 1}).front();
+}
+
+class Steps : public testing::TestWithParam<std::string> {};
+
+TEST_P(Steps, GiveTheRightDataAndTimesThatAddUp) {
+  const CaseResult result = measured(step_case(GetParam(), false));
+  ASSERT_TRUE(result.measurement && result.measurement->checked) << result.failure.reason;
+  const double step_us = result.measurement->samples_us.at(0);
+  double phases_us = 0;
+  for (const StepShare& phase : phases_of(result)) {
+    EXPECT_GT(phase.time_us, 0) << name_of(phase.phase);
+    phases_us += phase.time_us;
+  }
+  EXPECT_LE(phases_us, step_us + 1);
+  if (!is_on_the_double()) {
+    return;
+  }
+  EXPECT_THAT(phases_us, DoubleNear(step_us, 1e-3));
+  for (const StepShare& share : shares_by_size(result)) {
+    const bool is_free = share.bytes == 0 && share.call->collective != CollectiveId::sendrecv;
+    if (share.bytes > 0 || is_free) {
+      EXPECT_THAT(share.time_us,
+                  DoubleNear(is_free ? 0 : static_cast<double>(share.collectives), kAllTheCopies));
+    }
+  }
+}
+
+TEST_P(Steps, OverlapAllButTheirFirstGathersAndLastReductions) {
+  const CaseResult result = measured(step_case(GetParam(), true));
+  ASSERT_TRUE(result.measurement && result.measurement->checked) << result.failure.reason;
+  const OverlapFigures figures = overlap_figures(*result.measurement).value();
+  EXPECT_GT(figures.compute_us, 0);
+  EXPECT_GT(figures.compute_slowdown, 0);
+  EXPECT_FALSE(phases_of(result).empty());
+  if (!is_on_the_double()) {
+    return;
+  }
+  EXPECT_THAT(figures.compute_us, DoubleNear(kAmpleSlices * gpu_double::kSliceMicroseconds, 1e-3));
+  EXPECT_THAT(*figures.compute_slowdown, DoubleNear(1, 1e-3));
+  // ZeRO-3 also exposes the root's second gather, three buckets in all, and 20 small tensors.
+  const std::map<std::string, double> exposed{{"fsdp1", 4}, {"fsdp2", 4}, {"zero3", 26},
+                                              {"ddp", 1},   {"none", 1},  {"trace", 0}};
+  EXPECT_THAT(figures.exposed_us, DoubleNear(exposed.at(GetParam()), kAllTheCopies));
+}
+
+// Runs nothing for one part, as a lost collective would.
+class Skipper final : public Executable {
+ public:
+  Skipper(Executable& real, std::size_t skipped) : real_(real), skipped_(skipped) {}
+
+  void construct() override { real_.construct(); }
+  void fill(std::span<const Region> regions) override { real_.fill(regions); }
+  CheckResult check(std::span<const Region> regions) override { return real_.check(regions); }
+  void reset() override {}
+  void launch(std::uint64_t /*batches*/) override {}
+  Timing wait() override { return {}; }
+  std::vector<double> mark_times() const override { return {}; }
+  CopyTiming time_copies() override { return {}; }
+  void run_part(std::size_t part) override {
+    if (part != skipped_) {
+      real_.run_part(part);
+    }
+  }
+
+ private:
+  Executable& real_;
+  std::size_t skipped_;
+};
+
+TEST(StepCheck, NamesAnyBatchThatDidNotRun) {
+  const Group& group = *session().group;
+  const Case spec = step_case("fsdp2", false);
+  const Plan plan = plan_of(spec, group.member());
+  Workspace workspace(*session().backend, group);
+  const std::unique_ptr<Executable> executable = workspace.prepare(plan);
+  executable->construct();
+  std::uint64_t seed = 0;
+  for (std::size_t part = 0; part < plan.parts.size(); ++part) {
+    Skipper skipper(*executable, part);
+    const Operation& call = spec.id.step->batches[part].call;
+    EXPECT_THAT([&] { check_each_batch(*spec.id.step, plan, skipper, group, seed, "the test"); },
+                testing::ThrowsMessage<CaseFailure>(
+                    testing::HasSubstr(std::string(describe(call.collective).name) + " of " +
+                                       std::to_string(call.size.largest()))));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Frameworks, Steps,
+                         testing::Values("zero3", "fsdp1", "fsdp2", "ddp", "none", "trace"),
+                         [](const auto& info) { return info.param; });
+
+class Overlaps : public testing::TestWithParam<Variant> {};
+
+TEST_P(Overlaps, GiveTheRightDataBesideTheCompute) {
+  constexpr std::uint64_t kSlices = 40;  // More than one GEMM; on the double, less than the batch.
+  Case spec = GetParam().to_case();
+  spec.load.compute_slices = kSlices;
+  if (const auto why = session().backend->why_unsupported(plan_of(spec, {0, spec.id.ranks}))) {
+    ASSERT_TRUE(spec.id.graph) << *why;
+    GTEST_SKIP() << *why;
+  }
+  const CaseResult result = measured(spec);
+  ASSERT_TRUE(result.measurement && result.measurement->checked) << result.failure.reason;
+  const OverlapFigures figures = overlap_figures(*result.measurement).value();
+  EXPECT_GT(figures.compute_us, 0);
+  if (is_on_the_double()) {
+    EXPECT_THAT(figures.compute_us, DoubleNear(kSlices * gpu_double::kSliceMicroseconds, 1e-3));
+    EXPECT_THAT(result.measurement->samples_us.at(0),
+                DoubleNear(std::max(figures.comm_us, figures.compute_us), 1e-3));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Layouts, Overlaps,
+                         testing::ValuesIn(combinations({{"--overlap --sizes=7,333,4097,2"},
+                                                         {"--strategy=each", "--strategy=flat",
+                                                          "--streams=3", "--graph --streams=2",
+                                                          "--alloc=per-repeat"}})),
+                         [](const auto& info) { return info.param.label(); });
+
+TEST(Calibration, FindsTheSlicesForATime) {
+  const Case spec = Variant{CollectiveId::allgather, {"--sizes=8", "--overlap=300"}}.to_case();
+  Runner runner(*session().backend, *session().group, session().timeline);
+  const Case* const only = &spec;
+  const std::uint64_t slices = calibrate_compute(runner, {&only, 1}, {});
+  EXPECT_EQ(session().world.max(static_cast<double>(slices)), static_cast<double>(slices));
+  if (is_on_the_double()) {
+    EXPECT_EQ(static_cast<double>(slices), 300 / gpu_double::kSliceMicroseconds);
+  }
+}
+
+}  // namespace
+}  // namespace collbench::conformance
