@@ -22,6 +22,13 @@ namespace {
 // Enough for each unit of a model to have some.
 constexpr std::uint64_t kUncalibratedSlices = 1'000'000;
 
+void require_few_enough_cases(double total) {
+  if (total > kMaxCases) {
+    throw InputError(
+        fmt::format("{:.0f} cases are past the limit of {}; split the run", total, kMaxCases));
+  }
+}
+
 // Keeps layout names unique among those of one data type.
 class LayoutNames {
  public:
@@ -105,10 +112,7 @@ class CaseBuilder {
           options_.repetitions}) {
       total *= static_cast<double>(choices);
     }
-    if (total > kMaxCases) {
-      throw InputError(
-          fmt::format("{:.0f} cases are past the limit of {}; split the run", total, kMaxCases));
-    }
+    require_few_enough_cases(total);
   }
 
   // They are numbered after all the others.
@@ -277,6 +281,7 @@ void warn_of_unaligned_shards(CaseList& list) {
 CaseList select_cases(const Options& options, const std::shared_ptr<const Partition>& partition) {
   CaseList list = options.runs_steps ? CaseList{step_cases(options, partition)}
                                      : CaseBuilder(options, partition).build();
+  require_few_enough_cases(static_cast<double>(list.cases.size() * options.repetitions));
   apply_filter(list.cases, options.filter);
   for (std::size_t number = 0; number < list.cases.size(); ++number) {
     list.cases[number].number = number;
