@@ -23,6 +23,22 @@ class Outcome:
     peak_bytes: int  # Resident, of the largest process.
 
 
+def run_command(command: list[str]) -> Outcome:
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        start = time.monotonic()
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.monotonic() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        log.seek(0)
+        text = log.read()
+    if process.returncode != 0:
+        raise CheckError(
+            f"{shlex.join(command)} ended with status {process.returncode}:\n{text[-2000:]}"
+        )
+    return Outcome(text, seconds, usage.ru_maxrss * 1024)
+
+
 @dataclass(frozen=True)
 class Launcher:
     mpiexec: str
@@ -34,19 +50,7 @@ class Launcher:
         binding = ["--bind-to", "core" if bind else "none"]
         command = [self.mpiexec, "-np", str(self.ranks), *binding, str(program)]
         command += shlex.split(arguments)
-        with tempfile.TemporaryFile("w+", errors="replace") as log:
-            start = time.monotonic()
-            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.monotonic() - start
-            process.returncode = os.waitstatus_to_exitcode(status)
-            log.seek(0)
-            text = log.read()
-        if process.returncode != 0:
-            raise CheckError(
-                f"{shlex.join(command)} ended with status {process.returncode}:\n{text[-2000:]}"
-            )
-        return Outcome(text, seconds, usage.ru_maxrss * 1024)
+        return run_command(command)
 
     def run_ours(self, name: str, arguments: str, bind: bool = True) -> tuple[Outcome, Any]:
         """Also gives the result file."""

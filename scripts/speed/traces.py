@@ -5,11 +5,10 @@ import random
 import statistics
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from .finding import Finding, at_most
-from .launcher import CheckError, Launcher
+from .launcher import CheckError, Launcher, run_command
 
 MEGABYTES = 500
 TURNS = 3
@@ -69,7 +68,7 @@ def read_trace(launcher: Launcher, megabytes: int, operators: int) -> tuple[floa
         collectives = write_trace(path, megabytes, operators)
         runs = []
         for _ in range(TURNS):
-            outcome = replace(launcher, ranks=1).run(program, f"ops --trace '{path}'")
+            outcome = run_command([str(program), "ops", "--trace", str(path)])
             if outcome.text.count("allreduce float32") != collectives:
                 raise CheckError(f"collbench ops did not list the trace's {collectives} operations")
             runs.append((outcome.seconds, outcome.peak_bytes))
