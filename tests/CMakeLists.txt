@@ -18,7 +18,7 @@ endfunction()
 
 # Two groups side by side, and a reordered pair beside an idle rank.
 function(add_group_tests name target backend)
-  set(arguments --backend ${backend} --gtest_filter=Roots*:Uneven*:Registered*:Frameworks*)
+  set(arguments --backend ${backend} --gtest_filter=Roots*:Uneven*:Registered*:*/fsdp2:*/trace)
   add_mpi_tests(${name}.groups ${target} RANKS 4 ARGUMENTS ${arguments} --groups stride:2)
   add_mpi_tests(${name}.idle ${target} RANKS 3 ARGUMENTS ${arguments} --groups 2,1)
 endfunction()
@@ -59,7 +59,10 @@ if(COLLBENCH_HAS_NCCL)
 
   add_executable(conformance_simulated double/double_test.cpp)
   target_link_libraries(conformance_simulated PRIVATE conformance_suite gpu_double)
-  add_mpi_tests(conformance.double.awaited conformance_simulated ARGUMENTS --backend nccl)
+  add_mpi_tests(conformance.double.awaited conformance_simulated RANKS 1 2 3 ARGUMENTS --backend nccl)
+  # The ways to launch are the same at any rank count, and slow where ranks outnumber cores.
+  add_mpi_tests(conformance.double.awaited conformance_simulated RANKS 4 ARGUMENTS --backend nccl
+                --gtest_filter=-Launches/*:LoneTensors/*:RootsAndAverages/*:Many/*:Layouts/*)
   # More ranks, and the slow suites that have only one stream, would show nothing new.
   add_mpi_tests(conformance.double.side-first conformance_simulated RANKS 1 2
                 ARGUMENTS --backend nccl --gtest_filter=-Matrix/*:Large/*:LongSums/*:Many/*:Awkward/*
