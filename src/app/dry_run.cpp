@@ -51,8 +51,9 @@ std::string placement_text(const RunInfo& info) {
 
 // Collective. All groups are alike, so the first speaks for them.
 std::string case_text(const Case& each, const Backend& backend, const Group& group) {
+  const Workload workload = workload_of(each);
   const auto plan_for = [&](int rank) {
-    return plan_of(each, {rank, each.id.ranks}, backend.buffer_rules());
+    return plan_of(each, workload, {rank, each.id.ranks}, backend.buffer_rules());
   };
   const World& world = group.world();
   world.progress().beat();

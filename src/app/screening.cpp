@@ -68,7 +68,8 @@ void screen(Case& spec, const Backend& backend, std::vector<std::string>& warnin
     return;
   }
   // The root's plan, on every rank: it has both an input and an output.
-  const Plan plan = plan_of(spec, {spec.id.root, spec.id.ranks}, backend.buffer_rules());
+  const Plan plan =
+      plan_of(spec, workload_of(spec), {spec.id.root, spec.id.ranks}, backend.buffer_rules());
   spec.id.calls = calls_of(plan, backend);
   spec.skip_reason = backend.why_unsupported(plan);
   if (const auto caveat = backend.caveat(plan);

@@ -65,8 +65,7 @@ void settle_step(ParsedOptions& parsed) {
   if (tunes && options.source.scheme != Scheme::ddp) {
     throw InputError(
         "--tune finds DDP's bucket size, so it needs --model and --shard ddp; to tune how a unit "
-        "is "
-        "launched, use bench_allgather --model M --tune");
+        "is launched, use bench_allgather --model M --tune");
   }
   if (tunes && !options.overlap_us) {
     options.warnings.emplace_back(

@@ -62,10 +62,7 @@ class PathTracker final : public nlohmann::json::json_sax_t {
 
   bool parse_error(std::size_t position, const std::string& /*token*/,
                    const nlohmann::json::exception& error) override {
-    const std::string_view what = error.what();
-    const auto dash = what.find(" - ");
-    const std::string_view cause =
-        what.substr(dash == std::string_view::npos ? what.find(']') + 2 : dash + 3);
+    const std::string_view cause = cause_of_json_error(error.what());
     if (stream_->eof()) {
       throw InputError(
           fmt::format("it is truncated: its JSON breaks off after {}; copy or export it again",
@@ -121,6 +118,11 @@ std::string show_json(const JsonScalar& value) {
     default:
       return "null";
   }
+}
+
+std::string_view cause_of_json_error(std::string_view what) {
+  const auto dash = what.find(" - ");
+  return what.substr(dash == std::string_view::npos ? what.find(']') + 2 : dash + 3);
 }
 
 }  // namespace collbench

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "collbench/inputs/json_scan.hpp"
 #include "collbench/workload/limits.hpp"
 #include "collbench/workload/text.hpp"
 
@@ -53,10 +54,7 @@ class TreeBuilder final : public Json::json_sax_t {
 
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
                    const Json::exception& error) override {
-    const std::string_view what = error.what();
-    const auto dash = what.find(" - ");
-    const std::string_view cause =
-        what.substr(dash == std::string_view::npos ? what.find(']') + 2 : dash + 3);
+    const std::string_view cause = cause_of_json_error(error.what());
     throw JsonError{
         line(),
         fmt::format(

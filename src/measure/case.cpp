@@ -23,12 +23,11 @@ Workload workload_of(const Case& spec) {
   return workload;
 }
 
-Plan plan_of(const Case& spec, Member member, BufferRules rules) {
+Plan plan_of(const Case& spec, const Workload& workload, Member member, BufferRules rules) {
   if (spec.id.step) {
     return make_step_plan(*spec.id.step, spec.load, member, rules);
   }
-  Plan plan = make_plan(workload_of(spec), spec.load.communicates ? spec.strategy : kGrouped,
-                        member, rules);
+  Plan plan = make_plan(workload, spec.load.communicates ? spec.strategy : kGrouped, member, rules);
   if (spec.load.compute_slices > 0) {
     plan.computes = true;
     plan.script = {Issue{{0, plan.steps.size()}}, Compute{spec.load.compute_slices}};

@@ -86,7 +86,7 @@ void Runner::prepare(const Case& spec) {
       workload_.operations.clear();
     }
     plan_ = group_.is_idle() ? make_plan(workload_, spec.strategy, group_.member())
-                             : plan_of(spec, group_.member(), backend_.buffer_rules());
+                             : plan_of(spec, workload_, group_.member(), backend_.buffer_rules());
     schedule_.checks = workload_.may_garble ? 0 : schedule_.checks;
   }
   {

@@ -38,10 +38,7 @@ class FrameworkStep {
   }
 
   void start_compute(const ModelUnit& unit, double pass) {
-    double elements = 0;
-    for (const std::size_t tensor : unit.tensors) {
-      elements += static_cast<double>(model_.tensors[tensor].elements);
-    }
+    const auto elements = static_cast<double>(elements_in(model_, unit));
     builder_.start_compute(pass * elements / static_cast<double>(model_.elements));
   }
 

@@ -146,4 +146,12 @@ std::vector<ModelUnit> units_of(const Model& model) {
   return units;
 }
 
+std::uint64_t elements_in(const Model& model, const ModelUnit& unit) {
+  std::uint64_t elements = 0;
+  for (const std::size_t tensor : unit.tensors) {
+    elements += model.tensors[tensor].elements;
+  }
+  return elements;
+}
+
 }  // namespace collbench

@@ -49,16 +49,16 @@ Model from_index(const fs::path& index, const ModelJson& json) {
   for (const auto& entry : json.weight_map) {
     const fs::path file = entry.second;
     if (file.empty() || file.is_absolute() || std::count(file.begin(), file.end(), "..") > 0) {
-      throw InputError(fmt::format("cannot read {}: {} is no file of its folder; download it again",
-                                   quote(index.string()), quote(entry.second)));
+      throw unreadable_file(index,
+                            quote(entry.second) + " is no file of its folder; download it again");
     }
     files.insert(index.parent_path() / file);
   }
   const Checkpoint checkpoint = read_shards(files);
   if (checkpoint.entries() < json.weight_map.size()) {
-    throw InputError(fmt::format(
-        "cannot read {}: it lists {} tensors, and its files hold {}; download them again",
-        quote(index.string()), json.weight_map.size(), checkpoint.entries()));
+    throw unreadable_file(
+        index, fmt::format("it lists {} tensors, and its files hold {}; download them again",
+                           json.weight_map.size(), checkpoint.entries()));
   }
   return checkpoint.model();
 }
@@ -74,8 +74,7 @@ std::string read_description(const fs::path& path) {
   if (is_pickle(start) || is_zip(start) || start.starts_with("GGUF")) {
     throw InputError(
         "it is a pickle, a workbook, an archive or a GGUF file; give a config.json, safetensors "
-        "files, or a "
-        "CSV of the tensors' names and shapes");
+        "files, or a CSV of the tensors' names and shapes");
   }
   std::string text = read_text(path.string());
   require_content(text);
@@ -115,7 +114,7 @@ std::set<fs::path> files_ending_in(const fs::path& folder, std::string_view endi
     }
   }
   if (error) {
-    throw InputError(fmt::format("cannot read {}: {}", quote(folder.string()), error.message()));
+    throw unreadable_file(folder, error.message());
   }
   return files;
 }
@@ -131,9 +130,6 @@ std::set<fs::path> one_checkpoint_of(const std::set<fs::path>& files) {
 
 // A config is better where it is complete, since it gives the order of the parameters.
 Model from_folder(const fs::path& folder) {
-  const auto refusal = [&](std::string_view cause) {
-    return InputError(fmt::format("cannot read {}: {}", quote(folder.string()), cause));
-  };
   const std::set<fs::path> indexes = files_ending_in(folder, ".safetensors.index.json");
   const std::set<fs::path> shards = files_ending_in(folder, ".safetensors");
   const fs::path config = folder / "config.json";
@@ -145,18 +141,20 @@ Model from_folder(const fs::path& folder) {
     return from_file(config);
   }
   if (indexes.size() > 1) {
-    throw refusal("it has several safetensors indexes; give one of them");
+    throw unreadable_file(folder, "it has several safetensors indexes; give one of them");
   }
   if (indexes.size() == 1) {
     return from_file(*indexes.begin());
   }
   if (shards.empty()) {
-    throw refusal("the folder has no config.json and no safetensors file; give a model's folder");
+    throw unreadable_file(
+        folder, "the folder has no config.json and no safetensors file; give a model's folder");
   }
   const std::set<fs::path> chosen = one_checkpoint_of(shards);
   if (const std::uint64_t all = shards_in_all(*chosen.begin()); all > chosen.size()) {
-    throw refusal(fmt::format("it has {} of the checkpoint's {} files; download the others",
-                              chosen.size(), all));
+    throw unreadable_file(folder,
+                          fmt::format("it has {} of the checkpoint's {} files; download the others",
+                                      chosen.size(), all));
   }
   Model model = read_shards(chosen).model();
   if (shards.size() > 1) {
@@ -198,9 +196,9 @@ Model load_model(const std::string& source) {
     return *preset;
   }
   if (!fs::exists(status)) {
-    throw InputError(fmt::format(
-        "cannot read {}: {}; give a config.json, safetensors, a CSV, a folder, or a preset: {}",
-        quote(source), error.message(), preset_model_names()));
+    throw unreadable_file(
+        source, fmt::format("{}; give a config.json, safetensors, a CSV, a folder, or a preset: {}",
+                            error.message(), preset_model_names()));
   }
   Model model = fs::is_directory(status) ? from_folder(source) : from_file(source);
   naming_file(source, [&] { check_model(model); });

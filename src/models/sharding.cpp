@@ -2,24 +2,17 @@
 
 #include <fmt/format.h>
 
+#include "collbench/workload/buckets.hpp"
+
 namespace collbench {
 namespace {
 
 constexpr std::uint64_t kDdpFirstBucketBytes = 1U << 20U;
-constexpr std::uint64_t kDdpBucketBytes = 25U << 20U;
 constexpr std::uint64_t kZeroBucketElements = 500'000'000;
 
 std::uint64_t share_for_a_rank(std::uint64_t count, const Sharding& sharding) {
   const auto ranks = static_cast<std::uint64_t>(sharding.ranks);
   return (count + ranks - 1) / ranks;
-}
-
-std::uint64_t elements_in(const Model& model, const ModelUnit& unit) {
-  std::uint64_t elements = 0;
-  for (const std::size_t tensor : unit.tensors) {
-    elements += model.tensors[tensor].elements;
-  }
-  return elements;
 }
 
 }  // namespace
@@ -45,19 +38,18 @@ std::vector<TensorSize> sizes_of(const Model& model, const ModelUnit& unit,
   return sizes;
 }
 
-// DDP closes a bucket once it has reached the cap, and DeepSpeed before it would pass it.
 std::vector<ModelUnit> gradient_buckets(const Model& model, const Sharding& sharding) {
   const std::uint64_t width = info(sharding.dtype).bytes;
+  const bool is_ddp = sharding.scheme == Scheme::ddp;
+  const CollectiveId collective = is_ddp ? CollectiveId::allreduce : CollectiveId::reducescatter;
   std::vector<ModelUnit> buckets;
   std::uint64_t filled = 0;
   for (std::size_t tensor = model.tensors.size(); tensor-- > 0;) {
     const std::uint64_t bytes = model.tensors[tensor].elements * width;
-    const bool is_full =
-        sharding.scheme == Scheme::ddp
-            ? filled >= sharding.bucket_bytes.value_or(buckets.size() == 1 ? kDdpFirstBucketBytes
-                                                                           : kDdpBucketBytes)
-            : filled + bytes > sharding.bucket_bytes.value_or(kZeroBucketElements * width);
-    if (buckets.empty() || is_full) {
+    const std::uint64_t ddp_cap = buckets.size() == 1 ? kDdpFirstBucketBytes : kDefaultBucketBytes;
+    const std::uint64_t cap =
+        sharding.bucket_bytes.value_or(is_ddp ? ddp_cap : kZeroBucketElements * width);
+    if (buckets.empty() || is_bucket_full(collective, filled, bytes, cap)) {
       buckets.push_back({fmt::format("bucket {}", buckets.size())});
       filled = 0;
     }

@@ -52,16 +52,12 @@ class TensorTable {
  private:
   // Returns its shard.
   std::uint64_t add_unit(const ModelUnit& unit) {
-    std::uint64_t elements = 0;
     std::uint64_t shard = 0;
-    for (const std::size_t tensor : unit.tensors) {
-      elements += model_.tensors[tensor].elements;
-    }
     for (const TensorSize& size : sizes_of(model_, unit, sharding_)) {
       shard += size.largest();
     }
     if (!unit.tensors.empty()) {
-      add_row(unit.name, "", elements, shard);
+      add_row(unit.name, "", elements_in(model_, unit), shard);
     }
     for (const std::size_t number : unit.tensors) {
       const ModelTensor& tensor = model_.tensors[number];

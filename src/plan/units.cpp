@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "collbench/workload/buckets.hpp"
+
 namespace collbench {
 namespace {
 
@@ -34,18 +36,13 @@ std::vector<Unit> one_for_each_lane(const std::vector<Operation>& operations, st
   return units;
 }
 
-// As in PyTorch's DDP, a bucket closes once it has reached the cap. DeepSpeed closes those of its
-// reduce-scatter before they would pass it. Neither splits a tensor.
 std::vector<Unit> in_buckets(const std::vector<Operation>& operations, std::uint64_t cap,
                              int ranks) {
   std::vector<Unit> units;
   std::uint64_t filled = 0;
   for (std::size_t tensor = 0; tensor < operations.size(); ++tensor) {
     const std::uint64_t bytes = operations[tensor].whole_bytes(ranks);
-    const bool is_full = operations[tensor].collective == CollectiveId::reducescatter
-                             ? filled + bytes > cap
-                             : filled >= cap;
-    if (units.empty() || is_full) {
+    if (units.empty() || is_bucket_full(operations[tensor].collective, filled, bytes, cap)) {
       units.push_back({.packed = true});
       filled = 0;
     }

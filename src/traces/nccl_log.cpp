@@ -58,9 +58,12 @@ class NcclLogReader {
 
   // Ranks that share a file can write into each other's lines.
   void read_line(std::string_view line) {
-    for (auto level = line.find(kLevelMark); level != std::string_view::npos;) {
+    auto level = line.find(kLevelMark);
+    if (level != std::string_view::npos) {
       has_info_ = true;
       has_merged_lines_ = has_merged_lines_ || line.find("x across cluster]") != line.npos;
+    }
+    while (level != std::string_view::npos) {
       const std::string_view before = line.substr(0, level);
       line.remove_prefix(level + kLevelMark.size());
       level = line.find(kLevelMark);

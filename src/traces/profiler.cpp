@@ -132,9 +132,11 @@ class ProfilerReader final : public JsonTraceReader {
     const Kind kind = event_.kind();
     steps_ += kind == Kind::step ? 1 : 0;
     if (kind == Kind::comms) {
+      if (!comms_.exists()) {
+        kernels_ = {};
+        types_.clear();
+      }
       comms_.add(event_);
-      kernels_ = {};
-      types_.clear();
     } else if (kind == Kind::c10d) {
       c10d_.add(event_);
     } else if (kind == Kind::kernel && !comms_.exists()) {

@@ -22,7 +22,7 @@ struct Session {
 Session& session();
 
 inline Plan plan_of(const Case& spec, Member member) {
-  return collbench::plan_of(spec, member, session().backend->buffer_rules());
+  return collbench::plan_of(spec, workload_of(spec), member, session().backend->buffer_rules());
 }
 
 }  // namespace collbench::conformance

@@ -15,13 +15,17 @@ bool is_zip(std::string_view start);
 // Throws InputError, with the cause alone, for an empty file and for a Git LFS pointer.
 void require_content(std::string_view start);
 
+inline InputError unreadable_file(const std::string& path, const std::string& cause) {
+  return InputError("cannot read " + quote(path) + ": " + cause);
+}
+
 // Runs a reader, and puts the file's name before the cause of its InputError.
 template <typename Read>
 auto naming_file(const std::string& path, Read read) {
   try {
     return read();
   } catch (const InputError& error) {
-    throw InputError("cannot read " + quote(path) + ": " + error.what());
+    throw unreadable_file(path, error.what());
   }
 }
 

@@ -39,4 +39,7 @@ void scan_json(std::string text, JsonListener& listener);
 // For a message.
 std::string show_json(const JsonScalar& value);
 
+// A message of nlohmann-json's, without its code and position.
+std::string_view cause_of_json_error(std::string_view what);
+
 }  // namespace collbench

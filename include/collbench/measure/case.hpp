@@ -28,7 +28,8 @@ struct Case {
 // Empty for a step, whose batches each have one.
 Workload workload_of(const Case& spec);
 
-Plan plan_of(const Case& spec, Member member, BufferRules rules);
+// The workload is the case's own.
+Plan plan_of(const Case& spec, const Workload& workload, Member member, BufferRules rules);
 
 // How often each case is launched.
 struct Schedule {

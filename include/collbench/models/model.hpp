@@ -49,4 +49,6 @@ struct ModelUnit {
 // `root`, which holds all that is outside the repeated blocks and may be empty, then each block.
 std::vector<ModelUnit> units_of(const Model& model);
 
+std::uint64_t elements_in(const Model& model, const ModelUnit& unit);
+
 }  // namespace collbench

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "collbench/workload/buckets.hpp"
 #include "collbench/workload/layout.hpp"
 #include "collbench/workload/partition.hpp"
 #include "collbench/workload/training_step.hpp"
@@ -24,7 +25,6 @@ std::string_view name_of(AcrossRanks across);
 
 inline constexpr std::string_view kTraceStrategy = "trace";
 inline constexpr std::uint64_t kDefaultDepth = 20;
-inline constexpr std::uint64_t kDefaultBucketBytes = 25U << 20U;
 inline constexpr std::uint64_t kDefaultPackBelow = 256U << 10U;
 
 // A sample is the time of `depth` batches back to back, divided by their number.
