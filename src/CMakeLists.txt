@@ -46,16 +46,36 @@ add_module(plan
   PUBLIC collbench_workload collbench_timeline)
 
 add_module(results
-  SOURCES case_id.cpp columns.cpp doubts.cpp google_benchmark.cpp json_parts.cpp link_map.cpp
-          link_table.cpp metrics.cpp model_totals.cpp nccl_tests_table.cpp output_file.cpp
+  SOURCES case_id.cpp columns.cpp derived_json.cpp doubts.cpp google_benchmark.cpp
+          json_parts.cpp json_text.cpp link_map.cpp link_table.cpp
+          metrics.cpp model_totals.cpp nccl_tests_table.cpp output_file.cpp
           overlap.cpp ranking.cpp ranking_text.cpp result_json.cpp rows.cpp statistics.cpp
-          step_breakdown.cpp stragglers.cpp table.cpp
+          step_breakdown.cpp stragglers.cpp table.cpp tuning_variables.cpp
   PUBLIC collbench_workload
   PRIVATE benchmark::benchmark nlohmann_json::nlohmann_json)
 
+add_module(logs
+  SOURCES import.cpp inference.cpp log_file.cpp log_line.cpp log_table.cpp logged_cases.cpp
+          nccl_tests_log.cpp nccl_tests_row.cpp osu_log.cpp
+  PUBLIC collbench_results collbench_traces)
+
+add_module(analysis
+  SOURCES case_name.cpp case_reader.cpp change.cpp compare.cpp compare_json.cpp compare_text.cpp
+          curve.cpp environment.cpp prediction.cpp predictor.cpp result_field.cpp run_set.cpp
+          saved_run.cpp scaling.cpp student.cpp
+  PUBLIC collbench_inputs collbench_results
+  PRIVATE nlohmann_json::nlohmann_json)
+
+add_module(report
+  SOURCES axis.cpp bar_chart.cpp bar_sections.cpp contests.cpp findings.cpp heat_map.cpp
+          heat_sections.cpp html.cpp labels.cpp line_chart.cpp page.cpp size_section.cpp style.cpp
+          table_sections.cpp
+  PUBLIC collbench_analysis)
+
 add_module(offline
-  SOURCES layout_command.cpp main.cpp model_request.cpp ops_command.cpp
-  PUBLIC collbench_cli collbench_results)
+  SOURCES compare_command.cpp import_command.cpp layout_command.cpp main.cpp model_request.cpp
+          ops_command.cpp predict_command.cpp report_command.cpp shared_options.cpp
+  PUBLIC collbench_cli collbench_logs collbench_report)
 
 add_module(world
   SOURCES cgroup.cpp common_clock.cpp communicator.cpp cores.cpp group.cpp last_resort.cpp

@@ -8,8 +8,8 @@
 #include <climits>
 #include <cmath>
 
-#include "collbench/app/run_info.hpp"
 #include "collbench/results/result_json.hpp"
+#include "collbench/results/tuning_variables.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/limits.hpp"
 #include "collbench/workload/text.hpp"
@@ -93,13 +93,6 @@ void read_compat(std::string_view text) {
   choose<bool>(text, {{"nccl-tests", true}});
 }
 
-LayoutSpec read_layout_source(const std::string& text) {
-  if (text.empty()) {
-    throw InputError(fmt::format("the name is empty; use {}, or a file of sizes", kDefaultPreset));
-  }
-  return preset_layout(text).value_or(LayoutSpec{.file = text});
-}
-
 std::vector<std::uint64_t> read_byte_list(std::string_view list) {
   std::vector<std::uint64_t> sizes;
   for (const std::string_view item : split(list, ',')) {
@@ -133,20 +126,6 @@ std::vector<int> read_numbers(std::string_view list) {
   std::vector<int> numbers(items.size());
   std::ranges::transform(items, numbers.begin(), read_rank);
   return numbers;
-}
-
-std::string read_file_name(const std::string& text) {
-  if (text.empty()) {
-    throw InputError("the file name is empty; give one, or drop the option");
-  }
-  // As when a script's variable for the name was empty.
-  if (text.starts_with('-')) {
-    throw InputError(
-        fmt::format("{} looks like an option; put ./ before a file of that name, or use "
-                    "--benchmark_format for standard output",
-                    quote(text)));
-  }
-  return text;
 }
 
 Selection<DType> read_dtypes(std::string_view list) {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 #include <set>
 
@@ -39,30 +38,6 @@ std::vector<BucketCap> caps_to_search(const Options& options, Sharding sharding)
   return caps;
 }
 
-Case case_of_step(CaseId id, std::string name, TrainingStep step) {
-  const std::vector<Operation> calls = step.calls();
-  Layout layout{std::move(name)};
-  for (const Operation& call : calls) {
-    layout.sizes.push_back(call.size);
-  }
-  id.layout = std::make_shared<const Layout>(std::move(layout));
-  id.dtype = calls.front().dtype;
-  id.mixes_dtypes =
-      std::ranges::any_of(calls, [&](const Operation& call) { return call.dtype != id.dtype; });
-  id.bytes = message_bytes(calls, id.ranks);
-  id.step = std::make_shared<const TrainingStep>(std::move(step));
-  return {.id = std::move(id)};
-}
-
-// `rank0` for rank0.pt.trace.json.gz.
-std::string trace_name_of(const std::string& path) {
-  std::string name = std::filesystem::path(path).filename().string();
-  for (const std::string_view ending : {".gz", ".json", ".log", ".txt", ".trace", ".pt"}) {
-    name.resize(name.size() - (name.ends_with(ending) ? ending.size() : 0));
-  }
-  return as_name_part(name, "trace");
-}
-
 }  // namespace
 
 std::vector<Case> step_cases(const Options& options,
@@ -73,7 +48,7 @@ std::vector<Case> step_cases(const Options& options,
             .partition = partition,
             .overlap_us = options.overlap_us};
   if (!options.model) {
-    return {case_of_step(id, trace_name_of(options.source.trace.path), replay_of(options.traced))};
+    return {{id_of_step(id, trace_name_of(options.source.trace.path), replay_of(options.traced))}};
   }
   std::vector<Case> cases;
   std::size_t comparison = 0;
@@ -86,8 +61,8 @@ std::vector<Case> step_cases(const Options& options,
                                       ? caps_given(options)
                                       : caps_to_search(options, sharding)) {
         id.bucket_bytes = sharding.bucket_bytes = cap;
-        Case& added = cases.emplace_back(
-            case_of_step(id, options.model->name, step_of(*options.model, sharding, reduction)));
+        Case& added = cases.emplace_back(Case{
+            id_of_step(id, options.model->name, step_of(*options.model, sharding, reduction))});
         added.request = options.dtypes.all || options.reductions.all ? 0 : comparison;
         added.comparison = comparison;
       }

@@ -85,6 +85,23 @@ CLI::Option* add_option(CLI::App& app, const OptionSpec& spec, bool last_wins,
   return option->envname(environment_name(name))->type_name(spec.value);
 }
 
+void add_operands(CLI::App& app, const std::string& usage, std::vector<std::string>& operands) {
+  struct Formatter final : CLI::Formatter {
+    std::string usage;
+    std::string make_option_usage(const CLI::Option* /*option*/) const override { return usage; }
+    std::string make_positionals(const CLI::App* /*app*/) const override { return ""; }
+  };
+  const auto formatter = std::make_shared<Formatter>();
+  formatter->usage = usage;
+  formatter->column_width(app.get_formatter()->get_column_width());
+  app.formatter(formatter);
+  const auto keep = [&operands](const CLI::results_t& values) {
+    operands = values;
+    return true;
+  };
+  app.add_option("operands", keep)->expected(1, -1)->allow_extra_args();
+}
+
 }  // namespace
 
 ParsedCommand parse_options(const CommandSpec& spec, const std::vector<std::string>& command) {
@@ -94,6 +111,9 @@ ParsedCommand parse_options(const CommandSpec& spec, const std::vector<std::stri
   app.get_formatter()->column_width(40);
   app.set_version_flag("--version", "collbench " + version());
   app.footer(spec.examples);
+  if (!spec.operands.empty()) {
+    add_operands(app, spec.operands, parsed.operands);
+  }
   for (const OptionGroup& group : spec.groups) {
     for (const OptionSpec& option : group.options) {
       add_option(app, option, spec.last_wins, parsed.given)->group(group.title);

@@ -67,4 +67,25 @@ void refuse_choice(std::string_view text, std::span<const std::string_view> name
                                names.size() > 1 ? "one of: " : "", fmt::join(names, ", ")));
 }
 
+LayoutSpec read_layout_source(const std::string& text) {
+  if (text.empty()) {
+    throw InputError(fmt::format("the name is empty; use {}, or a file of sizes", kDefaultPreset));
+  }
+  return preset_layout(text).value_or(LayoutSpec{.file = text});
+}
+
+std::string read_file_name(const std::string& text) {
+  if (text.empty()) {
+    throw InputError("the file name is empty; give one, or drop the option");
+  }
+  // As when a script's variable for the name was empty.
+  if (text.starts_with('-')) {
+    throw InputError(
+        fmt::format("{} looks like an option; put ./ before a file of that name, or give "
+                    "/dev/stdout for standard output",
+                    quote(text)));
+  }
+  return text;
+}
+
 }  // namespace collbench

@@ -10,20 +10,19 @@
 #include <memory>
 
 #include "collbench/workload/errors.hpp"
-#include "collbench/workload/limits.hpp"
 #include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
 
-std::string read_bytes(const std::string& path) {
+std::string read_bytes(const std::string& path, std::uint64_t most_bytes) {
   std::ifstream file(path, std::ios::binary);
   std::string bytes;
   std::array<char, 1U << 16U> chunk{};
   while (file.read(chunk.data(), chunk.size()) || file.gcount() > 0) {
     bytes.append(chunk.data(), static_cast<std::size_t>(file.gcount()));
-    if (bytes.size() > kMaxLayoutFileBytes) {
-      throw InputError(fmt::format("it is past the limit of {} MiB", kMaxLayoutFileBytes >> 20U));
+    if (bytes.size() > most_bytes) {
+      throw InputError(fmt::format("it is past the limit of {} MiB", most_bytes >> 20U));
     }
   }
   if (!file.eof()) {
@@ -53,8 +52,8 @@ std::string from_utf16(std::string bytes) {
 
 }  // namespace
 
-std::string read_text(const std::string& path) {
-  return decode_text(read_bytes(path));
+std::string read_text(const std::string& path, std::uint64_t most_bytes) {
+  return decode_text(read_bytes(path, most_bytes));
 }
 
 std::string decode_text(std::string bytes) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <new>
+#include <system_error>
 
 #include "collbench/cli/console.hpp"
 #include "collbench/cli/option_parser.hpp"
@@ -20,7 +21,11 @@ struct Subcommand {
 
 constexpr auto kSubcommands = std::to_array<Subcommand>(
     {{"layout", "A model's tensors and their shards", layout_command},
-     {"ops", "The collectives of a trace, or of a model's training step", ops_command}});
+     {"ops", "The collectives of a trace, or of a model's training step", ops_command},
+     {"import", "Turn a log of nccl-tests or OSU into a result file", import_command},
+     {"compare", "Say whether one run is slower than another", compare_command},
+     {"predict", "Estimate a layout or a step from sweeps, also on more ranks", predict_command},
+     {"report", "Write results as one HTML page", report_command}});
 
 CommandOutput run_subcommand(const std::vector<std::string>& command) {
   const std::string word = command.empty() ? "" : command.front();
@@ -52,13 +57,18 @@ int collbench_main(int argc, const char* const* argv) {
     for (const std::string& note : output.notes) {
       print_note(note);
     }
+    for (const std::string& warning : output.warnings) {
+      print_warning(warning);
+    }
     if (print_output(output.text)) {
-      return kExitOk;
+      return output.status;
     }
     print_error("could not write to standard output");
   } catch (const InputError& error) {
     print_error(error.what());
     return kExitBadInput;
+  } catch (const std::system_error& error) {
+    print_error(error.what());
   } catch (const std::bad_alloc&) {
     print_error("ran out of memory; use a smaller file");
   }

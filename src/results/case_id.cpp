@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "collbench/workload/sizes.hpp"
@@ -17,7 +18,7 @@ NamePart limit_part(std::string_view key, std::optional<std::uint64_t> bytes, st
 }  // namespace
 
 std::string_view name_of(TimingMethod method) {
-  constexpr std::array<std::string_view, 3> kNames{"isolated", "pipelined", "nccl-tests"};
+  constexpr std::array<std::string_view, 4> kNames{"isolated", "pipelined", "nccl-tests", "osu"};
   return kNames.at(static_cast<std::size_t>(method));
 }
 
@@ -29,8 +30,9 @@ std::string_view name_of(AcrossRanks across) {
 std::vector<NamePart> name_parts(const CaseId& id) {
   const Pacing& pacing = id.pacing;
   const bool isolated = pacing.method == TimingMethod::isolated;
+  const bool is_osu = pacing.method == TimingMethod::osu;
   const AcrossRanks usual =
-      pacing.method == TimingMethod::nccl_tests ? AcrossRanks::mean : AcrossRanks::max;
+      is_osu || pacing.method == TimingMethod::nccl_tests ? AcrossRanks::mean : AcrossRanks::max;
   const bool no_groups = id.partition->name.empty();
   return {
       {std::string(id.link   ? "links"
@@ -55,7 +57,7 @@ std::vector<NamePart> name_parts(const CaseId& id) {
       {fmt::format("alloc:{}", name_of(id.allocation)), id.allocation == Allocation::once},
       {fmt::format("register:{}", name_of(id.registration)), id.registration == Registration::none},
       {fmt::format("timing:{}", name_of(pacing.method)), isolated},
-      {fmt::format("depth:{}", pacing.depth), isolated || pacing.depth == kDefaultDepth},
+      {fmt::format("depth:{}", pacing.depth), isolated || is_osu || pacing.depth == kDefaultDepth},
       {fmt::format("across:{}", name_of(pacing.across)), pacing.across == usual},
       {id.overlap_us > 0 ? fmt::format("overlap:{}", *id.overlap_us) : "overlap:auto",
        !id.overlap_us},
@@ -71,6 +73,21 @@ std::string name_of(const CaseId& id) {
     }
   }
   return name;
+}
+
+CaseId id_of_step(CaseId id, std::string name, TrainingStep step) {
+  const std::vector<Operation> calls = step.calls();
+  Layout layout{std::move(name)};
+  for (const Operation& call : calls) {
+    layout.sizes.push_back(call.size);
+  }
+  id.layout = std::make_shared<const Layout>(std::move(layout));
+  id.dtype = calls.front().dtype;
+  id.mixes_dtypes =
+      std::ranges::any_of(calls, [&](const Operation& call) { return call.dtype != id.dtype; });
+  id.bytes = message_bytes(calls, id.ranks);
+  id.step = std::make_shared<const TrainingStep>(std::move(step));
+  return id;
 }
 
 }  // namespace collbench

@@ -23,51 +23,6 @@ Json list_with_nulls(const std::vector<std::optional<double>>& values) {
   return list;
 }
 
-Json settings_of(const CaseId& id) {
-  Json sizes = Json::array();
-  for (const TensorSize& size : id.layout->sizes) {
-    sizes.push_back(size.is_uneven() ? Json(size.shards()) : Json(size.largest()));
-  }
-  Json settings{{"collective", id.step ? "step" : describe(id.collective).name},
-                {"layout", {{"name", id.layout->name}, {"sizes", std::move(sizes)}}},
-                {"dtype", id.dtype_name()},
-                {"strategy", id.strategy},
-                {"placement", name_of(id.placement)},
-                {"ranks", id.ranks},
-                {"streams", id.streams},
-                {"graph", id.graph},
-                {"alloc", name_of(id.allocation)},
-                {"register", name_of(id.registration)},
-                {"timing", name_of(id.pacing.method)},
-                {"depth", id.pacing.depth},
-                {"across_ranks", name_of(id.pacing.across)},
-                {"bytes", id.bytes},
-                {"calls", id.calls}};
-  if (id.wire) {
-    settings["wire_dtype"] = info(*id.wire).name;
-  }
-  if (id.bucket_bytes || id.pack_below) {
-    settings[id.bucket_bytes ? "bucket_size" : "pack_below"] =
-        id.bucket_bytes ? *id.bucket_bytes : *id.pack_below;
-  }
-  if (id.step) {
-    settings.erase("placement");
-  }
-  if (const auto& part = id.layout->part_of_model) {
-    settings.update({{"model", part->model}, {"units", part->units}});
-  }
-  if (describe(id.collective).reduces && id.strategy != kTraceStrategy) {
-    settings["op"] = name_of(id.reduction);
-  }
-  if (describe(id.collective).rooted) {
-    settings["root"] = id.root;
-  }
-  if (describe(id.collective).sharded) {
-    settings["unaligned_tensors"] = id.unaligned_tensors;
-  }
-  return settings;
-}
-
 Json shares_as_json(const std::vector<StepShare>& shares) {
   Json list = Json::array();
   for (const StepShare& share : shares) {
@@ -127,6 +82,51 @@ Json choice_of(const CaseResult& result, const CaseResult* baseline) {
 }
 
 }  // namespace
+
+Json settings_of(const CaseId& id) {
+  Json sizes = Json::array();
+  for (const TensorSize& size : id.layout->sizes) {
+    sizes.push_back(size.is_uneven() ? Json(size.shards()) : Json(size.largest()));
+  }
+  Json settings{{"collective", id.step ? "step" : describe(id.collective).name},
+                {"layout", {{"name", id.layout->name}, {"sizes", std::move(sizes)}}},
+                {"dtype", id.dtype_name()},
+                {"strategy", id.strategy},
+                {"placement", name_of(id.placement)},
+                {"ranks", id.ranks},
+                {"streams", id.streams},
+                {"graph", id.graph},
+                {"alloc", name_of(id.allocation)},
+                {"register", name_of(id.registration)},
+                {"timing", name_of(id.pacing.method)},
+                {"depth", id.pacing.depth},
+                {"across_ranks", name_of(id.pacing.across)},
+                {"bytes", id.bytes},
+                {"calls", id.calls}};
+  if (id.wire) {
+    settings["wire_dtype"] = info(*id.wire).name;
+  }
+  if (id.bucket_bytes || id.pack_below) {
+    settings[id.bucket_bytes ? "bucket_size" : "pack_below"] =
+        id.bucket_bytes ? *id.bucket_bytes : *id.pack_below;
+  }
+  if (id.step) {
+    settings.erase("placement");
+  }
+  if (const auto& part = id.layout->part_of_model) {
+    settings.update({{"model", part->model}, {"units", part->units}});
+  }
+  if (describe(id.collective).reduces && id.strategy != kTraceStrategy) {
+    settings["op"] = name_of(id.reduction);
+  }
+  if (describe(id.collective).rooted) {
+    settings["root"] = id.root;
+  }
+  if (describe(id.collective).sharded) {
+    settings["unaligned_tensors"] = id.unaligned_tensors;
+  }
+  return settings;
+}
 
 Json ranks_of(const RunInfo& info) {
   Json ranks = Json::array();

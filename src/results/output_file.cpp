@@ -57,7 +57,7 @@ fs::path follow_links(fs::path path) {
 
 }  // namespace
 
-OutputFile::OutputFile(const std::string& path) : path_(path) {
+OutputFile::OutputFile(const std::string& path, std::string_view fix) : path_(path) {
   try {
     const fs::file_status status = fs::status(path_);
     if (fs::is_directory(status) || !path_.has_filename()) {
@@ -75,9 +75,7 @@ OutputFile::OutputFile(const std::string& path) : path_(path) {
     }
   } catch (const std::system_error& error) {
     throw InputError(
-        fmt::format("cannot write {}: {}; give --benchmark_out a file in a folder "
-                    "that rank 0 can write to",
-                    quote(path), error.code().message()));
+        fmt::format("cannot write {}: {}; {}", quote(path), error.code().message(), fix));
   }
 }
 

@@ -8,6 +8,7 @@
 #include "collbench/results/doubts.hpp"
 #include "collbench/results/google_benchmark.hpp"
 #include "collbench/results/json_parts.hpp"
+#include "collbench/results/json_text.hpp"
 #include "collbench/results/rows.hpp"
 
 namespace collbench {
@@ -27,47 +28,11 @@ void add_context(Json& context, const RunInfo& info) {
   }
 }
 
-Json benchmarks_of(const std::vector<Row>& rows, std::size_t repetitions) {
-  Json benchmarks = Json::parse(rows_as_json(rows, repetitions)).at("benchmarks");
-  // The reporter's trip through seconds can move a median just outside its own interval.
-  for (std::size_t number = 0; number < rows.size(); ++number) {
-    benchmarks[number]["real_time"] = rows[number].real_time;
-    benchmarks[number]["cpu_time"] = rows[number].cpu_time;
-  }
-  return benchmarks;
-}
-
-std::string on_one_line(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-// Like dump(2), but a list of numbers stays on one line: a case can have a million samples.
-// NOLINTNEXTLINE(misc-no-recursion): the document is our own, and six levels deep.
-void write(std::string& out, const Json& value, std::size_t indent) {
-  if (!value.is_structured() || value.empty() ||
-      (value.is_array() && !value.front().is_structured() && !value.front().is_string())) {
-    out += on_one_line(value);
-    return;
-  }
-  out += value.is_array() ? '[' : '{';
-  for (auto item = value.begin(); item != value.end(); ++item) {
-    out += item == value.begin() ? "\n" : ",\n";
-    out.append(indent + 2, ' ');
-    if (value.is_object()) {
-      out += on_one_line(item.key()) + ": ";
-    }
-    write(out, item.value(), indent + 2);
-  }
-  out += '\n';
-  out.append(indent, ' ');
-  out += value.is_array() ? ']' : '}';
-}
-
 // Items of a list are kept as text, with a comma before each.
 void add_item(std::string& items, const Json& item, std::size_t indent) {
   items += ",\n";
   items.append(indent, ' ');
-  write(items, item, indent);
+  write_node(items, item, indent);
 }
 
 // Puts them in place of an empty list under this key, which is at that depth.
@@ -144,7 +109,7 @@ std::string ResultJson::render(const Run& run) {
   document["benchmarks"] = Json::array();
   document["collbench"] = collbench_object(run);
   std::string out;
-  write(out, document, 0);
+  write_node(out, document, 0);
   out += '\n';
 
   const auto joined = [&](std::string CaseText::*part) {

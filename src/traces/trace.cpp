@@ -2,7 +2,9 @@
 #include <array>
 
 #include <fmt/format.h>
+
 #include <fmt/ranges.h>
+#include <filesystem>
 
 #include "collbench/inputs/file_kinds.hpp"
 #include "collbench/traces/formats.hpp"
@@ -126,6 +128,14 @@ Trace read_trace(const TraceSource& source, const std::function<void()>& on_prog
                                    count_of(trace.operations.size(), "collective")));
     return trace;
   });
+}
+
+std::string trace_name_of(const std::string& path) {
+  std::string name = std::filesystem::path(path).filename().string();
+  for (const std::string_view ending : {".gz", ".json", ".log", ".txt", ".trace", ".pt"}) {
+    name.resize(name.size() - (name.ends_with(ending) ? ending.size() : 0));
+  }
+  return as_name_part(name, "trace");
 }
 
 }  // namespace collbench

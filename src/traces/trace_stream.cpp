@@ -38,7 +38,7 @@ std::size_t TraceStream::refill() {
   int code = Z_OK;
   gzerror(file_.get(), &code);
   if (code == Z_ERRNO) {
-    throw InputError(fmt::format("{}; give a trace file", std::strerror(errno)));
+    throw InputError(fmt::format("{}; give a file", std::strerror(errno)));
   }
   if (code != Z_OK || bytes < 0) {
     throw InputError(fmt::format("its gzip data is {}; copy or export it again",
@@ -61,10 +61,10 @@ TraceStream::int_type TraceStream::underflow() {
       return traits_type::eof();
     }
     if ((token_bytes_ += bytes) > kMaxTraceTokenBytes) {
-      throw InputError(fmt::format(
-          "one of its lines or JSON values is past the limit of {} MiB; give an NCCL debug log, a "
-          "PyTorch profiler trace or a flight recorder's JSON",
-          kMaxTraceTokenBytes >> 20U));
+      throw InputError(
+          fmt::format("one of its lines or JSON values is past the limit of {} MiB; give a log or "
+                      "a trace as it was written",
+                      kMaxTraceTokenBytes >> 20U));
     }
   }
   return traits_type::to_int_type(*gptr());
@@ -74,6 +74,7 @@ TraceStream::int_type TraceStream::underflow() {
 bool TraceStream::read_line(std::string& line) {
   line.clear();
   end_token();
+  line_number_ += is_at_line_start_ ? 1 : 0;
   while (underflow() != traits_type::eof()) {
     char* const end =
         std::find_if(gptr(), egptr(), [](char byte) { return byte == '\n' || byte == '\r'; });
@@ -81,6 +82,7 @@ bool TraceStream::read_line(std::string& line) {
     const bool is_whole = end != egptr();
     setg(eback(), is_whole ? end + 1 : end, egptr());
     if (is_whole) {
+      is_at_line_start_ = *end == '\n';
       return true;
     }
   }

@@ -18,10 +18,6 @@ Allocation read_allocation(std::string_view text);
 Registration read_registration(std::string_view text);
 TimingMethod read_timing(std::string_view text);
 void read_compat(std::string_view text);
-std::string read_file_name(const std::string& text);
-
-// A preset, or else a file that is still to be read.
-LayoutSpec read_layout_source(const std::string& text);
 
 std::vector<std::uint64_t> read_byte_list(std::string_view list);
 DType read_wire_dtype(std::string_view text);

@@ -19,7 +19,4 @@ std::string build_text();
 RunInfo describe_run(const Options& options, const std::vector<std::string>& command,
                      const ChosenBackend& chosen, const Group& group);
 
-// Whether results record this environment variable.
-bool is_tuning_variable(std::string_view name);
-
 }  // namespace collbench

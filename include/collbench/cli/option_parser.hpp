@@ -42,11 +42,13 @@ struct CommandSpec {
   std::string examples;
   std::vector<OptionGroup> groups;
   bool last_wins = false;  // Where an option is given twice.
+  std::string operands;    // Such as "OLD NEW". Empty if it takes only options.
 };
 
 struct ParsedCommand {
   std::set<std::string> given;  // By their first long names.
-  std::string reply;            // To --help or --version: print this and do nothing else.
+  std::vector<std::string> operands;
+  std::string reply;  // To --help or --version: print this and do nothing else.
 };
 
 // Calls the readers. `command` starts with the program. Throws InputError.

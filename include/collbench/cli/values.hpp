@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "collbench/workload/dtype.hpp"
+#include "collbench/workload/layout.hpp"
 #include "collbench/workload/text.hpp"
 
 namespace collbench {
@@ -19,6 +20,12 @@ std::uint64_t read_count(std::string_view text, std::uint64_t least, std::uint64
 std::uint64_t read_bytes(std::string_view text, bool fractions);
 
 DType read_one_dtype(std::string_view text);
+
+// Of a file to write.
+std::string read_file_name(const std::string& text);
+
+// A preset, or a spec with only the name of a file.
+LayoutSpec read_layout_source(const std::string& text);
 
 // Nothing unless it is finite and not negative.
 std::optional<double> parse_decimal(std::string_view text);

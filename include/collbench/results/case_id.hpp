@@ -16,7 +16,7 @@
 
 namespace collbench {
 
-enum class TimingMethod : std::uint8_t { isolated, pipelined, nccl_tests };
+enum class TimingMethod : std::uint8_t { isolated, pipelined, nccl_tests, osu };
 // In the order of nccl-tests' -a.
 enum class AcrossRanks : std::uint8_t { first, mean, min, max };
 
@@ -98,5 +98,8 @@ struct NamePart {
 // As many for every case: collective, layout, dtype, strategy, placement, ranks, then settings.
 std::vector<NamePart> name_parts(const CaseId& id);
 std::string name_of(const CaseId& id);
+
+// Completes the settings of a step that has at least one call.
+CaseId id_of_step(CaseId id, std::string name, TrainingStep step);
 
 }  // namespace collbench

@@ -11,6 +11,7 @@ namespace collbench {
 
 using ResultNode = nlohmann::ordered_json;
 
+ResultNode settings_of(const CaseId& id);
 ResultNode ranks_of(const RunInfo& info);
 ResultNode warnings_of(std::span<const Doubt> doubts);
 ResultNode case_of(const CaseResult& result, const RunInfo& info);

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 namespace collbench {
 
@@ -9,7 +10,9 @@ namespace collbench {
 class OutputFile {
  public:
   // Throws InputError if the file could not be written. An existing file is left as it is.
-  explicit OutputFile(const std::string& path);
+  explicit OutputFile(
+      const std::string& path,
+      std::string_view fix = "give --benchmark_out a file in a folder that rank 0 can write to");
 
   // False for a device, a pipe or standard output, where each write would add another copy.
   bool can_be_rewritten() const { return replaceable_; }

@@ -53,4 +53,7 @@ struct TraceSource {
 // left out. Throws InputError naming the file, also if there is no operation.
 Trace read_trace(const TraceSource& source, const std::function<void()>& on_progress = {});
 
+// `rank0` for rank0.pt.trace.json.gz.
+std::string trace_name_of(const std::string& path);
+
 }  // namespace collbench

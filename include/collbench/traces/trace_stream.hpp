@@ -31,6 +31,8 @@ class TraceStream final : public std::streambuf {
 
   // Without its end. False at the end of the file.
   bool read_line(std::string& line);
+  // Of the last one read, as an editor counts them.
+  std::size_t line_number() const { return line_number_; }
 
  protected:
   int_type underflow() override;
@@ -43,6 +45,8 @@ class TraceStream final : public std::streambuf {
   std::vector<char> buffer_;
   std::uint64_t token_bytes_ = 0;
   bool keeps_ascii_ = false;
+  std::size_t line_number_ = 0;
+  bool is_at_line_start_ = true;
 };
 
 }  // namespace collbench

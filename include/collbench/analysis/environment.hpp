@@ -1,0 +1,24 @@
+#pragma once
+
+#include "collbench/analysis/run_set.hpp"
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace collbench {
+
+// A version, a variable, the hosts or the like.
+struct EnvironmentRow {
+  std::string key;
+  std::vector<std::string> values;  // For each set. Launches that disagree are joined by " | ".
+
+  // Without those that differ between any two runs, such as the date.
+  bool differs() const;
+};
+
+inline constexpr const char* kNotSet = "(none)";
+
+std::vector<EnvironmentRow> environment_of(std::span<const RunSet* const> sets);
+
+}  // namespace collbench

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "collbench/logs/log_table.hpp"
+#include "collbench/results/derived_json.hpp"
+
+#include <optional>
+
+namespace collbench {
+
+// What the user says of a log.
+struct ImportHints {
+  std::optional<CollectiveId> collective;
+  std::optional<int> ranks;
+  std::optional<int> nodes;
+};
+
+// Throws InputError with the cause alone.
+DerivedRun import_log(BenchmarkLog log, const ImportHints& hints);
+
+}  // namespace collbench

@@ -1,0 +1,43 @@
+// A line of a job's output, without what the launcher put before it.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cstddef>
+
+namespace collbench {
+
+class LogLine {
+ public:
+  // The text must outlive it.
+  LogLine(std::string_view text, std::size_t number);
+
+  std::size_t number() const { return number_; }
+  std::string_view text() const { return text_; }
+  const std::vector<std::string_view>& words() const { return words_; }
+  bool is_comment() const { return text_.starts_with('#'); }
+
+  // These ignore letter case and the amount of space. A phrase is in lower case.
+  bool has(std::string_view phrase) const { return folded_.find(phrase) != std::string::npos; }
+  // What follows the first place where these whole words stand.
+  std::span<const std::string_view> words_after(std::string_view phrase) const;
+  std::string_view word_after(std::string_view phrase) const;
+
+  // Throws InputError with this line's number.
+  [[noreturn]] void refuse(std::string_view cause) const;
+
+ private:
+  std::string_view text_;
+  std::size_t number_;
+  std::vector<std::string_view> words_;
+  std::string folded_;
+};
+
+// Nothing unless it is finite and not negative.
+std::optional<double> parse_logged(std::string_view word);
+
+}  // namespace collbench

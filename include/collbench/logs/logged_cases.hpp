@@ -1,0 +1,21 @@
+#pragma once
+
+#include "collbench/logs/log_table.hpp"
+#include "collbench/results/derived_json.hpp"
+
+#include <optional>
+#include <vector>
+
+namespace collbench {
+
+// What was run, whether the log or the user said so.
+struct LoggedJob {
+  CollectiveId collective = CollectiveId::allgather;
+  int ranks = 1;
+  std::optional<int> nodes;
+};
+
+// A case for each row and placement, named as `--compat nccl-tests` would name it.
+std::vector<DerivedCase> cases_of(const LogTable& table, const LoggedJob& job);
+
+}  // namespace collbench

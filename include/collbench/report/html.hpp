@@ -1,0 +1,44 @@
+// Text in, markup out. Whatever is not called `html` is text, and is escaped here.
+#pragma once
+
+#include "collbench/results/columns.hpp"
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace collbench {
+
+std::string escaped(std::string_view text);
+
+// A child of an SVG shape, shown on hover.
+std::string hover(std::string_view text);
+
+// With an ellipsis in the middle if it has more letters than that.
+std::string shortened(std::string_view text, std::size_t letters);
+
+// Empty if `html` is.
+std::string section(std::string_view id, std::string_view heading, std::string_view explanation,
+                    std::string_view html);
+
+struct Canvas {
+  double width;
+  double height;
+};
+
+std::string svg_figure(std::string_view caption, Canvas canvas, std::string_view html,
+                       std::string_view legend_html = "");
+
+// The first row is the header. Rows that `marked` flags stand out.
+std::string html_table(std::span<const Cells> rows, std::size_t text_columns,
+                       const std::vector<bool>& marked = {});
+
+// Empty if nothing is left out.
+std::string left_out_note(std::size_t shown, std::size_t total, std::string_view what);
+
+// Such as "48.20 us" or "4.845 ms".
+std::string time_text(double microseconds);
+
+}  // namespace collbench

@@ -1,0 +1,177 @@
+#include "collbench/analysis/predictor.hpp"
+
+#include "collbench/results/figure.hpp"
+#include "collbench/workload/errors.hpp"
+#include "collbench/workload/text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+namespace collbench {
+namespace {
+
+// Cases that differ only in their sizes and ranks.
+struct SweepSeries {
+  std::string name;
+  const CaseName* settings = nullptr;
+  // By ranks and nodes, then by bytes: the launches.
+  std::map<std::pair<int, std::optional<int>>, std::map<double, CaseRuns>> jobs;
+
+  std::vector<Curve> curves() const {
+    std::vector<Curve> curves;
+    for (const auto& job : jobs) {
+      std::vector<CurvePoint> points;
+      for (const auto& size : job.second) {
+        const double time = size.second.time_us();
+        const Interval spread = size.second.spread().value_or(Interval{time, time});
+        points.push_back({size.first, {time, spread.low, spread.high}});
+      }
+      if (points.size() >= Curve::kFewestPoints) {
+        curves.emplace_back(job.first.first, job.first.second, std::move(points));
+      }
+    }
+    return curves;
+  }
+};
+
+// One plain call: no copies, no compute, no other traffic.
+bool is_sweep_point(const SavedCase& each) {
+  constexpr auto kOtherWork =
+      std::to_array<std::string_view>({"wire", "alloc", "overlap", "share_gpu", "groups", "agg"});
+  const auto adds_work = [&](const std::string& setting) {
+    return std::ranges::count(kOtherWork, key_of_setting(setting)) > 0;
+  };
+  return each.counter("tensors") == 1 && each.bytes() >= 1 && each.time_us > 0 &&
+         each.counter("copy_pct").value_or(0) == 0 &&
+         std::ranges::none_of(each.parts.settings, adds_work);
+}
+
+std::vector<SweepSeries> series_of(const RunSet& runs, std::string_view collective) {
+  std::map<std::string, SweepSeries> by_name;
+  for (const CaseRuns& launches : runs.cases()) {
+    for (const SavedCase* const each : launches.measured) {
+      if (each->parts.collective == collective && is_sweep_point(*each)) {
+        const std::string name = each->parts.without({"layout", "ranks", "depth"});
+        SweepSeries& series =
+            by_name.try_emplace(name, SweepSeries{name, &each->parts}).first->second;
+        auto& measured = series.jobs[{each->parts.ranks, each->nodes}][each->bytes()].measured;
+        measured.insert(std::ranges::upper_bound(measured, each->time_us, {}, &SavedCase::time_us),
+                        each);
+      }
+    }
+  }
+  std::vector<SweepSeries> all;
+  for (auto& series : by_name) {
+    if (!series.second.curves().empty()) {
+      all.push_back(std::move(series.second));
+    }
+  }
+  return all;
+}
+
+std::string sweeps_text(const Scaling& scaling) {
+  std::vector<std::string> jobs;
+  for (const Curve& curve : scaling.curves()) {
+    jobs.push_back(
+        count_of(static_cast<std::uint64_t>(curve.ranks()), "rank") +
+        (curve.nodes()
+             ? fmt::format(" on {}", count_of(static_cast<std::uint64_t>(*curve.nodes()), "node"))
+             : ""));
+  }
+  const std::vector<CurvePoint>& points = scaling.curves().back().points();
+  return fmt::format("{}; {} to {}", fmt::join(jobs, ", "), short_bytes(points.front().bytes),
+                     short_bytes(points.back().bytes));
+}
+
+Pacing pacing_of(const CaseName& name) {
+  for (const TimingMethod method : {TimingMethod::nccl_tests, TimingMethod::osu}) {
+    if (name.timing == name_of(method)) {
+      return {method, method == TimingMethod::osu ? 1 : kDefaultDepth, AcrossRanks::mean};
+    }
+  }
+  return name.timing == name_of(TimingMethod::pipelined)
+             ? Pacing{TimingMethod::pipelined, kDefaultDepth}
+             : Pacing{};
+}
+
+}  // namespace
+
+Predictor::Predictor(const RunSet& runs, JobSize job) : runs_(runs), job_(job) {
+  const SavedRun* first = nullptr;
+  for (const SavedRun& run : runs.runs()) {
+    if (run.is_predicted()) {
+      throw InputError(
+          fmt::format("{} is itself predicted; give measured or imported sweeps", quote(run.path)));
+    }
+    if (run.cases.empty()) {
+      continue;
+    }
+    first = first == nullptr ? &run : first;
+    const bool devices_differ = !run.ranks.empty() && !first->ranks.empty() &&
+                                run.ranks.front().device != first->ranks.front().device;
+    if (devices_differ || run.value_of("backend") != first->value_of("backend")) {
+      throw InputError(fmt::format(
+          "{} and {} are from different {}; give the sweeps of one cluster", quote(first->path),
+          quote(run.path), devices_differ ? "devices" : "back ends"));
+    }
+  }
+}
+
+Scaling Predictor::choose_sweeps(const Operation& call, Placement placement) {
+  const std::string_view collective = describe(call.collective).name;
+  std::vector<SweepSeries> candidates = series_of(runs_, collective);
+  if (candidates.empty()) {
+    throw InputError(
+        fmt::format("the results have no sweep of {0}, which takes {1} sizes or more of one "
+                    "tensor; run bench_{0} -b 1K -e 1G -f 2 "
+                    "--benchmark_out=FILE, or import a log of it",
+                    collective, Curve::kFewestPoints));
+  }
+  std::ranges::stable_sort(candidates, {}, [&](const SweepSeries& series) {
+    const CaseName& name = *series.settings;
+    return std::tuple(
+        name.settings.size() - std::ranges::count_if(name.settings,
+                                                     [](const std::string& setting) {
+                                                       return key_of_setting(setting) == "timing" ||
+                                                              key_of_setting(setting) == "depth";
+                                                     }),
+        name.dtype != info(call.dtype).name, name.placement != name_of(placement),
+        -std::ssize(series.jobs));
+  });
+  std::optional<InputError> first_refusal;
+  for (const SweepSeries& series : candidates) {
+    try {
+      Scaling scaling(call.collective, series.curves(), job_);
+      notes_.push_back(fmt::format("from the sweeps {}: {}", series.name, sweeps_text(scaling)));
+      if (series.settings->dtype != info(call.dtype).name) {
+        notes_.push_back(fmt::format("{} is taken to cost what {} of the same bytes does",
+                                     info(call.dtype).name, series.settings->dtype));
+      }
+      pacing_ = pacing_of(*series.settings);
+      nodes_ = scaling.nodes();
+      return scaling;
+    } catch (const InputError& refusal) {
+      first_refusal = first_refusal.value_or(refusal);
+    }
+  }
+  throw InputError(fmt::format("cannot predict {} on {}: {}", collective,
+                               count_of(static_cast<std::uint64_t>(job_.ranks), "rank"),
+                               first_refusal->what()));
+}
+
+Estimate Predictor::estimate(const Operation& call, Placement placement) {
+  const std::tuple key(call.collective, call.dtype, placement);
+  auto chosen = chosen_.find(key);
+  if (chosen == chosen_.end()) {
+    chosen = chosen_.emplace(key, choose_sweeps(call, placement)).first;
+  }
+  // An empty call costs at most what the smallest one does.
+  return chosen->second.estimate(std::max(1.0, static_cast<double>(call.whole_bytes(job_.ranks))));
+}
+
+}  // namespace collbench

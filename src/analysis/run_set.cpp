@@ -1,0 +1,144 @@
+#include "collbench/analysis/run_set.hpp"
+
+#include "collbench/inputs/file_kinds.hpp"
+
+#include <fmt/format.h>
+#include <filesystem>
+#include <iterator>
+#include <set>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+
+namespace collbench {
+namespace {
+
+std::vector<std::string> result_files_at(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  if (!fs::is_directory(path, error)) {
+    return {path};
+  }
+  std::vector<std::string> files;
+  for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    if (lower_case(entry->path().extension().string()) == ".json" &&
+        !entry->path().filename().string().starts_with('.')) {
+      files.push_back(entry->path().string());
+    }
+  }
+  if (error || files.empty()) {
+    throw unreadable_file(
+        path, error ? error.message()
+                    : "it has no .json file of its own; put a result file for each launch in it");
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+std::vector<SavedRun> read_results_at(const std::vector<std::string>& paths) {
+  std::vector<SavedRun> runs;
+  for (const std::string& path : paths) {
+    for (const std::string& file : result_files_at(path)) {
+      runs.push_back(read_result(file));
+    }
+  }
+  return runs;
+}
+
+std::vector<double> CaseRuns::times_us() const {
+  std::vector<double> times(measured.size());
+  std::ranges::transform(measured, times.begin(), &SavedCase::time_us);
+  return times;
+}
+
+std::optional<Interval> CaseRuns::spread() const {
+  return measured.size() == 1 ? typical().interval
+                              : Interval{measured.front()->time_us, measured.back()->time_us};
+}
+
+std::optional<double> CaseRuns::bus_bandwidth() const {
+  const auto bandwidth = typical().counter("busbw_GBps");
+  return bandwidth && time_us() > 0 ? std::optional(*bandwidth * typical().time_us / time_us())
+                                    : std::nullopt;
+}
+
+bool is_same_launch(const SavedRun& one, const SavedRun& other) {
+  const auto is_same = [](const SavedCase& a, const SavedCase& b) {
+    return a.time_us == b.time_us && a.status == b.status && a.name == b.name &&
+           a.samples_us == b.samples_us;
+  };
+  return one.value_of("date") == other.value_of("date") &&
+         std::ranges::equal(one.cases, other.cases, is_same);
+}
+
+RunSet::RunSet(const std::string& path) : RunSet(path, read_results_at({path})) {}
+
+RunSet::RunSet(std::string path, std::vector<SavedRun> runs) : path_(std::move(path)) {
+  for (SavedRun& run : runs) {
+    // A copy would pass for a launch that agrees perfectly.
+    const auto original = std::ranges::find_if(
+        runs_, [&](const SavedRun& kept) { return is_same_launch(kept, run); });
+    if (original == runs_.end()) {
+      runs_.push_back(std::move(run));
+    } else {
+      copies_.push_back({run.path, fmt::format("a file repeats the launch of {}, which counts once",
+                                               quote(original->path))});
+    }
+  }
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (const SavedRun& run : runs_) {
+    for (const SavedCase& each : run.cases) {
+      const std::size_t place = places.try_emplace(each.name, cases_.size()).first->second;
+      CaseRuns& known = place == cases_.size() ? cases_.emplace_back() : cases_[place];
+      (each.status == SavedStatus::ok       ? known.measured
+       : each.status == SavedStatus::failed ? known.failed
+                                            : known.skipped)
+          .push_back(&each);
+    }
+  }
+  for (CaseRuns& each : cases_) {
+    std::ranges::sort(each.measured, {}, &SavedCase::time_us);
+  }
+}
+
+std::vector<std::string> RunSet::files() const {
+  std::vector<std::string> files;
+  std::ranges::transform(runs_, std::back_inserter(files), &SavedRun::path);
+  std::ranges::transform(copies_, std::back_inserter(files), &RunWarning::path);
+  return files;
+}
+
+std::vector<RunWarning> RunSet::warnings() const {
+  std::vector<RunWarning> warnings = copies_;
+  std::set<std::string_view> kinds;
+  // These are about one launch's interval, which several launches replace.
+  if (std::ranges::none_of(cases_,
+                           [](const CaseRuns& each) { return each.measured.size() == 1; })) {
+    kinds = {"unconverged", "drift"};
+  }
+  for (const SavedRun& run : runs_) {
+    if (run.ended_early()) {
+      warnings.push_back({run.path, fmt::format("a launch did not run to its end{}{}",
+                                                run.ended_by.empty() ? "" : ": ", run.ended_by)});
+    }
+    for (const Doubt& doubt : run.doubts) {
+      if (kinds.insert(doubt.kind).second) {
+        warnings.push_back({run.path, doubt.message});
+      }
+    }
+  }
+  return warnings;
+}
+
+std::vector<std::string> RunSet::warnings_with_paths() const {
+  std::vector<std::string> texts;
+  for (const RunWarning& warning : warnings()) {
+    texts.push_back(fmt::format("{}: {}", quote(warning.path), warning.message));
+  }
+  return texts;
+}
+
+}  // namespace collbench

@@ -1,0 +1,87 @@
+#include "collbench/inputs/file_kinds.hpp"
+#include "collbench/inputs/file_text.hpp"
+#include "collbench/logs/import.hpp"
+#include "collbench/logs/log_file.hpp"
+#include "collbench/offline/commands.hpp"
+#include "collbench/offline/shared_options.hpp"
+
+#include <fmt/format.h>
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace collbench {
+namespace {
+
+// A script that imports a folder of old logs may meet results among them.
+CommandOutput pass_result_on(TraceStream& stream) {
+  std::string text;
+  for (std::string line; stream.read_line(line);) {
+    text.append(line).append(line.empty() ? "" : "\n");
+  }
+  if (!text.empty() && text.find("\"collbench\"") == std::string::npos) {
+    throw InputError(
+        "it is JSON, and not a table of nccl-tests or OSU; give that test's text output");
+  }
+  parse_result(text);
+  return {text, {"this is a result file already, so it is passed on as it is"}};
+}
+
+CommandOutput import_file(const std::string& path, const ImportHints& hints) {
+  TraceStream stream(path, {});
+  if (trim(stream.start()).starts_with('{')) {
+    return pass_result_on(stream);
+  }
+  DerivedRun run = import_log(read_log(stream), hints);
+  run.info.version = version();
+  run.info.context.emplace_back("source_file", std::filesystem::path(path).filename().string());
+  CommandOutput output{derived_json(run), run.info.notes};
+  for (const Doubt& doubt : run.info.doubts) {
+    output.warnings.push_back(doubt.message);
+  }
+  if (!run.ended_by.empty()) {
+    output.warnings.push_back(run.ended_by);
+  }
+  return output;
+}
+
+}  // namespace
+
+CommandOutput import_command(const std::vector<std::string>& command) {
+  ImportHints hints;
+  std::string target;
+  const ParsedCommand parsed = parse_options(
+      {.name = "collbench import",
+       .purpose =
+           "Turns the text output of nccl-tests or of an OSU collective test into a result file.",
+       .examples = "Examples:\n"
+                   "  collbench import slurm-4711.out > allreduce.json\n"
+                   "  collbench import osu_allgather.log --ranks 64 --nodes 16 -o allgather.json",
+       .groups = {{"What the log does not say",
+                   {collective_option("Which collective ran; in a log of several, the one to take",
+                                      hints.collective),
+                    job_option("--ranks", "How many ranks ran", hints.ranks),
+                    job_option("--nodes", "On how many nodes, which predict needs", hints.nodes)}},
+                  {"Output",
+                   {output_option("-o,--output", "Write here, and not to standard output",
+                                  target)}}},
+       .operands = "LOG"},
+      command);
+  if (!parsed.reply.empty()) {
+    return {parsed.reply};
+  }
+  if (parsed.operands.size() != 1) {
+    throw InputError(
+        fmt::format("import takes one log, and got {}; import each into a file of its own",
+                    parsed.operands.size()));
+  }
+  const std::string& path = parsed.operands.front();
+  CommandOutput output = naming_file(path, [&] { return import_file(path, hints); });
+  if (!target.empty()) {
+    save_output(target, std::exchange(output.text, {}), parsed.operands);
+  }
+  return output;
+}
+
+}  // namespace collbench
