@@ -89,9 +89,9 @@ add_executable(unit_tests
   unit/sizes_test.cpp unit/statistics_test.cpp unit/half_kernels_test.cpp unit/units_test.cpp
   unit/workload_test.cpp unit/cgroup_test.cpp unit/cores_test.cpp unit/doubts_test.cpp
   unit/links_test.cpp unit/result_json_test.cpp unit/stall_test.cpp unit/stragglers_test.cpp
-  unit/overlap_test.cpp unit/sharding_test.cpp)
-target_link_libraries(unit_tests PRIVATE collbench_app collbench_cuda fmt::fmt GTest::gmock_main
-                                         rapidcheck)
+  unit/overlap_test.cpp unit/sharding_test.cpp unit/change_test.cpp unit/scaling_test.cpp)
+target_link_libraries(unit_tests PRIVATE collbench_analysis collbench_app collbench_cuda fmt::fmt
+                                         GTest::gmock_main rapidcheck)
 if(COLLBENCH_HAS_NCCL AND NCCL_LIBRARY)
   target_sources(unit_tests PRIVATE unit/copy_body_test.cpp unit/real_nccl_test.cpp)
   target_link_libraries(unit_tests PRIVATE collbench_gpu_headers)
@@ -106,21 +106,12 @@ if(COLLBENCH_FUZZ)
   add_subdirectory(fuzz)
 endif()
 
-add_executable(real_logs unit/real_logs_test.cpp)
-target_link_libraries(real_logs PRIVATE collbench_results GTest::gtest_main)
-set(COLLBENCH_REAL_LOGS ${PROJECT_SOURCE_DIR}/../shared/data/logs
-    CACHE PATH "A folder of published nccl-tests logs to check the formulas against")
-if(EXISTS ${COLLBENCH_REAL_LOGS})
-  add_test(NAME real_logs COMMAND real_logs)
-  set_tests_properties(real_logs PROPERTIES WORKING_DIRECTORY ${COLLBENCH_REAL_LOGS})
-endif()
-
-set(topics compat endings large links memory models mpi_calls per_rank refusals results speed_check
-           steps strategies suite traces warnings)
+set(topics browser compare compat endings import large links memory models mpi_calls per_rank predict
+           refusals report result_files results speed_check steps strategies suite traces warnings)
 set(COLLBENCH_REAL_DATA ${PROJECT_SOURCE_DIR}/../shared/data
-    CACHE PATH "A folder of published models and traces to check the readers against")
+    CACHE PATH "A folder of published models, traces and logs to check the readers against")
 if(EXISTS ${COLLBENCH_REAL_DATA})
-  list(APPEND topics real_data)
+  list(APPEND topics real_data real_logs)
 endif()
 if(COLLBENCH_HAS_NCCL)
   list(APPEND topics nccl)
@@ -144,4 +135,4 @@ foreach(topic IN LISTS topics)
     ENVIRONMENT "${launcher_environment};${places};PYTHONDONTWRITEBYTECODE=1"
     PROCESSORS 2 TIMEOUT 600)
 endforeach()
-set_tests_properties(cli.large PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped")
+set_tests_properties(cli.browser cli.large PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped")

@@ -13,13 +13,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from . import kernels, memory, nccl_tests, osu, traces, tuning
+from . import kernels, memory, nccl_tests, osu, results, traces, tuning
 from .finding import Finding
 from .launcher import CheckError, Launcher, find_program, launcher_of
 
 Part = Callable[[Launcher], Iterator[Finding]]
 
-HOST_PARTS = ["kernels", "tune", "memory", "traces"]
+HOST_PARTS = ["kernels", "tune", "memory", "traces", "results"]
 GPU_PARTS = ["gpu", "nccl-tests"]
 
 
@@ -50,6 +50,7 @@ def chosen_parts(arguments: argparse.Namespace) -> list[Part]:
         "tune": tuning.beside_exhaustive_search,
         "memory": memory.beside_plans,
         "traces": traces.of_long_traces,
+        "results": results.of_many_cases,
         "gpu": kernels.on_gpu,
     }
     peers = []

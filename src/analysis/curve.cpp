@@ -110,9 +110,9 @@ Estimate Curve::estimate(double bytes) const {
   } else if (right == 0) {
     // Likewise, one that starts with large sizes says little of the start-up time.
     const CurvePoint& first = points_.front();
-    estimate.low_us = std::max(
-        us_per_byte_ * bytes,
-        first.measured.time_us - (points_[1].measured.time_us - first.measured.time_us) * 4);
+    const double first_step = points_[1].measured.time_us - first.measured.time_us;
+    estimate.low_us = std::max(first.measured.time_us * bytes / first.bytes,
+                               first.measured.time_us - 4 * first_step);
     estimate.high_us = first.measured.time_us;
     estimate.allow_error(hold_out_error(0));
   } else {

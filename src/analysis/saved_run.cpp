@@ -51,7 +51,10 @@ SavedLinks links_in(const ResultField& field) {
   links.bandwidth = matrix_in(field["bandwidth_GBps"], links.names.size());
   links.latency_us = matrix_in(field["latency_us"], links.names.size());
   for (const ResultField& spot : field["slow"].items()) {
-    links.slow.push_back(spot["message"].text());
+    links.slow.emplace_back(
+        fmt::format("{} {} {}", spot["kind"].text(), spot["rank"].amount().value_or(0),
+                    spot["peer"].amount().value_or(0)),
+        spot["message"].text());
   }
   return links;
 }

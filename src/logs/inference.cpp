@@ -28,8 +28,8 @@ bool columns_fit(const LogTable& table, const LoggedRow& row, const Collective& 
 bool numbers_fit(const LoggedRow& row, const Collective& collective, int ranks) {
   const std::uint64_t blocks = collective.blocks(ranks).count;
   const LoggedTime& time = row.times.front();
-  // Bandwidths of 1000 and more have fewer decimals. Forks of the tests differ on one rank.
-  const bool factor_fits = !time.algbw || !time.busbw || ranks == 1 ||
+  // Bandwidths of 1000 and more have fewer decimals.
+  const bool factor_fits = !time.algbw || !time.busbw ||
                            std::abs(*time.algbw * collective.bus_factor(ranks) - *time.busbw) <=
                                0.016 + 2e-4 * *time.busbw;
   return factor_fits && row.bytes % blocks == 0 &&

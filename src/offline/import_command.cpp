@@ -11,16 +11,29 @@
 #include <utility>
 #include <vector>
 
+#include <array>
+#include <string_view>
+
 namespace collbench {
 namespace {
 
+bool starts_as_json(std::string_view start) {
+  using namespace std::string_view_literals;
+  // After space, a byte-order mark, and the zeros of UTF-16.
+  const std::size_t first = start.find_first_not_of(" \t\r\n\xEF\xBB\xBF\xFE\xFF\0"sv);
+  return first != std::string_view::npos && start[first] == '{';
+}
+
 // A script that imports a folder of old logs may meet results among them.
 CommandOutput pass_result_on(TraceStream& stream) {
-  std::string text;
-  for (std::string line; stream.read_line(line);) {
-    text.append(line).append(line.empty() ? "" : "\n");
+  std::string bytes;
+  std::array<char, 1U << 16U> chunk{};
+  while (const std::streamsize read = stream.sgetn(chunk.data(), chunk.size())) {
+    bytes.append(chunk.data(), static_cast<std::size_t>(read));
+    stream.end_token();
   }
-  if (!text.empty() && text.find("\"collbench\"") == std::string::npos) {
+  const std::string text = decode_text(std::move(bytes));
+  if (text.find("\"collbench\"") == std::string::npos) {
     throw InputError(
         "it is JSON, and not a table of nccl-tests or OSU; give that test's text output");
   }
@@ -30,7 +43,7 @@ CommandOutput pass_result_on(TraceStream& stream) {
 
 CommandOutput import_file(const std::string& path, const ImportHints& hints) {
   TraceStream stream(path, {});
-  if (trim(stream.start()).starts_with('{')) {
+  if (starts_as_json(stream.start())) {
     return pass_result_on(stream);
   }
   DerivedRun run = import_log(read_log(stream), hints);

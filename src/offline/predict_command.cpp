@@ -28,7 +28,7 @@ struct PredictRequest {
   std::optional<CollectiveId> collective;
   std::vector<LayoutSpec> layouts;
   std::string strategy;
-  Placement placement = Placement::in_place;
+  std::optional<Placement> placement;
   bool wants_json = false;
   std::string target;
 
@@ -55,7 +55,8 @@ std::vector<OptionGroup> PredictRequest::options() {
         [this](Text text) {
           strategy = choose<std::string>(text, {{"each", "each"}, {"contiguous", "contiguous"}});
         }},
-       {"--placement", "in|out", "Which sweeps to prefer (in)", [this](Text text) {
+       {"--placement", "in|out", "Which sweeps to prefer (as in the collective's program)",
+        [this](Text text) {
           placement = choose<Placement>(
               text, {{"in", Placement::in_place}, {"out", Placement::out_of_place}});
         }}}};
@@ -122,7 +123,8 @@ std::vector<CaseId> layout_ids(const PredictRequest& request, CaseId id,
   std::vector<CaseId> ids;
   std::map<std::string, int> uses;
   id.dtype = request.model.dtype.value_or(DType::float16);
-  id.placement = request.placement;
+  id.placement = request.placement.value_or(
+      describe(id.collective).exchanges ? Placement::out_of_place : Placement::in_place);
   for (const LayoutSpec& source : request.layouts) {
     std::vector<LayoutSpec> specs{source};
     if (!source.file.empty()) {

@@ -4,6 +4,7 @@
 #include "collbench/report/html.hpp"
 #include "collbench/report/sections.hpp"
 #include "collbench/results/figure.hpp"
+#include "collbench/workload/text.hpp"
 
 #include <fmt/format.h>
 #include <algorithm>
@@ -17,6 +18,8 @@
 #include <vector>
 
 #include <functional>
+
+#include <cstdint>
 
 namespace collbench {
 namespace {
@@ -120,7 +123,8 @@ ChartBar share_bar(const SavedShare& share) {
           .part = share.copy_us > 0 ? std::optional(Interval{(share.time_us - share.copy_us) / 1e3,
                                                              share.time_us / 1e3})
                                     : std::nullopt,
-          .value = fmt::format("{}  {:.0f} calls", time_text(share.time_us), share.collectives),
+          .value = fmt::format("{}  {}", time_text(share.time_us),
+                               count_of(static_cast<std::uint64_t>(share.collectives), "call")),
           .tip = fmt::format("{}\n{} in {}\nof which copies {}", label, short_bytes(share.bytes),
                              time_text(share.time_us), time_text(share.copy_us))};
 }

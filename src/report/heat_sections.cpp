@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <iterator>
 #include <optional>
 #include <string>
@@ -13,6 +12,8 @@
 #include <vector>
 
 #include <functional>
+
+#include <map>
 
 namespace collbench {
 namespace {
@@ -96,18 +97,48 @@ std::string rank_map(const ReportRun& run, bool wants_lateness) {
   return heat_map(map) + left_out_note(kMostRows, total, "cases: those whose ranks differ most");
 }
 
-std::string link_maps(const std::string& label, const SavedLinks& links) {
-  HeatMap map{label + "Bandwidth", "Sender",        "Receiver", "GB/s", links.names,
-              links.names,         links.bandwidth, {},         true};
-  const std::string bandwidth = heat_map(map);
+// Of launches that have the same ends.
+LinkMatrix median_matrix(const std::vector<const SavedLinks*>& launches,
+                         LinkMatrix SavedLinks::*figure) {
+  LinkMatrix medians = launches.front()->*figure;
+  for (std::size_t from = 0; from < medians.size(); ++from) {
+    for (std::size_t to = 0; to < medians.size(); ++to) {
+      RankValues values;
+      for (const SavedLinks* const launch : launches) {
+        values.push_back((launch->*figure)[from][to]);
+      }
+      const std::vector<double> present = present_values(values);
+      medians[from][to] = present.empty() ? std::nullopt : std::optional(median(present));
+    }
+  }
+  return medians;
+}
+
+std::string link_maps(const ReportRun& run, const std::vector<const SavedLinks*>& launches) {
+  const std::vector<std::string>& names = launches.front()->names;
+  const HeatMap bandwidth{run.about("Bandwidth"),
+                          "Sender",
+                          "Receiver",
+                          "GB/s",
+                          names,
+                          names,
+                          median_matrix(launches, &SavedLinks::bandwidth),
+                          {},
+                          true};
+  HeatMap latency{run.about("Latency"),
+                  "Sender",
+                  "Receiver",
+                  "µs",
+                  names,
+                  names,
+                  median_matrix(launches, &SavedLinks::latency_us)};
   std::vector<double> latencies;
-  for (const RankValues& row : links.latency_us) {
+  for (const RankValues& row : latency.values) {
     std::ranges::move(present_values(row), std::back_inserter(latencies));
   }
   const double shortest = latencies.empty() ? 0 : std::ranges::min(latencies);
-  map = {label + "Latency", "Sender",    "Receiver",       "µs",
-         links.names,       links.names, links.latency_us, {shortest, 4 * shortest}};
-  return fmt::format(R"(<div class="pair">{}{}</div>)", bandwidth, heat_map(map));
+  latency.least_range = {shortest, 4 * shortest};
+  return fmt::format(R"(<div class="pair">{}{}</div>)", heat_map(bandwidth), heat_map(latency));
 }
 
 }  // namespace
@@ -130,17 +161,18 @@ std::string links_section(ReportRuns runs) {
   std::string html;
   std::size_t maps = 0;
   for (const ReportRun& run : runs) {
+    std::map<std::vector<std::string>, std::vector<const SavedLinks*>> by_ends;
     for (const SavedRun& launch : run.set->runs()) {
-      if (!launch.links.names.empty() && ++maps <= kMostMaps) {
-        const std::string file = std::filesystem::path(launch.path).filename().string();
-        html += link_maps(run.about(run.set->runs().size() > 1 ? file + ": " : ""), launch.links);
-      }
+      by_ends[launch.links.names].push_back(&launch.links);
+    }
+    for (const auto& launches : by_ends) {
+      html += !launches.first.empty() && ++maps <= kMostMaps ? link_maps(run, launches.second) : "";
     }
   }
   return section("links", "Links",
-                 "Bright is slow. A bright row is a host that sends slowly, and a bright column "
-                 "one that receives slowly.",
-                 html + left_out_note(kMostMaps, maps, "launches"));
+                 "Medians over launches. Bright is slow: a bright row is a host that sends slowly, "
+                 "and a bright column one that receives slowly.",
+                 html + left_out_note(kMostMaps, maps, "pairs of maps"));
 }
 
 }  // namespace collbench

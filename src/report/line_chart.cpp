@@ -63,7 +63,7 @@ std::string line_chart(std::string_view caption, std::string_view value_title, A
   }
   const Axis across(Axis::Kind::bytes, extent_of(sizes), kLineAcross);
   const Axis up(kind, extent_of(values), {kLineDown.high, kLineDown.low});
-  std::string svg = across.as_horizontal("Size (bytes over all ranks)", kLineDown) +
+  std::string svg = across.as_horizontal("Message size (bytes)", kLineDown) +
                     up.as_vertical(value_title, kLineAcross);
   std::string legend;
   for (std::size_t number = 0; number < series.size(); ++number) {

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include <set>
+
 namespace collbench {
 namespace {
 
@@ -16,23 +18,29 @@ std::string readable(const std::string& text) {
   return is_printable(text) ? text : quote(text);
 }
 
-std::vector<ReportRun> report_runs(std::span<const RunSet> sets, const ReportSettings& settings) {
+// File names, or where those repeat, what differs in the paths.
+std::vector<std::string> run_labels(std::span<const RunSet> sets) {
   std::vector<std::string> paths;
+  std::vector<std::string> names;
   for (const RunSet& set : sets) {
     std::string& path = paths.emplace_back(readable(set.path()));
     path.resize(path.size() - (path.ends_with(".json") ? 5 : path.ends_with('/') ? 1 : 0));
+    names.push_back(path.substr(path.rfind('/') + 1));
   }
+  const auto are_distinct = [](const std::vector<std::string>& labels) {
+    return std::set(labels.begin(), labels.end()).size() == labels.size() &&
+           std::ranges::count(labels, "") == 0;
+  };
   std::string shared;
-  const std::vector<std::string> labels = distinct_parts(paths, shared);
+  const std::vector<std::string> parts = distinct_parts(paths, shared);
+  return are_distinct(names) ? names : are_distinct(parts) ? parts : paths;
+}
+
+std::vector<ReportRun> report_runs(std::span<const RunSet> sets, const ReportSettings& settings) {
+  const std::vector<std::string> labels = run_labels(sets);
   std::vector<ReportRun> runs;
   for (const RunSet& set : sets) {
-    const std::string& path = paths[runs.size()];
-    const std::string& label = labels[runs.size()];
-    ReportRun& run = runs.emplace_back(
-        ReportRun{&set,
-                  label.empty() || sets.size() == 1 ? path.substr(path.rfind('/') + 1) : label,
-                  {},
-                  sets.size() == 1});
+    ReportRun& run = runs.emplace_back(ReportRun{&set, labels[runs.size()], {}, sets.size() == 1});
     if (runs.size() > 1 && (settings.has_baseline || sets.size() == 2)) {
       RunChanges changes = compare_runs(sets.front(), set, settings.compare);
       // Two runs of different things are only overlaid.

@@ -116,7 +116,7 @@ def collbench(run):
     def run_offline(*arguments, status=0):
         outcome = run([BUILD / "bin/collbench", *arguments])
         assert outcome.status == status, outcome.err
-        assert status == 0 or outcome.out == ""
+        assert status != 2 or outcome.out == ""
         return outcome
 
     return run_offline

@@ -60,7 +60,7 @@ struct SavedLinks {
   std::vector<std::string> names;
   LinkMatrix bandwidth;
   LinkMatrix latency_us;
-  std::vector<std::string> slow;
+  KeyValues slow;  // A spot's kind and ranks, and its message.
   bool is_uneven = false;
 };
 

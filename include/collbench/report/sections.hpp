@@ -14,7 +14,7 @@ namespace collbench {
 
 struct ReportRun {
   const RunSet* set;
-  std::string label;                  // Its path, without what all the runs' paths share.
+  std::string label;
   std::optional<RunChanges> changes;  // Since the first run.
   bool is_alone = false;
 

@@ -1,0 +1,222 @@
+"""collbench import, on small logs of each form that nccl-tests and OSU print."""
+
+import gzip
+import re
+
+import pytest
+from conftest import needs_double, strict_json
+from made_up import OSU, nccl_log
+
+LOG = nccl_log()
+OLD_LOG = """\
+# nThread 1 nGpus 2 minBytes 1 maxBytes 8192 step: 2(factor) warmup iters: 5 iters: 50 validation: 1
+#   Rank  0 Pid 7 on n0 device  0 [0x00] Some GPU
+#   Rank  1 Pid 7 on n0 device  1 [0x00] Some GPU
+#  size  count   type   redop   time  algbw  busbw  error   time  algbw  busbw  error
+      0      0  float     sum   1.50   0.00   0.00  0e+00   1.40   0.00   0.00  0e+00
+      0      0  float     sum   1.60   0.00   0.00  0e+00   1.30   0.00   0.00  0e+00
+   8192   2048  float     sum   8.19   1.00   1.00  2e-07   8.19   1.00   1.00  5e-01
+# Out of bounds values : 1 FAILED
+"""
+
+
+@pytest.fixture
+def imported(collbench, write):
+    return lambda log, *flags: strict_json(collbench("import", write("a.log", log), *flags).out)
+
+
+def times(file):
+    return [(row["name"], row["real_time"]) for row in file["benchmarks"]]
+
+
+def each_line(log, prefix):
+    return "".join(prefix + line for line in log.splitlines(keepends=True))
+
+
+def test_rows_keep_their_printed_values_and_say_how_they_were_timed(imported):
+    file = imported("+ export NCCL_ALGO=Ring\n+ export TOKEN=secret\nNCCL version 2.9.9+cuda\n" + LOG)
+    row, case = file["benchmarks"][2], file["collbench"]["cases"][2]
+    assert row["name"] == "allreduce/262144/float32/grouped/out_of_place/ranks:4/timing:nccl-tests"
+    assert (row["real_time"], row["algbw_GBps"], row["busbw_GBps"]) == (20.49, 51.19, 76.78)
+    assert (row["bytes"], row["iterations"], row["wrong"]) == (1 << 20, 20, 0)
+    assert "ci_low_us" not in row and "samples_us" not in case
+    assert (case["timing"], case["nodes"], case["check"]) == ("nccl-tests", 1, "passed")
+    assert (file["context"]["NCCL_ALGO"], file["context"]["nccl_version"]) == ("Ring", "2.9.9")
+    assert not {"TOKEN", "host_name", "date"} & set(file["context"])
+    assert file["collbench"]["complete"]
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        each_line(LOG, " 0: "),
+        each_line(LOG, "[1,0]<stdout>:"),
+        each_line(LOG, "2026-01-02T03:04:05.6Z [0] "),
+        "\ufeffMy run\n\n" + LOG.replace("\n", "\r\n\r\n"),
+        LOG.upper(),
+        re.sub(" +", "\t", LOG),
+        LOG.encode("utf-16"),
+        gzip.compress(LOG.encode()),
+        LOG.replace("    -1 ", "    -1n0:7:7 [0] NCCL INFO Launch mode\nn0:7:8 [0] NCCL INFO 8 x\n "),
+        re.sub(r"(\.\d\d +0) ", r"\1n0:7:7 [0] NCCL INFO comm 1 2 3\n ", LOG),
+        re.sub(r"(?m)^( +\d.*)$", r"\1  2026-01-02 03:04:05", LOG).replace(
+            "#wrong\n", "#wrong timestamp\n"
+        ),
+    ],
+    ids=range(11),
+)
+def test_logs_as_jobs_and_people_save_them(imported, log):
+    file = imported(log)
+    assert not file["collbench"]["warnings"]
+    assert times(file) == times(imported(LOG))
+
+
+def test_per_iteration_columns_are_not_taken_for_the_in_place_time(imported):
+    log = nccl_log(wrong=("0 1.1 1.2 1.3 4.0",) * 2).replace("#wrong", "#wrong i_min i_max i_p99 i_cv%")
+    assert times(imported(log)) == times(imported(LOG))
+
+
+@pytest.mark.parametrize(
+    "collective, log",
+    [
+        ("allgather", nccl_log("all_gather")),
+        ("alltoall", nccl_log("all_gather", wrong=("0", "N/A"))),
+        ("alltoall", "srun ./alltoall_perf\n" + nccl_log("all_gather", wrong=("N/A", "N/A"))),
+        ("reducescatter", nccl_log("all_gather", redop="sum")),
+        ("reduce", nccl_log(factor=1, root=0)),
+        ("broadcast", nccl_log(factor=1, root=0, redop="none")),
+        ("sendrecv", nccl_log(factor=1, wrong=("0", "N/A"))),
+        ("sendrecv", nccl_log(ranks=2, wrong=("0", "N/A"))),
+        ("allreduce", nccl_log(ranks=2)),
+    ],
+    ids=range(9),
+)
+def test_the_columns_settle_the_collective(imported, collective, log):
+    assert {case["collective"] for case in imported(log)["collbench"]["cases"]} == {collective}
+
+
+@pytest.mark.parametrize(
+    "log, choices",
+    [
+        (nccl_log("all_gather", wrong=("N/A", "N/A")), "allgather or alltoall"),
+        (nccl_log("all_gather", root=0), "gather or scatter"),
+        (nccl_log(ranks=2, wrong=("N/A", "N/A")), "allreduce or sendrecv"),
+    ],
+    ids=range(3),
+)
+def test_what_the_log_leaves_open_names_the_flag(collbench, write, imported, log, choices):
+    refusal = collbench("import", write("a.log", log), status=2)
+    refusal.expect_error(f"could be {choices}; give --collective")
+    chosen = choices.split()[-1]
+    assert times(imported(log, "--collective", chosen))[0][0].startswith(chosen + "/")
+
+
+def test_ranks_come_from_the_sizes_or_from_the_flag(collbench, write, imported):
+    def without_devices(log):
+        return re.sub(r"#  Rank +[1-9].*\n", "", log)
+
+    assert "ranks:4" in times(imported(without_devices(nccl_log("all_gather"))))[0][0]
+    cut = without_devices(LOG)
+    collbench("import", write("a.log", cut), "--ranks", "8", status=2).expect_error("--ranks")
+    assert times(imported(cut, "--ranks", "4")) == times(imported(LOG))
+
+
+def test_rows_that_failed_validation_have_no_row(imported):
+    file = imported(nccl_log(wrong=("0", "1e+06")))
+    failed = [case for case in file["collbench"]["cases"] if case["status"] == "failed"]
+    assert [(case["placement"], case["wrong"]) for case in failed] == [("in_place", 10**6)] * 3
+    assert failed[1]["logged_us"] == 20.49
+    assert len(file["benchmarks"]) == 3 and not file["collbench"]["complete"]
+
+
+def test_old_columns_and_rows_of_size_zero(imported):
+    cases = imported(OLD_LOG)["collbench"]["cases"]
+    assert [case["layout"]["name"] for case in cases] == ["0", "0", "0#2", "0#2", "2048", "2048"]
+    assert [case["status"] for case in cases] == ["ok"] * 5 + ["failed"]
+    assert cases[0]["name"].endswith("/timing:nccl-tests/depth:50")
+
+
+def test_several_tables(collbench, write, imported):
+    log = LOG + nccl_log("all_gather") + LOG
+    repetitions = [case["repetition"] for case in imported(log)["collbench"]["cases"]]
+    assert repetitions == [0] * 12 + [1] * 6
+    picked = collbench("import", write("a.log", log), "--collective", "all_gather")
+    assert "leaves out 2 other tables" in picked.err
+    assert times(strict_json(picked.out)) == times(imported(nccl_log("all_gather")))
+
+
+def test_a_run_that_died_keeps_its_finished_rows(imported):
+    log = LOG[: LOG.rindex("-1") + 2] + "\nn0: Test NCCL failure common.cu:1 'unhandled error'\n"
+    file = imported(log)
+    assert times(file) == times(imported(LOG))[:4]
+    assert [case["status"] for case in file["collbench"]["cases"][4:]] == ["failed"] * 2
+    assert "unhandled error" in file["collbench"]["ended_by"]
+
+
+@pytest.mark.parametrize("damage", ["2.049", "2O.49", "20,49"])
+def test_a_damaged_row_is_left_out_by_its_line(collbench, write, damage):
+    outcome = collbench("import", write("a.log", LOG.replace("20.49", damage)))
+    assert "warning: line 13 is left out" in outcome.err
+    assert len(strict_json(outcome.out)["benchmarks"]) == 4
+
+
+def test_osu_sizes_are_for_one_rank(imported):
+    file = imported(each_line(OSU, "[1,0]<stdout>:"), "--ranks", "8", "--nodes", "2")
+    row = file["benchmarks"][1]
+    assert row["name"] == "allgather/1024/int8/grouped/out_of_place/ranks:8/timing:osu"
+    assert (row["real_time"], row["bytes"], row["label"]) == (15.07, 8192, "mpi unchecked")
+    assert row["busbw_GBps"] == pytest.approx(8192 / 15.07e3 * 7 / 8)
+
+
+def test_osu_reduce_scatter_sizes_are_for_all_ranks(imported):
+    log = OSU.replace("Allgather", "Reduce_scatter").replace("CHAR", "INT")
+    cases = imported(log, "--ranks", "3")["collbench"]["cases"]
+    assert [case["bytes"] for case in cases] == [4, 1024, 1048576]
+    assert cases[1]["layout"]["sizes"] == [[86, 85, 85]]
+
+
+def test_osu_validation_and_a_cut_time(imported):
+    log = OSU.replace("(us)", "(us) Validation").replace("5.47", "5.47 Pass")
+    file = imported(log.replace("15.07", "15.07 Fail").replace("0.69\n", ""), "--ranks", "2")
+    assert [case["status"] for case in file["collbench"]["cases"]] == ["ok", "failed"]
+    assert "line 6 is left out" in file["collbench"]["warnings"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    "log, flags, message",
+    [
+        ("", [], "it is empty"),
+        ("hello\n", [], "no table of nccl-tests or OSU"),
+        ('{"results": []}', [], "it is JSON"),
+        (OSU, [], "give --ranks"),
+        (OSU, ["--ranks", "2", "--nodes", "3"], "--nodes 3 is more"),
+        (OSU.replace("Allgather Latency", "Bandwidth"), [], "not a latency test"),
+        (OSU + LOG, ["--ranks", "4"], "different tools"),
+        (LOG, ["--ranks", "8"], "is of 4 ranks"),
+        (LOG, ["--collective", "allgather"], "a log of allreduce"),
+        (LOG.replace(" time ", " cputime "), [], "without -C"),
+        (nccl_log(sizes=()).split("# Out")[0] + "n1: Test NCCL failure x", [], "failed before"),
+        (nccl_log(factor=3), [], "fit none of our collectives"),
+    ],
+    ids=range(12),
+)
+def test_refusals(collbench, write, log, flags, message):
+    collbench("import", write("a.log", log), *flags, status=2).expect_error(f"a.log.*{message}")
+
+
+def test_the_log_is_not_overwritten(collbench, write, tmp_path):
+    collbench("import", write("a.log", LOG), "-o", "./a.log", status=2).expect_error("is an input")
+    assert (tmp_path / "a.log").read_text() == LOG
+
+
+def test_our_own_compat_table_imports_under_the_same_names(bench, imported):
+    outcome = bench("--compat", "nccl-tests", "-b", "8", "-e", "1K", "-f", "2", "-n", "3")
+    file = imported(outcome.out)
+    assert [name for name, _ in times(file)] == [row["name"] for row in outcome.rows]
+    assert file["context"]["backend"] == "mpi"
+
+
+@needs_double
+def test_the_doubles_table_is_refused(bench, collbench, write):
+    table = bench("--compat", "nccl-tests", "-b", "64", "-e", "64", simulated=True).out
+    collbench("import", write("a.log", table), status=2).expect_error("simulated")

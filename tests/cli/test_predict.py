@@ -1,0 +1,121 @@
+"""collbench predict, on a made-up cluster whose true times are known."""
+
+import math
+
+import pytest
+from conftest import strict_json
+from made_up import nccl_log
+
+SIZES = [1 << power for power in range(10, 31, 2)]
+
+
+def true_time(size, ranks, test="all_reduce"):
+    """Four ranks a node. Start-up grows with a tree's depth, and the network is the slower."""
+    rate = 3e5 if ranks <= 4 else 5e4
+    return 10 * math.log2(ranks) + size * (2 if test == "all_reduce" else 1) * (1 - 1 / ranks) / rate
+
+
+@pytest.fixture
+def sweeps(collbench, write):
+    def make(*counts, test="all_reduce", **changes):
+        for ranks in counts:
+            settings = {"time": lambda size, n=ranks: true_time(size, n, test), "sizes": SIZES}
+            log = write("a.log", nccl_log(test, ranks, **(settings | changes)))
+            name = f"sweeps/{test}-{changes.get('redop')}-{ranks}.json"
+            write(name, collbench("import", log).out)
+        return "sweeps"
+
+    return make
+
+
+@pytest.fixture
+def predict(collbench):
+    def rows(*arguments):
+        file = strict_json(collbench("predict", *arguments, "--benchmark_format=json").out)
+        assert file["context"]["backend"] == "predicted"
+        for row in file["benchmarks"]:
+            assert row["label"] == "predicted" and "wrong" not in row
+            assert row["ci_low_us"] < row["real_time"] < row["ci_high_us"]
+        return file["benchmarks"]
+
+    return rows
+
+
+@pytest.mark.parametrize("ranks", [4, 8, 24, 32, 512])
+@pytest.mark.parametrize("size", [64, 1 << 20, 3 << 20, 1 << 33])
+def test_a_regular_cluster_is_predicted_well(sweeps, predict, ranks, size):
+    (row,) = predict(sweeps(4, 8, 16, 32), "--sizes", f"{size}B", "--ranks", str(ranks))
+    assert row["real_time"] == pytest.approx(true_time(size, ranks), rel=0.01)
+    assert row["ci_high_us"] < 1.3 * row["real_time"]
+
+
+def test_a_cliff_is_followed_and_widens_the_range(sweeps, predict):
+    folder = sweeps(8, time=lambda size: 900 if size == 1 << 20 else true_time(size, 8))
+    on, near, far = predict(folder, "--ranks", "8", *(f"--sizes={s}" for s in ("1MiB", "2MiB", "512MiB")))
+    assert on["real_time"] == 900
+    assert near["ci_high_us"] / near["real_time"] > 2 > far["ci_high_us"] / far["real_time"]
+
+
+def test_the_range_is_the_hold_out_error(sweeps, predict):
+    sweeps(8, 16)
+    folder = sweeps(32, time=lambda size: 1.5 * true_time(size, 32))
+    (row,) = predict(folder, "--sizes", "1GiB", "--ranks", "64")
+    assert row["ci_high_us"] / row["real_time"] == pytest.approx(1.5, rel=0.01)
+
+
+def test_one_rank_count_has_an_assumed_range_and_says_so(sweeps, collbench):
+    outcome = collbench("predict", sweeps(4, 8), "--sizes", "1GiB", "--ranks", "64")
+    assert "predicted us" in outcome.out and "beyond the only measured rank count" in outcome.out
+    assert "the range is assumed" in outcome.err
+
+
+def test_a_layout_is_its_calls(sweeps, predict, write):
+    flags = [sweeps(8), "--ranks", "8", "--layout", write("mine.txt", "512\n512\n1M\n")]
+    (each,), (one,) = predict(*flags), predict(*flags, "--strategy", "contiguous")
+    assert each["name"] == "allreduce/mine/float16/each/in_place/ranks:8/timing:nccl-tests"
+    assert each["real_time"] == pytest.approx(2 * true_time(1024, 8) + true_time(2 << 20, 8), rel=1e-3)
+    assert one["real_time"] == pytest.approx(true_time(2048 + (2 << 20), 8), rel=1e-3)
+
+
+def test_a_step_is_the_calls_that_ops_lists(sweeps, predict, collbench):
+    model = ["--model", "gpt2", "--shard", "fsdp2", "--ranks", "64", "-d", "bf16"]
+    folder = sweeps(8, 16, test="all_gather")
+    collbench("predict", folder, *model, status=2).expect_error("run bench_reducescatter")
+    (row,) = predict(sweeps(8, 16, test="all_gather", redop="sum"), *model)
+    calls = [int(line.split()[2]) * 2 * 64 for line in collbench("ops", *model).out.splitlines()]
+    assert row["name"].startswith("step/gpt2/bfloat16/fsdp2/ranks:64")
+    assert row["real_time"] == pytest.approx(sum(true_time(s, 64, "all_gather") for s in calls), rel=0.01)
+    phases = ("forward_gathers_us", "backward_gathers_us", "gradient_reduction_us")
+    assert sum(row[phase] for phase in phases) == pytest.approx(row["real_time"])
+
+
+def test_a_measured_sweep_gives_its_own_times_back(bench, predict):
+    measured = bench("-b", "1K", "-e", "16K", "-f", "4", "-n", "3").rows[1]
+    (row,) = predict("run.json", "--sizes", "1024", "--ranks", "2")
+    assert (row["name"], row["real_time"]) == (measured["name"], measured["real_time"])
+
+
+@pytest.mark.parametrize(
+    "counts, flags, message",
+    [
+        ((2, 4), ["--ranks", "8"], "ran on one node"),
+        ((4,), ["--ranks", "4", "--nodes", "2"], "ran on one node"),
+        ((16, 32), ["--ranks", "8"], "no sweep has 8 ranks or fewer on several nodes"),
+        ((8, 16), ["--ranks", "4"], "no sweep has 4 ranks or fewer on one node"),
+        ((8, 16), ["--ranks", "64", "--nodes", "8"], "with 8 on each"),
+        ((8,), ["--ranks", "8", "--collective", "allgather"], "no sweep of allgather"),
+        ((8,), ["--ranks", "8", "--model", "gpt2"], "drop --sizes"),
+        ((8,), [], "give --ranks"),
+    ],
+)
+def test_refusals(sweeps, collbench, counts, flags, message):
+    collbench("predict", sweeps(*counts), "--sizes", "1M", *flags, status=2).expect_error(message)
+
+
+def test_inputs_are_measurements_of_one_cluster(sweeps, collbench, write):
+    flags = ["--sizes", "1M", "--ranks", "16"]
+    collbench("predict", sweeps(8), *flags, "-o", "guess.json")
+    collbench("predict", "guess.json", *flags, status=2).expect_error("itself predicted")
+    log = write("b.log", nccl_log(ranks=16).replace("Some GPU", "Other GPU"))
+    collbench("import", log, "-o", "other.json")
+    collbench("predict", "sweeps", "other.json", *flags, status=2).expect_error("different devices")

@@ -1,0 +1,121 @@
+"""What collbench report says. test_browser.py checks how it looks."""
+
+import html
+import re
+
+import pytest
+from conftest import SOURCE
+from made_up import launches, name_of, result
+
+FORMAT_1 = SOURCE / "tests/fixtures/format-1"
+
+
+@pytest.fixture
+def page(collbench, tmp_path):
+    def report(*arguments):
+        collbench("report", *arguments, "-o", "page.html")
+        return (tmp_path / "page.html").read_text()
+
+    return report
+
+
+def sections(page):
+    return re.findall(r'<section id="(\w+)"', page)
+
+
+def findings(page):
+    first = re.search(r"<section.*?</section>", page, re.DOTALL)[0]
+    return html.unescape(re.sub(r"<.*?>", "", first))
+
+
+def slow_links(ratio):
+    message = f"slow: n1 sends at {ratio}% of the median"
+    return {
+        "names": ["n0", "n1"],
+        "bandwidth_GBps": [[None, 100], [ratio, None]],
+        "latency_us": [[None, 5], [5, None]],
+        "slow": [{"kind": "sends", "rank": 1, "message": message}],
+    }
+
+
+@pytest.mark.parametrize(
+    "fixture, expected",
+    [
+        ("sweep", ["sizes", "spread", "ranks"]),
+        ("tune", ["strategies", "spread", "ranks"]),
+        ("links", ["links", "spread"]),
+        ("step", ["steps", "spread", "ranks"]),
+        ("imported", ["sizes"]),
+    ],
+)
+def test_findings_come_first_and_then_what_the_data_allows(page, fixture, expected):
+    found = sections(page(FORMAT_1 / f"{fixture}.json"))
+    assert found == ["findings", *expected, "cases", "environment"]
+
+
+def test_two_runs_are_compared(page, write):
+    old = launches(write, "old", {"a": 100, "b": 100})
+    new = launches(write, "new", {"a": 150, "b": "failed"})
+    text = findings(page(old, new))
+    assert f"new: {name_of('a')} is slower: from 100.0 µs to 150.0 µs, or +50.0%" in text
+    assert f"{name_of('b')} newly fails" in text
+    other = launches(write, "other", {"c": 9})
+    assert "Regression" not in findings(page(old, new, other))
+    assert "From old to new" in findings(page(new, other, "--baseline", old))
+    assert "changes" not in sections(page(old, other))
+
+
+def test_the_best_strategy_and_its_ties(page, write):
+    ways = {"grouped": 400, "flat": 100, "hybrid": 100.5, "contiguous": 50}
+    text = findings(page(launches(write, "a", {name_of("x", way): t for way, t in ways.items()})))
+    assert "contiguous is fastest at 50.00 µs, and grouped takes 8.00 times as long" in text
+    assert "otherwise flat is fastest" in text
+    del ways["contiguous"]
+    text = findings(page(launches(write, "b", {name_of("x", way): t for way, t in ways.items()})))
+    assert "Within noise of it: hybrid." in text
+    assert "--tune picks" in findings(page(FORMAT_1 / "tune.json"))
+
+
+def test_a_slow_host_is_named_once_for_all_launches(page, write):
+    for launch, ratio in enumerate((24, 25, 27)):
+        write(f"run/{launch}.json", result({"a": ratio}, links=slow_links(ratio)))
+    text = page("run")
+    assert re.findall("n1 sends.*", findings(text)) == ["n1 sends at 24% of the median, in 3 of 3 launches."]
+    assert "Sender: n1\nReceiver: n0\n25 GB/s" in text
+
+
+def test_late_ranks_slow_groups_and_doubts(page, write):
+    warnings = [{"kind": "unbound", "message": "ranks are unbound"}]
+    file = result({"a": 9}, groups=[[0, 1], [2, 3]], warnings=warnings, ended_by="SIGTERM")
+    file["benchmarks"][0] |= {"slowest_group": 1, "group_spread_pct": 80}
+    file["collbench"]["cases"][0]["per_rank"] = {"stragglers": [1], "verdict": "rank 1 is late"}
+    text = findings(page(write("a.json", file)))
+    for expected in ("rank 1 is late", "ranks 2-3 takes 80% longer", "are unbound", "SIGTERM"):
+        assert expected in text
+
+
+def test_predictions_are_labelled(page):
+    text = page(FORMAT_1 / "sweep.json", FORMAT_1 / "predicted.json")
+    assert "predicted, and not measured" in findings(text)
+    assert "(predicted)</li>" in text and "Predicted (µs)" in text
+
+
+def test_what_does_not_fit_is_counted(page, write):
+    file = result({str(size): 9 for size in range(1, 101)})
+    file["collbench"]["cases"][0]["rank_median_us"] = [9] * 4095 + [18]
+    text = page(write("a.json", file))
+    assert "This shows 24 of 100 cases" in text
+    assert text.count('class="cell"') == 64 and "Rank: 4095\n100 %" in text
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        (["a.json"], "give -o FILE"),
+        (["-o", "a.json", "a.json"], "named like a result file"),
+        (["a.json", "-o", "none/page.html"], "cannot write"),
+    ],
+)
+def test_refusals(collbench, write, arguments, message):
+    write("a.json", result({"a": 9}))
+    collbench("report", *arguments, status=2).expect_error(message)

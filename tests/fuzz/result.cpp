@@ -1,0 +1,57 @@
+// The bytes of a log or of a result file, through all that reads them.
+#include "collbench/analysis/compare.hpp"
+#include "collbench/analysis/predictor.hpp"
+#include "collbench/logs/import.hpp"
+#include "collbench/logs/log_file.hpp"
+#include "collbench/report/page.hpp"
+#include "files.hpp"
+
+#include <string>
+#include <vector>
+
+namespace collbench::fuzz {
+namespace {
+
+void use_result(const SavedRun& run) {
+  SavedRun later = run;
+  later.context.clear();
+  for (SavedCase& each : later.cases) {
+    each.time_us *= 3;
+  }
+  std::vector<RunSet> sets;
+  sets.emplace_back("old", std::vector{run});
+  sets.emplace_back("new", std::vector{later});
+  const RunChanges changes = compare_runs(sets[0], sets[1], {});
+  require(changes.count(Verdict::faster) == 0, "thrice the time is not faster");
+  const std::string page = report_page(sets, {});
+  require(page.find("<script") == page.rfind("<script"), "text stays text");
+  const Estimate estimate =
+      Predictor(sets[0], {8, 1})
+          .estimate({CollectiveId::allreduce, DType::float32, Reduction::sum, 0, 3000},
+                    Placement::in_place);
+  require(estimate.low_us <= estimate.time_us && estimate.time_us <= estimate.high_us,
+          "a range holds its time");
+}
+
+}  // namespace
+}  // namespace collbench::fuzz
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  using namespace collbench;
+  fuzz::run_or_refuse([&] {
+    if (size > 0 && data[0] == '{') {
+      return fuzz::use_result(parse_result({data, size}));
+    }
+    TraceStream stream(fuzz::MemoryFile({data, size}).path(), {});
+    const std::string text = derived_json(import_log(read_log(stream), {.ranks = 2}));
+    SavedRun run;
+    try {
+      run = parse_result(text);
+    } catch (const InputError&) {
+      fuzz::require(false, "what import writes can be read");
+    }
+    fuzz::use_result(run);
+  });
+  return 0;
+}

@@ -1,0 +1,151 @@
+#include "collbench/analysis/change.hpp"
+
+#include <gtest/gtest.h>
+
+#include <numbers>
+
+#include "collbench/analysis/student.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <random>
+#include <span>
+#include <vector>
+
+namespace collbench {
+namespace {
+
+struct Simulation {
+  std::size_t cases = 20;
+  std::size_t old_launches = 5;
+  std::size_t new_launches = 5;
+  double noise = 0.02;
+  double shared_noise = 0;  // What all the cases of a launch have in common.
+  double first_case_ratio = 1;
+  double threshold = 0.05;
+};
+
+struct Shares {
+  double first_slower = 0;
+  double other_moved = 0;  // Of the comparisons.
+  double first_covered = 0;
+  double others_same = 0;  // Of the cases.
+};
+
+class Launcher {
+ public:
+  std::vector<LaunchTimes> side(const Simulation& setup, std::size_t launches, double first_ratio) {
+    std::vector<LaunchTimes> cases(setup.cases);
+    for (std::size_t launch = 0; launch < launches; ++launch) {
+      const double shared = setup.shared_noise * normal();
+      for (std::size_t each = 0; each < setup.cases; ++each) {
+        cases[each].times_us.push_back((each == 0 ? first_ratio : 1) *
+                                       std::exp(shared + setup.noise * normal()));
+      }
+    }
+    return cases;
+  }
+
+ private:
+  // The standard library's distributions differ between its versions.
+  double normal() {
+    const auto uniform = [&] { return (static_cast<double>(bits_()) + 0.5) / 4294967296.0; };
+    const double radius = std::sqrt(-2 * std::log(uniform()));
+    return radius * std::cos(2 * std::numbers::pi * uniform());
+  }
+
+  std::mt19937 bits_{1};
+};
+
+Shares simulate(const Simulation& setup) {
+  constexpr int kComparisons = 1000;
+  Launcher launcher;
+  Shares shares;
+  for (int comparison = 0; comparison < kComparisons; ++comparison) {
+    const auto before = launcher.side(setup, setup.old_launches, 1);
+    const auto after = launcher.side(setup, setup.new_launches, setup.first_case_ratio);
+    std::vector<Change> changes(setup.cases);
+    std::vector<Change*> all;
+    for (std::size_t each = 0; each < setup.cases; ++each) {
+      all.push_back(&(changes[each] = estimate_change(before[each], after[each], kLargeCaseNoise)));
+    }
+    give_verdicts(all, setup.threshold);
+    const auto others = std::span(changes).subspan(setup.first_case_ratio == 1 ? 0 : 1);
+    const Interval& first = changes[0].interval;
+    shares.first_slower += changes[0].verdict == Verdict::slower ? 1 : 0;
+    shares.first_covered +=
+        first.low <= setup.first_case_ratio && setup.first_case_ratio <= first.high ? 1 : 0;
+    shares.other_moved +=
+        std::ranges::any_of(others,
+                            [](const Change& each) { return each.verdict <= Verdict::faster; })
+            ? 1
+            : 0;
+    shares.others_same +=
+        static_cast<double>(std::ranges::count(others, Verdict::same, &Change::verdict)) /
+        static_cast<double>(others.size());
+  }
+  for (double* share :
+       {&shares.first_slower, &shares.other_moved, &shares.first_covered, &shares.others_same}) {
+    *share /= kComparisons;
+  }
+  std::printf("slower %.3f, false alarms %.3f, covered %.3f, same %.3f\n", shares.first_slower,
+              shares.other_moved, shares.first_covered, shares.others_same);
+  return shares;
+}
+
+TEST(Student, MatchesTheTables) {
+  EXPECT_NEAR(critical_t(0.05, 1), 12.706, 1e-3);
+  EXPECT_NEAR(critical_t(0.05, 8), 2.306, 1e-3);
+  EXPECT_NEAR(critical_t(0.001, 4), 8.610, 1e-3);
+  EXPECT_NEAR(critical_t(0.05, 1000), 1.962, 1e-3);
+  EXPECT_NEAR(critical_t(0.05, std::numeric_limits<double>::infinity()), 1.960, 1e-3);
+  EXPECT_DOUBLE_EQ(two_sided_chance(0, 3), 1);
+  EXPECT_NEAR(two_sided_chance(1e6, 1), 2 / std::numbers::pi / 1e6, 1e-12);
+}
+
+TEST(Change, RarelyAlarmsWhenNothingChanged) {
+  const Shares shares = simulate({});
+  EXPECT_LE(shares.other_moved, 0.05);
+  EXPECT_GE(shares.others_same, 0.75);
+}
+
+TEST(Change, CatchesOneCaseThatIsATenthSlower) {
+  const Shares shares = simulate({.first_case_ratio = 1.1});
+  EXPECT_GE(shares.first_slower, 0.90);
+  EXPECT_LE(shares.other_moved, 0.05);
+  EXPECT_NEAR(shares.first_covered, 0.95, 0.025);
+}
+
+TEST(Change, CatchesItWhenTheNoiseIsCommonToALaunch) {
+  const Shares shares = simulate({.noise = 0.002, .shared_noise = 0.02, .first_case_ratio = 1.1});
+  EXPECT_GE(shares.first_slower, 0.90);
+  EXPECT_LE(shares.other_moved, 0.05);
+}
+
+// Here the threshold is no help, and only the control across cases holds the alarms down.
+TEST(Change, RarelyAlarmsOnANoisyMachine) {
+  EXPECT_LE(simulate({.noise = 0.3, .threshold = 0}).other_moved, 0.05);
+  EXPECT_LE(simulate({.old_launches = 8, .new_launches = 1, .noise = 0.3}).other_moved, 0.07);
+  EXPECT_LE(simulate({.old_launches = 1, .new_launches = 1, .noise = 0.13}).other_moved, 0.05);
+}
+
+TEST(Change, ASecondLaunchDoesNotHideALargeChange) {
+  for (const std::size_t launches : {1U, 2U, 3U}) {
+    EXPECT_GE(simulate({.old_launches = launches, .new_launches = launches, .first_case_ratio = 2})
+                  .first_slower,
+              0.99);
+  }
+}
+
+TEST(Change, ARealChangeBelowTheThresholdIsTheSame) {
+  Change change =
+      estimate_change({{100, 100.1, 99.9, 100}}, {{102, 102.1, 101.9, 102}}, kLargeCaseNoise);
+  give_verdicts(std::array{&change}, 0.05);
+  EXPECT_GT(change.interval.low, 1);
+  EXPECT_EQ(change.verdict, Verdict::same);
+}
+
+}  // namespace
+}  // namespace collbench
