@@ -64,7 +64,7 @@ add_module(analysis
           curve.cpp environment.cpp prediction.cpp predictor.cpp result_field.cpp run_set.cpp
           saved_run.cpp scaling.cpp student.cpp
   PUBLIC collbench_inputs collbench_results
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 
 add_module(report
   SOURCES axis.cpp bar_chart.cpp bar_sections.cpp contests.cpp findings.cpp heat_map.cpp

@@ -4,9 +4,11 @@
 
 #include <fmt/format.h>
 #include <filesystem>
+#include <future>
 #include <iterator>
 #include <set>
 #include <string_view>
+#include <thread>
 #include <unordered_map>
 #include <utility>
 
@@ -39,11 +41,19 @@ std::vector<std::string> result_files_at(const std::string& path) {
 }  // namespace
 
 std::vector<SavedRun> read_results_at(const std::vector<std::string>& paths) {
-  std::vector<SavedRun> runs;
+  std::vector<std::string> files;
   for (const std::string& path : paths) {
-    for (const std::string& file : result_files_at(path)) {
-      runs.push_back(read_result(file));
+    std::ranges::move(result_files_at(path), std::back_inserter(files));
+  }
+  // Parsing takes most of a command's time, and six times a file's size in memory.
+  const std::size_t at_once = std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
+  std::vector<std::future<SavedRun>> reading;
+  std::vector<SavedRun> runs;
+  while (runs.size() < files.size()) {
+    while (reading.size() < std::min(files.size(), runs.size() + at_once)) {
+      reading.push_back(std::async(read_result, files[reading.size()]));
     }
+    runs.push_back(reading[runs.size()].get());
   }
   return runs;
 }

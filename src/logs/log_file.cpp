@@ -13,6 +13,24 @@
 namespace collbench {
 namespace {
 
+// All that matters is ASCII, so this also reads UTF-16 and byte-order marks. Colours come from CI
+// logs, and no-break spaces from web pages.
+void make_plain(std::string& text) {
+  std::size_t kept = 0;
+  bool in_colour = false;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    if (in_colour || letter == '\033') {
+      in_colour = letter == '[' || code < '@';
+    } else if (code == 0xA0 || (code < ' ' && code > 0)) {
+      text[kept++] = ' ';
+    } else if (code > 0 && code < 0x7F) {
+      text[kept++] = letter;
+    }
+  }
+  text.resize(kept);
+}
+
 // From NCCL's own messages, and from the commands that a script under `set -x` shows.
 void record_variable(const LogLine& line, BenchmarkLog& log) {
   if (const auto value = line.words_after("set by environment to"); !value.empty()) {
@@ -49,12 +67,12 @@ void record_nccl_version(const LogLine& line, BenchmarkLog& log) {
 
 BenchmarkLog read_log(TraceStream& stream) {
   require_content(stream.start());
-  stream.keep_ascii();
   BenchmarkLog log;
   NcclTestsReader nccl_tests(log);
   OsuReader osu(log);
   std::string text;
   while (stream.read_line(text)) {
+    make_plain(text);
     const LogLine line(text, stream.line_number());
     record_variable(line, log);
     record_nccl_version(line, log);

@@ -11,12 +11,10 @@
 namespace collbench {
 namespace {
 
-constexpr std::string_view kBlanks = " \t";
-
 // `0:` from srun -l, `[1,0]<stdout>:` from Open MPI, `[0]` from MPICH, `host:` from pdsh, and the
 // time stamps of Kubernetes and CI services.
 std::size_t prefix_length(std::string_view text) {
-  const std::string_view word = text.substr(0, text.find_first_of(kBlanks));
+  const std::string_view word = text.substr(0, text.find(' '));
   if (word.starts_with('[')) {
     const std::size_t tag = word.find(">:");
     const std::size_t bracket = text.find(']');
@@ -39,7 +37,7 @@ LogLine::LogLine(std::string_view text, std::size_t number) : text_(trim(text)),
   std::string_view rest = trim(text_.substr(is_comment() ? 1 : 0));
   folded_ += ' ';
   while (!rest.empty()) {
-    words_.push_back(rest.substr(0, rest.find_first_of(kBlanks)));
+    words_.push_back(rest.substr(0, rest.find(' ')));
     folded_.append(lower_case(words_.back())).append(" ");
     rest = trim(rest.substr(words_.back().size()));
   }

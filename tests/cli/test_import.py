@@ -54,6 +54,8 @@ def test_rows_keep_their_printed_values_and_say_how_they_were_timed(imported):
         each_line(LOG, "2026-01-02T03:04:05.6Z [0] "),
         "\ufeffMy run\n\n" + LOG.replace("\n", "\r\n\r\n"),
         LOG.upper(),
+        LOG.replace(" ", "\u00a0"),
+        each_line(LOG, "\033[0m\033[1;32m"),
         re.sub(" +", "\t", LOG),
         LOG.encode("utf-16"),
         gzip.compress(LOG.encode()),
@@ -63,7 +65,7 @@ def test_rows_keep_their_printed_values_and_say_how_they_were_timed(imported):
             "#wrong\n", "#wrong timestamp\n"
         ),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_logs_as_jobs_and_people_save_them(imported, log):
     file = imported(log)

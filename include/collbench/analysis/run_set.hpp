@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,7 +25,9 @@ struct CaseRuns {
   // These need a measurement.
   const SavedCase& typical() const { return *measured[(measured.size() - 1) / 2]; }
   std::vector<double> times_us() const;
-  double time_us() const { return median(times_us()); }
+  double time_us() const {
+    return std::midpoint(typical().time_us, measured[measured.size() / 2]->time_us);
+  }
   // From the fastest launch to the slowest, or the interval of the only one.
   std::optional<Interval> spread() const;
   std::optional<double> bus_bandwidth() const;

@@ -13,7 +13,7 @@ namespace collbench {
 
 class LogLine {
  public:
-  // The text must outlive it.
+  // The text is printable ASCII, and must outlive it.
   LogLine(std::string_view text, std::size_t number);
 
   std::size_t number() const { return number_; }
