@@ -275,7 +275,9 @@ void find_doubts(const ReportRun& run, Findings& findings) {
       findings.add(Topic::warning, &run, "Some data was not checked.");
     }
     for (const std::string& note : launch.notes) {
-      findings.add(Topic::note, &run, note + '.');
+      if (std::ranges::count(launch.doubts, note, &Doubt::message) == 0) {
+        findings.add(Topic::note, &run, note + '.');
+      }
     }
   }
 }

@@ -71,7 +71,7 @@ std::string report_page(std::span<const RunSet> sets, const ReportSettings& sett
   const std::vector<ReportRun> runs = report_runs(sets, settings);
   std::string sections;
   for (const auto render :
-       {findings_section, changes_section, size_section, strategies_section, links_section,
+       {findings_section, size_section, changes_section, strategies_section, links_section,
         steps_section, spread_section, ranks_section, cases_section, environment_section}) {
     sections += render(runs);
   }
