@@ -26,7 +26,9 @@ def nccl_log(test="all_reduce", ranks=4, for_node=4, sizes=(1 << 10, 1 << 20, 1 
     text = "# nThread 1 nGpus 1 minBytes 8 maxBytes 64 step: 2(factor) warmup iters: 5 iters: 20"
     text += " agg iters: 1 validation: 1 graph: 0\n#\n# Using devices\n"
     for rank in range(ranks):
-        text += f"#  Rank {rank:2} Group  0 Pid 7 on n{rank // for_node} device  0 [0x07] Some GPU\n"
+        text += (
+            f"#  Rank {rank:2} Group  0 Pid 7 on n{rank // for_node} device  0 [0x07] Some GPU\n"
+        )
     text += "#\n" + COLUMNS
     for size in sizes:
         text += f"{size:12} {size // 4 // blocks:12} float {redop:>6} {changes.get('root', -1):6}"

@@ -33,8 +33,12 @@ def test_verdicts_and_the_exit_status(collbench, changes, write):
     assert (first["change_pct"], first["new_launches"]) == (pytest.approx(20), 5)
     assert verdicts(changes(old, new, "--threshold", "30%"))["a"] == "same"
     table = collbench("compare", old, new, status=1).out
-    assert re.search(r"allreduce/a/\S+ +100.0 +120.0 +\+20.0% +\+18.\d% to \+21.\d% +5 / 5 +slower", table)
-    assert table.endswith("1 regression at a threshold of 5%: 1 slower, 1 faster, 1 same, 1 unclear\n")
+    assert re.search(
+        r"allreduce/a/\S+ +100.0 +120.0 +\+20.0% +\+18.\d% to \+21.\d% +5 / 5 +slower", table
+    )
+    assert table.endswith(
+        "1 regression at a threshold of 5%: 1 slower, 1 faster, 1 same, 1 unclear\n"
+    )
 
 
 def test_one_launch_a_side_is_cautious_and_says_why(changes, write):
@@ -44,7 +48,9 @@ def test_one_launch_a_side_is_cautious_and_says_why(changes, write):
     assert verdicts(found) == {"a": "unclear"}
     assert "one launch a side cannot show" in found["warnings"][0]
     assert verdicts(changes(old, new, "--launch-noise", "2", status=1)) == {"a": "slower"}
-    assert verdicts(changes(old, write("far.json", result({"a": 200})), status=1)) == {"a": "slower"}
+    assert verdicts(changes(old, write("far.json", result({"a": 200})), status=1)) == {
+        "a": "slower"
+    }
     assert verdicts(changes(old, old)) == {"a": "same"}
 
 
@@ -78,7 +84,10 @@ def test_failing_in_one_launch_of_five_is_a_regression(changes, write):
     old, new = (launches(write, side, {"a": 100}) for side in ("old", "new"))
     write("new/0.json", result({"a": "failed"}))
     (case,) = changes(old, new, status=1)["apart"]
-    assert (case["status"], case["reason"]) == ("newly_failed", "in 1 of 5 launches: why it was failed")
+    assert (case["status"], case["reason"]) == (
+        "newly_failed",
+        "in 1 of 5 launches: why it was failed",
+    )
 
 
 def test_a_run_that_was_killed_does_not_pass(changes, write):
@@ -89,13 +98,18 @@ def test_a_run_that_was_killed_does_not_pass(changes, write):
 
 def test_nothing_to_compare_does_not_pass(collbench, write):
     old = write("old.json", result({"a": 9}))
-    for new, message in (result({"b": 9}), "OLD has"), (result({"a": 9}, size=8), "different sizes"):
+    for new, message in (
+        (result({"b": 9}), "OLD has"),
+        (result({"a": 9}, size=8), "different sizes"),
+    ):
         collbench("compare", old, write("new.json", new), status=2).expect_error(message)
 
 
 def test_environments(changes, write):
     old = result({"a": 9}, {"nccl_version": "2.27.3", "date": "1", "NCCL_PROTO": "LL"})
-    new = result({"a": 9}, {"nccl_version": "2.28.9", "date": "2", "NCCL_PROTO": "LL", "NCCL_ALGO": "Tree"})
+    new = result(
+        {"a": 9}, {"nccl_version": "2.28.9", "date": "2", "NCCL_PROTO": "LL", "NCCL_ALGO": "Tree"}
+    )
     new["collbench"]["ranks"][1]["host"] = "n1"
     assert changes(write("old.json", old), write("new.json", new))["environment"] == [
         {"key": "hosts", "old": "n0", "new": "n0, n1"},

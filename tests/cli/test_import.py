@@ -34,7 +34,9 @@ def each_line(log, prefix):
 
 
 def test_rows_keep_their_printed_values_and_say_how_they_were_timed(imported):
-    file = imported("+ export NCCL_ALGO=Ring\n+ export TOKEN=secret\nNCCL version 2.9.9+cuda\n" + LOG)
+    file = imported(
+        "+ export NCCL_ALGO=Ring\n+ export TOKEN=secret\nNCCL version 2.9.9+cuda\n" + LOG
+    )
     row, case = file["benchmarks"][2], file["collbench"]["cases"][2]
     assert row["name"] == "allreduce/262144/float32/grouped/out_of_place/ranks:4/timing:nccl-tests"
     assert (row["real_time"], row["algbw_GBps"], row["busbw_GBps"]) == (20.49, 51.19, 76.78)
@@ -59,7 +61,9 @@ def test_rows_keep_their_printed_values_and_say_how_they_were_timed(imported):
         re.sub(" +", "\t", LOG),
         LOG.encode("utf-16"),
         gzip.compress(LOG.encode()),
-        LOG.replace("    -1 ", "    -1n0:7:7 [0] NCCL INFO Launch mode\nn0:7:8 [0] NCCL INFO 8 x\n "),
+        LOG.replace(
+            "    -1 ", "    -1n0:7:7 [0] NCCL INFO Launch mode\nn0:7:8 [0] NCCL INFO 8 x\n "
+        ),
         re.sub(r"(\.\d\d +0) ", r"\1n0:7:7 [0] NCCL INFO comm 1 2 3\n ", LOG),
         re.sub(r"(?m)^( +\d.*)$", r"\1  2026-01-02 03:04:05", LOG).replace(
             "#wrong\n", "#wrong timestamp\n"
@@ -74,7 +78,9 @@ def test_logs_as_jobs_and_people_save_them(imported, log):
 
 
 def test_per_iteration_columns_are_not_taken_for_the_in_place_time(imported):
-    log = nccl_log(wrong=("0 1.1 1.2 1.3 4.0",) * 2).replace("#wrong", "#wrong i_min i_max i_p99 i_cv%")
+    log = nccl_log(wrong=("0 1.1 1.2 1.3 4.0",) * 2).replace(
+        "#wrong", "#wrong i_min i_max i_p99 i_cv%"
+    )
     assert times(imported(log)) == times(imported(LOG))
 
 

@@ -12,7 +12,9 @@ SIZES = [1 << power for power in range(10, 31, 2)]
 def true_time(size, ranks, test="all_reduce"):
     """Four ranks a node. Start-up grows with a tree's depth, and the network is the slower."""
     rate = 3e5 if ranks <= 4 else 5e4
-    return 10 * math.log2(ranks) + size * (2 if test == "all_reduce" else 1) * (1 - 1 / ranks) / rate
+    return (
+        10 * math.log2(ranks) + size * (2 if test == "all_reduce" else 1) * (1 - 1 / ranks) / rate
+    )
 
 
 @pytest.fixture
@@ -51,7 +53,9 @@ def test_a_regular_cluster_is_predicted_well(sweeps, predict, ranks, size):
 
 def test_a_cliff_is_followed_and_widens_the_range(sweeps, predict):
     folder = sweeps(8, time=lambda size: 900 if size == 1 << 20 else true_time(size, 8))
-    on, near, far = predict(folder, "--ranks", "8", *(f"--sizes={s}" for s in ("1MiB", "2MiB", "512MiB")))
+    on, near, far = predict(
+        folder, "--ranks", "8", *(f"--sizes={s}" for s in ("1MiB", "2MiB", "512MiB"))
+    )
     assert on["real_time"] == 900
     assert near["ci_high_us"] / near["real_time"] > 2 > far["ci_high_us"] / far["real_time"]
 
@@ -73,7 +77,9 @@ def test_a_layout_is_its_calls(sweeps, predict, write):
     flags = [sweeps(8), "--ranks", "8", "--layout", write("mine.txt", "512\n512\n1M\n")]
     (each,), (one,) = predict(*flags), predict(*flags, "--strategy", "contiguous")
     assert each["name"] == "allreduce/mine/float16/each/in_place/ranks:8/timing:nccl-tests"
-    assert each["real_time"] == pytest.approx(2 * true_time(1024, 8) + true_time(2 << 20, 8), rel=1e-3)
+    assert each["real_time"] == pytest.approx(
+        2 * true_time(1024, 8) + true_time(2 << 20, 8), rel=1e-3
+    )
     assert one["real_time"] == pytest.approx(true_time(2048 + (2 << 20), 8), rel=1e-3)
 
 
@@ -84,7 +90,9 @@ def test_a_step_is_the_calls_that_ops_lists(sweeps, predict, collbench):
     (row,) = predict(sweeps(8, 16, test="all_gather", redop="sum"), *model)
     calls = [int(line.split()[2]) * 2 * 64 for line in collbench("ops", *model).out.splitlines()]
     assert row["name"].startswith("step/gpt2/bfloat16/fsdp2/ranks:64")
-    assert row["real_time"] == pytest.approx(sum(true_time(s, 64, "all_gather") for s in calls), rel=0.01)
+    assert row["real_time"] == pytest.approx(
+        sum(true_time(s, 64, "all_gather") for s in calls), rel=0.01
+    )
     phases = ("forward_gathers_us", "backward_gathers_us", "gradient_reduction_us")
     assert sum(row[phase] for phase in phases) == pytest.approx(row["real_time"])
 

@@ -92,8 +92,19 @@ def test_a_run_that_died_says_so(collbench):
 def test_alps_is_predicted_from_fewer_ranks(collbench, write, ranks, placement):
     logs = {ranks_of(log): collbench("import", log).out for log in LOGS.glob("nccl_alps*")}
     smaller = [write(f"{count}.json", text) for count, text in logs.items() if count < ranks]
-    rows = [row for row in strict_json(logs[ranks])["benchmarks"] if f"/{placement}/" in row["name"]]
+    rows = [
+        row for row in strict_json(logs[ranks])["benchmarks"] if f"/{placement}/" in row["name"]
+    ]
     pairs = list(zip(rows, predicted(collbench, smaller, ranks, rows), strict=True))
-    errors = [abs(our["real_time"] / row["real_time"] - 1) for row, our in pairs if row["bytes"] >= 256 << 20]
+    errors = [
+        abs(our["real_time"] / row["real_time"] - 1)
+        for row, our in pairs
+        if row["bytes"] >= 256 << 20
+    ]
     assert len(errors) == 5 and statistics.median(errors) <= 0.10
-    assert statistics.mean(our["ci_low_us"] <= row["real_time"] <= our["ci_high_us"] for row, our in pairs) > 0.8
+    assert (
+        statistics.mean(
+            our["ci_low_us"] <= row["real_time"] <= our["ci_high_us"] for row, our in pairs
+        )
+        > 0.8
+    )

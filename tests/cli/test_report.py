@@ -80,7 +80,9 @@ def test_a_slow_host_is_named_once_for_all_launches(page, write):
     for launch, ratio in enumerate((24, 25, 27)):
         write(f"run/{launch}.json", result({"a": ratio}, links=slow_links(ratio)))
     text = page("run")
-    assert re.findall("n1 sends.*", findings(text)) == ["n1 sends at 24% of the median, in 3 of 3 launches."]
+    assert re.findall("n1 sends.*", findings(text)) == [
+        "n1 sends at 24% of the median, in 3 of 3 launches."
+    ]
     assert "Sender: n1\nReceiver: n0\n25 GB/s" in text
 
 

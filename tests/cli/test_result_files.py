@@ -64,7 +64,11 @@ def test_a_file_that_cannot_be_used_says_why(collbench, write, tmp_path, reader,
 
 @pytest.mark.parametrize(
     "content",
-    ["\ufeff" + TEXT.replace("\n", "\r\n"), TEXT.encode("utf-16"), json.dumps(GOOD | {"more": [{}]}, sort_keys=True)],
+    [
+        "\ufeff" + TEXT.replace("\n", "\r\n"),
+        TEXT.encode("utf-16"),
+        json.dumps(GOOD | {"more": [{}]}, sort_keys=True),
+    ],
     ids=range(3),
 )
 def test_a_file_that_was_saved_again_reads_the_same(collbench, write, content):
