@@ -67,9 +67,9 @@ add_module(analysis
   PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 
 add_module(report
-  SOURCES axis.cpp bar_chart.cpp bar_sections.cpp contests.cpp findings.cpp heat_map.cpp
-          heat_sections.cpp html.cpp labels.cpp line_chart.cpp page.cpp size_section.cpp style.cpp
-          table_sections.cpp
+  SOURCES axis.cpp bar_chart.cpp bar_sections.cpp best_findings.cpp contests.cpp findings.cpp
+          findings_section.cpp heat_map.cpp heat_sections.cpp html.cpp labels.cpp line_chart.cpp
+          page.cpp size_section.cpp slow_findings.cpp style.cpp table_sections.cpp
   PUBLIC collbench_analysis)
 
 add_module(offline

@@ -1,12 +1,13 @@
 #include "collbench/analysis/case_name.hpp"
 
-#include "collbench/workload/limits.hpp"
-#include "collbench/workload/text.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <span>
+
+#include "collbench/workload/limits.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 

@@ -1,14 +1,15 @@
 #include "collbench/analysis/case_reader.hpp"
 
-#include "collbench/workload/limits.hpp"
-#include "collbench/workload/text.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
 #include <string>
 #include <unordered_map>
+
+#include "collbench/workload/limits.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {

@@ -1,14 +1,15 @@
 #include "collbench/analysis/compare.hpp"
 
-#include "collbench/workload/text.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
 #include <unordered_map>
 #include <utility>
+
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
@@ -70,6 +71,9 @@ std::string why_incomparable(const CasePair& pair) {
       if (each->time_us == 0) {
         return "a time is zero";
       }
+      if (each->counter("bytes") == 0) {
+        return "it moves no bytes";
+      }
     }
   }
   return "";
@@ -107,13 +111,35 @@ std::optional<CaseApart> set_apart(const CasePair& pair, bool new_ended_early) {
                         : std::optional(CaseApart{name, Apart::incomparable, reason});
 }
 
+// The other launches give its cases a time, which must not hide that it died.
+void set_apart_launches(const RunSet& old_set, const RunSet& new_set, RunChanges& changes) {
+  if (std::ranges::any_of(old_set.runs(), &SavedRun::ended_early)) {
+    return;
+  }
+  for (const SavedRun& run : new_set.runs()) {
+    const auto went_further = [&](const SavedRun& other) {
+      return other.cases.size() > run.cases.size() &&
+             (run.cases.empty() || other.cases.front().name == run.cases.front().name);
+    };
+    if (run.ended_early && std::ranges::any_of(new_set.runs(), went_further)) {
+      changes.apart.push_back({quote(run.path), Apart::lost,
+                               fmt::format("this launch ended after {}, and others went further",
+                                           count_of(run.cases.size(), "case"))});
+    }
+  }
+}
+
 ComparedCase compare_pair(const CasePair& pair, const CompareSettings& settings) {
   const auto times_of = [](const CaseRuns& runs) {
     return LaunchTimes{runs.times_us(), runs.typical().interval};
   };
   const double usual_noise =
       pair.after->typical().bytes() < kLargeCaseBytes ? kSmallCaseNoise : kLargeCaseNoise;
-  return {pair.after->any().name, pair.before->measured.size(), pair.after->measured.size(),
+  return {pair.after->any().name,
+          pair.after->any().parts.without({"layout"}),
+          pair.after->typical().bytes(),
+          pair.before->measured.size(),
+          pair.after->measured.size(),
           estimate_change(times_of(*pair.before), times_of(*pair.after),
                           settings.launch_noise.value_or(usual_noise))};
 }
@@ -150,26 +176,35 @@ void caution_on_methods(const std::vector<CasePair>& pairs, RunChanges& changes)
   }
 }
 
+std::string assumption_text(const RunChanges& changes) {
+  const auto with_reach = [&](double noise) {
+    return fmt::format("{:g}% of noise, which hides a lone change of under {:.2f} times",
+                       100 * noise, least_visible_ratio(noise, changes.cases.size()));
+  };
+  if (changes.settings.launch_noise) {
+    return with_reach(*changes.settings.launch_noise);
+  }
+  return fmt::format("{} (from {:g} MiB: {:g}% and {:.2f} times)", with_reach(kSmallCaseNoise),
+                     kLargeCaseBytes / (1 << 20), 100 * kLargeCaseNoise,
+                     least_visible_ratio(kLargeCaseNoise, changes.cases.size()));
+}
+
 void caution_on_launches(RunChanges& changes) {
-  const auto assumed = static_cast<std::uint64_t>(std::ranges::count_if(
-      changes.cases, [](const ComparedCase& each) { return each.change.assumes_noise; }));
-  const bool is_single = std::ranges::any_of(changes.cases, [](const ComparedCase& each) {
-    return each.old_launches + each.new_launches == 2;
-  });
-  if (assumed > 0) {
-    const auto& noise = changes.settings.launch_noise;
+  const auto single =
+      static_cast<std::uint64_t>(std::ranges::count_if(changes.cases, [](const ComparedCase& each) {
+        return each.old_launches + each.new_launches == 2 && each.change.assumes_noise;
+      }));
+  if (single > 0) {
     changes.cautions.push_back(fmt::format(
-        "{} a side cannot show how much launches differ, and samples within one understate it, so "
-        "the verdict on {} is cautious and assumes {}; give a folder of five launches a side{}",
-        is_single ? "one launch" : "a launch or two", count_of(assumed, "case"),
-        noise ? fmt::format("{:g}%", 100 * *noise)
-              : fmt::format("{:g}%, or {:g}% from {:g} MiB", 100 * kSmallCaseNoise,
-                            100 * kLargeCaseNoise, kLargeCaseBytes / (1 << 20)),
-        noise ? "" : ", or --launch-noise if you know your cluster's"));
+        "one launch a side cannot show how much launches differ, and samples within one understate "
+        "it, so the verdict on {} is cautious and assumes {}; give a folder of five launches a "
+        "side{}",
+        count_of(single, "case"), assumption_text(changes),
+        changes.settings.launch_noise ? "" : ", or --launch-noise if you know your cluster's"));
   } else if (const std::size_t unclear = changes.count(Verdict::unclear); unclear > 0) {
     changes.cautions.push_back(
-        fmt::format("launches vary too much to settle {} against {:g}%; more launches would, or a "
-                    "quieter machine",
+        fmt::format("the launches are too few or vary too much to settle {} against {:g}%; more "
+                    "would, or a quieter machine",
                     count_of(unclear, "case"), 100 * changes.settings.threshold));
   }
 }
@@ -224,6 +259,7 @@ RunChanges compare_runs(const RunSet& old_set, const RunSet& new_set,
       changes.cases.push_back(compare_pair(pair, settings));
     }
   }
+  set_apart_launches(old_set, new_set, changes);
   std::ranges::stable_sort(changes.apart, {}, &CaseApart::kind);
   changes.environment = environment_of(std::array{&old_set, &new_set});
   std::erase_if(changes.environment, [](const EnvironmentRow& row) { return !row.differs(); });

@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
-#include "collbench/analysis/compare_output.hpp"
-
 #include <string>
 #include <vector>
+
+#include "collbench/analysis/compare_output.hpp"
 
 namespace collbench {
 
@@ -20,6 +20,7 @@ std::string changes_as_json(const RunChanges& changes, const std::vector<std::st
   for (const ComparedCase& each : changes.cases) {
     const Change& change = each.change;
     document["cases"].push_back({{"name", each.name},
+                                 {"bytes", each.bytes},
                                  {"verdict", name_of(change.verdict)},
                                  {"old_us", change.old_us},
                                  {"new_us", change.new_us},

@@ -1,18 +1,17 @@
-#include "collbench/analysis/compare_output.hpp"
-
-#include "collbench/results/columns.hpp"
-#include "collbench/results/figure.hpp"
-#include "collbench/workload/text.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
 #include <algorithm>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <functional>
+#include "collbench/analysis/compare_output.hpp"
+#include "collbench/results/columns.hpp"
+#include "collbench/results/figure.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
@@ -30,12 +29,13 @@ std::string headline(const RunChanges& changes) {
 template <typename Wanted>
 std::vector<Cells> change_rows(const RunChanges& changes, Wanted is_wanted) {
   std::vector<Cells> rows{
-      {"case", "old us", "new us", "change", "95% interval", "launches", "verdict"}};
+      {"case", "size", "old us", "new us", "change", "95% interval", "launches", "verdict"}};
   for (const ComparedCase& each : changes.cases) {
     const Change& change = each.change;
     if (is_wanted(change.verdict)) {
-      rows.push_back({each.name, figure(change.old_us), figure(change.new_us),
-                      percent_change(change.ratio()), change_interval(change),
+      rows.push_back({each.name, short_bytes(each.bytes), figure(change.old_us),
+                      figure(change.new_us), percent_change(change.ratio()),
+                      change_interval(change),
                       fmt::format("{} / {}", each.old_launches, each.new_launches),
                       std::string(name_of(change.verdict))});
     }
@@ -89,6 +89,10 @@ std::string code_span(std::string text, bool in_table) {
                      text);
 }
 
+std::string path_span(const std::string& path) {
+  return code_span(is_printable(path) ? path : quote(path), false);
+}
+
 std::string markdown_block(const std::vector<Cells>& rows, std::size_t text_columns) {
   if (rows.size() == 1) {
     return "";
@@ -132,8 +136,7 @@ std::string changes_as_markdown(const RunChanges& changes,
                                 const std::vector<std::string>& warnings) {
   const auto has_moved = [](Verdict verdict) { return verdict <= Verdict::faster; };
   std::string text = fmt::format("**{}**\n\nFrom {} to {}.\n\n", headline(changes),
-                                 code_span(quote(changes.old_path), false),
-                                 code_span(quote(changes.new_path), false));
+                                 path_span(changes.old_path), path_span(changes.new_path));
   text += markdown_block(change_rows(changes, has_moved), 1) +
           markdown_block(apart_rows(changes), 3) + markdown_block(environment_rows(changes), 3);
   for (const auto* const list : {&changes.cautions, &warnings}) {

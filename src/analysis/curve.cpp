@@ -1,12 +1,12 @@
 #include "collbench/analysis/curve.hpp"
 
-#include "collbench/results/statistics.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <span>
 #include <utility>
+
+#include "collbench/results/statistics.hpp"
 
 namespace collbench {
 namespace {
@@ -19,10 +19,15 @@ double on_line(const CurvePoint& left, const CurvePoint& right, double bytes) {
 }
 
 // The last point that is at most a quarter of the largest, or the first: close ones give no slope.
+const CurvePoint& top_base(CurvePoints points) {
+  const auto above =
+      std::ranges::upper_bound(points, points.back().bytes / 4, {}, &CurvePoint::bytes);
+  return above == points.begin() ? *above : *(above - 1);
+}
+
 double top_slope(CurvePoints points) {
   const CurvePoint& last = points.back();
-  const auto above = std::ranges::upper_bound(points, last.bytes / 4, {}, &CurvePoint::bytes);
-  const CurvePoint& base = above == points.begin() ? *above : *(above - 1);
+  const CurvePoint& base = top_base(points);
   const double slope = (last.measured.time_us - base.measured.time_us) / (last.bytes - base.bytes);
   return std::clamp(slope, 0.0, last.measured.time_us / last.bytes);
 }
@@ -86,6 +91,23 @@ double Curve::hold_out_error(std::size_t point) const {
   return std::abs(std::log(guess / held.measured.time_us));
 }
 
+double Curve::possible_gain(double bytes) const {
+  // Below this, a level stretch is only the limit of a protocol for small messages.
+  constexpr double kFullLinksBytes = 64 << 20;
+  const CurvePoint& last = points_.back();
+  const CurvePoint& base = top_base(points_);
+  // 0 at a constant bandwidth, and 1 at a constant time. A cliff is no more settled than a rise.
+  const double slope = std::abs(1 - std::log(last.measured.time_us / base.measured.time_us) /
+                                        std::log(last.bytes / base.bytes));
+  const double early = std::clamp(kFullLinksBytes, last.bytes, bytes);
+  return early / last.bytes * std::pow(bytes / early, std::min(slope, 1.0));
+}
+
+bool Curve::reaches(double bytes) const {
+  constexpr double kMostGain = 4;
+  return bytes <= points_.back().bytes || possible_gain(bytes) <= kMostGain;
+}
+
 double Curve::time_at(double bytes) const {
   const auto right = std::ranges::lower_bound(points_, bytes, {}, &CurvePoint::bytes);
   if (right == points_.end()) {
@@ -104,7 +126,9 @@ Estimate Curve::estimate(double bytes) const {
     const CurvePoint& last = points_.back();
     estimate.allow_error(hold_out_error(right - 1));
     // A sweep that ends before the links are full says little of their rate.
-    estimate.high_us = std::max(estimate.high_us, last.measured.time_us * bytes / last.bytes);
+    const double at_last_rate = last.measured.time_us * bytes / last.bytes;
+    estimate.high_us = std::max(estimate.high_us, at_last_rate);
+    estimate.low_us = std::min(estimate.low_us, at_last_rate / possible_gain(bytes));
   } else if (points_[right].bytes == bytes) {
     estimate = points_[right].measured;
   } else if (right == 0) {

@@ -1,13 +1,14 @@
 #include "collbench/analysis/prediction.hpp"
 
-#include "collbench/results/columns.hpp"
-#include "collbench/results/figure.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <optional>
 #include <utility>
+
+#include "collbench/results/columns.hpp"
+#include "collbench/results/figure.hpp"
 
 namespace collbench {
 namespace {
@@ -85,6 +86,9 @@ std::vector<std::string> prediction_notes(std::span<const Prediction> prediction
   note_if([](const Prediction& each) { return each.estimate.basis == Basis::beyond_one_count; },
           "one rank count leaves none to hold out, so the range is assumed: half to twice the "
           "time; add a sweep on another count");
+  note_if(
+      [](const Prediction& each) { return each.estimate.high_us > 10 * each.estimate.low_us; },
+      "a range is over tenfold wide, so its time is no more than a guess; measure nearer to it");
   return notes;
 }
 

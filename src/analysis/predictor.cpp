@@ -1,16 +1,17 @@
 #include "collbench/analysis/predictor.hpp"
 
-#include "collbench/results/figure.hpp"
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/text.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>
 #include <utility>
+
+#include "collbench/results/figure.hpp"
+#include "collbench/workload/errors.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
@@ -99,6 +100,13 @@ Pacing pacing_of(const CaseName& name) {
              : Pacing{};
 }
 
+// Such as another algorithm or operation. The timing method does not count.
+std::ptrdiff_t unusual_settings(const CaseName& name) {
+  return std::ranges::count_if(name.settings, [](const std::string& setting) {
+    return key_of_setting(setting) != "timing" && key_of_setting(setting) != "depth";
+  });
+}
+
 }  // namespace
 
 Predictor::Predictor(const RunSet& runs, JobSize job) : runs_(runs), job_(job) {
@@ -119,10 +127,16 @@ Predictor::Predictor(const RunSet& runs, JobSize job) : runs_(runs), job_(job) {
           "{} and {} are from different {}; give the sweeps of one cluster", quote(first->path),
           quote(run.path), devices_differ ? "devices" : "back ends"));
     }
+    if (const auto difference = notes_.empty() ? tuning_difference(*first, run) : std::nullopt) {
+      notes_.push_back(fmt::format(
+          "the sweeps were not run alike, which can pass for an effect of the ranks: {}",
+          *difference));
+    }
   }
 }
 
-Scaling Predictor::choose_sweeps(const Operation& call, Placement placement) {
+std::vector<Predictor::Sweeps> Predictor::sweeps_for(const Operation& call,
+                                                     Placement placement) const {
   const std::string_view collective = describe(call.collective).name;
   std::vector<SweepSeries> candidates = series_of(runs_, collective);
   if (candidates.empty()) {
@@ -134,44 +148,68 @@ Scaling Predictor::choose_sweeps(const Operation& call, Placement placement) {
   }
   std::ranges::stable_sort(candidates, {}, [&](const SweepSeries& series) {
     const CaseName& name = *series.settings;
-    return std::tuple(
-        name.settings.size() - std::ranges::count_if(name.settings,
-                                                     [](const std::string& setting) {
-                                                       return key_of_setting(setting) == "timing" ||
-                                                              key_of_setting(setting) == "depth";
-                                                     }),
-        name.dtype != info(call.dtype).name, name.placement != name_of(placement),
-        -std::ssize(series.jobs));
+    return std::tuple(unusual_settings(name), name.dtype != info(call.dtype).name,
+                      name.placement != name_of(placement), -std::ssize(series.jobs));
   });
-  std::optional<InputError> first_refusal;
+  std::vector<Sweeps> suitable;
+  std::string first_refusal;
   for (const SweepSeries& series : candidates) {
+    if (!suitable.empty() &&
+        unusual_settings(*series.settings) > unusual_settings(*suitable.front().settings)) {
+      break;
+    }
     try {
-      Scaling scaling(call.collective, series.curves(), job_);
-      notes_.push_back(fmt::format("from the sweeps {}: {}", series.name, sweeps_text(scaling)));
-      if (series.settings->dtype != info(call.dtype).name) {
-        notes_.push_back(fmt::format("{} is taken to cost what {} of the same bytes does",
-                                     info(call.dtype).name, series.settings->dtype));
-      }
-      pacing_ = pacing_of(*series.settings);
-      nodes_ = scaling.nodes();
-      return scaling;
+      suitable.push_back({series.name, series.settings, {call.collective, series.curves(), job_}});
     } catch (const InputError& refusal) {
-      first_refusal = first_refusal.value_or(refusal);
+      first_refusal = first_refusal.empty() ? refusal.what() : first_refusal;
     }
   }
-  throw InputError(fmt::format("cannot predict {} on {}: {}", collective,
-                               count_of(static_cast<std::uint64_t>(job_.ranks), "rank"),
-                               first_refusal->what()));
+  if (suitable.empty()) {
+    throw InputError(fmt::format("cannot predict {} on {}: {}", collective,
+                                 count_of(static_cast<std::uint64_t>(job_.ranks), "rank"),
+                                 first_refusal));
+  }
+  return suitable;
+}
+
+void Predictor::record_use(Sweeps& sweeps, DType dtype) {
+  if (!std::exchange(sweeps.is_used, true)) {
+    notes_.push_back(
+        fmt::format("from the sweeps {}: {}", sweeps.name, sweeps_text(sweeps.scaling)));
+    if (sweeps.settings->dtype != info(dtype).name) {
+      notes_.push_back(fmt::format("{} is taken to cost what {} of the same bytes does",
+                                   info(dtype).name, sweeps.settings->dtype));
+    }
+  }
+  pacing_ = pacing_of(*sweeps.settings);
+  nodes_ = sweeps.scaling.nodes();
 }
 
 Estimate Predictor::estimate(const Operation& call, Placement placement) {
-  const std::tuple key(call.collective, call.dtype, placement);
-  auto chosen = chosen_.find(key);
-  if (chosen == chosen_.end()) {
-    chosen = chosen_.emplace(key, choose_sweeps(call, placement)).first;
+  std::vector<Sweeps>& suitable = suitable_[{call.collective, call.dtype, placement}];
+  if (suitable.empty()) {
+    suitable = sweeps_for(call, placement);
   }
   // An empty call costs at most what the smallest one does.
-  return chosen->second.estimate(std::max(1.0, static_cast<double>(call.whole_bytes(job_.ranks))));
+  const double bytes = std::max(1.0, static_cast<double>(call.whole_bytes(job_.ranks)));
+  for (const auto holds : {&Curve::covers, &Curve::reaches}) {
+    for (Sweeps& sweeps : suitable) {
+      if (std::ranges::all_of(sweeps.scaling.nearest_curves(),
+                              [&](const Curve& curve) { return (curve.*holds)(bytes); })) {
+        record_use(sweeps, call.dtype);
+        return sweeps.scaling.estimate(bytes);
+      }
+    }
+  }
+  const auto curves = suitable.front().scaling.nearest_curves();
+  const Curve& too_short = curves.front().reaches(bytes) ? curves.back() : curves.front();
+  throw InputError(
+      fmt::format("the sweep of {} on {} ends at {}, before its bandwidth has levelled off, and "
+                  "says too little "
+                  "of a call of {}; run it to that size with -e",
+                  describe(call.collective).name,
+                  count_of(static_cast<std::uint64_t>(too_short.ranks()), "rank"),
+                  short_bytes(too_short.points().back().bytes), short_bytes(bytes)));
 }
 
 }  // namespace collbench

@@ -1,15 +1,15 @@
 #include "collbench/analysis/result_field.hpp"
 
-#include "collbench/inputs/file_kinds.hpp"
-#include "collbench/inputs/json_scan.hpp"
-#include "collbench/workload/limits.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-
 #include <functional>
+
+#include "collbench/inputs/file_kinds.hpp"
+#include "collbench/inputs/json_scan.hpp"
+#include "collbench/workload/limits.hpp"
 
 namespace collbench {
 namespace {

@@ -1,8 +1,7 @@
 #include "collbench/analysis/run_set.hpp"
 
-#include "collbench/inputs/file_kinds.hpp"
-
 #include <fmt/format.h>
+
 #include <filesystem>
 #include <future>
 #include <iterator>
@@ -11,6 +10,8 @@
 #include <thread>
 #include <unordered_map>
 #include <utility>
+
+#include "collbench/inputs/file_kinds.hpp"
 
 namespace collbench {
 namespace {
@@ -36,6 +37,24 @@ std::vector<std::string> result_files_at(const std::string& path) {
   }
   std::ranges::sort(files);
   return files;
+}
+
+// Their times are pooled, and the difference would pass for noise.
+std::optional<RunWarning> mixed_tunings(const std::vector<SavedRun>& runs) {
+  std::unordered_map<std::string_view, const SavedRun*> first_with;
+  for (const SavedRun& run : runs) {
+    std::set<const SavedRun*> checked{&run};
+    for (const SavedCase& each : run.cases) {
+      const SavedRun* const first = first_with.try_emplace(each.name, &run).first->second;
+      if (const auto difference =
+              checked.insert(first).second ? tuning_difference(*first, run) : std::nullopt) {
+        return RunWarning{run.path, fmt::format("unlike launches count as repeats of a case: {}; "
+                                                "give each setting a folder of its own",
+                                                *difference)};
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -123,6 +142,9 @@ std::vector<std::string> RunSet::files() const {
 
 std::vector<RunWarning> RunSet::warnings() const {
   std::vector<RunWarning> warnings = copies_;
+  if (const auto mixed = mixed_tunings(runs_)) {
+    warnings.push_back(*mixed);
+  }
   std::set<std::string_view> kinds;
   // These are about one launch's interval, which several launches replace.
   if (std::ranges::none_of(cases_,
@@ -130,7 +152,7 @@ std::vector<RunWarning> RunSet::warnings() const {
     kinds = {"unconverged", "drift"};
   }
   for (const SavedRun& run : runs_) {
-    if (run.ended_early()) {
+    if (run.ended_early) {
       warnings.push_back({run.path, fmt::format("a launch did not run to its end{}{}",
                                                 run.ended_by.empty() ? "" : ": ", run.ended_by)});
     }

@@ -1,13 +1,15 @@
 #include "collbench/analysis/saved_run.hpp"
 
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <set>
+
 #include "collbench/analysis/case_reader.hpp"
 #include "collbench/inputs/file_kinds.hpp"
 #include "collbench/inputs/file_text.hpp"
 #include "collbench/results/result_json.hpp"
-
-#include <fmt/format.h>
-#include <filesystem>
-#include <set>
+#include "collbench/results/tuning_variables.hpp"
 
 namespace collbench {
 namespace {
@@ -44,7 +46,8 @@ LinkMatrix matrix_in(const ResultField& field, std::size_t ends) {
 }
 
 SavedLinks links_in(const ResultField& field) {
-  SavedLinks links{.is_uneven = static_cast<bool>(field["below_fastest"])};
+  SavedLinks links{.is_uneven = static_cast<bool>(field["below_fastest"]),
+                   .is_noisy = field["noisy"].flag()};
   for (const ResultField& name : field["names"].items()) {
     links.names.push_back(name.text());
   }
@@ -72,16 +75,46 @@ void count_nodes(SavedRun& run) {
   }
 }
 
+// A failed case also leaves a run incomplete. Not every file says whether the others have run.
+bool has_ended_early(const SavedRun& run, const ResultField& ours) {
+  const bool is_complete = ours["complete"].required().flag();
+  const bool ran_to_end = ours["ran_to_end"] ? ours["ran_to_end"].flag()
+                                             : std::ranges::count(run.cases, SavedStatus::failed,
+                                                                  &SavedCase::status) > 0;
+  return !run.ended_by.empty() || (!is_complete && !ran_to_end);
+}
+
+// A scheduler picks the visible devices, and logging is seldom changed to tune.
+bool is_tuning(std::string_view key) {
+  return key == "backend" || key == "nccl_version" ||
+         (is_tuning_variable(key) && key != "CUDA_VISIBLE_DEVICES" && key != "NCCL_DEBUG");
+}
+
 }  // namespace
+
+std::optional<std::string> tuning_difference(const SavedRun& one, const SavedRun& other) {
+  for (const SavedRun* const run : {&one, &other}) {
+    for (const auto& entry : run->context) {
+      const std::string& key = entry.first;
+      if (one.value_of(key) != other.value_of(key) && is_tuning(key)) {
+        const auto shown = [&](const SavedRun& side) {
+          return fmt::format("{} in {}",
+                             side.value_of(key).empty() ? "absent" : quote(side.value_of(key)),
+                             quote(side.path));
+        };
+        return fmt::format("{} is {} and {}", key, shown(one), shown(other));
+      }
+    }
+  }
+  return std::nullopt;
+}
 
 SavedRun parse_result(const std::string& text) {
   const nlohmann::json document = parse_document(text);
   require_our_format(document);
   const ResultField top(&document, "");
   const ResultField ours = top["collbench"];
-  SavedRun run{.context = top["context"].strings(),
-               .complete = ours["complete"].required().flag(),
-               .ended_by = ours["ended_by"].text()};
+  SavedRun run{.context = top["context"].strings(), .ended_by = ours["ended_by"].text()};
   if (run.value_of("backend").ends_with("-simulated")) {
     throw InputError(
         "its times are simulated by the test double, and mean nothing; give the result of a real "
@@ -110,6 +143,7 @@ SavedRun parse_result(const std::string& text) {
   }
   run.links = links_in(ours["links"]);
   run.cases = read_cases(top["benchmarks"], ours["cases"]);
+  run.ended_early = has_ended_early(run, ours);
   count_nodes(run);
   return run;
 }

@@ -1,14 +1,14 @@
 #include "collbench/analysis/scaling.hpp"
 
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/text.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
-#include <functional>
+#include "collbench/workload/errors.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
@@ -77,8 +77,7 @@ void Scaling::keep_comparable_curves() {
   if (nodes > 1 && std::ranges::none_of(curves_, spans_nodes)) {
     throw InputError(fmt::format(
         "the sweeps ran on one node, with up to {} ranks, and say nothing of the network between "
-        "nodes; add a "
-        "sweep on two nodes or more{}",
+        "nodes; add a sweep on two nodes or more{}",
         largest.ranks(), job_.nodes ? "" : ", or give --nodes 1 if one node holds all the ranks"));
   }
   // Each rank's share of the network depends on how many share a node.
@@ -89,8 +88,8 @@ void Scaling::keep_comparable_curves() {
                : !spans_nodes(curve) ||
                      (curve.ranks() + *curve.nodes() - 1) / *curve.nodes() != wanted_for_node;
   });
-  const auto repeats = std::ranges::unique(curves_, {}, &Curve::ranks);
-  curves_.erase(repeats.begin(), repeats.end());
+  const auto is_repeat = [](const Curve& a, const Curve& b) { return a.ranks() == b.ranks(); };
+  curves_.erase(std::unique(curves_.begin(), curves_.end(), is_repeat), curves_.end());
   if (curves_.empty() || curves_.front().ranks() > job_.ranks) {
     throw InputError(fmt::format(
         "no sweep has {} ranks or fewer {}; run one on as many ranks as you want to predict",
@@ -131,17 +130,24 @@ double Scaling::hold_out_error(double bytes) const {
                                    doublings(known.back().ranks(), held.ranks()));
 }
 
-Estimate Scaling::estimate(double bytes) const {
+std::span<const Curve> Scaling::nearest_curves() const {
   const auto above = std::ranges::lower_bound(curves_, job_.ranks, {}, &Curve::ranks);
-  if (above != curves_.end() && above->ranks() == job_.ranks) {
-    return above->estimate(bytes);
-  }
-  const Curve& below = *(above - 1);
+  const bool has_above = above != curves_.end();
+  return {has_above && above->ranks() == job_.ranks ? above : above - 1,
+          has_above ? above + 1 : above};
+}
+
+Estimate Scaling::estimate(double bytes) const {
+  const Curve& below = nearest_curves().front();
+  const Curve& above = nearest_curves().back();
   const Estimate known = below.estimate(bytes);
-  if (above != curves_.end()) {
-    const Estimate larger = above->estimate(bytes);
+  if (below.ranks() == job_.ranks) {
+    return known;
+  }
+  if (&above != &below) {
+    const Estimate larger = above.estimate(bytes);
     const double share =
-        doublings(below.ranks(), job_.ranks) / doublings(below.ranks(), above->ranks());
+        doublings(below.ranks(), job_.ranks) / doublings(below.ranks(), above.ranks());
     return {std::lerp(known.time_us, larger.time_us, share), std::min(known.low_us, larger.low_us),
             std::max(known.high_us, larger.high_us), Basis::between_ranks};
   }
@@ -151,6 +157,12 @@ Estimate Scaling::estimate(double bytes) const {
   Estimate estimate{time, known.low_us * growth, known.high_us * growth,
                     can_hold_out ? Basis::beyond_ranks : Basis::beyond_one_count};
   estimate.allow_error(can_hold_out ? hold_out_error(bytes) : std::log(kUntestedFactor));
+  // However large that error is, more ranks are not much faster than every smaller job.
+  double fastest = known.low_us;
+  for (const Curve& curve : curves_) {
+    fastest = std::min(fastest, curve.time_at(bytes));
+  }
+  estimate.low_us = std::max(estimate.low_us, fastest / kUntestedFactor);
   return estimate;
 }
 

@@ -1,8 +1,7 @@
 #include "collbench/analysis/student.hpp"
 
-#include <numbers>
-
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 namespace collbench {

@@ -143,6 +143,7 @@ bool Report::finish() {
   if (finished_) {
     return false;
   }
+  run_.ran_to_end = true;
   run_.complete = std::ranges::none_of(run_.results, &CaseResult::failed);
   return conclude() && run_.complete;
 }

@@ -1,12 +1,8 @@
 #include "collbench/logs/import.hpp"
 
-#include "collbench/logs/inference.hpp"
-#include "collbench/logs/logged_cases.hpp"
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/text.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
@@ -16,6 +12,11 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "collbench/logs/inference.hpp"
+#include "collbench/logs/logged_cases.hpp"
+#include "collbench/workload/errors.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
@@ -102,7 +103,9 @@ std::vector<std::optional<LoggedJob>> settle_jobs(const BenchmarkLog& log,
       return id && std::ranges::count(ids, *id) > 0;
     };
     std::optional<CollectiveId> id = ids.size() == 1 ? ids.front() : table.mentioned;
-    if (ids.size() > 1 && is_possible(hints.collective)) {
+    // Among several tables, the flag must not rename those that a command names.
+    if (ids.size() > 1 && is_possible(hints.collective) &&
+        (log.tables.size() == 1 || !is_possible(id))) {
       settles_one = true;
       id = hints.collective;
     }
@@ -135,19 +138,40 @@ void add_table(DerivedRun& run, const LogTable& table, const LoggedJob& job) {
     run.info.notes.push_back(
         fmt::format("{} of the table at line {} failed, and stay marked as failed",
                     count_of(failed, "case"), table.line));
-  } else if (table.passed == false) {
-    run.info.doubts.push_back(
-        {"failed",
-         fmt::format("the table at line {} ends in FAILED, but no row shows why", table.line)});
   }
-  if (table.is_cut_short && run.ended_by.empty()) {
-    run.ended_by = fmt::format("the table at line {} breaks off before its summary{}{}", table.line,
-                               table.failure.empty() ? "" : ": ", table.failure);
+  if (run.ended_by.empty() && table.is_cut_short) {
+    run.ended_by = fmt::format(
+        "the table at line {} breaks off{}", table.line,
+        table.failure.empty() ? " before its summary" : fmt::format(": {}", table.failure));
+  } else if (run.ended_by.empty() && failed == 0 && table.passed == false) {
+    run.ended_by =
+        fmt::format("the table at line {} ends in FAILED, but no row shows why", table.line);
   }
   std::ranges::move(cases, std::back_inserter(run.cases));
   if (std::vector<RankInfo> ranks = listed_ranks(table);
       std::ssize(ranks) == job.ranks && ranks.size() > run.info.ranks.size()) {
     run.info.ranks = std::move(ranks);
+  }
+}
+
+void doubt_other_hosts(const BenchmarkLog& log, DerivedRun& run) {
+  const auto hosts_of = [](const LogTable& table) {
+    std::set<std::string_view> hosts;
+    for (const auto& device : table.devices) {
+      hosts.insert(device.second.info.host);
+    }
+    return hosts;
+  };
+  const auto first = hosts_of(log.tables.front());
+  const auto other = std::ranges::find_if(log.tables, [&](const LogTable& table) {
+    return !first.empty() && !table.devices.empty() && hosts_of(table) != first;
+  });
+  if (other != log.tables.end()) {
+    run.info.doubts.push_back(
+        {"hosts",
+         fmt::format("the tables at lines {} and {} ran on different hosts, and the result "
+                     "lists only those of the largest; to tell them apart, split the log",
+                     log.tables.front().line, other->line)});
   }
 }
 
@@ -190,6 +214,7 @@ DerivedRun import_log(BenchmarkLog log, const ImportHints& hints) {
     run.info.notes.push_back(fmt::format(
         "--collective leaves out {}", count_of(static_cast<std::uint64_t>(others), "other table")));
   }
+  doubt_other_hosts(log, run);
   number_repetitions(run);
   run.info.context = std::move(log.context);
   return run;

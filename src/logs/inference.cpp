@@ -1,13 +1,14 @@
 #include "collbench/logs/inference.hpp"
 
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/limits.hpp"
-#include "collbench/workload/text.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+
+#include "collbench/workload/errors.hpp"
+#include "collbench/workload/limits.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {

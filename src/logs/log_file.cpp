@@ -1,14 +1,15 @@
 #include "collbench/logs/log_file.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <string>
+#include <string_view>
+
 #include "collbench/inputs/file_kinds.hpp"
 #include "collbench/logs/nccl_tests_log.hpp"
 #include "collbench/logs/osu_log.hpp"
 #include "collbench/results/tuning_variables.hpp"
-
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <string>
-#include <string_view>
 
 namespace collbench {
 namespace {
@@ -70,10 +71,11 @@ BenchmarkLog read_log(TraceStream& stream) {
   BenchmarkLog log;
   NcclTestsReader nccl_tests(log);
   OsuReader osu(log);
+  OtherPrefix prefix;
   std::string text;
   while (stream.read_line(text)) {
     make_plain(text);
-    const LogLine line(text, stream.line_number());
+    const LogLine line = prefix.removed_from({text, stream.line_number()});
     record_variable(line, log);
     record_nccl_version(line, log);
     nccl_tests.read(line);

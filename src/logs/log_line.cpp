@@ -1,22 +1,28 @@
 #include "collbench/logs/log_line.hpp"
 
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/text.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
+
+#include "collbench/workload/errors.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
 
-// `0:` from srun -l, `[1,0]<stdout>:` from Open MPI, `[0]` from MPICH, `host:` from pdsh, and the
-// time stamps of Kubernetes and CI services.
+constexpr auto kHeaders = std::to_array<std::string_view>(
+    {" nccl-tests version ", " collective test starting: ", " nthread ", " osu mpi",
+     " size count type ", " size avg "});
+
+// `0:` from srun -l, `[1,0]<stdout>:` from Open MPI, `[0]` from MPICH, `[default0]:` from torchrun,
+// `host:` from pdsh, and the time stamps of Kubernetes and CI services.
 std::size_t prefix_length(std::string_view text) {
   const std::string_view word = text.substr(0, text.find(' '));
   if (word.starts_with('[')) {
-    const std::size_t tag = word.find(">:");
+    const std::size_t tag = std::min(word.find(">:"), word.find("]:"));
     const std::size_t bracket = text.find(']');
     return tag != std::string_view::npos       ? tag + 2
            : bracket != std::string_view::npos ? bracket + 1
@@ -59,6 +65,22 @@ std::string_view LogLine::word_after(std::string_view phrase) const {
 
 void LogLine::refuse(std::string_view cause) const {
   throw InputError(fmt::format("line {}: {}", number_, cause));
+}
+
+LogLine OtherPrefix::removed_from(LogLine line) {
+  const auto& words = line.words();
+  const auto is_header = [&](std::string_view start) { return line.has(start); };
+  if (line.text().find('#') != std::string_view::npos && std::ranges::any_of(kHeaders, is_header)) {
+    const auto mark = std::ranges::find(words, "#");
+    words_ = line.is_comment() || mark == words.end()
+                 ? 0
+                 : static_cast<std::size_t>(mark - words.begin());
+  }
+  if (words_ == 0 || line.is_comment() || words.size() <= words_) {
+    return line;
+  }
+  return {line.text().substr(static_cast<std::size_t>(words[words_].data() - line.text().data())),
+          line.number()};
 }
 
 std::optional<double> parse_logged(std::string_view word) {

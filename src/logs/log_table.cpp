@@ -1,11 +1,12 @@
 #include "collbench/logs/log_table.hpp"
 
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/limits.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
+
+#include "collbench/workload/errors.hpp"
+#include "collbench/workload/limits.hpp"
 
 namespace collbench {
 namespace {

@@ -1,14 +1,16 @@
 #include "collbench/logs/logged_cases.hpp"
 
-#include "collbench/logs/inference.hpp"
-#include "collbench/workload/limits.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <utility>
+
+#include "collbench/logs/inference.hpp"
+#include "collbench/workload/limits.hpp"
 
 namespace collbench {
 namespace {
@@ -43,7 +45,7 @@ double old_tolerance(DType dtype) {
 std::optional<Failure> logged_failure(const LogTable& table, const LoggedRow& row,
                                       const LoggedTime& time, int ranks) {
   const double wrong = time.wrong.value_or(0);
-  if (wrong > 0 && table.method == TimingMethod::osu) {
+  if (std::isinf(wrong) || (wrong > 0 && table.method == TimingMethod::osu)) {
     return Failure{fmt::format("it failed validation in line {} of the log", row.line)};
   }
   if (wrong > 0 && table.counts_wrong) {

@@ -1,15 +1,16 @@
 #include "collbench/logs/nccl_tests_log.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
 #include "collbench/logs/nccl_tests_row.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/limits.hpp"
 #include "collbench/workload/text.hpp"
-
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <algorithm>
-#include <span>
-#include <utility>
 
 namespace collbench {
 namespace {
@@ -96,7 +97,9 @@ void NcclTestsReader::read_comment(const LogLine& line) {
   } else if (line.has(" nthread ") && line.has(" ngpus ")) {
     read_settings(line);
   } else if (line.has(" blocking enabled") && stage_ == Stage::settings) {
-    table().other_settings += "/blocking:1";
+    table().other_settings += fmt::format("/blocking:{}", line.has(" no barrier") ? 2
+                                                          : line.has(" outer ")   ? 3
+                                                                                  : 1);
   } else if (line.has(" rank ") && line.has(" pid ")) {
     read_device(line);
   } else if (line.has(" size count type ") && line.has(" busbw ")) {

@@ -1,13 +1,15 @@
 #include "collbench/logs/nccl_tests_row.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/limits.hpp"
 #include "collbench/workload/text.hpp"
-
-#include <fmt/format.h>
-#include <algorithm>
-#include <cmath>
-#include <optional>
 
 namespace collbench {
 namespace {
@@ -50,8 +52,11 @@ LoggedTime logged_time(std::span<const std::string> cells, Placement placement, 
       throw InputError(fmt::format("{} is no number", quote(cell)));
     }
   }
-  const LoggedTime time{placement, parse_logged(cells[0]), parse_logged(cells[1]),
-                        parse_logged(cells[2]), parse_logged(cells[3])};
+  LoggedTime time{placement, parse_logged(cells[0]), parse_logged(cells[1]), parse_logged(cells[2]),
+                  parse_logged(cells[3])};
+  if (!time.wrong && lower_case(cells[3]) != "n/a") {
+    time.wrong = std::numeric_limits<double>::infinity();  // It is `inf` or `nan`.
+  }
   // This finds cells that have slipped. The longest times have only two digits.
   if (time.time_us >= 1 && time.algbw &&
       std::abs(bytes / *time.time_us / 1e3 - *time.algbw) > 0.011 + 0.06 * *time.algbw) {

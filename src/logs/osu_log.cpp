@@ -1,13 +1,15 @@
 #include "collbench/logs/osu_log.hpp"
 
-#include "collbench/workload/limits.hpp"
-#include "collbench/workload/text.hpp"
-
 #include <fmt/format.h>
+
+#include <algorithm>
 #include <array>
 #include <string>
 #include <string_view>
 #include <utility>
+
+#include "collbench/workload/limits.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
@@ -23,6 +25,14 @@ constexpr auto kOsuTests = std::to_array<std::pair<std::string_view, CollectiveI
      {"gather", CollectiveId::gather},
      {"scatter", CollectiveId::scatter}});
 
+// OSU prints no summary, so only the launcher tells that a run died.
+bool reports_a_death(const LogLine& line) {
+  constexpr auto kPhrases = std::to_array<std::string_view>(
+      {" bad termination ", " mpi_abort ", " abort(", " fatal error in ", " exited on signal ",
+       " exited with exit code ", " cancelled at ", " segmentation fault"});
+  return std::ranges::any_of(kPhrases, [&](std::string_view phrase) { return line.has(phrase); });
+}
+
 }  // namespace
 
 void OsuReader::read(const LogLine& line) {
@@ -34,10 +44,16 @@ void OsuReader::read(const LogLine& line) {
       !log_.tables.back().collective) {
     return;
   }
-  if (!line.is_comment()) {
+  if (LogTable& table = log_.tables.back(); !table.is_cut_short && reports_a_death(line)) {
+    table.is_cut_short = true;
+    table.failure = fmt::format("line {} says {}", line.number(), quote(line.text()));
+  } else if (!line.is_comment()) {
     read_row(line);
   } else if (line.has(" datatype: ")) {
     read_datatype(line);
+  } else if (line.has(" transmit size ")) {
+    line.refuse(
+        "the table is of a derived datatype, which sends less than its size; run without -D");
   } else if (line.has(" size avg latency(us) ")) {
     is_full_ = line.has(" iterations ");
     validates_ = line.has(" validation ");

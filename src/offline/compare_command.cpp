@@ -1,19 +1,50 @@
-#include "collbench/analysis/compare_output.hpp"
-#include "collbench/cli/values.hpp"
-#include "collbench/offline/commands.hpp"
-#include "collbench/offline/shared_options.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
 #include <string>
 #include <vector>
 
+#include "collbench/analysis/compare_output.hpp"
+#include "collbench/cli/values.hpp"
+#include "collbench/offline/commands.hpp"
+#include "collbench/offline/shared_options.hpp"
+
 namespace collbench {
 namespace {
 
 enum class ChangeFormat : std::uint8_t { table, markdown, json };
+
+// Verdicts and statuses that are no regression, but that a strict gate does not let through.
+OptionSpec fail_on_option(std::vector<std::string_view>& names) {
+  Choices<std::string_view> choices;
+  for (const std::string_view name :
+       {name_of(Verdict::unclear), name_of(Apart::missing), name_of(Apart::skipped),
+        name_of(Apart::failed), name_of(Apart::incomparable)}) {
+    choices.emplace_back(name, name);
+  }
+  return {"--fail-on", "A,B,...",
+          "Also exit with 1 for these: unclear, missing, skipped, failed, incomparable",
+          [&names, choices](const std::string& text) {
+            for (const std::string_view name : split(text, ',')) {
+              names.push_back(choose(name, choices));
+            }
+          }};
+}
+
+void fail_on(std::string_view name, const RunChanges& changes, CommandOutput& output) {
+  const auto count =
+      name == name_of(Verdict::unclear)
+          ? changes.count(Verdict::unclear)
+          : static_cast<std::size_t>(std::ranges::count(
+                changes.apart, name, [](const CaseApart& each) { return name_of(each.kind); }));
+  if (count > 0) {
+    output.status = kExitFailed;
+    output.warnings.push_back(
+        fmt::format("--fail-on {} fails the gate for {}", name, count_of(count, "case")));
+  }
+}
 
 // A gate that compared nothing must not pass.
 void require_common_case(const RunChanges& changes, const RunSet& old_set, const RunSet& new_set) {
@@ -46,6 +77,7 @@ CommandOutput compare_command(const std::vector<std::string>& command) {
                                                                         {"md", markdown},
                                                                         {"json", json}});
                                  }};
+  std::vector<std::string_view> unwanted;
   const ParsedCommand parsed = parse_options(
       {.name = "collbench compare",
        .purpose =
@@ -54,7 +86,8 @@ CommandOutput compare_command(const std::vector<std::string>& command) {
        .examples = "Examples:\n"
                    "  collbench compare before/ after/\n"
                    "  collbench compare old.json new.json --threshold 10 --format markdown",
-       .groups = {{"Verdicts", compare_options(settings)}, {"Output", {format_option}}},
+       .groups = {{"Verdicts", compare_options(settings)},
+                  {"Output", {format_option, fail_on_option(unwanted)}}},
        .operands = "OLD NEW"},
       command);
   if (!parsed.reply.empty()) {
@@ -72,6 +105,9 @@ CommandOutput compare_command(const std::vector<std::string>& command) {
   CommandOutput output{.warnings = old_set.warnings_with_paths(),
                        .status = changes.regressions() > 0 ? kExitFailed : kExitOk};
   std::ranges::move(new_set.warnings_with_paths(), std::back_inserter(output.warnings));
+  for (const std::string_view name : unwanted) {
+    fail_on(name, changes, output);
+  }
   output.text = format == ChangeFormat::table      ? changes_as_table(changes)
                 : format == ChangeFormat::markdown ? changes_as_markdown(changes, output.warnings)
                                                    : changes_as_json(changes, output.warnings);

@@ -1,18 +1,18 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
 #include "collbench/inputs/file_kinds.hpp"
 #include "collbench/inputs/file_text.hpp"
 #include "collbench/logs/import.hpp"
 #include "collbench/logs/log_file.hpp"
 #include "collbench/offline/commands.hpp"
 #include "collbench/offline/shared_options.hpp"
-
-#include <fmt/format.h>
-#include <filesystem>
-#include <string>
-#include <utility>
-#include <vector>
-
-#include <array>
-#include <string_view>
 
 namespace collbench {
 namespace {
@@ -89,10 +89,10 @@ CommandOutput import_command(const std::vector<std::string>& command) {
         fmt::format("import takes one log, and got {}; import each into a file of its own",
                     parsed.operands.size()));
   }
-  const std::string& path = parsed.operands.front();
+  const std::string path = parsed.operands.front() == "-" ? "/dev/stdin" : parsed.operands.front();
   CommandOutput output = naming_file(path, [&] { return import_file(path, hints); });
   if (!target.empty()) {
-    save_output(target, std::exchange(output.text, {}), parsed.operands);
+    save_output(target, std::exchange(output.text, {}), {path});
   }
   return output;
 }

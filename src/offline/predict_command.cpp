@@ -1,14 +1,5 @@
-#include "collbench/analysis/prediction.hpp"
-#include "collbench/cli/values.hpp"
-#include "collbench/inputs/file_kinds.hpp"
-#include "collbench/inputs/file_text.hpp"
-#include "collbench/inputs/layout_file.hpp"
-#include "collbench/offline/commands.hpp"
-#include "collbench/offline/model_request.hpp"
-#include "collbench/offline/shared_options.hpp"
-#include "collbench/traces/replay.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <iterator>
 #include <map>
@@ -18,6 +9,16 @@
 #include <string>
 #include <utility>
 #include <vector>
+
+#include "collbench/analysis/prediction.hpp"
+#include "collbench/cli/values.hpp"
+#include "collbench/inputs/file_kinds.hpp"
+#include "collbench/inputs/file_text.hpp"
+#include "collbench/inputs/layout_file.hpp"
+#include "collbench/offline/commands.hpp"
+#include "collbench/offline/model_request.hpp"
+#include "collbench/offline/shared_options.hpp"
+#include "collbench/traces/replay.hpp"
 
 namespace collbench {
 namespace {

@@ -1,13 +1,14 @@
-#include "collbench/cli/values.hpp"
-#include "collbench/offline/commands.hpp"
-#include "collbench/offline/shared_options.hpp"
-#include "collbench/report/page.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <iterator>
 #include <string>
 #include <vector>
+
+#include "collbench/cli/values.hpp"
+#include "collbench/offline/commands.hpp"
+#include "collbench/offline/shared_options.hpp"
+#include "collbench/report/page.hpp"
 
 namespace collbench {
 

@@ -1,16 +1,16 @@
 #include "collbench/offline/shared_options.hpp"
 
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <string_view>
 #include <system_error>
+#include <utility>
 
 #include "collbench/cli/values.hpp"
 #include "collbench/results/output_file.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/limits.hpp"
-
-#include <fmt/format.h>
-#include <filesystem>
-#include <string_view>
-#include <utility>
 
 namespace collbench {
 namespace {

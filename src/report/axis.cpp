@@ -1,11 +1,12 @@
 #include "collbench/report/axis.hpp"
 
+#include <fmt/format.h>
+
+#include <cmath>
+
 #include "collbench/report/html.hpp"
 #include "collbench/results/figure.hpp"
 #include "collbench/workload/text.hpp"
-
-#include <fmt/format.h>
-#include <cmath>
 
 namespace collbench {
 namespace {

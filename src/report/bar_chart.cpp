@@ -1,10 +1,11 @@
 #include "collbench/report/bar_chart.hpp"
 
-#include "collbench/report/html.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <vector>
+
+#include "collbench/report/html.hpp"
 
 namespace collbench {
 namespace {

@@ -1,14 +1,9 @@
-#include "collbench/analysis/compare_output.hpp"
-#include "collbench/report/bar_chart.hpp"
-#include "collbench/report/contests.hpp"
-#include "collbench/report/html.hpp"
-#include "collbench/report/sections.hpp"
-#include "collbench/results/figure.hpp"
-#include "collbench/workload/text.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <functional>
 #include <iterator>
 #include <optional>
 #include <span>
@@ -17,9 +12,13 @@
 #include <utility>
 #include <vector>
 
-#include <functional>
-
-#include <cstdint>
+#include "collbench/analysis/compare_output.hpp"
+#include "collbench/report/bar_chart.hpp"
+#include "collbench/report/contests.hpp"
+#include "collbench/report/html.hpp"
+#include "collbench/report/sections.hpp"
+#include "collbench/results/figure.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
@@ -28,7 +27,7 @@ constexpr std::size_t kMostBars = 24;
 constexpr std::size_t kMostBarCharts = 12;
 constexpr std::size_t kBlue = 0;
 constexpr std::size_t kGreen = 2;
-constexpr std::size_t kRed = 3;
+constexpr std::size_t kRed = 5;
 constexpr std::size_t kGrey = 7;
 
 // The first few, with the parts that their labels share moved to the caption.
@@ -53,7 +52,7 @@ ChartBar change_bar(const ComparedCase& each) {
   // An interval that says nothing would flatten every other bar.
   const double farthest = std::max(3.0, 2 * change.ratio());
   return {
-      .label = each.name,
+      .label = fmt::format("{}/{}", each.name, short_bytes(each.bytes)),
       .bar = {0, percent(change.ratio())},
       .colour = change.verdict == Verdict::slower   ? kRed
                 : change.verdict == Verdict::faster ? kBlue
@@ -157,6 +156,23 @@ std::string step_charts(const ReportRun& run, const SavedCase& step) {
          bar_chart("With compute", "Time (ms)", overlap);
 }
 
+// A prediction has only each phase's time.
+std::string predicted_step_chart(const ReportRun& run, const SavedCase& step) {
+  std::vector<ChartBar> phases;
+  for (const auto& counter : step.counters) {
+    if (counter.first.ends_with("_us") && !counter.first.starts_with("ci_")) {
+      std::string label = counter.first.substr(0, counter.first.rfind('_'));
+      std::ranges::replace(label, '_', ' ');
+      phases.push_back({.label = label,
+                        .bar = {0, counter.second / 1e3},
+                        .value = time_text(counter.second),
+                        .tip = fmt::format("{}: {}, predicted", label, time_text(counter.second))});
+    }
+  }
+  return bar_chart(run.about(fmt::format("Predicted phases of {}", step.name)), "Time (ms)",
+                   phases);
+}
+
 }  // namespace
 
 std::string changes_section(ReportRuns runs) {
@@ -172,6 +188,10 @@ std::string changes_section(ReportRuns runs) {
                          -std::abs(std::log(each.change.ratio())));
       });
     }
+    // Those that are shown, by size within each series.
+    const auto shown = std::span(cases).first(std::min(cases.size(), kMostBars));
+    std::ranges::stable_sort(
+        shown, {}, [](const ComparedCase& each) { return std::pair(each.series, each.bytes); });
     std::vector<ChartBar> bars;
     std::ranges::transform(cases, std::back_inserter(bars), change_bar);
     html += chart_of_cases(fmt::format("From {} to {}:", runs.front().label, run.label),
@@ -229,8 +249,10 @@ std::string steps_section(ReportRuns runs) {
   std::size_t steps = 0;
   for (const ReportRun& run : runs) {
     for (const CaseRuns& each : run.set->cases()) {
-      if (!each.measured.empty() && !each.typical().phases.empty() && ++steps <= kMostBarCharts) {
-        html += step_charts(run, each.typical());
+      if (!each.measured.empty() && each.typical().parts.collective == "step" &&
+          ++steps <= kMostBarCharts) {
+        html += run.set->is_predicted() ? predicted_step_chart(run, each.typical())
+                                        : step_charts(run, each.typical());
       }
     }
   }

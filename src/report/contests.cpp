@@ -1,6 +1,7 @@
 #include "collbench/report/contests.hpp"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <string_view>
 #include <unordered_map>
@@ -14,14 +15,14 @@ bool Contest::is_tied_with(const CaseRuns& other) const {
       other.typical().counter("place")) {
     return other.typical().within_noise_of_best;
   }
-  return !best.spread() || !other.spread() || best.spread()->high >= other.spread()->low;
+  return best.spread() && other.spread() && best.spread()->high >= other.spread()->low;
 }
 
 std::vector<Contest> contests_in(const RunSet& set) {
   std::vector<Contest> contests;
   std::unordered_map<std::string, std::size_t> places;
   for (const CaseRuns& each : set.cases()) {
-    if (each.measured.empty() || each.time_us() == 0) {
+    if (each.measured.empty() || !each.failed.empty() || each.time_us() == 0) {
       continue;
     }
     const CaseName& name = each.typical().parts;

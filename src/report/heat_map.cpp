@@ -1,14 +1,15 @@
 #include "collbench/report/heat_map.hpp"
 
-#include "collbench/report/html.hpp"
-#include "collbench/results/figure.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
 #include <utility>
+
+#include "collbench/report/html.hpp"
+#include "collbench/results/figure.hpp"
 
 namespace collbench {
 namespace {

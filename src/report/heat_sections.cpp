@@ -1,19 +1,18 @@
-#include "collbench/report/heat_map.hpp"
-#include "collbench/report/html.hpp"
-#include "collbench/report/sections.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <iterator>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <functional>
-
-#include <map>
+#include "collbench/report/heat_map.hpp"
+#include "collbench/report/html.hpp"
+#include "collbench/report/sections.hpp"
 
 namespace collbench {
 namespace {

@@ -1,9 +1,9 @@
 #include "collbench/report/html.hpp"
 
+#include <fmt/format.h>
+
 #include "collbench/results/figure.hpp"
 #include "collbench/workload/text.hpp"
-
-#include <fmt/format.h>
 
 namespace collbench {
 

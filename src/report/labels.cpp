@@ -1,14 +1,15 @@
-#include "collbench/report/sections.hpp"
-#include "collbench/workload/text.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "collbench/report/sections.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 

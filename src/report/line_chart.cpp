@@ -1,9 +1,10 @@
 #include "collbench/report/line_chart.hpp"
 
-#include "collbench/report/html.hpp"
-
 #include <fmt/format.h>
+
 #include <array>
+
+#include "collbench/report/html.hpp"
 
 namespace collbench {
 namespace {

@@ -1,15 +1,15 @@
 #include "collbench/report/page.hpp"
 
-#include "collbench/report/html.hpp"
-#include "collbench/report/sections.hpp"
-#include "collbench/workload/text.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
+#include <set>
 #include <utility>
 #include <vector>
 
-#include <set>
+#include "collbench/report/html.hpp"
+#include "collbench/report/sections.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
@@ -45,7 +45,7 @@ std::vector<ReportRun> report_runs(std::span<const RunSet> sets, const ReportSet
       RunChanges changes = compare_runs(sets.front(), set, settings.compare);
       // Two runs of different things are only overlaid.
       if (settings.has_baseline || std::ranges::any_of(changes.apart, &CaseApart::is_shared) ||
-          !changes.cases.empty()) {
+          !changes.cases.empty() || (set.cases().empty() && changes.regressions() > 0)) {
         run.changes = std::move(changes);
       }
     }

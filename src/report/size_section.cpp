@@ -1,15 +1,16 @@
-#include "collbench/report/html.hpp"
-#include "collbench/report/line_chart.hpp"
-#include "collbench/report/sections.hpp"
-#include "collbench/results/figure.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "collbench/report/html.hpp"
+#include "collbench/report/line_chart.hpp"
+#include "collbench/report/sections.hpp"
+#include "collbench/results/figure.hpp"
 
 namespace collbench {
 namespace {
@@ -76,7 +77,8 @@ void add_size_point(const ReportRun& run, const CaseRuns& each, ChartSeries& lat
   }
 }
 
-std::string size_charts(const std::string& collective, std::span<SizeSeries> panel) {
+std::string size_charts(const std::string& collective, std::span<SizeSeries> panel,
+                        std::string_view part) {
   std::vector<std::string> names(panel.size());
   std::ranges::transform(panel, names.begin(), &SizeSeries::name);
   std::string shared;
@@ -99,9 +101,9 @@ std::string size_charts(const std::string& collective, std::span<SizeSeries> pan
     }
   }
   return fmt::format(R"(<div class="pair">{}{}</div>)",
-                     line_chart(fmt::format("Latency of {} {}", collective, shared), "Latency (µs)",
-                                Axis::Kind::decades, latencies),
-                     line_chart(fmt::format("Bus bandwidth of {} {}", collective, shared),
+                     line_chart(fmt::format("Latency of {} {}{}", collective, shared, part),
+                                "Latency (µs)", Axis::Kind::decades, latencies),
+                     line_chart(fmt::format("Bus bandwidth of {} {}{}", collective, shared, part),
                                 "Bus bandwidth (GB/s)", Axis::Kind::linear, bandwidths));
 }
 
@@ -138,10 +140,13 @@ std::string size_section(ReportRuns runs) {
                              [](const SizeSeries& series) { return series.cases.size() > 1; })) {
       continue;
     }
-    std::ranges::stable_partition(all,
-                                  [](const SizeSeries& series) { return series.cases.size() > 1; });
-    for (const std::span<SizeSeries> group : chart_groups(all)) {
-      html += ++charts <= kMostCharts ? size_charts(panel.first, group) : "";
+    std::stable_partition(all.begin(), all.end(),
+                          [](const SizeSeries& series) { return series.cases.size() > 1; });
+    const std::vector<std::span<SizeSeries>> groups = chart_groups(all);
+    for (std::size_t group = 0; group < groups.size(); ++group) {
+      const std::string part =
+          groups.size() > 1 ? fmt::format(" ({} of {})", group + 1, groups.size()) : "";
+      html += ++charts <= kMostCharts ? size_charts(panel.first, groups[group], part) : "";
     }
   }
   return section("sizes", "Latency and bandwidth by size",

@@ -1,6 +1,6 @@
-#include "collbench/report/page.hpp"
-
 #include <string_view>
+
+#include "collbench/report/page.hpp"
 
 namespace collbench {
 
@@ -16,8 +16,8 @@ std::string_view report_style() {
     --rule: #323a44; --panel: #1d232a; --blue: #56b4e9; --sky: #2f86c4; --bad: #ff9a5c;
     --doubt: #f0c84a; }
 }
-.c0 { color: var(--blue); } .c1 { color: #e69f00; } .c2 { color: #009e73; } .c3 { color: #d55e00; }
-.c4 { color: #cc79a7; } .c5 { color: var(--sky); } .c6 { color: var(--ink); } .c7 { color: #8c959f; }
+.c0 { color: var(--blue); } .c1 { color: #e69f00; } .c2 { color: #009e73; } .c3 { color: #cc79a7; }
+.c4 { color: var(--ink); } .c5 { color: #d55e00; } .c6 { color: var(--sky); } .c7 { color: #8c959f; }
 body { max-width: 1100px; margin: 0 auto; padding: 24px; background: var(--page); color: var(--ink);
   font: 15px/1.45 system-ui, sans-serif; }
 header { display: flex; justify-content: space-between; align-items: start; gap: 16px; }
@@ -34,9 +34,11 @@ summary { margin: 4px 0; color: var(--soft); cursor: pointer; }
 .findings dt { font-weight: 600; }
 .bad { color: var(--bad); } .doubt { color: var(--doubt); }
 .pair { display: flex; flex-wrap: wrap; gap: 0 20px; }
-figure { max-width: 100%; margin: 14px 0; break-inside: avoid; }
+#sizes figure { flex: 1 1 400px; max-width: min(540px, 100%); }
+figure { max-width: 100%; margin: 14px 0; overflow-x: auto; break-inside: avoid; }
 figcaption { margin-bottom: 6px; font-size: 14px; font-weight: 600; overflow-wrap: anywhere; }
 figure > svg { display: block; width: 100%; }
+figure > svg:has(.row) { min-width: 900px; }
 text { fill: var(--ink); font-size: 12px; white-space: pre; pointer-events: none; }
 .tick, .axis { fill: var(--soft); } .middle { text-anchor: middle; } .end { text-anchor: end; }
 .on-dark { fill: #fff; } .on-bright { fill: #000; }
@@ -53,7 +55,7 @@ text { fill: var(--ink); font-size: 12px; white-space: pre; pointer-events: none
 .scroll { overflow-x: auto; }
 table { border-collapse: collapse; font-size: 13px; }
 th, td { padding: 4px 10px; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: top; }
-td + td { overflow-wrap: anywhere; min-width: 9ch; }
+td { overflow-wrap: anywhere; min-width: 9ch; } td:first-child { min-width: 26ch; }
 .number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }
 .marked { background: var(--panel); font-weight: 600; }
 #tip { position: fixed; max-width: 480px; padding: 6px 9px; border-radius: 6px; font-size: 12px;

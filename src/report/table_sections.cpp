@@ -1,13 +1,14 @@
-#include "collbench/report/html.hpp"
-#include "collbench/report/sections.hpp"
-#include "collbench/results/figure.hpp"
-#include "collbench/workload/text.hpp"
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <iterator>
 #include <string>
 #include <vector>
+
+#include "collbench/report/html.hpp"
+#include "collbench/report/sections.hpp"
+#include "collbench/results/figure.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {

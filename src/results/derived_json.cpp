@@ -1,11 +1,11 @@
 #include "collbench/results/derived_json.hpp"
 
-#include "collbench/results/json_text.hpp"
-#include "collbench/results/result_json.hpp"
-
 #include <algorithm>
 #include <map>
 #include <utility>
+
+#include "collbench/results/json_text.hpp"
+#include "collbench/results/result_json.hpp"
 
 namespace collbench {
 namespace {

@@ -239,6 +239,7 @@ Json links_of(const Run& run) {
     links["bandwidth_GBps"].push_back(list_with_nulls(map.bandwidth[end]));
     links["latency_us"].push_back(list_with_nulls(map.latency_us[end]));
   }
+  links["noisy"] = map.is_noisy;
   links["slow"] = Json::array();
   for (const SlowSpot& spot : find_slow_spots(map)) {
     Json& entry =

@@ -55,6 +55,9 @@ Json collbench_object(const Run& run) {
   if (!run.ended_by.empty()) {
     object["ended_by"] = run.ended_by;
   }
+  if (!run.complete) {
+    object["ran_to_end"] = run.ran_to_end;
+  }
   object.update(
       {{"notes", notes}, {"warnings", warnings_of(doubts)}, {"ranks", ranks_of(run.info)}});
   if (!run.info.partition->name.empty()) {

@@ -109,4 +109,4 @@ def test_names_from_users_stay_text(browser, show, write):
     assert browser.title == find("h1")[0].text == hostile
     assert find("img") == [] and len(find("script")) == 1
     assert names[0] in find("#findings")[0].text
-    assert names[0] in tip_of(browser, find("#changes .row")[0])
+    assert names[0] in tip_of(browser, find("#changes .row")[-1])

@@ -34,7 +34,7 @@ def test_verdicts_and_the_exit_status(collbench, changes, write):
     assert verdicts(changes(old, new, "--threshold", "30%"))["a"] == "same"
     table = collbench("compare", old, new, status=1).out
     assert re.search(
-        r"allreduce/a/\S+ +100.0 +120.0 +\+20.0% +\+18.\d% to \+21.\d% +5 / 5 +slower", table
+        r"allreduce/a/\S+ +16.0 MiB +100.0 +120.0 +\+20.0% +\+18.\d% to \+21.\d% +5 / 5 +slower", table
     )
     assert table.endswith(
         "1 regression at a threshold of 5%: 1 slower, 1 faster, 1 same, 1 unclear\n"
@@ -47,6 +47,7 @@ def test_one_launch_a_side_is_cautious_and_says_why(changes, write):
     found = changes(old, new)
     assert verdicts(found) == {"a": "unclear"}
     assert "one launch a side cannot show" in found["warnings"][0]
+    assert "from 8 MiB: 15% and 1.47 times" in found["warnings"][0]
     assert verdicts(changes(old, new, "--launch-noise", "2", status=1)) == {"a": "slower"}
     assert verdicts(changes(old, write("far.json", result({"a": 200})), status=1)) == {
         "a": "slower"
@@ -96,6 +97,38 @@ def test_a_run_that_was_killed_does_not_pass(changes, write):
     assert apart(changes(old, new, status=1)) == {"b": "lost"}
 
 
+@pytest.mark.parametrize("ran_to_end, status", [(True, "missing"), (False, "lost")])
+def test_a_known_failure_does_not_hide_a_kill(changes, write, ran_to_end, status):
+    old = write("old.json", result({"a": 9, "bad": "failed", "b": 9}))
+    new = write("new.json", result({"a": 9, "bad": "failed"}, ran_to_end=ran_to_end))
+    assert apart(changes(old, new, status=int(not ran_to_end)))["b"] == status
+
+
+def test_one_launch_of_five_that_died_is_a_regression(changes, write):
+    old, new = (launches(write, side, {"a": 100, "b": 100}) for side in ("old", "new"))
+    write("new/0.json", result({"a": 99}, complete=False))
+    found = changes(old, new, status=1)
+    assert [(each["name"], each["status"]) for each in found["apart"]] == [("'new/0.json'", "lost")]
+    assert verdicts(found) == {"a": "same", "b": "same"}
+
+
+def test_a_strict_gate(collbench, write):
+    sides = write("old.json", result({"a": 9, "b": 9})), write("new.json", result({"a": 10}))
+    collbench("compare", *sides, "--fail-on", "failed,skipped")
+    for name in ("missing", "unclear"):
+        outcome = collbench("compare", *sides, "--fail-on", name, status=1)
+        assert f"--fail-on {name} fails the gate for 1 case" in outcome.err
+    collbench("compare", *sides, "--fail-on", "slow", status=2).expect_error("unclear")
+
+
+def test_unlike_launches_in_one_folder_get_a_warning(changes, write):
+    old, new = (launches(write, side, {"a": 100}) for side in ("old", "new"))
+    write("new/other.json", result({"b": 9}, {"NCCL_ALGO": "Ring"}))
+    assert not any("unlike" in warning for warning in changes(old, new)["warnings"])
+    write("new/tree.json", result({"a": 100.1}, {"NCCL_ALGO": "Tree"}))
+    assert "NCCL_ALGO is absent in 'new/0.json' and 'Tree' in" in changes(old, new)["warnings"][-1]
+
+
 def test_nothing_to_compare_does_not_pass(collbench, write):
     old = write("old.json", result({"a": 9}))
     for new, message in (
@@ -133,7 +166,7 @@ def test_names_stay_text_in_markdown(collbench, write):
     text = collbench("compare", old, new, "--format", "markdown", status=1).out
     assert text.startswith("**1 regression")
     escaped = name_of(name).replace("|", "\\|")
-    assert f"| `` {escaped} `` | 100.0 | 150.0 | +50.0% |" in text
+    assert f"| `` {escaped} `` | 16.0 MiB | 100.0 | 150.0 | +50.0% |" in text
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,11 @@ def test_rows_keep_their_printed_values_and_say_how_they_were_timed(imported):
         each_line(LOG, " 0: "),
         each_line(LOG, "[1,0]<stdout>:"),
         each_line(LOG, "2026-01-02T03:04:05.6Z [0] "),
+        each_line(LOG, "[default0]:"),
+        each_line(LOG, "host 0: "),
+        each_line(LOG, "2026-01-02T03:04:05.6Z stdout F "),
+        each_line(LOG, "Jan  2 03:04:05 n0 job[12]: "),
+        each_line(LOG, "worker-1  | "),
         "\ufeffMy run\n\n" + LOG.replace("\n", "\r\n\r\n"),
         LOG.upper(),
         LOG.replace(" ", "\u00a0"),
@@ -69,7 +74,7 @@ def test_rows_keep_their_printed_values_and_say_how_they_were_timed(imported):
             "#wrong\n", "#wrong timestamp\n"
         ),
     ],
-    ids=range(13),
+    ids=range(18),
 )
 def test_logs_as_jobs_and_people_save_them(imported, log):
     file = imported(log)
@@ -144,6 +149,46 @@ def test_old_columns_and_rows_of_size_zero(imported):
     assert cases[0]["name"].endswith("/timing:nccl-tests/depth:50")
 
 
+@pytest.mark.parametrize("error", ["inf", "-nan"])
+def test_an_error_that_is_no_number_fails(imported, error):
+    cases = imported(OLD_LOG.replace("2e-07", error))["collbench"]["cases"]
+    assert cases[4]["status"] == "failed"
+
+
+@pytest.mark.parametrize(
+    "mode, words",
+    [(1, "and barrier after each inner"), (2, "after it, no barrier"), (3, "after each outer one")],
+)
+def test_blocking_modes_have_their_own_names(imported, mode, words):
+    log = LOG.replace("# Using", f"# Blocking Enabled: wait {words}\n# Using")
+    assert times(imported(log))[0][0].endswith(f"/blocking:{mode}")
+
+
+def test_the_flag_does_not_rename_a_table_that_a_command_names(imported):
+    table = nccl_log("all_gather", root=0)
+    log = f"srun gather_perf\n{table}srun scatter_perf\n{table}"
+    assert times(imported(log, "--collective=scatter")) == times(imported(log))[6:]
+
+
+def test_tables_of_different_hosts_get_a_warning(imported):
+    (warning,) = imported(LOG + LOG.replace(" n0 ", " n1 "))["collbench"]["warnings"]
+    assert "ran on different hosts" in warning["message"]
+
+
+@pytest.mark.parametrize(
+    "log, cause",
+    [
+        (LOG.replace("0 OK", "0 FAILED"), "ends in FAILED"),
+        (OSU + "=   BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES\n", "BAD TERMINATION"),
+        (OSU + "slurmstepd: error: *** JOB 7 ON n0 CANCELLED AT 12:00 ***\n", "CANCELLED"),
+    ],
+    ids=range(3),
+)
+def test_a_job_that_was_ended_is_not_complete(imported, log, cause):
+    ours = imported(log, "--ranks=4")["collbench"]
+    assert not ours["complete"] and cause in ours["ended_by"]
+
+
 def test_several_tables(collbench, write, imported):
     log = LOG + nccl_log("all_gather") + LOG
     repetitions = [case["repetition"] for case in imported(log)["collbench"]["cases"]]
@@ -199,6 +244,7 @@ def test_osu_validation_and_a_cut_time(imported):
         (OSU, [], "give --ranks"),
         (OSU, ["--ranks", "2", "--nodes", "3"], "--nodes 3 is more"),
         (OSU.replace("Allgather Latency", "Bandwidth"), [], "not a latency test"),
+        (OSU.replace("(us)", "(us) Transmit Size"), [], "without -D"),
         (OSU + LOG, ["--ranks", "4"], "different tools"),
         (LOG, ["--ranks", "8"], "is of 4 ranks"),
         (LOG, ["--collective", "allgather"], "a log of allreduce"),
@@ -206,7 +252,7 @@ def test_osu_validation_and_a_cut_time(imported):
         (nccl_log(sizes=()).split("# Out")[0] + "n1: Test NCCL failure x", [], "failed before"),
         (nccl_log(factor=3), [], "fit none of our collectives"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_refusals(collbench, write, log, flags, message):
     collbench("import", write("a.log", log), *flags, status=2).expect_error(f"a.log.*{message}")

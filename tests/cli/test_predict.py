@@ -73,6 +73,28 @@ def test_one_rank_count_has_an_assumed_range_and_says_so(sweeps, collbench):
     assert "the range is assumed" in outcome.err
 
 
+def test_a_sweep_of_small_sizes_says_nothing_of_large_ones(sweeps, collbench, predict):
+    flags = [sweeps(8, sizes=SIZES[:4]), "--ranks", "8", "-d", "float"]
+    collbench("predict", *flags, "--sizes=1GiB", status=2).expect_error("ends at 64.0 KiB.*-e")
+    (row,) = predict(*flags, "--sizes=128KiB")
+    assert row["ci_low_us"] < true_time(128 << 10, 8) < row["ci_high_us"]
+
+
+def test_a_sweep_that_has_the_size_beats_one_of_the_same_type(sweeps, collbench, write):
+    log = nccl_log(ranks=8, sizes=SIZES[:4], time=lambda size: 7).replace("float", "int32")
+    collbench("import", write("b.log", log), "-o", f"{sweeps(8)}/small.json")
+    flags = ["predict", "sweeps", "--ranks", "8", "-d", "int32"]
+    assert "sweeps allreduce/int32" in collbench(*flags, "--sizes=1KiB").err
+    assert "cost what float32" in collbench(*flags, "--sizes=1GiB").err
+
+
+def test_unlike_sweeps_and_a_useless_range_are_told(sweeps, collbench, write):
+    log = "+ export NCCL_ALGO=Tree\n" + nccl_log(ranks=16, sizes=SIZES, time=lambda size: 1e6)
+    collbench("import", write("b.log", log), "-o", f"{sweeps(8)}/tree.json")
+    notes = collbench("predict", "sweeps", "--ranks", "64", "--sizes=1GiB").err
+    assert "not run alike" in notes and "NCCL_ALGO" in notes and "over tenfold" in notes
+
+
 def test_a_layout_is_its_calls(sweeps, predict, write):
     flags = [sweeps(8), "--ranks", "8", "--layout", write("mine.txt", "512\n512\n1M\n")]
     (each,), (one,) = predict(*flags), predict(*flags, "--strategy", "contiguous")

@@ -57,7 +57,7 @@ def test_two_runs_are_compared(page, write):
     old = launches(write, "old", {"a": 100, "b": 100})
     new = launches(write, "new", {"a": 150, "b": "failed"})
     text = findings(page(old, new))
-    assert f"new: {name_of('a')} is slower: from 100.0 µs to 150.0 µs, or +50.0%" in text
+    assert f"new: {name_of('a')} (16.0 MiB) is slower: from 100.0 µs to 150.0 µs, or +50.0%" in text
     assert f"{name_of('b')} newly fails" in text
     other = launches(write, "other", {"c": 9})
     assert "Regression" not in findings(page(old, new, other))
@@ -72,8 +72,43 @@ def test_the_best_strategy_and_its_ties(page, write):
     assert "otherwise flat is fastest" in text
     del ways["contiguous"]
     text = findings(page(launches(write, "b", {name_of("x", way): t for way, t in ways.items()})))
-    assert "Within noise of it: hybrid." in text
+    assert "Within noise of flat: hybrid." in text
     assert "--tune picks" in findings(page(FORMAT_1 / "tune.json"))
+
+
+def test_a_strategy_that_failed_once_is_not_the_best(page, write):
+    ways = {name_of("x", way): t for way, t in {"grouped": 400, "each": 500, "flat": 100}.items()}
+    launches(write, "a", ways)
+    write("a/0.json", result(ways | {name_of("x", "flat"): "failed"}))
+    assert "grouped is fastest" in findings(page("a"))
+
+
+def test_times_without_intervals_are_no_tie(page, write):
+    text = page(write("a.json", result({name_of("x", "grouped"): 900, name_of("x", "flat"): 100})))
+    assert "grouped takes 9.00 times as long. Not all have an interval" in findings(text)
+
+
+def test_a_run_that_died_at_once_is_a_regression(page, write):
+    new = write("new.json", result({}, complete=False, ended_by="a rank stopped"))
+    assert "is lost" in findings(page(write("old.json", result({"a": 9})), new))
+
+
+def test_links_get_no_all_clear_if_they_failed_or_were_noisy(page, write):
+    def text(time, **more):
+        links = slow_links(100) | {"slow": []} | more
+        return findings(page(write("a.json", result({"a": time}, links=links))))
+
+    assert "No host or link stands out as slow" in text(9)
+    assert "too noisy" in text(9, noisy=True)
+    assert "No host" not in text("failed")
+
+
+def test_a_predicted_step_has_its_range_and_phases(page, write):
+    file = result({"step/gpt2/float16/ddp/ranks:2": 900}, {"backend": "predicted"})
+    file["benchmarks"][0] |= {"ci_low_us": 800, "ci_high_us": 990, "gradient_reduction_us": 900}
+    text = page(write("a.json", file))
+    assert "takes 900.0 µs (800.0 µs to 990.0 µs)" in findings(text)
+    assert text.count(", predicted</title>") == 1 and "gradient reduction: 900.0 µs" in text
 
 
 def test_a_slow_host_is_named_once_for_all_launches(page, write):

@@ -1,13 +1,13 @@
 // The bytes of a log or of a result file, through all that reads them.
+#include <string>
+#include <vector>
+
 #include "collbench/analysis/compare.hpp"
 #include "collbench/analysis/predictor.hpp"
 #include "collbench/logs/import.hpp"
 #include "collbench/logs/log_file.hpp"
 #include "collbench/report/page.hpp"
 #include "files.hpp"
-
-#include <string>
-#include <vector>
 
 namespace collbench::fuzz {
 namespace {

@@ -2,17 +2,16 @@
 
 #include <gtest/gtest.h>
 
-#include <numbers>
-
-#include "collbench/analysis/student.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <random>
 #include <span>
 #include <vector>
+
+#include "collbench/analysis/student.hpp"
 
 namespace collbench {
 namespace {
@@ -127,6 +126,7 @@ TEST(Change, CatchesItWhenTheNoiseIsCommonToALaunch) {
 // Here the threshold is no help, and only the control across cases holds the alarms down.
 TEST(Change, RarelyAlarmsOnANoisyMachine) {
   EXPECT_LE(simulate({.noise = 0.3, .threshold = 0}).other_moved, 0.05);
+  EXPECT_LE(simulate({.old_launches = 3, .new_launches = 3, .noise = 0.2}).other_moved, 0.05);
   EXPECT_LE(simulate({.old_launches = 8, .new_launches = 1, .noise = 0.3}).other_moved, 0.07);
   EXPECT_LE(simulate({.old_launches = 1, .new_launches = 1, .noise = 0.13}).other_moved, 0.05);
 }
@@ -137,6 +137,25 @@ TEST(Change, ASecondLaunchDoesNotHideALargeChange) {
                   .first_slower,
               0.99);
   }
+}
+
+TEST(Change, MoreLaunchesDoNotHideWhatOneWouldShow) {
+  const double ratio = 1.25 * least_visible_ratio(kLargeCaseNoise, 60);
+  const double with_one = simulate({60, 1, 1, 0.08, 0, ratio}).first_slower;
+  EXPECT_GE(with_one, 0.95);
+  for (const std::size_t old_launches : {3U, 5U}) {
+    for (const std::size_t new_launches : {1U, 3U}) {
+      EXPECT_GE(simulate({60, old_launches, new_launches, 0.08, 0, ratio}).first_slower,
+                with_one - 0.02);
+    }
+  }
+}
+
+TEST(Change, SlowAndErraticIsSlower) {
+  Change change = estimate_change({{100, 101, 99}}, {{300, 450, 1200}}, kLargeCaseNoise);
+  give_verdicts(std::array{&change}, 0.05);
+  EXPECT_EQ(change.verdict, Verdict::slower);
+  EXPECT_GT(change.interval.low, 1.05);
 }
 
 TEST(Change, ARealChangeBelowTheThresholdIsTheSame) {

@@ -1,9 +1,9 @@
 #include "collbench/analysis/scaling.hpp"
 
-#include "property.hpp"
-
 #include <cmath>
 #include <vector>
+
+#include "property.hpp"
 
 namespace collbench {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <vector>
+
 #include "collbench/analysis/result_field.hpp"
 #include "collbench/analysis/saved_run.hpp"
-
-#include <vector>
 
 namespace collbench {
 

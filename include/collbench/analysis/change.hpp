@@ -1,13 +1,14 @@
 // Whether a case's time has changed. docs/compare.md gives the method and its reasons.
 #pragma once
 
-#include "collbench/results/statistics.hpp"
-
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
+
+#include "collbench/results/statistics.hpp"
 
 namespace collbench {
 
@@ -39,6 +40,9 @@ inline constexpr double kLargeCaseNoise = 0.15;
 
 // Without a verdict. `noise` is a fraction, and so is `threshold`.
 Change estimate_change(const LaunchTimes& old_side, const LaunchTimes& new_side, double noise);
+
+// How much slower one of so many cases must be, for one launch a side to show it.
+double least_visible_ratio(double noise, std::size_t cases);
 
 // All at once, so that the chance of any false alarm stays at 5%.
 void give_verdicts(std::span<Change* const> changes, double threshold);

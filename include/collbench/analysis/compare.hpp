@@ -1,14 +1,14 @@
 #pragma once
 
-#include "collbench/analysis/change.hpp"
-#include "collbench/analysis/environment.hpp"
-
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "collbench/analysis/change.hpp"
+#include "collbench/analysis/environment.hpp"
 
 namespace collbench {
 
@@ -18,7 +18,9 @@ struct CompareSettings {
 };
 
 struct ComparedCase {
-  std::string name;  // NEW's.
+  std::string name;    // NEW's.
+  std::string series;  // That without its layout.
+  double bytes = 0;
   std::size_t old_launches = 0;
   std::size_t new_launches = 0;
   Change change;

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "collbench/analysis/compare.hpp"
-
 #include <string>
 #include <vector>
+
+#include "collbench/analysis/compare.hpp"
 
 namespace collbench {
 

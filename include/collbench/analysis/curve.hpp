@@ -55,6 +55,9 @@ class Curve {
     return bytes >= points_.front().bytes && bytes <= points_.back().bytes;
   }
 
+  // Whether the curve has levelled off enough to say something of that size.
+  bool reaches(double bytes) const;
+
   // The line fitted to the smallest sizes starts at this time; that of the largest has this slope.
   double start_up_us() const { return start_up_us_; }
   double us_per_byte() const { return us_per_byte_; }
@@ -65,6 +68,8 @@ class Curve {
  private:
   // How far the others miss this point.
   double hold_out_error(std::size_t point) const;
+  // By what factor the bandwidth may still rise between the largest size and this one.
+  double possible_gain(double bytes) const;
 
   int ranks_;
   std::optional<int> nodes_;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "collbench/analysis/run_set.hpp"
-
 #include <span>
 #include <string>
 #include <vector>
+
+#include "collbench/analysis/run_set.hpp"
 
 namespace collbench {
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "collbench/analysis/predictor.hpp"
-
 #include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "collbench/analysis/predictor.hpp"
 
 namespace collbench {
 

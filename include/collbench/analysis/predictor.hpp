@@ -1,13 +1,13 @@
 #pragma once
 
-#include "collbench/analysis/run_set.hpp"
-#include "collbench/analysis/scaling.hpp"
-
 #include <map>
 #include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
+
+#include "collbench/analysis/run_set.hpp"
+#include "collbench/analysis/scaling.hpp"
 
 namespace collbench {
 
@@ -26,11 +26,20 @@ class Predictor {
   std::optional<int> nodes() const { return nodes_; }
 
  private:
-  Scaling choose_sweeps(const Operation& call, Placement placement);
+  struct Sweeps {
+    std::string name;
+    const CaseName* settings;
+    Scaling scaling;
+    bool is_used = false;
+  };
+
+  // The most suitable first, and at least one.
+  std::vector<Sweeps> sweeps_for(const Operation& call, Placement placement) const;
+  void record_use(Sweeps& sweeps, DType dtype);
 
   const RunSet& runs_;
   JobSize job_;
-  std::map<std::tuple<CollectiveId, DType, Placement>, Scaling> chosen_;
+  std::map<std::tuple<CollectiveId, DType, Placement>, std::vector<Sweeps>> suitable_;
   std::vector<std::string> notes_;
   Pacing pacing_;
   std::optional<int> nodes_;

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "collbench/analysis/saved_run.hpp"
-
 #include <algorithm>
 #include <cstddef>
 #include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "collbench/analysis/saved_run.hpp"
 
 namespace collbench {
 
@@ -54,7 +54,7 @@ class RunSet {
   std::vector<std::string> files() const;
   bool is_predicted() const { return std::ranges::any_of(runs_, &SavedRun::is_predicted); }
 
-  // Launches that were copies or ended early, and the runs' own warnings: one of each kind.
+  // Launches that were copies, unlike or ended early, and the runs' own warnings: one of each kind.
   std::vector<RunWarning> warnings() const;
   std::vector<std::string> warnings_with_paths() const;
 

@@ -1,12 +1,6 @@
 // A result file as it is read back: one launch.
 #pragma once
 
-#include "collbench/analysis/case_name.hpp"
-#include "collbench/results/derived_json.hpp"
-#include "collbench/results/link_map.hpp"
-#include "collbench/results/metrics.hpp"
-#include "collbench/results/result.hpp"
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -14,6 +8,12 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "collbench/analysis/case_name.hpp"
+#include "collbench/results/derived_json.hpp"
+#include "collbench/results/link_map.hpp"
+#include "collbench/results/metrics.hpp"
+#include "collbench/results/result.hpp"
 
 namespace collbench {
 
@@ -62,6 +62,7 @@ struct SavedLinks {
   LinkMatrix latency_us;
   KeyValues slow;  // A spot's kind and ranks, and its message.
   bool is_uneven = false;
+  bool is_noisy = false;
 };
 
 // What --tune chose.
@@ -75,7 +76,7 @@ struct SavedPick {
 struct SavedRun {
   std::string path;
   KeyValues context;  // Its strings.
-  bool complete = false;
+  bool ended_early = false;
   std::string ended_by;
   std::vector<std::string> notes;
   std::vector<Doubt> doubts;
@@ -90,12 +91,10 @@ struct SavedRun {
     return found == context.end() ? std::string_view() : found->second;
   }
   bool is_predicted() const { return value_of("backend") == kPredictedBackend; }
-  // A failed case also leaves a run incomplete, but the others have run.
-  bool ended_early() const {
-    return !ended_by.empty() ||
-           (!complete && std::ranges::count(cases, SavedStatus::failed, &SavedCase::status) == 0);
-  }
 };
+
+// The back end, library version or tuning variable in which they differ, with both values.
+std::optional<std::string> tuning_difference(const SavedRun& one, const SavedRun& other);
 
 // Both throw InputError for a file that is damaged, foreign, newer or simulated: the first with the
 // cause alone, the second with the file's name too.

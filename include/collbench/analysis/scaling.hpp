@@ -1,12 +1,12 @@
 // The time of one collective on a job of some size, from curves of other sizes.
 #pragma once
 
-#include "collbench/analysis/curve.hpp"
-#include "collbench/workload/collective.hpp"
-
 #include <optional>
 #include <span>
 #include <vector>
+
+#include "collbench/analysis/curve.hpp"
+#include "collbench/workload/collective.hpp"
 
 namespace collbench {
 
@@ -24,6 +24,8 @@ class Scaling {
 
   // By their ranks.
   const std::vector<Curve>& curves() const { return curves_; }
+  // The one or two that a time is read from.
+  std::span<const Curve> nearest_curves() const;
   std::optional<int> nodes() const { return job_.nodes; }
 
  private:

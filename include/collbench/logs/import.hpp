@@ -1,9 +1,9 @@
 #pragma once
 
+#include <optional>
+
 #include "collbench/logs/log_table.hpp"
 #include "collbench/results/derived_json.hpp"
-
-#include <optional>
 
 namespace collbench {
 

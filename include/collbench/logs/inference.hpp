@@ -1,10 +1,10 @@
 // Which collective a table timed, and on how many ranks.
 #pragma once
 
-#include "collbench/logs/log_table.hpp"
-
 #include <optional>
 #include <vector>
+
+#include "collbench/logs/log_table.hpp"
 
 namespace collbench {
 

@@ -1,13 +1,12 @@
 // A line of a job's output, without what the launcher put before it.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include <cstddef>
 
 namespace collbench {
 
@@ -35,6 +34,16 @@ class LogLine {
   std::size_t number_;
   std::vector<std::string_view> words_;
   std::string folded_;
+};
+
+// A prefix of any other form, as from syslog or Docker Compose. A table's header shows how many
+// words it has, since they stand before the `#`.
+class OtherPrefix {
+ public:
+  LogLine removed_from(LogLine line);
+
+ private:
+  std::size_t words_ = 0;
 };
 
 // Nothing unless it is finite and not negative.

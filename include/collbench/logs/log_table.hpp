@@ -1,17 +1,16 @@
 // What a benchmark's log says, before anything is inferred from it.
 #pragma once
 
-#include <map>
-
-#include "collbench/logs/log_line.hpp"
-#include "collbench/results/result.hpp"
-
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "collbench/logs/log_line.hpp"
+#include "collbench/results/result.hpp"
 
 namespace collbench {
 

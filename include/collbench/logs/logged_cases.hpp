@@ -1,10 +1,10 @@
 #pragma once
 
-#include "collbench/logs/log_table.hpp"
-#include "collbench/results/derived_json.hpp"
-
 #include <optional>
 #include <vector>
+
+#include "collbench/logs/log_table.hpp"
+#include "collbench/results/derived_json.hpp"
 
 namespace collbench {
 

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "collbench/logs/log_table.hpp"
-
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "collbench/logs/log_table.hpp"
 
 namespace collbench {
 

@@ -1,12 +1,12 @@
 // The cells of one row of an nccl-tests table.
 #pragma once
 
-#include "collbench/logs/log_table.hpp"
-
 #include <cstddef>
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "collbench/logs/log_table.hpp"
 
 namespace collbench {
 

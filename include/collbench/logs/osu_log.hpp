@@ -1,9 +1,9 @@
 #pragma once
 
-#include "collbench/logs/log_table.hpp"
-
 #include <cstddef>
 #include <optional>
+
+#include "collbench/logs/log_table.hpp"
 
 namespace collbench {
 

@@ -1,12 +1,12 @@
 // What several of the subcommands on result files take.
 #pragma once
 
-#include "collbench/analysis/compare.hpp"
-#include "collbench/cli/option_parser.hpp"
-
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "collbench/analysis/compare.hpp"
+#include "collbench/cli/option_parser.hpp"
 
 namespace collbench {
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "collbench/results/statistics.hpp"
-
 #include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "collbench/results/statistics.hpp"
 
 namespace collbench {
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "collbench/report/axis.hpp"
-
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "collbench/report/axis.hpp"
 
 namespace collbench {
 

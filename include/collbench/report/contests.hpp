@@ -1,13 +1,13 @@
 #pragma once
 
-#include "collbench/analysis/run_set.hpp"
-
 #include <string>
 #include <vector>
 
+#include "collbench/analysis/run_set.hpp"
+
 namespace collbench {
 
-// The ways to launch one workload that a run has timed.
+// The ways to launch one workload that a run has timed, and that never failed.
 struct Contest {
   std::string workload;
   std::vector<const CaseRuns*> entrants;  // Two or more, the fastest first.

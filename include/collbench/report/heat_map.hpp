@@ -1,10 +1,10 @@
 #pragma once
 
-#include "collbench/results/link_map.hpp"
-#include "collbench/results/statistics.hpp"
-
 #include <string>
 #include <vector>
+
+#include "collbench/results/link_map.hpp"
+#include "collbench/results/statistics.hpp"
 
 namespace collbench {
 

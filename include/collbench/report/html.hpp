@@ -1,13 +1,13 @@
 // Text in, markup out. Whatever is not called `html` is text, and is escaped here.
 #pragma once
 
-#include "collbench/results/columns.hpp"
-
 #include <cstddef>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "collbench/results/columns.hpp"
 
 namespace collbench {
 

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "collbench/report/axis.hpp"
-
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "collbench/report/axis.hpp"
 
 namespace collbench {
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "collbench/analysis/compare.hpp"
-
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "collbench/analysis/compare.hpp"
 
 namespace collbench {
 

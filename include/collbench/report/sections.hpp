@@ -1,14 +1,15 @@
 // The parts of a report, as HTML. Each is empty if the runs have nothing for it.
 #pragma once
 
-#include "collbench/analysis/compare.hpp"
-
 #include <fmt/format.h>
+
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "collbench/analysis/compare.hpp"
 
 namespace collbench {
 

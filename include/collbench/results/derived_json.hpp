@@ -1,13 +1,13 @@
 // A result file of times that were imported or predicted, and so have no samples.
 #pragma once
 
-#include "collbench/results/metrics.hpp"
-#include "collbench/results/result.hpp"
-
 #include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "collbench/results/metrics.hpp"
+#include "collbench/results/result.hpp"
 
 namespace collbench {
 

@@ -1,12 +1,12 @@
 // The text of a result file. Only this module includes it.
 #pragma once
 
-#include "collbench/results/json_parts.hpp"
-#include "collbench/results/rows.hpp"
-
 #include <cstddef>
 #include <string>
 #include <vector>
+
+#include "collbench/results/json_parts.hpp"
+#include "collbench/results/rows.hpp"
 
 namespace collbench {
 

@@ -184,8 +184,9 @@ struct Run {
   std::string machine_context;      // Google Benchmark's, as JSON, from the start of the run.
   std::vector<CaseResult> results;  // In the order that they finished.
   std::vector<Comparison> comparisons;
-  bool complete = false;
-  std::string ended_by;  // Why it stopped before its last case, if it did and could say so.
+  bool ran_to_end = false;
+  bool complete = false;  // It did, and no case failed.
+  std::string ended_by;   // Why it stopped before its last case, if it did and could say so.
 
   std::span<const CaseResult> results_of(const Comparison& comparison) const {
     return std::span(results).subspan(comparison.first, comparison.count);
