@@ -34,7 +34,8 @@ def test_verdicts_and_the_exit_status(collbench, changes, write):
     assert verdicts(changes(old, new, "--threshold", "30%"))["a"] == "same"
     table = collbench("compare", old, new, status=1).out
     assert re.search(
-        r"allreduce/a/\S+ +16.0 MiB +100.0 +120.0 +\+20.0% +\+18.\d% to \+21.\d% +5 / 5 +slower", table
+        r"allreduce/a/\S+ +16.0 MiB +100.0 +120.0 +\+20.0% +\+18.\d% to \+21.\d% +5 / 5 +slower",
+        table,
     )
     assert table.endswith(
         "1 regression at a threshold of 5%: 1 slower, 1 faster, 1 same, 1 unclear\n"
