@@ -113,6 +113,11 @@ def test_one_launch_of_five_that_died_is_a_regression(changes, write):
     assert verdicts(found) == {"a": "same", "b": "same"}
 
 
+def test_a_call_of_no_bytes_is_not_gated(collbench, write):
+    old, new = (write(f"{time}.json", result({"a": time}, size=0)) for time in (1, 9))
+    collbench("compare", old, new, status=2).expect_error("moves no bytes")
+
+
 def test_a_strict_gate(collbench, write):
     sides = write("old.json", result({"a": 9, "b": 9})), write("new.json", result({"a": 10}))
     collbench("compare", *sides, "--fail-on", "failed,skipped")

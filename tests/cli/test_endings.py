@@ -186,3 +186,4 @@ def test_every_row_that_was_printed_is_in_the_file(stuck_job, tmp_path):
     stuck_job(["-b8", "-e24008", "-i8"], rows=3000)
     file = strict_json((tmp_path / "run.json").read_text())
     assert len(file["benchmarks"]) == 3000 and not file["collbench"]["complete"]
+    assert file["collbench"]["ran_to_end"] is False

@@ -197,6 +197,7 @@ def test_a_failed_allocation_on_one_rank_costs_one_case(bench):
     assert (failed["status"], fine["status"]) == ("failed", "ok")
     assert 0 < failed["bytes_needed"] < failed["bytes_available"]
     assert not outcome.file["collbench"]["complete"]
+    assert outcome.file["collbench"]["ran_to_end"]
 
 
 @pytest.mark.parametrize("extra", [[], ["--graph"], ["--streams", "2"]])
