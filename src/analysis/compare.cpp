@@ -135,10 +135,7 @@ ComparedCase compare_pair(const CasePair& pair, const CompareSettings& settings)
   };
   const double usual_noise =
       pair.after->typical().bytes() < kLargeCaseBytes ? kSmallCaseNoise : kLargeCaseNoise;
-  return {pair.after->any().name,
-          pair.after->any().parts.without({"layout"}),
-          pair.after->typical().bytes(),
-          pair.before->measured.size(),
+  return {pair.after->any().name, pair.after->typical().bytes(), pair.before->measured.size(),
           pair.after->measured.size(),
           estimate_change(times_of(*pair.before), times_of(*pair.after),
                           settings.launch_noise.value_or(usual_noise))};
@@ -240,8 +237,7 @@ std::string RunChanges::tally() const {
     ++kinds[each.kind];
   }
   for (const auto& kind : kinds) {
-    std::ranges::replace(parts.emplace_back(fmt::format("{} {}", kind.second, name_of(kind.first))),
-                         '_', ' ');
+    parts.push_back(fmt::format("{} {}", kind.second, as_words(name_of(kind.first))));
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }

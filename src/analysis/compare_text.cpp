@@ -46,8 +46,7 @@ std::vector<Cells> change_rows(const RunChanges& changes, Wanted is_wanted) {
 std::vector<Cells> apart_rows(const RunChanges& changes) {
   std::vector<Cells> rows{{"not compared", "status", "reason"}};
   for (const CaseApart& each : changes.apart) {
-    rows.push_back({each.name, std::string(name_of(each.kind)), each.reason});
-    std::ranges::replace(rows.back()[1], '_', ' ');
+    rows.push_back({each.name, as_words(name_of(each.kind)), each.reason});
   }
   return rows;
 }

@@ -39,14 +39,12 @@ std::map<std::string, std::string> facts_of(const SavedRun& run) {
   for (const char* key : {"library_build_type", "library_version", "host_name"}) {
     facts.erase(key);
   }
-  std::set<std::string> hosts;
   std::set<std::string> devices;
   for (const RankInfo& rank : run.ranks) {
-    hosts.insert(rank.host);
     devices.insert(rank.device);
   }
   if (!run.ranks.empty()) {
-    facts["hosts"] = joined_in_short(hosts, ", ", kMostNamed);
+    facts["hosts"] = joined_in_short(hosts_of(run.ranks), ", ", kMostNamed);
     facts["devices"] = joined_in_short(devices, ", ", kMostNamed);
     facts["ranks"] = std::to_string(run.ranks.size());
   }

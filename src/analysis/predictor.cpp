@@ -205,8 +205,7 @@ Estimate Predictor::estimate(const Operation& call, Placement placement) {
   const Curve& too_short = curves.front().reaches(bytes) ? curves.back() : curves.front();
   throw InputError(
       fmt::format("the sweep of {} on {} ends at {}, before its bandwidth has levelled off, and "
-                  "says too little "
-                  "of a call of {}; run it to that size with -e",
+                  "says too little of a call of {}; run it to that size with -e",
                   describe(call.collective).name,
                   count_of(static_cast<std::uint64_t>(too_short.ranks()), "rank"),
                   short_bytes(too_short.points().back().bytes), short_bytes(bytes)));

@@ -52,8 +52,7 @@ nlohmann::json parse_document(const std::string& text) {
   if (!trim(text).starts_with('{') && !trim(text).starts_with('[')) {
     throw InputError(
         "it is not a result file; write one as JSON with --benchmark_out, or make one of a log "
-        "with "
-        "collbench import");
+        "with collbench import");
   }
   nlohmann::json document(nlohmann::json::value_t::discarded);
   if (!is_too_deep(text)) {

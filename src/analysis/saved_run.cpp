@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <filesystem>
-#include <set>
 
 #include "collbench/analysis/case_reader.hpp"
 #include "collbench/inputs/file_kinds.hpp"
@@ -64,13 +63,10 @@ SavedLinks links_in(const ResultField& field) {
 
 // Imported cases say it themselves, since the tables of one log can differ.
 void count_nodes(SavedRun& run) {
-  std::set<std::string_view> hosts;
-  for (const RankInfo& rank : run.ranks) {
-    hosts.insert(rank.host);
-  }
+  const auto nodes = static_cast<int>(hosts_of(run.ranks).size());
   for (SavedCase& each : run.cases) {
     if (!each.nodes && std::ssize(run.ranks) == each.parts.ranks) {
-      each.nodes = static_cast<int>(hosts.size());
+      each.nodes = nodes;
     }
   }
 }

@@ -20,6 +20,10 @@ double doublings(double from, double to) {
   return std::log2(to / from);
 }
 
+int divided_up(int ranks, int parts) {
+  return (ranks + parts - 1) / parts;
+}
+
 bool spans_nodes(const Curve& curve) {
   return curve.nodes() > 1;
 }
@@ -72,8 +76,8 @@ void Scaling::keep_comparable_curves() {
         "import it with --nodes N");
   }
   const Curve& largest = curves_.back();
-  const int for_node = (largest.ranks() + *largest.nodes() - 1) / *largest.nodes();
-  const int nodes = job_.nodes.value_or((job_.ranks + for_node - 1) / for_node);
+  const int for_node = divided_up(largest.ranks(), *largest.nodes());
+  const int nodes = job_.nodes.value_or(divided_up(job_.ranks, for_node));
   if (nodes > 1 && std::ranges::none_of(curves_, spans_nodes)) {
     throw InputError(fmt::format(
         "the sweeps ran on one node, with up to {} ranks, and say nothing of the network between "
@@ -81,12 +85,11 @@ void Scaling::keep_comparable_curves() {
         largest.ranks(), job_.nodes ? "" : ", or give --nodes 1 if one node holds all the ranks"));
   }
   // Each rank's share of the network depends on how many share a node.
-  const int wanted_for_node = job_.nodes ? (job_.ranks + nodes - 1) / nodes : for_node;
+  const int wanted_for_node = job_.nodes ? divided_up(job_.ranks, nodes) : for_node;
   std::erase_if(curves_, [&](const Curve& curve) {
-    return nodes == 1
-               ? spans_nodes(curve)
-               : !spans_nodes(curve) ||
-                     (curve.ranks() + *curve.nodes() - 1) / *curve.nodes() != wanted_for_node;
+    return nodes == 1 ? spans_nodes(curve)
+                      : !spans_nodes(curve) ||
+                            divided_up(curve.ranks(), *curve.nodes()) != wanted_for_node;
   });
   const auto is_repeat = [](const Curve& a, const Curve& b) { return a.ranks() == b.ranks(); };
   curves_.erase(std::unique(curves_.begin(), curves_.end(), is_repeat), curves_.end());

@@ -144,8 +144,7 @@ bool Report::finish() {
     return false;
   }
   run_.ran_to_end = true;
-  run_.complete = std::ranges::none_of(run_.results, &CaseResult::failed);
-  return conclude() && run_.complete;
+  return conclude() && run_.is_complete();
 }
 
 void Report::cut_short(const Ending& ending) {

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
 #include "collbench/workload/errors.hpp"
@@ -51,15 +50,6 @@ DType read_one_dtype(std::string_view text) {
   std::array<std::string_view, kDTypes.size()> names;
   std::ranges::transform(kDTypes, names.begin(), &DTypeInfo::name);
   refuse_choice(text, names);
-}
-
-std::optional<double> parse_decimal(std::string_view text) {
-  double value = 0;
-  const char* const end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, value);
-  return parsed.ec == std::errc{} && parsed.ptr == end && std::isfinite(value) && value >= 0
-             ? std::optional(value)
-             : std::nullopt;
 }
 
 void refuse_choice(std::string_view text, std::span<const std::string_view> names) {

@@ -72,16 +72,12 @@ void drop_useless_tables(BenchmarkLog& log) {
 
 std::optional<int> settle_nodes(const LogTable& table, int ranks, std::optional<int> given) {
   const std::vector<RankInfo> listed = listed_ranks(table);
-  std::set<std::string> hosts;
-  for (const RankInfo& rank : listed) {
-    hosts.insert(rank.host);
-  }
   if (given > ranks) {
     throw InputError(
         fmt::format("--nodes {} is more than its {} ranks; check both", *given, ranks));
   }
   // Containers often share a host name, so the user's word counts.
-  return given || std::ssize(listed) != ranks ? given : static_cast<int>(hosts.size());
+  return given || std::ssize(listed) != ranks ? given : static_cast<int>(hosts_of(listed).size());
 }
 
 std::string names_of(const std::vector<CollectiveId>& ids) {
@@ -155,16 +151,16 @@ void add_table(DerivedRun& run, const LogTable& table, const LoggedJob& job) {
 }
 
 void doubt_other_hosts(const BenchmarkLog& log, DerivedRun& run) {
-  const auto hosts_of = [](const LogTable& table) {
+  const auto hosts_in = [](const LogTable& table) {
     std::set<std::string_view> hosts;
     for (const auto& device : table.devices) {
       hosts.insert(device.second.info.host);
     }
     return hosts;
   };
-  const auto first = hosts_of(log.tables.front());
+  const auto first = hosts_in(log.tables.front());
   const auto other = std::ranges::find_if(log.tables, [&](const LogTable& table) {
-    return !first.empty() && !table.devices.empty() && hosts_of(table) != first;
+    return !first.empty() && !table.devices.empty() && hosts_in(table) != first;
   });
   if (other != log.tables.end()) {
     run.info.doubts.push_back(

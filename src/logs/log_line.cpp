@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/text.hpp"
@@ -81,16 +79,6 @@ LogLine OtherPrefix::removed_from(LogLine line) {
   }
   return {line.text().substr(static_cast<std::size_t>(words[words_].data() - line.text().data())),
           line.number()};
-}
-
-std::optional<double> parse_logged(std::string_view word) {
-  double value = 0;
-  const char* const end = word.data() + word.size();
-  const auto parsed = std::from_chars(word.data(), end, value);
-  if (parsed.ec != std::errc{} || parsed.ptr != end || !std::isfinite(value) || value < 0) {
-    return std::nullopt;
-  }
-  return value;
 }
 
 }  // namespace collbench

@@ -52,8 +52,8 @@ LoggedTime logged_time(std::span<const std::string> cells, Placement placement, 
       throw InputError(fmt::format("{} is no number", quote(cell)));
     }
   }
-  LoggedTime time{placement, parse_logged(cells[0]), parse_logged(cells[1]), parse_logged(cells[2]),
-                  parse_logged(cells[3])};
+  LoggedTime time{placement, parse_decimal(cells[0]), parse_decimal(cells[1]),
+                  parse_decimal(cells[2]), parse_decimal(cells[3])};
   if (!time.wrong && lower_case(cells[3]) != "n/a") {
     time.wrong = std::numeric_limits<double>::infinity();  // It is `inf` or `nan`.
   }
@@ -69,7 +69,7 @@ LoggedTime logged_time(std::span<const std::string> cells, Placement placement, 
 
 bool is_value(std::string_view cell) {
   const std::string word = lower_case(cell);
-  return parse_logged(cell) || word == "n/a" || word == "inf" || word == "nan" || word == "-nan";
+  return parse_decimal(cell) || word == "n/a" || word == "inf" || word == "nan" || word == "-nan";
 }
 
 std::size_t first_time_cell(std::span<const std::string> cells, const LogTable& table) {

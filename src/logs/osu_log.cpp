@@ -100,11 +100,11 @@ void OsuReader::read_row(const LogLine& line) {
     const std::size_t point = word.find('.');
     return point != std::string_view::npos && point + 2 < word.size();
   };
-  if (words.size() < columns_ || !parse_logged(words[1]) || !has_decimals(words[1]) ||
+  if (words.size() < columns_ || !parse_decimal(words[1]) || !has_decimals(words[1]) ||
       *bytes > kMaxLayoutBytes / kMaxRanks) {
     return log_.leave_out(line.number(), "it is not a whole row of the table");
   }
-  LoggedTime time{.time_us = parse_logged(words[1])};
+  LoggedTime time{.time_us = parse_decimal(words[1])};
   if (log_.tables.back().collective == CollectiveId::broadcast) {
     time.placement = Placement::in_place;  // MPI_Bcast has one buffer.
   }

@@ -206,10 +206,11 @@ CommandOutput predict_command(const std::vector<std::string>& command) {
   run.info.version = version();
   run.info.context.emplace_back("command_line", "collbench " + shell_join(command));
   output.notes.insert(output.notes.end(), run.info.notes.begin(), run.info.notes.end());
+  const std::string file = request.wants_json || !request.target.empty() ? derived_json(run) : "";
   if (!request.target.empty()) {
-    save_output(request.target, derived_json(run), runs.files());
+    save_output(request.target, file, runs.files());
   }
-  output.text = request.wants_json ? derived_json(run) : predictions_as_table(predictions);
+  output.text = request.wants_json ? file : predictions_as_table(predictions);
   return output;
 }
 

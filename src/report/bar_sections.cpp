@@ -114,8 +114,7 @@ std::optional<ChartBar> spread_bar(const CaseRuns& each) {
 }
 
 ChartBar share_bar(const SavedShare& share) {
-  std::string label = share.phase;
-  std::ranges::replace(label, '_', ' ');
+  std::string label = as_words(share.phase);
   label += share.call.empty() ? "" : fmt::format(": {}", share.call);
   return {.label = label,
           .bar = {0, share.time_us / 1e3},
@@ -161,8 +160,7 @@ std::string predicted_step_chart(const ReportRun& run, const SavedCase& step) {
   std::vector<ChartBar> phases;
   for (const auto& counter : step.counters) {
     if (counter.first.ends_with("_us") && !counter.first.starts_with("ci_")) {
-      std::string label = counter.first.substr(0, counter.first.rfind('_'));
-      std::ranges::replace(label, '_', ' ');
+      const std::string label = as_words(counter.first.substr(0, counter.first.rfind('_')));
       phases.push_back({.label = label,
                         .bar = {0, counter.second / 1e3},
                         .value = time_text(counter.second),
@@ -190,8 +188,9 @@ std::string changes_section(ReportRuns runs) {
     }
     // Those that are shown, by size within each series.
     const auto shown = std::span(cases).first(std::min(cases.size(), kMostBars));
-    std::ranges::stable_sort(
-        shown, {}, [](const ComparedCase& each) { return std::pair(each.series, each.bytes); });
+    std::ranges::stable_sort(shown, {}, [](const ComparedCase& each) {
+      return std::pair(parse_case_name(each.name).value().without({"layout"}), each.bytes);
+    });
     std::vector<ChartBar> bars;
     std::ranges::transform(cases, std::back_inserter(bars), change_bar);
     html += chart_of_cases(fmt::format("From {} to {}:", runs.front().label, run.label),
@@ -205,23 +204,21 @@ std::string changes_section(ReportRuns runs) {
 }
 
 std::string strategies_section(ReportRuns runs) {
-  std::string html;
-  std::size_t charts = 0;
+  FirstCharts charts(kMostBarCharts);
   for (const ReportRun& run : runs) {
     for (const Contest& contest : contests_in(*run.set)) {
-      html += ++charts <= kMostBarCharts ? contest_chart(run, contest) : "";
+      charts.add([&] { return contest_chart(run, contest); });
     }
   }
   return section("strategies", "Strategies",
                  "The ways to launch a workload, the fastest first. One that is tied is within "
                  "noise of the best.",
-                 html + left_out_note(kMostBarCharts, charts, "workloads"));
+                 charts.html("workloads"));
 }
 
 std::string spread_section(ReportRuns runs) {
   constexpr std::size_t kMostSpreads = 8;
-  std::string html;
-  std::size_t charts = 0;
+  FirstCharts charts(kMostSpreads);
   for (const ReportRun& run : runs) {
     std::vector<ChartBar> bars;
     for (const CaseRuns& each : run.set->cases()) {
@@ -233,33 +230,35 @@ std::string spread_section(ReportRuns runs) {
       std::ranges::stable_sort(
           bars, {}, [](const ChartBar& each) { return each.whisker->low - each.whisker->high; });
     }
-    if (!bars.empty() && ++charts <= kMostSpreads) {
-      html += chart_of_cases(run.about("Samples of"), "Distance from the median (%)",
-                             std::move(bars), "cases: those that vary most");
+    if (!bars.empty()) {
+      charts.add([&] {
+        return chart_of_cases(run.about("Samples of"), "Distance from the median (%)",
+                              std::move(bars), "cases: those that vary most");
+      });
     }
   }
   return section("spread", "Spread of samples",
                  "Over all launches. A box holds the middle half of the samples, and its whiskers "
                  "90%. The median is on the right.",
-                 html + left_out_note(kMostSpreads, charts, "runs"));
+                 charts.html("runs"));
 }
 
 std::string steps_section(ReportRuns runs) {
-  std::string html;
-  std::size_t steps = 0;
+  FirstCharts steps(kMostBarCharts);
   for (const ReportRun& run : runs) {
     for (const CaseRuns& each : run.set->cases()) {
-      if (!each.measured.empty() && each.typical().parts.collective == "step" &&
-          ++steps <= kMostBarCharts) {
-        html += run.set->is_predicted() ? predicted_step_chart(run, each.typical())
-                                        : step_charts(run, each.typical());
+      if (!each.measured.empty() && each.typical().parts.collective == "step") {
+        steps.add([&] {
+          return run.set->is_predicted() ? predicted_step_chart(run, each.typical())
+                                         : step_charts(run, each.typical());
+        });
       }
     }
   }
   return section(
       "steps", "Training steps",
       "Where a step's time goes, in its middle launch. The orange end of a bar is spent copying.",
-      html + left_out_note(kMostBarCharts, steps, "steps"));
+      steps.html("steps"));
 }
 
 }  // namespace collbench

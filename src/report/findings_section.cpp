@@ -7,6 +7,7 @@
 #include "collbench/report/findings.hpp"
 #include "collbench/report/html.hpp"
 #include "collbench/results/figure.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
@@ -52,9 +53,8 @@ std::string step_text(const CaseRuns& step) {
                         time_text(*exposed), time_text(typical.counter("comm_us").value_or(0)));
   }
   if (!typical.phases.empty()) {
-    std::string longest = std::ranges::max(typical.phases, {}, &SavedShare::time_us).phase;
-    std::ranges::replace(longest, '_', ' ');
-    text += fmt::format("; its longest phase is the {}", longest);
+    text += fmt::format("; its longest phase is the {}",
+                        as_words(std::ranges::max(typical.phases, {}, &SavedShare::time_us).phase));
   }
   return text + '.';
 }

@@ -143,35 +143,35 @@ std::string link_maps(const ReportRun& run, const std::vector<const SavedLinks*>
 }  // namespace
 
 std::string ranks_section(ReportRuns runs) {
-  std::string html;
-  std::size_t maps = 0;
+  FirstCharts maps(kMostMaps);
   for (const ReportRun& run : runs) {
-    const std::string map = rank_map(run, true) + rank_map(run, false);
-    html += !map.empty() && ++maps <= kMostMaps ? map : "";
+    if (const std::string map = rank_map(run, true) + rank_map(run, false); !map.empty()) {
+      maps.add([&] { return std::string_view(map); });
+    }
   }
   return section("ranks", "Ranks",
                  "From each case's middle launch. A rank that arrives late often has the shortest "
-                 "time, since the others waited for it; "
-                 "--per-rank measures lateness itself.",
-                 html + left_out_note(kMostMaps, maps, "runs"));
+                 "time, since the others waited for it; --per-rank measures lateness itself.",
+                 maps.html("runs"));
 }
 
 std::string links_section(ReportRuns runs) {
-  std::string html;
-  std::size_t maps = 0;
+  FirstCharts maps(kMostMaps);
   for (const ReportRun& run : runs) {
     std::map<std::vector<std::string>, std::vector<const SavedLinks*>> by_ends;
     for (const SavedRun& launch : run.set->runs()) {
       by_ends[launch.links.names].push_back(&launch.links);
     }
     for (const auto& launches : by_ends) {
-      html += !launches.first.empty() && ++maps <= kMostMaps ? link_maps(run, launches.second) : "";
+      if (!launches.first.empty()) {
+        maps.add([&] { return link_maps(run, launches.second); });
+      }
     }
   }
   return section("links", "Links",
                  "Medians over launches. Bright is slow: a bright row is a host that sends slowly, "
                  "and a bright column one that receives slowly.",
-                 html + left_out_note(kMostMaps, maps, "pairs of maps"));
+                 maps.html("pairs of maps"));
 }
 
 }  // namespace collbench

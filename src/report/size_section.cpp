@@ -131,8 +131,7 @@ std::vector<std::span<SizeSeries>> chart_groups(std::vector<SizeSeries>& panel) 
 
 std::string size_section(ReportRuns runs) {
   constexpr std::size_t kMostCharts = 24;
-  std::string html;
-  std::size_t charts = 0;
+  FirstCharts charts(kMostCharts);
   for (auto& panel : size_panels(runs)) {
     std::vector<SizeSeries>& all = panel.second;
     // A single size is no curve, but a prediction or a layout is worth seeing beside one.
@@ -146,13 +145,13 @@ std::string size_section(ReportRuns runs) {
     for (std::size_t group = 0; group < groups.size(); ++group) {
       const std::string part =
           groups.size() > 1 ? fmt::format(" ({} of {})", group + 1, groups.size()) : "";
-      html += ++charts <= kMostCharts ? size_charts(panel.first, groups[group], part) : "";
+      charts.add([&] { return size_charts(panel.first, groups[group], part); });
     }
   }
   return section("sizes", "Latency and bandwidth by size",
                  "A bar runs from the fastest launch to the slowest. For a single launch it is the "
                  "median's 95% interval, and for a prediction its range.",
-                 html + left_out_note(kMostCharts, charts, "pairs of charts"));
+                 charts.html("pairs of charts"));
 }
 
 }  // namespace collbench

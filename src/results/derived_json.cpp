@@ -12,14 +12,8 @@ namespace {
 
 ResultNode derived_context(const RunInfo& info) {
   // Bencher needs the list. Nothing else of this machine belongs here: the times are another's.
-  ResultNode context{{"caches", ResultNode::array()},
-                     {"collbench_version", info.version},
-                     {"backend", info.backend},
-                     {"backend_reason", info.backend_reason},
-                     {"timing", info.timing}};
-  for (const auto& entry : info.context) {
-    context[entry.first] = entry.second;
-  }
+  ResultNode context{{"caches", ResultNode::array()}};
+  add_run_context(context, info);
   return context;
 }
 

@@ -83,6 +83,16 @@ Json choice_of(const CaseResult& result, const CaseResult* baseline) {
 
 }  // namespace
 
+void add_run_context(Json& context, const RunInfo& info) {
+  context["collbench_version"] = info.version;
+  context["backend"] = info.backend;
+  context["backend_reason"] = info.backend_reason;
+  context["timing"] = info.timing;
+  for (const auto& entry : info.context) {
+    context[entry.first] = entry.second;
+  }
+}
+
 Json settings_of(const CaseId& id) {
   Json sizes = Json::array();
   for (const TensorSize& size : id.layout->sizes) {

@@ -133,7 +133,7 @@ std::string NcclTestsTable::footer(const Run& run) const {
   return fmt::format(
       "# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:g} {}\n#\n"
       "# Collective test concluded: {}\n#\n\n",
-      with_wrong_data, run.complete ? "OK" : "FAILED", average_bus_bandwidth(run),
+      with_wrong_data, run.is_complete() ? "OK" : "FAILED", average_bus_bandwidth(run),
       settings_.min_bus_bandwidth ? verdict : "", program_);
 }
 

@@ -19,13 +19,7 @@ using Json = ResultNode;
 // Google Benchmark lets control characters and broken UTF-8 through, so users' text is added here.
 void add_context(Json& context, const RunInfo& info) {
   context["executable"] = info.executable;
-  context["collbench_version"] = info.version;
-  context["backend"] = info.backend;
-  context["backend_reason"] = info.backend_reason;
-  context["timing"] = info.timing;
-  for (const auto& entry : info.context) {
-    context[entry.first] = entry.second;
-  }
+  add_run_context(context, info);
 }
 
 // Items of a list are kept as text, with a comma before each.
@@ -51,11 +45,11 @@ Json collbench_object(const Run& run) {
   std::ranges::move(summarize_doubts(run.results), std::back_inserter(doubts));
   std::vector<std::string> notes = run.info.header_notes();
   notes.insert(notes.end(), run.info.warnings.begin(), run.info.warnings.end());
-  Json object{{"format", kResultFormat}, {"complete", run.complete}};
+  Json object{{"format", kResultFormat}, {"complete", run.is_complete()}};
   if (!run.ended_by.empty()) {
     object["ended_by"] = run.ended_by;
   }
-  if (!run.complete) {
+  if (!run.is_complete()) {
     object["ran_to_end"] = run.ran_to_end;
   }
   object.update(

@@ -89,8 +89,7 @@ std::string breakdown_text(const CaseResult& result) {
       {result.measurement->overlap ? "the communication alone" : "where the time goes", "calls",
        "bytes", "time us", "share", "copying us", "busbw GB/s"}};
   for (const StepShare& phase : phases_of(result)) {
-    std::string name(name_of(phase.phase));
-    std::ranges::replace(name, '_', ' ');
+    const std::string name = as_words(name_of(phase.phase));
     rows.push_back(cells_of(name, phase, step_us));
     StepShare rest{phase.phase};
     std::size_t sizes = 0;

@@ -1,9 +1,9 @@
 #include "collbench/traces/trace.hpp"
-#include <array>
 
 #include <fmt/format.h>
-
 #include <fmt/ranges.h>
+
+#include <array>
 #include <filesystem>
 
 #include "collbench/inputs/file_kinds.hpp"

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <charconv>
+#include <cmath>
 
 namespace collbench {
 namespace {
@@ -82,6 +83,21 @@ std::optional<std::uint64_t> parse_digits(std::string_view text) {
     return std::nullopt;
   }
   return value;
+}
+
+std::optional<double> parse_decimal(std::string_view text) {
+  double value = 0;
+  const char* const end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, value);
+  return parsed.ec == std::errc{} && parsed.ptr == end && std::isfinite(value) && value >= 0
+             ? std::optional(value)
+             : std::nullopt;
+}
+
+std::string as_words(std::string_view name) {
+  std::string words(name);
+  replace_all(words, "_", " ");
+  return words;
 }
 
 bool is_printable(std::string_view text) {

@@ -116,7 +116,8 @@ def collbench(run):
     def run_offline(*arguments, status=0):
         outcome = run([BUILD / "bin/collbench", *arguments])
         assert outcome.status == status, outcome.err
-        assert status != 2 or outcome.out == ""
+        is_verdict = status == 1 and arguments[0] == "compare"
+        assert status == 0 or is_verdict or outcome.out == ""
         return outcome
 
     return run_offline

@@ -18,8 +18,7 @@ struct CompareSettings {
 };
 
 struct ComparedCase {
-  std::string name;    // NEW's.
-  std::string series;  // That without its layout.
+  std::string name;  // NEW's.
   double bytes = 0;
   std::size_t old_launches = 0;
   std::size_t new_launches = 0;

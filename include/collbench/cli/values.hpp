@@ -27,9 +27,6 @@ std::string read_file_name(const std::string& text);
 // A preset, or a spec with only the name of a file.
 LayoutSpec read_layout_source(const std::string& text);
 
-// Nothing unless it is finite and not negative.
-std::optional<double> parse_decimal(std::string_view text);
-
 [[noreturn]] void refuse_choice(std::string_view text, std::span<const std::string_view> names);
 
 template <typename Value>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -45,8 +44,5 @@ class OtherPrefix {
  private:
   std::size_t words_ = 0;
 };
-
-// Nothing unless it is finite and not negative.
-std::optional<double> parse_logged(std::string_view word);
 
 }  // namespace collbench

@@ -38,6 +38,28 @@ std::string html_table(std::span<const Cells> rows, std::size_t text_columns,
 // Empty if nothing is left out.
 std::string left_out_note(std::size_t shown, std::size_t total, std::string_view what);
 
+// The first few of a section's charts, and a note on the others, which are not drawn.
+class FirstCharts {
+ public:
+  explicit FirstCharts(std::size_t most) : most_(most) {}
+
+  template <typename Draw>
+  void add(Draw draw) {
+    if (++total_ <= most_) {
+      html_ += draw();
+    }
+  }
+
+  std::string html(std::string_view what) const {
+    return html_ + left_out_note(most_, total_, what);
+  }
+
+ private:
+  std::size_t most_;
+  std::size_t total_ = 0;
+  std::string html_;
+};
+
 // Such as "48.20 us" or "4.845 ms".
 std::string time_text(double microseconds);
 

@@ -11,6 +11,9 @@ namespace collbench {
 
 using ResultNode = nlohmann::ordered_json;
 
+// The version, the back end, the timing and the run's own entries.
+void add_run_context(ResultNode& context, const RunInfo& info);
+
 ResultNode settings_of(const CaseId& id);
 ResultNode ranks_of(const RunInfo& info);
 ResultNode warnings_of(std::span<const Doubt> doubts);

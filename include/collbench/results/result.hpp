@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -142,6 +144,14 @@ struct RankInfo {
   int process = 0;
 };
 
+inline std::set<std::string> hosts_of(std::span<const RankInfo> ranks) {
+  std::set<std::string> hosts;
+  for (const RankInfo& rank : ranks) {
+    hosts.insert(rank.host);
+  }
+  return hosts;
+}
+
 // A rank that bench_links pairs with the others.
 struct LinkEnd {
   int rank = 0;
@@ -185,9 +195,11 @@ struct Run {
   std::vector<CaseResult> results;  // In the order that they finished.
   std::vector<Comparison> comparisons;
   bool ran_to_end = false;
-  bool complete = false;  // It did, and no case failed.
-  std::string ended_by;   // Why it stopped before its last case, if it did and could say so.
+  std::string ended_by;  // Why it stopped before its last case, if it did and could say so.
 
+  bool is_complete() const {
+    return ran_to_end && std::ranges::none_of(results, &CaseResult::failed);
+  }
   std::span<const CaseResult> results_of(const Comparison& comparison) const {
     return std::span(results).subspan(comparison.first, comparison.count);
   }

@@ -21,6 +21,12 @@ void replace_all(std::string& text, std::string_view from, std::string_view to);
 // Decimal digits and nothing else; empty on overflow.
 std::optional<std::uint64_t> parse_digits(std::string_view text);
 
+// Nothing unless it is finite and not negative.
+std::optional<double> parse_decimal(std::string_view text);
+
+// "newly failed" for `newly_failed`.
+std::string as_words(std::string_view name);
+
 // Valid UTF-8 without control characters.
 bool is_printable(std::string_view text);
 
