@@ -89,7 +89,7 @@ std::string code_span(std::string text, bool in_table) {
 }
 
 std::string path_span(const std::string& path) {
-  return code_span(is_printable(path) ? path : quote(path), false);
+  return code_span(readable(path), false);
 }
 
 std::string markdown_block(const std::vector<Cells>& rows, std::size_t text_columns) {

@@ -14,10 +14,6 @@
 namespace collbench {
 namespace {
 
-std::string readable(const std::string& text) {
-  return is_printable(text) ? text : quote(text);
-}
-
 // File names, or where those repeat, what differs in the paths.
 std::vector<std::string> run_labels(std::span<const RunSet> sets) {
   std::vector<std::string> paths;

@@ -23,7 +23,7 @@ struct SizeSeries {
   std::vector<const CaseRuns*> cases;
 };
 
-// By collective and placement.
+// By collective.
 using SizePanels = std::map<std::string, std::vector<SizeSeries>>;
 
 SizePanels size_panels(ReportRuns runs) {

@@ -100,6 +100,10 @@ std::string as_words(std::string_view name) {
   return words;
 }
 
+std::string readable(std::string_view text) {
+  return is_printable(text) ? std::string(text) : quote(text);
+}
+
 bool is_printable(std::string_view text) {
   while (!text.empty()) {
     const std::size_t length = printable_length(text);
@@ -128,8 +132,7 @@ std::string quote(std::string_view text) {
 }
 
 std::string at_line(std::string_view file, std::size_t line, std::string_view message) {
-  return fmt::format("{}:{}: {}", is_printable(file) ? std::string(file) : quote(file), line,
-                     message);
+  return fmt::format("{}:{}: {}", readable(file), line, message);
 }
 
 std::string list_ranks(const std::vector<int>& ranks) {

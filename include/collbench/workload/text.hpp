@@ -30,6 +30,9 @@ std::string as_words(std::string_view name);
 // Valid UTF-8 without control characters.
 bool is_printable(std::string_view text);
 
+// As it is if it is printable, and else quoted.
+std::string readable(std::string_view text);
+
 // A user's text in quotes for a message: shortened, and safe to send to a terminal.
 std::string quote(std::string_view text);
 
