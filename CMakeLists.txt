@@ -33,10 +33,12 @@ find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
+include(cmake/BuildFacts.cmake)
 include(cmake/Programs.cmake)
 
 add_subdirectory(src)
 add_subdirectory(bench)
+include(cmake/Install.cmake)
 if(COLLBENCH_TESTS)
   enable_testing()
   add_subdirectory(tests)

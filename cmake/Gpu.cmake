@@ -5,13 +5,15 @@ set(missing "COLLBENCH_CUDA is OFF")
 
 if(COLLBENCH_CUDA)
   find_package(CUDAToolkit 12 QUIET)
-  set(nccl_hints ${NCCL_ROOT} $ENV{NCCL_ROOT} $ENV{NCCL_HOME})
-  find_path(NCCL_INCLUDE_DIR nccl.h
-            HINTS ${nccl_hints} ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
+  if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
+    include(${CMAKE_CURRENT_LIST_DIR}/Nccl.cmake)
+  endif()
   if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
     set(missing "no CUDA Toolkit 12 or newer; put nvcc on PATH or set CUDAToolkit_ROOT")
   elseif(NOT NCCL_INCLUDE_DIR)
-    set(missing "no nccl.h; install libnccl-dev or set NCCL_ROOT")
+    set(missing "no nccl.h; set NCCL_ROOT, or activate a Python environment that has PyTorch")
+  elseif(NCCL_VERSION VERSION_LESS 2.18)
+    set(missing "${NCCL_INCLUDE_DIR}/nccl.h is of ${NCCL_VERSION}; set NCCL_ROOT to 2.18 or newer")
   else()
     set(COLLBENCH_HAS_NCCL ON)
   endif()
@@ -27,11 +29,6 @@ if(NOT COLLBENCH_HAS_NCCL)
   message(STATUS "collbench: MPI back end only (${missing})")
   return()
 endif()
-
-# Never linked: it is what the programs load when the loader's own search finds none. PyTorch's
-# wheel has only the versioned name.
-find_library(NCCL_LIBRARY NAMES libnccl.so.2
-             HINTS ${nccl_hints} ${NCCL_INCLUDE_DIR}/.. PATH_SUFFIXES lib lib64)
 
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   # Machine code for A100 and H100; the driver compiles PTX for older and newer GPUs.
@@ -50,5 +47,10 @@ set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 enable_language(CUDA)
 
-message(STATUS "collbench: NCCL back end with CUDA ${CUDAToolkit_VERSION}, "
-               "${NCCL_INCLUDE_DIR}/nccl.h and ${NCCL_LIBRARY}")
+message(STATUS "collbench: CUDA ${CUDAToolkit_VERSION}, ${CMAKE_CUDA_COMPILER}")
+if(NCCL_LIBRARY)
+  message(STATUS "collbench: NCCL ${NCCL_VERSION}, ${NCCL_INCLUDE_DIR}/nccl.h and ${NCCL_LIBRARY}")
+else()
+  message(STATUS "collbench: NCCL ${NCCL_VERSION}, ${NCCL_INCLUDE_DIR}/nccl.h; there is no "
+                 "libnccl.so.2, so a run needs its folder in LD_LIBRARY_PATH")
+endif()

@@ -29,10 +29,10 @@ add_module(traces
   PRIVATE ZLIB::ZLIB)
 
 add_module(cli
-  SOURCES console.cpp model_options.cpp option_parser.cpp values.cpp
+  SOURCES console.cpp model_options.cpp option_parser.cpp values.cpp version.cpp
   PUBLIC collbench_models collbench_traces
   PRIVATE CLI11::CLI11)
-target_compile_definitions(collbench_cli PRIVATE COLLBENCH_VERSION="${PROJECT_VERSION}")
+add_build_facts(collbench_cli)
 
 if(COLLBENCH_NVTX_INCLUDE_DIR)
   add_module(timeline SOURCES nvtx_timeline.cpp PRIVATE ${CMAKE_DL_LIBS})
@@ -106,9 +106,8 @@ if(COLLBENCH_HAS_NCCL)
   add_library(collbench_cuda OBJECT nccl/copy_kernel.cu nccl/kernels.cu nccl/platform.cpp)
   target_include_directories(collbench_cuda PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(collbench_cuda PUBLIC collbench_nccl CUDA::cudart_static)
-  if(NCCL_LIBRARY)
-    target_compile_definitions(collbench_cuda PRIVATE COLLBENCH_NCCL_LIBRARY="${NCCL_LIBRARY}")
-  endif()
+  target_compile_definitions(collbench_cuda PRIVATE
+    COLLBENCH_NCCL_LIBRARY="$<$<BOOL:${NCCL_LIBRARY}>:${NCCL_LIBRARY}>")
   if(CUDA_cublas_LIBRARY)
     target_compile_definitions(collbench_cuda PRIVATE
       COLLBENCH_CUBLAS_LIBRARY="${CUDA_cublas_LIBRARY}")
@@ -122,8 +121,9 @@ else()
 endif()
 
 add_module(measure
-  SOURCES across_ranks.cpp arrival_log.cpp case.cpp comparison.cpp link_round.cpp memory_budget.cpp
-          overlap.cpp runner.cpp search.cpp step_check.cpp stopping.cpp validator.cpp workspace.cpp
+  SOURCES across_ranks.cpp arrival_log.cpp case.cpp comparison.cpp entrant.cpp link_round.cpp
+          loaded_case.cpp loop.cpp memory_budget.cpp overlap.cpp probes.cpp runner.cpp search.cpp
+          step_check.cpp stopping.cpp validator.cpp workspace.cpp
   PUBLIC collbench_plan collbench_results collbench_world)
 
 add_module(app
@@ -133,13 +133,3 @@ add_module(app
           screening.cpp setup_doubts.cpp shared_inputs.cpp step_cases.cpp step_options.cpp
           strategy_options.cpp
   PUBLIC collbench_cli collbench_measure collbench_mpi collbench_nccl)
-target_compile_definitions(collbench_app PRIVATE COLLBENCH_BUILD_TYPE="${CMAKE_BUILD_TYPE}")
-
-file(GLOB_RECURSE all_sources ${PROJECT_SOURCE_DIR}/include/*.hpp *.cpp *.cu)
-add_custom_command(OUTPUT source_fingerprint.cpp
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=source_fingerprint.cpp
-          -P ${PROJECT_SOURCE_DIR}/cmake/SourceFingerprint.cmake
-  DEPENDS ${all_sources} VERBATIM)
-target_sources(collbench_app PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/source_fingerprint.cpp)
-set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/source_fingerprint.cpp PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON)

@@ -27,11 +27,31 @@ need_rank_count() {
   [[ $1 =~ ^[1-9][0-9]*$ ]] || refuse "--ranks needs a whole number of 1 or more, not '$1'"
 }
 
-# The launcher that belongs to the MPI of a build folder. The one on PATH may be another MPI's.
+# The programs that these scripts were installed with, or else the checkout's.
+programs_folder() {
+  local installed=${BASH_SOURCE[0]%/*}/../programs
+  if [[ -d $installed ]]; then
+    realpath "$installed"
+  else
+    echo "$root/build/bin"
+  fi
+}
+
+# The launcher that belongs to the MPI of a folder of programs. The one on PATH may be another MPI's.
 launcher_of() {
-  local cache=${1:-$root/build}/CMakeCache.txt
-  [[ -f $cache ]] || return 0
-  sed -n '/NOTFOUND/d; s/^MPIEXEC_EXECUTABLE:[A-Z]*=//p' "$cache"
+  local launcher
+  launcher=$("$1/collbench" --version 2>/dev/null | sed -n 's/^ *launcher *//p') || true
+  [[ -x $launcher ]] || launcher=mpirun
+  echo "$launcher"
+}
+
+visible_gpu_count() {
+  local gpus
+  gpus=$(nvidia-smi -L 2>/dev/null | grep -c '^GPU') || true
+  if ((gpus > 0)) && [[ -v CUDA_VISIBLE_DEVICES ]]; then
+    gpus=$(tr , '\n' <<<"$CUDA_VISIBLE_DEVICES" | grep -c .) || true
+  fi
+  echo "$gpus"
 }
 
 # Open MPI otherwise refuses root, as in a container, and more ranks than cores.

@@ -56,6 +56,14 @@ const char* what_needs_gpus(const Options& options, const GpuAssignment& gpus) {
 
 }  // namespace
 
+std::vector<VersionLine> backend_libraries() {
+  const GpuLibraries gpu = describe_gpu_libraries();
+  return {{"MPI", mpi_library_version()},
+          {"CUDA", gpu.cuda},
+          {"NCCL", gpu.nccl},
+          {"NVTX", Timeline::has_nvtx() ? "built in" : "not built in"}};
+}
+
 ChosenBackend choose_backend(const Options& options, const Group& group, const Timeline& timeline) {
   if (options.backend == BackendChoice::mpi) {
     return on_host(options, group, timeline, kAskedFor);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "collbench/app/backend_choice.hpp"
 #include "collbench/app/link_options.hpp"
 #include "collbench/app/nccl_tests_options.hpp"
 #include "collbench/app/option_table.hpp"
@@ -70,6 +71,7 @@ Options parse_command_line(const Program& program, const std::vector<std::string
                          ? step_command(parsed)
                          : collective_command(parsed, program, asks_for_compat(command));
   spec.name = program.name();
+  spec.libraries = backend_libraries;
   ParsedCommand found = parse_options(spec, command);
   if (!found.reply.empty()) {
     return {.reply = found.reply};

@@ -109,6 +109,10 @@ int Job::finish() {
 
 int run_job(const Program& program, const std::vector<std::string>& command, const MakeJob& make) {
   const Options options = early_options(program, command);
+  // A login node's MPI may refuse to start without a launcher.
+  if (!options.reply.empty() && !has_launcher()) {
+    return print_output(options.reply) ? kExitOk : kExitFailed;
+  }
   Watchdog watchdog(options.time_limit);
   if (is_first_task()) {
     watchdog.on_ending([&](const Ending& ending) { write_empty_result(options, command, ending); });

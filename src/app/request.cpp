@@ -44,7 +44,7 @@ std::string settings_text(const Options& options) {
   const Schedule& schedule = options.schedule;
   std::string text = fmt::format(
       "{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", static_cast<int>(options.tuning),
-      schedule.profile, schedule.per_rank, options.time_limit.quiet.count(), options.reply,
+      schedule.profile, schedule.per_rank, options.time_limit.quiet.count(), options.reply.empty(),
       options.list_cases, options.dry_run, options.share_gpu, options.devices.empty(),
       static_cast<int>(options.backend), options.repetitions, options.graph_launches,
       schedule.warmups, schedule.checks,

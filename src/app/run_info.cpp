@@ -6,7 +6,6 @@
 
 #include <cstdlib>
 
-#include "collbench/app/build_identity.hpp"
 #include "collbench/app/setup_doubts.hpp"
 #include "collbench/results/tuning_variables.hpp"
 #include "collbench/workload/text.hpp"
@@ -47,7 +46,7 @@ std::vector<std::string> notes_on(const ChosenBackend& chosen, const BackendInfo
 }  // namespace
 
 std::string build_text() {
-  return fmt::format("collbench {} ({}, sources {}) on {}", version(), COLLBENCH_BUILD_TYPE,
+  return fmt::format("collbench {} ({}, sources {}) on {}", version(), build_facts().type,
                      source_fingerprint(), mpi_library_version());
 }
 
@@ -62,7 +61,7 @@ RunInfo describe_run(const Options& options, const std::vector<std::string>& com
                .timing = timing_of(options, backend),
                .libraries = mpi_library_version(),
                .context = {{"command_line", shell_join(command)},
-                           {"collbench_build_type", COLLBENCH_BUILD_TYPE},
+                           {"collbench_build_type", std::string(build_facts().type)},
                            {"collbench_sources", source_fingerprint()},
                            {"mpi_version", mpi_library_version()}},
                .notes = notes_on(chosen, backend, group),

@@ -109,7 +109,7 @@ ParsedCommand parse_options(const CommandSpec& spec, const std::vector<std::stri
   CLI::App app(spec.purpose, spec.name);
   app.allow_extras();  // CLI11 would list them backwards.
   app.get_formatter()->column_width(40);
-  app.set_version_flag("--version", "collbench " + version());
+  app.set_version_flag("--version", "", "Print the build and its libraries, and exit");
   app.footer(spec.examples);
   if (!spec.operands.empty()) {
     add_operands(app, spec.operands, parsed.operands);
@@ -124,8 +124,8 @@ ParsedCommand parse_options(const CommandSpec& spec, const std::vector<std::stri
     app.parse(arguments);
   } catch (const CLI::CallForHelp&) {
     return {.reply = app.help()};
-  } catch (const CLI::CallForVersion& version) {
-    return {.reply = std::string(version.what()) + "\n"};
+  } catch (const CLI::CallForVersion&) {
+    return {.reply = version_text(spec.libraries ? spec.libraries() : std::vector<VersionLine>{})};
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; see {} --help", error.what(), spec.name));
   }
@@ -139,10 +139,6 @@ ParsedCommand parse_options(const CommandSpec& spec, const std::vector<std::stri
 bool is_from_environment(const std::string& option, const std::string& value) {
   const char* const set = std::getenv(environment_name(option).c_str());
   return set != nullptr && value == set;
-}
-
-std::string version() {
-  return COLLBENCH_VERSION;
 }
 
 std::string shell_join(const std::vector<std::string>& words) {

@@ -181,6 +181,19 @@ class NcclBackend final : public Backend {
 
 }  // namespace
 
+GpuLibraries describe_gpu_libraries() {
+  GpuLibraries found{fmt::format("{}.{}, driver for CUDA {}", CUDART_VERSION / 1000,
+                                 CUDART_VERSION % 1000 / 10, cuda_version(cudaDriverGetVersion))};
+  try {
+    const NcclLibrary nccl = load_nccl();
+    found.nccl = fmt::format("{} from {}", nccl.version(), nccl.file());
+  } catch (const InputError& missing) {
+    found.nccl = missing.what();
+  }
+  found.nccl += fmt::format(" (header {}.{}.{})", NCCL_MAJOR, NCCL_MINOR, NCCL_PATCH);
+  return found;
+}
+
 std::vector<RankGpus> survey_gpus(const World& world, std::optional<int> wanted) {
   int count = 0;
   const cudaError_t code = cudaGetDeviceCount(&count);

@@ -1,5 +1,6 @@
 #include "collbench/nccl/library.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <type_traits>
@@ -34,6 +35,11 @@ std::string NcclLibrary::version() const {
   const int major_unit = version_code < 10'000 ? 1000 : 10'000;
   return fmt::format("{}.{}.{}", version_code / major_unit, version_code % major_unit / 100,
                      version_code % 100);
+}
+
+std::string NcclLibrary::file() const {
+  Dl_info loaded{};
+  return dladdr(reinterpret_cast<void*>(get_version), &loaded) == 0 ? "" : loaded.dli_fname;
 }
 
 void NcclLibrary::check(ncclResult_t code, std::string_view call) const {

@@ -6,9 +6,13 @@
 namespace collbench {
 namespace {
 
-constexpr const char* kWhy = "built without CUDA and NCCL; scripts/build says what is missing";
+constexpr const char* kWhy = "built without CUDA and NCCL; CMake says what is missing as it configures";
 
 }  // namespace
+
+GpuLibraries describe_gpu_libraries() {
+  return {"not built in", "not built in"};
+}
 
 std::vector<RankGpus> survey_gpus(const World& world, std::optional<int> wanted) {
   return share_gpu_views(world, {.why_none = kWhy, .wanted = wanted});

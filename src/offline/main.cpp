@@ -39,7 +39,7 @@ CommandOutput run_subcommand(const std::vector<std::string>& command) {
     help += fmt::format("  {:<8} {}\n", subcommand.name, subcommand.summary);
   }
   if (word == "--version") {
-    return {fmt::format("collbench {}\n", version())};
+    return {version_text()};
   }
   if (word == "--help" || word == "-h") {
     return {help};

@@ -6,6 +6,10 @@ namespace collbench {
 
 class Timeline::Domain {};
 
+bool Timeline::has_nvtx() {
+  return false;
+}
+
 Timeline::Timeline(int /*rank*/) {}
 
 Timeline::~Timeline() = default;

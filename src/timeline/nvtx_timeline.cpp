@@ -56,6 +56,10 @@ class Timeline::Domain {
   std::array<nvtxStringHandle_t, kPhaseNames.size()> phases_{};
 };
 
+bool Timeline::has_nvtx() {
+  return true;
+}
+
 Timeline::Timeline(int rank) : domain_(std::make_unique<Domain>()) {
   nvtxNameOsThreadA(static_cast<std::uint32_t>(gettid()), fmt::format("rank {}", rank).c_str());
 }

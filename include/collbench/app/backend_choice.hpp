@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "collbench/app/options.hpp"
+#include "collbench/cli/version.hpp"
 #include "collbench/plan/backend.hpp"
 #include "collbench/timeline/timeline.hpp"
 #include "collbench/world/group.hpp"
@@ -20,5 +21,8 @@ struct ChosenBackend {
 
 // Collective. Throws InputError on every rank if NCCL is asked for and cannot run.
 ChosenBackend choose_backend(const Options& options, const Group& group, const Timeline& timeline);
+
+// For --version. It needs neither a GPU nor a running MPI.
+std::vector<VersionLine> backend_libraries();
 
 }  // namespace collbench

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "collbench/cli/version.hpp"
+
 namespace collbench {
 
 struct OptionSpec {
@@ -43,6 +45,7 @@ struct CommandSpec {
   std::vector<OptionGroup> groups;
   bool last_wins = false;  // Where an option is given twice.
   std::string operands;    // Such as "OLD NEW". Empty if it takes only options.
+  std::function<std::vector<VersionLine>()> libraries;  // What --version adds, if anything.
 };
 
 struct ParsedCommand {
@@ -56,8 +59,6 @@ ParsedCommand parse_options(const CommandSpec& spec, const std::vector<std::stri
 
 // Google Benchmark reads `--benchmark_out` from BENCHMARK_OUT too.
 bool is_from_environment(const std::string& option, const std::string& value);
-
-std::string version();
 
 // A line that a shell reads back as these very words.
 std::string shell_join(const std::vector<std::string>& words);

@@ -9,6 +9,13 @@
 
 namespace collbench {
 
+// What was built in, and what this machine has.
+struct GpuLibraries {
+  std::string cuda;
+  std::string nccl;
+};
+GpuLibraries describe_gpu_libraries();
+
 // Collective. Finds the GPUs that each rank can see, without creating a context on any of them.
 std::vector<RankGpus> survey_gpus(const World& world, std::optional<int> wanted = {});
 

@@ -47,6 +47,7 @@ struct NcclLibrary {
 
   // Such as "2.28.9".
   std::string version() const;
+  std::string file() const;
 
   // Throws LibraryError with NCCL's own account of what went wrong.
   void check(ncclResult_t code, std::string_view call) const;

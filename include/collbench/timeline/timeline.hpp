@@ -37,6 +37,8 @@ class Timeline {
     const Timeline& timeline_;
   };
 
+  static bool has_nvtx();
+
   // Names the calling thread after the rank.
   explicit Timeline(int rank);
   ~Timeline();

@@ -1,0 +1,86 @@
+#include "collbench/measure/loop.hpp"
+
+#include "collbench/measure/across_ranks.hpp"
+#include "collbench/measure/probes.hpp"
+#include "collbench/measure/stopping.hpp"
+#include "collbench/plan/stopwatch.hpp"
+#include "collbench/results/statistics.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr std::string_view kBeforeRepeats = "a launch before the timed repeats";
+
+void check_launches(LoadedCase& loaded, std::uint64_t launches, std::string_view which) {
+  for (std::uint64_t launch = 0; loaded.is_checked() && launch < launches; ++launch) {
+    loaded.launch_on_new_data(which);
+  }
+}
+
+void first_launches(LoadedCase& loaded, Entrant& entrant, std::uint64_t checks) {
+  const World& world = loaded.group().world();
+  entrant.own_first_us = loaded.launch_on_new_data("the first launch").elapsed_us;
+  entrant.measurement.first_us = world.max(entrant.own_first_us);
+  entrant.measurement.checked = loaded.is_checked();
+  entrant.measurement.extra_bytes =
+      static_cast<std::uint64_t>(world.max(static_cast<double>(loaded.plan().staging_bytes)));
+  check_launches(loaded, checks > 0 ? checks - 1 : 0, kBeforeRepeats);
+}
+
+void warm_up(LoadedCase& loaded, std::uint64_t launches) {
+  const auto range = loaded.timeline().range(Phase::warmup);
+  loaded.group().world().progress().enter("the warm-up");
+  for (std::uint64_t launch = 0; launch < launches; ++launch) {
+    loaded.time_batches(1);
+  }
+}
+
+// Ranks compare times only between bursts of repeats, and so reach the same decision.
+std::vector<double> timed_repeats(LoadedCase& loaded, Entrant& entrant, const Schedule& schedule) {
+  const World& world = loaded.group().world();
+  const Pacing& pacing = entrant.spec->id.pacing;
+  const auto range = loaded.timeline().range(Phase::measure);
+  world.progress().enter("the timed repeats");
+  std::vector<double> samples_us;
+  const Stopwatch spent;
+  while (const auto burst = next_burst(schedule, samples_us, world.max(spent.elapsed_seconds()))) {
+    for (std::uint64_t repeat = 0; repeat < burst; ++repeat) {
+      const auto repeat_range = loaded.timeline().range(Phase::repeat, entrant.own_us.size());
+      const Timing timing = loaded.time_batches(pacing.depth);
+      entrant.add_repeat(timing, loaded.mark_times());
+      samples_us.push_back(timing.elapsed_us);
+    }
+    combine(std::span(samples_us).last(burst), pacing.across, loaded.group());
+  }
+  return samples_us;
+}
+
+}  // namespace
+
+void measure_turn(LoadedCase& loaded, Entrant& entrant, const Schedule& schedule, bool is_last) {
+  Measurement& measurement = entrant.measurement;
+  if (measurement.samples_us.empty()) {
+    first_launches(loaded, entrant, schedule.checks);
+  } else {
+    loaded.launch_on_new_data(kBeforeRepeats);
+  }
+  warm_up(loaded, schedule.warmups);
+
+  if (schedule.profile) {
+    loaded.backend().start_profiler();
+  }
+  std::vector<double> samples_us = timed_repeats(loaded, entrant, schedule);
+  if (schedule.profile) {
+    loaded.backend().stop_profiler();
+  }
+  measurement.samples_us.insert(measurement.samples_us.end(), samples_us.begin(), samples_us.end());
+  measurement.round_median_us.push_back(median(std::move(samples_us)));
+
+  if (is_last) {
+    loaded.check_last_repeat();
+    run_probes(loaded, entrant, schedule);
+    check_launches(loaded, schedule.checks, "a launch that followed the timed repeats");
+  }
+}
+
+}  // namespace collbench
