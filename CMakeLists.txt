@@ -5,6 +5,7 @@ set(COLLBENCH_CUDA AUTO CACHE STRING "Build the NCCL back end: AUTO (if found), 
 set_property(CACHE COLLBENCH_CUDA PROPERTY STRINGS AUTO ON OFF)
 option(COLLBENCH_TESTS "Build the tests" OFF)
 option(COLLBENCH_CONFORMANCE_ONLY "Leave out the tests that need RapidCheck or pytest" OFF)
+option(COLLBENCH_COVERAGE "Count the lines of the NCCL back end that the tests run" OFF)
 option(COLLBENCH_FUZZ "Build the libFuzzer targets with the tests; needs Clang" OFF)
 option(COLLBENCH_WERROR "Treat warnings as errors" OFF)
 

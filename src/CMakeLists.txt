@@ -12,10 +12,10 @@ add_module(workload
           sizes.cpp sweep.cpp text.cpp training_step.cpp workload.cpp)
 
 add_module(inputs
-  SOURCES file_kinds.cpp file_text.cpp json_layouts.cpp json_scan.cpp json_tree.cpp layout_file.cpp
-          rows.cpp size_field.cpp text_layouts.cpp
+  SOURCES file_kinds.cpp file_text.cpp input_stream.cpp json_layouts.cpp json_scan.cpp json_tree.cpp
+          layout_file.cpp rows.cpp size_field.cpp text_layouts.cpp
   PUBLIC collbench_workload
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 add_module(models
   SOURCES config.cpp framework_steps.cpp model.cpp model_json.cpp model_source.cpp presets.cpp
@@ -24,9 +24,8 @@ add_module(models
 
 add_module(traces
   SOURCES calls.cpp flight_recorder.cpp nccl_log.cpp profiler.cpp profiler_event.cpp replay.cpp
-          trace.cpp trace_stream.cpp
-  PUBLIC collbench_inputs
-  PRIVATE ZLIB::ZLIB)
+          trace.cpp
+  PUBLIC collbench_inputs)
 
 add_module(cli
   SOURCES console.cpp model_options.cpp option_parser.cpp values.cpp version.cpp
@@ -57,7 +56,7 @@ add_module(results
 add_module(logs
   SOURCES import.cpp inference.cpp log_file.cpp log_line.cpp log_table.cpp logged_cases.cpp
           nccl_tests_log.cpp nccl_tests_row.cpp osu_log.cpp
-  PUBLIC collbench_results collbench_traces)
+  PUBLIC collbench_inputs collbench_results)
 
 add_module(analysis
   SOURCES case_name.cpp case_reader.cpp change.cpp compare.cpp compare_json.cpp compare_text.cpp
@@ -67,9 +66,10 @@ add_module(analysis
   PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 
 add_module(report
-  SOURCES axis.cpp bar_chart.cpp bar_sections.cpp best_findings.cpp contests.cpp findings.cpp
+  SOURCES axis.cpp bar_chart.cpp best_findings.cpp changes_section.cpp contests.cpp findings.cpp
           findings_section.cpp heat_map.cpp heat_sections.cpp html.cpp labels.cpp line_chart.cpp
-          page.cpp size_section.cpp slow_findings.cpp style.cpp table_sections.cpp
+          page.cpp size_section.cpp slow_findings.cpp spread_section.cpp steps_section.cpp
+          strategies_section.cpp style.cpp table_sections.cpp
   PUBLIC collbench_analysis)
 
 add_module(offline
@@ -128,8 +128,8 @@ add_module(measure
 
 add_module(app
   SOURCES backend_choice.cpp cases.cpp collective_job.cpp command_line.cpp dry_run.cpp
-          empty_result.cpp job.cpp link_options.cpp links_job.cpp nccl_tests_options.cpp
-          option_rules.cpp option_table.cpp option_values.cpp report.cpp request.cpp run_info.cpp
-          screening.cpp setup_doubts.cpp shared_inputs.cpp step_cases.cpp step_options.cpp
-          strategy_options.cpp
+          empty_result.cpp job.cpp link_options.cpp links_job.cpp model_layouts.cpp
+          nccl_tests_options.cpp option_rules.cpp option_table.cpp option_values.cpp report.cpp
+          request.cpp run_info.cpp screening.cpp setup_doubts.cpp shared_inputs.cpp step_cases.cpp
+          step_options.cpp strategy_options.cpp
   PUBLIC collbench_cli collbench_measure collbench_mpi collbench_nccl)

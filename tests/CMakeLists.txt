@@ -52,10 +52,18 @@ if(COLLBENCH_HAS_NCCL)
   add_library(gpu_double OBJECT
     double/arithmetic.cpp double/copy_kernel.cpp double/cublas.cpp double/cuda_device.cpp
     double/cuda_streams.cpp double/device.cpp double/kernels.cpp double/nccl_calls.cpp
-    double/nccl_setup.cpp double/scenario.cpp double/transport.cpp)
+    double/nccl_faults.cpp double/nccl_setup.cpp double/scenario.cpp double/transport.cpp)
   target_link_libraries(gpu_double PUBLIC collbench_nccl collbench_gpu_headers)
   # The back end finds NCCL with dlsym.
   target_link_options(gpu_double INTERFACE LINKER:--export-dynamic)
+
+  if(COLLBENCH_COVERAGE)
+    # The double compiles the kernels' bodies.
+    foreach(target collbench_nccl gpu_double)
+      target_compile_options(${target} PRIVATE --coverage -O0)
+    endforeach()
+    target_link_options(collbench_nccl INTERFACE --coverage)
+  endif()
 
   add_executable(conformance_simulated double/double_test.cpp)
   target_link_libraries(conformance_simulated PRIVATE conformance_suite gpu_double)
@@ -106,15 +114,16 @@ if(COLLBENCH_FUZZ)
   add_subdirectory(fuzz)
 endif()
 
-set(topics browser compare compat endings import large links memory models mpi_calls per_rank predict
-           refusals report result_files results speed_check steps strategies suite traces warnings)
+set(topics browser compare compat endings import install large links memory models modules mpi_calls
+           per_rank predict programs refusals report result_files results speed_check steps
+           strategies suite traces warnings)
 set(COLLBENCH_REAL_DATA ${PROJECT_SOURCE_DIR}/../shared/data
     CACHE PATH "A folder of published models, traces and logs to check the readers against")
 if(EXISTS ${COLLBENCH_REAL_DATA})
   list(APPEND topics real_data real_logs)
 endif()
 if(COLLBENCH_HAS_NCCL)
-  list(APPEND topics nccl)
+  list(APPEND topics nccl nccl_releases)
 endif()
 add_library(mpi_interposer MODULE tools/mpi_interposer.cpp)
 target_link_libraries(mpi_interposer PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
@@ -130,7 +139,7 @@ foreach(topic IN LISTS topics)
            COMMAND ${COLLBENCH_PYTEST} -q -p no:cacheprovider
                    ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${topic}.py)
   set(places COLLBENCH_BUILD=${PROJECT_BINARY_DIR} COLLBENCH_LAUNCHER=${MPIEXEC_EXECUTABLE}
-             COLLBENCH_REAL_DATA=${COLLBENCH_REAL_DATA})
+             COLLBENCH_CMAKE=${CMAKE_COMMAND} COLLBENCH_REAL_DATA=${COLLBENCH_REAL_DATA})
   set_tests_properties(cli.${topic} PROPERTIES
     ENVIRONMENT "${launcher_environment};${places};PYTHONDONTWRITEBYTECODE=1"
     PROCESSORS 2 TIMEOUT 600)

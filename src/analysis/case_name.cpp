@@ -15,7 +15,11 @@ std::string_view key_of_setting(std::string_view setting) {
   return setting.substr(0, setting.find(':'));
 }
 
-std::string CaseName::without(std::initializer_list<std::string_view> keys) const {
+bool has_key_in(std::string_view setting, std::span<const std::string_view> keys) {
+  return std::ranges::find(keys, key_of_setting(setting)) != keys.end();
+}
+
+std::string CaseName::without(std::span<const std::string_view> keys) const {
   std::string name;
   const auto add = [&](std::string_view key, std::string_view part) {
     if (!part.empty() && std::ranges::find(keys, key) == keys.end()) {
@@ -37,7 +41,7 @@ std::string CaseName::without(std::initializer_list<std::string_view> keys) cons
 std::optional<CaseName> parse_case_name(std::string_view name) {
   constexpr std::string_view kRanks = "ranks:";
   const std::vector<std::string_view> parts = split(name, '/');
-  const std::size_t ranks_at = parts.front() == "step" ? 4 : 5;
+  const std::size_t ranks_at = parts.front() == kStepName ? 4 : 5;
   if (parts.size() <= ranks_at || !parts[ranks_at].starts_with(kRanks)) {
     return std::nullopt;
   }

@@ -8,7 +8,6 @@
 #include <string>
 #include <unordered_map>
 
-#include "collbench/workload/limits.hpp"
 #include "collbench/workload/text.hpp"
 
 namespace collbench {

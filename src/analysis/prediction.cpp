@@ -33,7 +33,7 @@ void predict_step(Prediction& prediction, Predictor& predictor) {
 void predict_layout(Prediction& prediction, Predictor& predictor) {
   const CaseId& id = prediction.id;
   std::vector<Operation> calls = id.operations();
-  if (id.strategy == "contiguous") {
+  if (id.strategy == kContiguous.name) {
     const Collective& collective = describe(id.collective);
     const std::uint64_t blocks = collective.blocks(id.ranks).count;
     calls.front().size = (id.bytes / info(id.dtype).bytes + blocks - 1) / blocks;
@@ -54,16 +54,7 @@ Cells estimate_cells(std::string name, std::uint64_t bytes, const Estimate& esti
           figure(busbw)};
 }
 
-}  // namespace
-
-Prediction predict(CaseId id, Predictor& predictor) {
-  id.bytes = message_bytes(id.step ? id.step->calls() : id.operations(), id.ranks);
-  Prediction prediction{std::move(id)};
-  prediction.id.step ? predict_step(prediction, predictor) : predict_layout(prediction, predictor);
-  prediction.id.pacing = predictor.pacing();
-  return prediction;
-}
-
+// What the numbers rest on, and what they leave out.
 std::vector<std::string> prediction_notes(std::span<const Prediction> predictions,
                                           const Predictor& predictor) {
   std::vector<std::string> notes = predictor.notes();
@@ -76,7 +67,7 @@ std::vector<std::string> prediction_notes(std::span<const Prediction> prediction
           "a step is the sum of its calls, without the copies around them and without overlap");
   note_if(
       [](const Prediction& each) {
-        return each.id.strategy == "each" && each.id.layout->sizes.size() > 1;
+        return each.id.strategy == kEach.name && each.id.layout->sizes.size() > 1;
       },
       "a layout is the sum of a call for each tensor; a group can be faster, at best as --strategy "
       "contiguous");
@@ -90,6 +81,16 @@ std::vector<std::string> prediction_notes(std::span<const Prediction> prediction
       [](const Prediction& each) { return each.estimate.high_us > 10 * each.estimate.low_us; },
       "a range is over tenfold wide, so its time is no more than a guess; measure nearer to it");
   return notes;
+}
+
+}  // namespace
+
+Prediction predict(CaseId id, Predictor& predictor) {
+  id.bytes = message_bytes(id.step ? id.step->calls() : id.operations(), id.ranks);
+  Prediction prediction{std::move(id)};
+  prediction.id.step ? predict_step(prediction, predictor) : predict_layout(prediction, predictor);
+  prediction.id.pacing = predictor.pacing();
+  return prediction;
 }
 
 std::string predictions_as_table(std::span<const Prediction> predictions) {

@@ -90,17 +90,17 @@ std::string sweeps_text(const Scaling& scaling) {
 }
 
 Pacing pacing_of(const CaseName& name) {
-  for (const TimingMethod method : {TimingMethod::nccl_tests, TimingMethod::osu}) {
+  for (const TimingMethod method :
+       {TimingMethod::pipelined, TimingMethod::nccl_tests, TimingMethod::osu}) {
     if (name.timing == name_of(method)) {
-      return {method, method == TimingMethod::osu ? 1 : kDefaultDepth, AcrossRanks::mean};
+      return usual_pacing(method);
     }
   }
-  return name.timing == name_of(TimingMethod::pipelined)
-             ? Pacing{TimingMethod::pipelined, kDefaultDepth}
-             : Pacing{};
+  return {};
 }
 
-// Such as another algorithm or operation. The timing method does not count.
+// Such as another algorithm or operation. The timing method and its depth do not count, but
+// `across` does: the fastest rank's time is not the job's.
 std::ptrdiff_t unusual_settings(const CaseName& name) {
   return std::ranges::count_if(name.settings, [](const std::string& setting) {
     return key_of_setting(setting) != "timing" && key_of_setting(setting) != "depth";

@@ -81,8 +81,9 @@ bool has_ended_early(const SavedRun& run, const ResultField& ours) {
 }
 
 // A scheduler picks the visible devices, and logging is seldom changed to tune.
-bool is_tuning(std::string_view key) {
+bool is_tuning(std::string_view key, const SavedRun& run) {
   return key == "backend" || key == "nccl_version" ||
+         (key == "mpi_version" && run.value_of("backend") == "mpi") ||
          (is_tuning_variable(key) && key != "CUDA_VISIBLE_DEVICES" && key != "NCCL_DEBUG");
 }
 
@@ -92,7 +93,7 @@ std::optional<std::string> tuning_difference(const SavedRun& one, const SavedRun
   for (const SavedRun* const run : {&one, &other}) {
     for (const auto& entry : run->context) {
       const std::string& key = entry.first;
-      if (one.value_of(key) != other.value_of(key) && is_tuning(key)) {
+      if (one.value_of(key) != other.value_of(key) && is_tuning(key, *run)) {
         const auto shown = [&](const SavedRun& side) {
           return fmt::format("{} in {}",
                              side.value_of(key).empty() ? "absent" : quote(side.value_of(key)),

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "collbench/workload/errors.hpp"
-#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "collbench/mpi/backend.hpp"
 #include "collbench/nccl/backend.hpp"
 #include "collbench/workload/errors.hpp"
@@ -87,9 +89,11 @@ ChosenBackend choose_backend(const Options& options, const Group& group, const T
                                        gpus.problem->details));
     return chosen;
   }
-  ChosenBackend chosen{
-      make_nccl_backend(group, timeline, {.gpus = gpus, .host_clock = options.compat.has_value()}),
-      options.backend == BackendChoice::nccl ? kAskedFor : "every rank has a GPU"};
+  const NcclSettings settings{.gpus = gpus,
+                              .host_clock = options.compat.has_value(),
+                              .several_lanes = std::ranges::max(options.launches.lanes) > 1};
+  ChosenBackend chosen{make_nccl_backend(group, timeline, settings),
+                       options.backend == BackendChoice::nccl ? kAskedFor : "every rank has a GPU"};
   chosen.shares_gpus = gpus.shared;
   return chosen;
 }

@@ -11,6 +11,7 @@
 #include <set>
 #include <utility>
 
+#include "collbench/app/model_layouts.hpp"
 #include "collbench/app/step_cases.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/limits.hpp"
@@ -28,28 +29,6 @@ void require_few_enough_cases(double total) {
         fmt::format("{:.0f} cases are past the limit of {}; split the run", total, kMaxCases));
   }
 }
-
-// Keeps layout names unique among those of one data type.
-class LayoutNames {
- public:
-  std::shared_ptr<const Layout> admit(Layout layout, bool named_by_user, DType dtype) {
-    if (!named_by_user) {
-      // The same sizes may come again, perhaps written another way.
-      if (const int uses = ++derived_[{dtype, layout.name}]; uses > 1) {
-        layout.name += fmt::format("#{}", uses);
-      }
-    }
-    if (!taken_.emplace(dtype, layout.name).second) {
-      throw InputError(
-          fmt::format("two layouts are called {}; give each its own name", quote(layout.name)));
-    }
-    return std::make_shared<const Layout>(std::move(layout));
-  }
-
- private:
-  std::map<std::pair<DType, std::string>, int> derived_;
-  std::set<std::pair<DType, std::string>> taken_;
-};
 
 // A layout, and which --sizes, line of a file, step of the sweep or unit it came from.
 struct Origin {

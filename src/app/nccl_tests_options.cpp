@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "collbench/app/option_values.hpp"
-#include "collbench/app/run_info.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/limits.hpp"
 #include "collbench/workload/text.hpp"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "collbench/app/link_options.hpp"
+#include "collbench/app/model_layouts.hpp"
 #include "collbench/app/nccl_tests_options.hpp"
 #include "collbench/app/option_table.hpp"
 #include "collbench/app/step_options.hpp"
@@ -69,6 +70,13 @@ void settle_pacing(ParsedOptions& parsed) {
   }
 }
 
+void settle_overlap(const Options& options) {
+  if (options.overlap_us && options.pacing.method == TimingMethod::pipelined) {
+    throw InputError(
+        "--overlap times one batch beside its compute; drop it, or --timing pipelined");
+  }
+}
+
 }  // namespace
 
 void settle(ParsedOptions& parsed, const Program& program) {
@@ -102,9 +110,8 @@ void settle(ParsedOptions& parsed, const Program& program) {
   if (options.layouts.empty() && !options.sweep && options.source.model.empty()) {
     options.layouts.push_back(preset_layout(kDefaultPreset).value());
   }
-  // NCCL cannot run these in place, and a case should have one name on both back ends.
-  if (describe(options.collective).exchanges && !parsed.given.contains("--placement")) {
-    options.placements = {{Placement::out_of_place}};
+  if (!parsed.given.contains("--placement")) {
+    options.placements = {{usual_placement(options.collective)}};
   }
 }
 

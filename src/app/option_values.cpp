@@ -108,10 +108,14 @@ DType read_wire_dtype(std::string_view text) {
   if (const auto dtype = find_dtype(text); dtype && info(*dtype).is_float()) {
     return *dtype;
   }
-  throw InputError(
-      fmt::format("{} is not a floating-point type; use one of: float16, bfloat16, float32, "
-                  "float64, float8e4m3, float8e5m2",
-                  quote(text)));
+  std::vector<std::string_view> floats;
+  for (const DTypeInfo& type : kDTypes) {
+    if (type.is_float()) {
+      floats.push_back(type.name);
+    }
+  }
+  throw InputError(fmt::format("{} is not a floating-point type; use one of: {}", quote(text),
+                               fmt::join(floats, ", ")));
 }
 
 double read_bandwidth(std::string_view text) {

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "collbench/app/setup_doubts.hpp"
+#include "collbench/cli/version.hpp"
 #include "collbench/results/tuning_variables.hpp"
 #include "collbench/workload/text.hpp"
 

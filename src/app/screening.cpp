@@ -72,9 +72,10 @@ void screen(Case& spec, const Backend& backend, std::vector<std::string>& warnin
       plan_of(spec, workload_of(spec), {spec.id.root, spec.id.ranks}, backend.buffer_rules());
   spec.id.calls = calls_of(plan, backend);
   spec.skip_reason = backend.why_unsupported(plan);
-  if (const auto caveat = backend.caveat(plan);
-      caveat && std::ranges::count(warnings, *caveat) == 0) {
-    warnings.push_back(*caveat);
+  for (const std::string& caveat : backend.caveats(plan)) {
+    if (std::ranges::count(warnings, caveat) == 0) {
+      warnings.push_back(caveat);
+    }
   }
 }
 

@@ -1,24 +1,13 @@
 #include "collbench/app/step_cases.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <map>
 #include <set>
 
+#include "collbench/app/model_layouts.hpp"
 #include "collbench/inputs/file_kinds.hpp"
 #include "collbench/traces/replay.hpp"
 
 namespace collbench {
 namespace {
-
-using BucketCap = std::optional<std::uint64_t>;  // Empty for the framework's default.
-
-std::vector<BucketCap> caps_given(const Options& options) {
-  const std::vector<std::uint64_t>& given = options.gradient_bucket_bytes;
-  return given.empty() ? std::vector<BucketCap>(1)
-                       : std::vector<BucketCap>(given.begin(), given.end());
-}
 
 // DDP's default, then the caps that are given, or else each power of two that makes other buckets.
 std::vector<BucketCap> caps_to_search(const Options& options, Sharding sharding) {
@@ -70,29 +59,6 @@ std::vector<Case> step_cases(const Options& options,
     }
   }
   return cases;
-}
-
-std::vector<Layout> model_layouts(const Options& options, DType dtype, int ranks) {
-  const Scheme scheme = options.source.scheme.value();
-  std::vector<Layout> distinct;
-  for (const BucketCap& cap : caps_given(options)) {
-    const std::string model = fmt::format("{}:{}{}", options.model->name, name_of(scheme),
-                                          cap ? fmt::format("-{}", format_bytes(*cap)) : "");
-    std::vector<Layout> units = layouts_of(*options.model, {scheme, ranks, dtype, cap});
-    std::map<std::string, std::size_t> places;
-    for (std::size_t number = 0; number < units.size(); ++number) {
-      Layout& unit = units[number];
-      const std::size_t place =
-          places.try_emplace(format_sizes(unit.sizes), distinct.size()).first->second;
-      if (place == distinct.size()) {
-        distinct.push_back(
-            {fmt::format("{}:{}", model, as_name_part(unit.name, fmt::format("unit-{}", number))),
-             std::move(unit.sizes), PartOfModel{model, 0, units.size()}});
-      }
-      ++distinct[place].part_of_model->units;
-    }
-  }
-  return distinct;
 }
 
 }  // namespace collbench

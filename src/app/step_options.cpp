@@ -2,24 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "collbench/app/model_layouts.hpp"
 #include "collbench/workload/errors.hpp"
 
 namespace collbench {
-namespace {
-
-// Both wait for the model, or stay empty for the framework's own buckets.
-void leave_to_the_model(ParsedOptions& parsed, bool takes_buckets) {
-  Options& options = parsed.options;
-  if (!parsed.given.contains("--dtype")) {
-    options.dtypes.values.clear();
-  }
-  if (takes_buckets && parsed.given.contains("--bucket-size")) {
-    options.gradient_bucket_bytes = options.launches.bucket_bytes;
-    mind_bucket_unit(options.gradient_bucket_bytes.front(), options.warnings);
-  }
-}
-
-}  // namespace
 
 // A step is long, and each turn already starts with one that is not timed.
 void use_step_defaults(Options& options) {
@@ -74,34 +60,6 @@ void settle_step(ParsedOptions& parsed) {
   if (parsed.given.contains("--bucket-size") && options.gradient_bucket_bytes.empty()) {
     options.warnings.push_back(fmt::format("--bucket-size has no effect: {} has no buckets",
                                            name_of(options.source.scheme.value())));
-  }
-}
-
-void settle_model(ParsedOptions& parsed) {
-  Options& options = parsed.options;
-  if (options.source.model.empty()) {
-    if (options.source.scheme) {
-      throw InputError("--shard says how a model is spread; add --model, or drop it");
-    }
-    return;
-  }
-  const Collective& collective = describe(options.collective);
-  const Scheme scheme = settle_scheme(
-      options.source, collective.sharded ? Scheme::fsdp2 : Scheme::ddp, options.warnings);
-  options.source.scheme = scheme;
-  leave_to_the_model(parsed, scheme == Scheme::ddp);
-  if (collective.sharded != splits_parameters(scheme)) {
-    options.warnings.push_back(
-        fmt::format("{} gives {}, and {} takes each as {}", name_of(scheme),
-                    collective.sharded ? "whole tensors" : "shards", collective.name,
-                    collective.sharded ? "one rank's part" : "a whole tensor"));
-  }
-}
-
-void settle_overlap(const Options& options) {
-  if (options.overlap_us && options.pacing.method == TimingMethod::pipelined) {
-    throw InputError(
-        "--overlap times one batch beside its compute; drop it, or --timing pipelined");
   }
 }
 

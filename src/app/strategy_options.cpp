@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "collbench/app/option_values.hpp"
-#include "collbench/workload/errors.hpp"
 #include "collbench/workload/limits.hpp"
 
 namespace collbench {

@@ -39,15 +39,6 @@ std::vector<std::string> arguments_for_cli11(const std::vector<std::string>& com
   return arguments;
 }
 
-std::string shell_word(const std::string& word) {
-  constexpr std::string_view kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
-  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) {
-    return word;
-  }
-  return fmt::format("'{}'", fmt::join(split(word, '\''), R"('\'')"));
-}
-
 // CLI11 finds the options. Their values are taken as text and read by our own readers, because its
 // conversions accept forms such as 0x10 and 010.
 CLI::Option* add_option(CLI::App& app, const OptionSpec& spec, bool last_wins,
@@ -139,12 +130,6 @@ ParsedCommand parse_options(const CommandSpec& spec, const std::vector<std::stri
 bool is_from_environment(const std::string& option, const std::string& value) {
   const char* const set = std::getenv(environment_name(option).c_str());
   return set != nullptr && value == set;
-}
-
-std::string shell_join(const std::vector<std::string>& words) {
-  std::vector<std::string> quoted(words.size());
-  std::ranges::transform(words, quoted.begin(), shell_word);
-  return fmt::format("{}", fmt::join(quoted, " "));
 }
 
 }  // namespace collbench

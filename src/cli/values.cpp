@@ -36,9 +36,9 @@ std::uint64_t read_bytes(std::string_view text, bool fractions) {
                                   : 0;
   if (bytes < 1 || bytes > kMaxLayoutBytes) {
     throw InputError(
-        fmt::format("{} is not a whole number of bytes from 1 to the limit of 2^53; write it as 8, "
-                    "4K, 16M or 1G, with no fraction",
-                    quote(text)));
+        fmt::format("{} is not a {}number of bytes from 1 to the limit of 2^53; write it as 8, "
+                    "4K, 16M or 1G{}",
+                    quote(text), fractions ? "" : "whole ", fractions ? "" : ", with no fraction"));
   }
   return static_cast<std::uint64_t>(bytes);
 }

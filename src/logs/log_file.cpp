@@ -66,7 +66,7 @@ void record_nccl_version(const LogLine& line, BenchmarkLog& log) {
 
 }  // namespace
 
-BenchmarkLog read_log(TraceStream& stream) {
+BenchmarkLog read_log(InputStream& stream) {
   require_content(stream.start());
   BenchmarkLog log;
   NcclTestsReader nccl_tests(log);

@@ -25,6 +25,13 @@ LogTable& BenchmarkLog::begin_table(const LogLine& line, TimingMethod method) {
 }
 
 void BenchmarkLog::add_row(LoggedRow row) {
+  // A bandwidth would overflow.
+  static constexpr double kShortestUs = 1e-6;
+  if (std::ranges::any_of(row.times, [](const LoggedTime& time) {
+        return time.time_us > 0 && time.time_us < kShortestUs;
+      })) {
+    return leave_out(row.line, "its time is too short to be real");
+  }
   require_few_enough(rows += row.times.size());
   tables.back().rows.push_back(std::move(row));
 }

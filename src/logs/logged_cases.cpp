@@ -70,14 +70,16 @@ CaseId common_id(const LogTable& table, const LoggedJob& job) {
   Partition partition;
   partition.name = is_split ? "split" : "";
   partition.job_ranks = static_cast<int>(table.devices.size());
-  const std::uint64_t depth = table.iterations > 0 ? table.iterations : kDefaultDepth;
-  return {
-      .collective = job.collective,
-      .strategy = "grouped",
-      .ranks = job.ranks,
-      .partition = std::make_shared<const Partition>(partition),
-      .graph = table.graph,
-      .pacing = {table.method, table.method == TimingMethod::osu ? 1 : depth, AcrossRanks::mean}};
+  Pacing pacing = usual_pacing(table.method);
+  if (table.method == TimingMethod::nccl_tests && table.iterations > 0) {
+    pacing.depth = table.iterations;
+  }
+  return {.collective = job.collective,
+          .strategy = std::string(kGrouped.name),
+          .ranks = job.ranks,
+          .partition = std::make_shared<const Partition>(partition),
+          .graph = table.graph,
+          .pacing = pacing};
 }
 
 Counters logged_counters(const CaseId& id, const LoggedTime& time) {

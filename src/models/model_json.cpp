@@ -7,7 +7,6 @@
 #include "collbench/inputs/json_scan.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/limits.hpp"
-#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {

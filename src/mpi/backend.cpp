@@ -32,6 +32,15 @@ std::optional<std::string> why_overflow(const Plan& plan, bool crowded) {
   return std::nullopt;
 }
 
+// Arm's kernel gives numbers in place of a name.
+std::string processor_name() {
+  const auto field = [](std::string_view key) { return proc_field("/proc/cpuinfo", key); };
+  if (const auto part = field("CPU part"); part && !field("model name")) {
+    return fmt::format("Arm CPU {}:{}", field("CPU implementer").value_or(""), *part);
+  }
+  return field("model name").value_or("CPU");
+}
+
 class MpiBackend final : public Backend {
  public:
   MpiBackend(const Group& group, const Timeline& timeline)
@@ -39,8 +48,7 @@ class MpiBackend final : public Backend {
 
   BackendInfo describe() const override {
     return {.name = "mpi",
-            .device = fmt::format("{} (host memory)",
-                                  proc_field("/proc/cpuinfo", "model name").value_or("CPU")),
+            .device = fmt::format("{} (host memory)", processor_name()),
             .clock = "steady host clock",
             .versions = {{"sum_instructions", "16-bit sums", std::string(sum_instructions())}}};
   }

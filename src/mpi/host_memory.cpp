@@ -1,6 +1,7 @@
 #include "collbench/mpi/host_memory.hpp"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -61,6 +62,17 @@ std::uint64_t scratch_of(const Call& call, Member member) {
   }
 }
 
+// The unused ends of the buffers that are mapped anew in each repeat, and the page tables.
+std::uint64_t paging_bytes(const Plan& plan) {
+  constexpr std::uint64_t kPageTableEntry = 8;
+  const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+  std::uint64_t unused = 0;
+  for (const Buffer& buffer : plan.buffers) {
+    unused += buffer.allocation == Allocation::once ? 0 : (page - buffer.bytes % page) % page;
+  }
+  return unused + (memory_bytes(plan) + unused) / (page / kPageTableEntry);
+}
+
 }  // namespace
 
 std::vector<MemoryPool> host_memory_pools(const std::vector<MemoryCgroup>& cgroups) {
@@ -89,8 +101,7 @@ std::uint64_t mpi_scratch_bytes(const Plan& plan) {
       lanes[step.lane] = std::max(lanes[step.lane], bytes);
     }
   }
-  constexpr std::uint64_t kBytesForAPageTableByte = 512;
-  return std::accumulate(lanes.begin(), lanes.end(), memory_bytes(plan) / kBytesForAPageTableByte);
+  return std::accumulate(lanes.begin(), lanes.end(), paging_bytes(plan));
 }
 
 }  // namespace collbench

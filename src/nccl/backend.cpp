@@ -1,6 +1,5 @@
 #include "collbench/nccl/backend.hpp"
 
-#include <cuda_profiler_api.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -18,12 +17,14 @@ namespace {
 constexpr int kOverwrite = 1;
 constexpr int kKeepUsersValue = 0;
 
-std::string cuda_version(cudaError_t (*query)(int*)) {
+int version_code(cudaError_t (*query)(int*)) {
   int code = 0;
-  if (query(&code) != cudaSuccess || code == 0) {
-    return "none";
-  }
-  return fmt::format("{}.{}", code / 1000, code % 1000 / 10);
+  return query(&code) == cudaSuccess ? code : 0;
+}
+
+std::string cuda_version(cudaError_t (*query)(int*)) {
+  const int code = version_code(query);
+  return code == 0 ? "none" : fmt::format("{}.{}", code / 1000, code % 1000 / 10);
 }
 
 cudaDeviceProp properties_of(int device) {
@@ -100,6 +101,7 @@ class NcclBackend final : public Backend {
               const NcclSettings& settings)
       : device_(device),
         oldest_gpu_(static_cast<int>(group.world().min(architecture_of(device)))),
+        oldest_driver_(static_cast<int>(group.world().min(version_code(cudaDriverGetVersion)))),
         context_{.group = group, .timeline = timeline, .nccl = nccl, .settings = settings} {
     context_.lanes.emplace_back(context_.nccl, group, 0);
   }
@@ -135,8 +137,8 @@ class NcclBackend final : public Backend {
     return why_nccl_cannot(plan, context_.nccl, oldest_gpu_);
   }
 
-  std::optional<std::string> caveat(const Plan& plan) const override {
-    return nccl_caveat(plan, context_.nccl);
+  std::vector<std::string> caveats(const Plan& plan) const override {
+    return nccl_caveats(plan, context_.nccl, oldest_driver_);
   }
 
   std::unique_ptr<Backend> for_group(const Group& group) const override {
@@ -176,6 +178,7 @@ class NcclBackend final : public Backend {
   std::string uuid_ = uuid_of(properties_of(device_));
   GpuMemory at_start_ = gpu_memory();
   int oldest_gpu_;
+  int oldest_driver_;
   NcclContext context_;
 };
 
@@ -228,6 +231,11 @@ std::unique_ptr<Backend> make_nccl_backend(const Group& group, const Timeline& t
             nccl.version(), world.host(world.rank())));
       }
     });
+  }
+  // Without it, ranks can start the lanes' kernels in different orders, fill their GPUs, and
+  // deadlock. It adds to the cost of every launch, so runs with one lane go without.
+  if (settings.several_lanes && !nccl.is_before(26)) {
+    setenv(kLaunchOrderVariable, "1", kKeepUsersValue);
   }
   world.progress().enter("the start of CUDA and NCCL (ncclCommInitRank)");
   // Before any call that makes a context, or every rank would leave one on GPU 0.

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "collbench/nccl/cuda_handles.hpp"
+
 namespace collbench {
 namespace {
 
@@ -132,16 +134,39 @@ class Enqueuer {
       return;
     }
     const Extents extents = operation_.extents(member_);
+    // Before 2.19.4, NCCL can mismatch a rank's sends to itself among lone sends or receives.
+    const bool copies_own_block = describe(collective).rooted && nccl_.is_before(19, 4);
+    if (copies_own_block && member_.rank == root) {
+      copy_own_block(extents);
+    }
+    const int left_out = copies_own_block ? member_.rank : -1;
     // A side with a block for each rank deals with them all, and a lone block with the root.
     for (std::uint64_t block = 0; block < extents.input.count; ++block) {
-      send(block, extents.input.count == 1 ? root : static_cast<int>(block));
+      if (const int peer = extents.input.count == 1 ? root : static_cast<int>(block);
+          peer != left_out) {
+        send(block, peer);
+      }
     }
     for (std::uint64_t block = 0; block < extents.output.count; ++block) {
-      receive(block, extents.output.count == 1 ? root : static_cast<int>(block));
+      if (const int peer = extents.output.count == 1 ? root : static_cast<int>(block);
+          peer != left_out) {
+        receive(block, peer);
+      }
     }
   }
 
  private:
+  void copy_own_block(const Extents& extents) const {
+    const Blocks own{static_cast<std::uint64_t>(member_.rank), 1};
+    const std::byte* const from = send_ + operation_.offset(extents.input, own.first);
+    std::byte* const to = receive_ + operation_.offset(extents.output, own.first);
+    if (from != to) {
+      check_cuda(
+          cudaMemcpyAsync(to, from, operation_.bytes(own), cudaMemcpyDeviceToDevice, stream_),
+          "cudaMemcpyAsync");
+    }
+  }
+
   void send(std::uint64_t block, int peer) const {
     nccl_.check(nccl_.send(send_ + operation_.bytes({0, block}), operation_.size.largest(), type_,
                            peer, comm_, stream_),
@@ -171,12 +196,13 @@ void enqueue_call(const Call& call, const Storage& storage, const NcclTarget& ta
   const NcclLibrary& nccl = target.nccl;
   const Method method = method_of(call.operation, nccl);
   const Enqueuer enqueuer(call, storage, target);
+  // An empty send would wait for its match. On one rank, NCCL 2.19 fails on an empty average.
+  if (call.operation.size.largest() == 0 &&
+      (method.form != Form::own_call || target.member.ranks == 1)) {
+    return;
+  }
   if (method.form == Form::own_call) {
     return nccl.check(enqueuer.own_call(), method.name);
-  }
-  // NCCL drops an empty collective, but an empty send would still wait for its match.
-  if (call.operation.size.largest() == 0) {
-    return;
   }
   nccl.check(nccl.group_start(), "ncclGroupStart");
   if (method.form == Form::sends) {

@@ -6,7 +6,8 @@
 namespace collbench {
 namespace {
 
-constexpr const char* kWhy = "built without CUDA and NCCL; CMake says what is missing as it configures";
+constexpr const char* kWhy =
+    "built without CUDA and NCCL; CMake says what is missing as it configures";
 
 }  // namespace
 

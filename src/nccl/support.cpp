@@ -80,6 +80,70 @@ std::optional<std::string> why_not(const Call& call, const Plan& plan, const Ncc
                             : std::nullopt;
 }
 
+bool has_a_group(const Plan& plan) {
+  return std::ranges::any_of(plan.steps, [](const Step& step) {
+    const auto* const launch = std::get_if<Launch>(&step.action);
+    return launch != nullptr && launch->calls.size() > 1;
+  });
+}
+
+// The notes of 2.28.7 name both conditions.
+bool corrupts_symmetric_data(const Plan& plan, const NcclLibrary& nccl) {
+  constexpr std::uint64_t kSafeMultiple = 8;
+  if (plan.registration != Registration::symmetric || nccl.is_before(28) ||
+      !nccl.is_before(28, 7)) {
+    return false;
+  }
+  const auto is_at_risk = [grouped = has_a_group(plan)](const Call& call) {
+    const Operation& operation = call.operation;
+    const bool has_kernel =
+        operation.collective == CollectiveId::allreduce ||
+        (!operation.size.is_uneven() && (operation.collective == CollectiveId::allgather ||
+                                         operation.collective == CollectiveId::reducescatter));
+    return has_kernel && (grouped || operation.bytes({0, 1}) % kSafeMultiple != 0);
+  };
+  return find_call(plan, is_at_risk) != nullptr;
+}
+
+std::optional<std::string> symmetric_caveat(const Plan& plan, const NcclLibrary& nccl) {
+  if (plan.registration != Registration::symmetric) {
+    return std::nullopt;
+  }
+  if (nccl.is_before(28) && has_a_group(plan)) {
+    return "NCCL 2.27 runs a group of tensors with its ordinary kernels, even in symmetric "
+           "windows; use --strategy each, or NCCL 2.28.7";
+  }
+  // These releases launch their symmetric kernels early, and left out the wait inside them.
+  if (!nccl.is_before(28) && nccl.is_before(30, 7) && plan.staging_bytes > 0) {
+    return "before NCCL 2.30.7 a symmetric kernel does not wait for the kernel that packs its "
+           "input; if the data is wrong, try that release, or --register 1";
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> lanes_caveat(const Plan& plan, const NcclLibrary& nccl, int driver) {
+  if (plan.lanes == 1 || plan.member.ranks == 1) {
+    return std::nullopt;
+  }
+  const char* const order = std::getenv(kLaunchOrderVariable);
+  if (nccl.is_before(26) || order == nullptr || std::string_view(order) == "0") {
+    return fmt::format(
+        "several streams can deadlock if their kernels do not fit on a GPU together; if the job "
+        "hangs, use --streams 1, or NCCL 2.26 with {}=1",
+        kLaunchOrderVariable);
+  }
+  if (const int needed = plan.recorded ? 12090 : 12030; driver < needed) {
+    return fmt::format(
+        "{}=1 makes NCCL run the streams{} one after another, unless the driver is for CUDA {}; "
+        "set it to 0 to overlap them, at the risk of a deadlock",
+        kLaunchOrderVariable, plan.recorded ? " of a graph" : "", plan.recorded ? "12.9" : "12.3");
+  }
+  return fmt::format(
+      "{}=1 keeps several streams from deadlock, and applies to every case of this run; a job "
+      "that launches this way needs it too",
+      kLaunchOrderVariable);
+}
+
 }  // namespace
 
 std::optional<std::string> why_nccl_cannot(const Plan& plan, const NcclLibrary& nccl,
@@ -90,22 +154,26 @@ std::optional<std::string> why_nccl_cannot(const Plan& plan, const NcclLibrary& 
   if (plan.registration == Registration::symmetric && nccl.window_register == nullptr) {
     return needs_version("--register 2", "2.27", nccl);
   }
+  if (corrupts_symmetric_data(plan, nccl)) {
+    return needs_version(
+        "--register 2 with a group of tensors, or sizes that are no multiple of 8 bytes,", "2.28.7",
+        nccl);
+  }
   const auto why = [&](const Call& call) { return why_not(call, plan, nccl, oldest_gpu); };
   const Call* const call = find_call(plan, why);
   return call == nullptr ? std::nullopt : why(*call);
 }
 
-std::optional<std::string> nccl_caveat(const Plan& plan, const NcclLibrary& nccl) {
-  const auto is_group = [](const Step& step) {
-    const auto* const launch = std::get_if<Launch>(&step.action);
-    return launch != nullptr && launch->calls.size() > 1;
-  };
-  if (plan.registration == Registration::symmetric && nccl.is_before(28) &&
-      std::ranges::any_of(plan.steps, is_group)) {
-    return "NCCL 2.27 runs a group of tensors with its ordinary kernels, even in symmetric "
-           "windows; use --strategy each, or NCCL 2.28";
+std::vector<std::string> nccl_caveats(const Plan& plan, const NcclLibrary& nccl,
+                                      int oldest_driver) {
+  std::vector<std::string> caveats;
+  for (const auto& caveat :
+       {symmetric_caveat(plan, nccl), lanes_caveat(plan, nccl, oldest_driver)}) {
+    if (caveat) {
+      caveats.push_back(*caveat);
+    }
   }
-  return std::nullopt;
+  return caveats;
 }
 
 }  // namespace collbench

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "collbench/cli/version.hpp"
 #include "collbench/inputs/file_kinds.hpp"
 #include "collbench/inputs/file_text.hpp"
 #include "collbench/logs/import.hpp"
@@ -25,7 +26,7 @@ bool starts_as_json(std::string_view start) {
 }
 
 // A script that imports a folder of old logs may meet results among them.
-CommandOutput pass_result_on(TraceStream& stream) {
+CommandOutput pass_result_on(InputStream& stream) {
   std::string bytes;
   std::array<char, 1U << 16U> chunk{};
   while (const std::streamsize read = stream.sgetn(chunk.data(), chunk.size())) {
@@ -42,7 +43,7 @@ CommandOutput pass_result_on(TraceStream& stream) {
 }
 
 CommandOutput import_file(const std::string& path, const ImportHints& hints) {
-  TraceStream stream(path, {});
+  InputStream stream(path, {});
   if (starts_as_json(stream.start())) {
     return pass_result_on(stream);
   }

@@ -1,11 +1,12 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <exception>
 #include <new>
-#include <system_error>
 
 #include "collbench/cli/console.hpp"
 #include "collbench/cli/option_parser.hpp"
+#include "collbench/cli/version.hpp"
 #include "collbench/offline/commands.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/text.hpp"
@@ -67,10 +68,10 @@ int collbench_main(int argc, const char* const* argv) {
   } catch (const InputError& error) {
     print_error(error.what());
     return kExitBadInput;
-  } catch (const std::system_error& error) {
-    print_error(error.what());
   } catch (const std::bad_alloc&) {
     print_error("ran out of memory; use a smaller file");
+  } catch (const std::exception& error) {
+    print_error(error.what());
   }
   return kExitFailed;
 }

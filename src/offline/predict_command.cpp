@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -12,6 +11,7 @@
 
 #include "collbench/analysis/prediction.hpp"
 #include "collbench/cli/values.hpp"
+#include "collbench/cli/version.hpp"
 #include "collbench/inputs/file_kinds.hpp"
 #include "collbench/inputs/file_text.hpp"
 #include "collbench/inputs/layout_file.hpp"
@@ -19,6 +19,7 @@
 #include "collbench/offline/model_request.hpp"
 #include "collbench/offline/shared_options.hpp"
 #include "collbench/traces/replay.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
@@ -54,7 +55,8 @@ std::vector<OptionGroup> PredictRequest::options() {
         [this](Text text) { layouts.push_back(read_layout_source(text)); }, each},
        {"--strategy", "each|contiguous", "A call for each tensor (default), or one for all",
         [this](Text text) {
-          strategy = choose<std::string>(text, {{"each", "each"}, {"contiguous", "contiguous"}});
+          strategy = choose<std::string_view>(
+              text, {{kEach.name, kEach.name}, {kContiguous.name, kContiguous.name}});
         }},
        {"--placement", "in|out", "Which sweeps to prefer (as in the collective's program)",
         [this](Text text) {
@@ -122,10 +124,9 @@ CollectiveId only_collective_in(const RunSet& runs) {
 std::vector<CaseId> layout_ids(const PredictRequest& request, CaseId id,
                                std::vector<std::string>& notes) {
   std::vector<CaseId> ids;
-  std::map<std::string, int> uses;
+  LayoutNames names;
   id.dtype = request.model.dtype.value_or(DType::float16);
-  id.placement = request.placement.value_or(
-      describe(id.collective).exchanges ? Placement::out_of_place : Placement::in_place);
+  id.placement = request.placement.value_or(usual_placement(id.collective));
   for (const LayoutSpec& source : request.layouts) {
     std::vector<LayoutSpec> specs{source};
     if (!source.file.empty()) {
@@ -135,15 +136,12 @@ std::vector<CaseId> layout_ids(const PredictRequest& request, CaseId id,
       notes.insert(notes.end(), file.warnings().begin(), file.warnings().end());
     }
     for (const LayoutSpec& spec : specs) {
-      Layout layout = resolve(spec, id.dtype, id.collective, id.ranks);
-      if (const int use = ++uses[layout.name]; use > 1) {
-        layout.name += fmt::format("#{}", use);
-      }
+      id.layout = names.admit(resolve(spec, id.dtype, id.collective, id.ranks), !spec.name.empty(),
+                              id.dtype);
       // One tensor is one call under any strategy, so it gets the name of a sweep's case.
-      id.strategy = !request.strategy.empty()  ? request.strategy
-                    : layout.sizes.size() == 1 ? "grouped"
-                                               : "each";
-      id.layout = std::make_shared<const Layout>(std::move(layout));
+      id.strategy = !request.strategy.empty()      ? std::string_view(request.strategy)
+                    : id.layout->sizes.size() == 1 ? kGrouped.name
+                                                   : kEach.name;
       ids.push_back(id);
     }
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "collbench/cli/values.hpp"
+#include "collbench/cli/version.hpp"
 #include "collbench/offline/commands.hpp"
 #include "collbench/offline/shared_options.hpp"
 #include "collbench/report/page.hpp"

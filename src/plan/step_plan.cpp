@@ -44,8 +44,13 @@ struct Stages {
   StepRange copy_out;
 };
 
+// The half of --overlap that only computes has no parts.
+bool communicates(const Plan& plan) {
+  return !plan.parts.empty();
+}
+
 Stages stages_of(const Plan& plan, const Transfer& transfer) {
-  if (plan.parts.empty()) {
+  if (!communicates(plan)) {
     return {};
   }
   const StepRange steps = plan.parts[transfer.batch].steps;
@@ -140,13 +145,13 @@ class OverlapScript {
   }
 
   void wait_for_compute() {
-    if (std::exchange(has_new_compute_, false) && !plan_.parts.empty()) {
+    if (std::exchange(has_new_compute_, false) && communicates(plan_)) {
       plan_.script.emplace_back(Wait::for_compute);
     }
   }
 
   void wait_for_parameters() {
-    if (std::exchange(has_new_parameters_, false) && !plan_.parts.empty()) {
+    if (std::exchange(has_new_parameters_, false) && communicates(plan_)) {
       plan_.script.emplace_back(Wait::for_communication);
     }
   }

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "collbench/report/axis.hpp"
 #include "collbench/report/html.hpp"
+#include "collbench/report/sections.hpp"
 
 namespace collbench {
 namespace {
@@ -62,6 +64,21 @@ std::string bar_chart(std::string_view caption, std::string_view axis_title,
                        escaped(each.value));
   }
   return svg_figure(caption, {kBarChartWidth, bottom + 44}, svg);
+}
+
+std::string chart_of_cases(std::string_view caption, std::string_view axis_title,
+                           std::vector<ChartBar> bars, std::string_view what) {
+  const std::size_t total = bars.size();
+  bars.resize(std::min(total, kMostBars));
+  std::vector<std::string> labels(bars.size());
+  std::ranges::transform(bars, labels.begin(), &ChartBar::label);
+  std::string shared;
+  labels = distinct_parts(labels, shared);
+  for (std::size_t bar = 0; bar < bars.size(); ++bar) {
+    bars[bar].label = labels[bar];
+  }
+  return bar_chart(fmt::format("{} {}", caption, shared), axis_title, bars) +
+         left_out_note(kMostBars, total, what);
 }
 
 }  // namespace collbench

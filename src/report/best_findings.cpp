@@ -21,7 +21,7 @@ std::string contest_text(const Contest& contest) {
     const std::string way = way_of(other->typical().parts);
     if (contest.is_tied_with(*other)) {
       tied.push_back(way);
-    } else if (beaten == nullptr || way == "grouped") {
+    } else if (beaten == nullptr || way == kGrouped.name) {
       beaten = other;
     }
   }
@@ -30,7 +30,7 @@ std::string contest_text(const Contest& contest) {
                         beaten->time_us() / best.time_us());
   }
   const auto is_flat = [](const CaseRuns* each) {
-    return each->typical().parts.strategy == "contiguous";
+    return each->typical().parts.strategy == kContiguous.name;
   };
   if (const auto other = std::ranges::find_if_not(contest.entrants, is_flat);
       is_flat(&best) && other != contest.entrants.end()) {

@@ -28,9 +28,7 @@ std::vector<Contest> contests_in(const RunSet& set) {
     const CaseName& name = each.typical().parts;
     // A step's strategy is its sharding, which is no mere way to launch.
     const std::string workload =
-        name.collective == "step"
-            ? name.without({"bucket"})
-            : name.without({"strategy", "bucket", "pack_below", "streams", "graph"});
+        name.is_step() ? name.without({"bucket"}) : name.without(kLaunchKeys);
     const std::size_t place = places.try_emplace(workload, contests.size()).first->second;
     (place == contests.size() ? contests.emplace_back(Contest{workload}) : contests[place])
         .entrants.push_back(&each);
@@ -45,8 +43,7 @@ std::vector<Contest> contests_in(const RunSet& set) {
 std::string way_of(const CaseName& name) {
   std::string way = name.strategy;
   for (const std::string& setting : name.settings) {
-    if (const std::string_view key = key_of_setting(setting);
-        key == "bucket" || key == "pack_below" || key == "streams" || key == "graph") {
+    if (has_key_in(setting, kLaunchKeys)) {
       way += fmt::format(" {}", setting);
     }
   }

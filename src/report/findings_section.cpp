@@ -68,12 +68,11 @@ void find_results(const ReportRun& run, Findings& findings) {
     } else if (each.measured.empty()) {
       findings.add(Topic::note, &run,
                    fmt::format("{} was skipped: {}.", each.any().name, each.any().reason));
-    } else if (const std::string& collective = each.typical().parts.collective;
-               collective == "step") {
+    } else if (const CaseName& name = each.typical().parts; name.is_step()) {
       findings.add(Topic::result, &run,
                    (run.set->is_predicted() ? "By prediction, " : "") + step_text(each));
-    } else if (collective != "links") {
-      const CaseRuns*& top = largest.try_emplace(collective, &each).first->second;
+    } else if (!name.is_link()) {
+      const CaseRuns*& top = largest.try_emplace(name.collective, &each).first->second;
       const auto merit = [](const CaseRuns& one) {
         return std::pair(one.typical().bytes(), -one.time_us());
       };

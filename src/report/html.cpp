@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "collbench/results/figure.hpp"
-#include "collbench/workload/text.hpp"
 
 namespace collbench {
 

@@ -33,8 +33,8 @@ SizePanels size_panels(ReportRuns runs) {
     for (const CaseRuns& each : run.set->cases()) {
       const SavedCase& typical = each.measured.empty() ? each.any() : each.typical();
       const CaseName& name = typical.parts;
-      if (each.measured.empty() || typical.time_us == 0 || typical.bytes() < 1 ||
-          name.collective == "step" || name.collective == "links") {
+      if (each.measured.empty() || typical.time_us == 0 || typical.bytes() < 1 || name.is_step() ||
+          name.is_link()) {
         continue;
       }
       const bool is_sweep = typical.counter("tensors") == 1;

@@ -27,16 +27,20 @@ std::string_view name_of(AcrossRanks across) {
   return kNames.at(static_cast<std::size_t>(across));
 }
 
+Pacing usual_pacing(TimingMethod method) {
+  const bool is_pipelined = method == TimingMethod::pipelined || method == TimingMethod::nccl_tests;
+  const bool is_other_tools = method == TimingMethod::nccl_tests || method == TimingMethod::osu;
+  return {method, is_pipelined ? kDefaultDepth : 1,
+          is_other_tools ? AcrossRanks::mean : AcrossRanks::max};
+}
+
 std::vector<NamePart> name_parts(const CaseId& id) {
   const Pacing& pacing = id.pacing;
-  const bool isolated = pacing.method == TimingMethod::isolated;
-  const bool is_osu = pacing.method == TimingMethod::osu;
-  const AcrossRanks usual =
-      is_osu || pacing.method == TimingMethod::nccl_tests ? AcrossRanks::mean : AcrossRanks::max;
+  const Pacing usual = usual_pacing(pacing.method);
   const bool no_groups = id.partition->name.empty();
   return {
-      {std::string(id.link   ? "links"
-                   : id.step ? "step"
+      {std::string(id.link   ? kLinksName
+                   : id.step ? kStepName
                              : describe(id.collective).name)},
       {id.layout->name},
       {std::string(id.dtype_name())},
@@ -56,9 +60,9 @@ std::vector<NamePart> name_parts(const CaseId& id) {
       {id.graph ? "graph:1" : "", !id.graph},
       {fmt::format("alloc:{}", name_of(id.allocation)), id.allocation == Allocation::once},
       {fmt::format("register:{}", name_of(id.registration)), id.registration == Registration::none},
-      {fmt::format("timing:{}", name_of(pacing.method)), isolated},
-      {fmt::format("depth:{}", pacing.depth), isolated || is_osu || pacing.depth == kDefaultDepth},
-      {fmt::format("across:{}", name_of(pacing.across)), pacing.across == usual},
+      {fmt::format("timing:{}", name_of(pacing.method)), pacing.method == TimingMethod::isolated},
+      {fmt::format("depth:{}", pacing.depth), usual.depth == 1 || pacing.depth == usual.depth},
+      {fmt::format("across:{}", name_of(pacing.across)), pacing.across == usual.across},
       {id.overlap_us > 0 ? fmt::format("overlap:{}", *id.overlap_us) : "overlap:auto",
        !id.overlap_us},
       {"share_gpu:1", !id.share_gpu}};

@@ -98,7 +98,7 @@ Json settings_of(const CaseId& id) {
   for (const TensorSize& size : id.layout->sizes) {
     sizes.push_back(size.is_uneven() ? Json(size.shards()) : Json(size.largest()));
   }
-  Json settings{{"collective", id.step ? "step" : describe(id.collective).name},
+  Json settings{{"collective", id.step ? kStepName : describe(id.collective).name},
                 {"layout", {{"name", id.layout->name}, {"sizes", std::move(sizes)}}},
                 {"dtype", id.dtype_name()},
                 {"strategy", id.strategy},

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "collbench/results/columns.hpp"
 #include "collbench/results/figure.hpp"
 #include "collbench/results/link_map.hpp"
 #include "collbench/results/statistics.hpp"
@@ -13,27 +14,6 @@
 
 namespace collbench {
 namespace {
-
-using Cells = std::vector<std::string>;
-
-// The first column to the left, and the others to the right.
-std::string aligned(const std::vector<Cells>& lines) {
-  std::vector<std::size_t> widths(lines.front().size());
-  for (const Cells& line : lines) {
-    for (std::size_t column = 0; column < line.size(); ++column) {
-      widths[column] = std::max(widths[column], line[column].size());
-    }
-  }
-  std::string text;
-  for (const Cells& line : lines) {
-    text += fmt::format("{:<{}}", line.front(), widths.front());
-    for (std::size_t column = 1; column < line.size(); ++column) {
-      text += fmt::format("  {:>{}}", line[column], widths[column]);
-    }
-    text += '\n';
-  }
-  return text;
-}
 
 // Long names head only the rows, and the columns go by number.
 std::string matrix_text(const LinkMatrix& matrix, const std::vector<LinkEnd>& ends) {
@@ -47,7 +27,7 @@ std::string matrix_text(const LinkMatrix& matrix, const std::vector<LinkEnd>& en
     lines.push_back({numbered ? fmt::format("[{}] {}", from, label) : label});
     std::ranges::transform(matrix[from], std::back_inserter(lines.back()), figure);
   }
-  return aligned(lines);
+  return in_columns(lines, 1);
 }
 
 std::string medians_text(const LinkMap& map, const std::vector<LinkEnd>& ends) {
@@ -67,7 +47,7 @@ std::string medians_text(const LinkMap& map, const std::vector<LinkEnd>& ends) {
                      median_of([&](std::size_t peer) { return map.bandwidth[peer][end]; }),
                      median_of([&](std::size_t peer) { return map.latency_us[end][peer]; })});
   }
-  return aligned(lines);
+  return in_columns(lines, 1);
 }
 
 }  // namespace

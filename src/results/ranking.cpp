@@ -19,7 +19,7 @@ int settings_count(const CaseId& id) {
   if (id.step) {
     return id.bucket_bytes ? 1 : 0;
   }
-  return (id.strategy == "grouped" ? 0 : 1) + (id.streams > 1 ? 1 : 0) + (id.graph ? 1 : 0);
+  return (id.strategy == kGrouped.name ? 0 : 1) + (id.streams > 1 ? 1 : 0) + (id.graph ? 1 : 0);
 }
 
 template <typename Test>
@@ -86,7 +86,7 @@ std::vector<const CaseResult*> by_place(std::span<const CaseResult> results) {
 }
 
 Advice advice_from(std::span<const CaseResult> finalists, const Search& search) {
-  const auto plain = [&](std::string_view strategy) {
+  const auto plain = [&](const Strategy& strategy) {
     return fastest(finalists, [&](const CaseResult& each) { return is_plain(each.id, strategy); });
   };
   const CaseResult* const favourite =
@@ -99,13 +99,13 @@ Advice advice_from(std::span<const CaseResult> finalists, const Search& search) 
     const bool is_simpler = settings_count(each.id) < settings_count(favourite->id);
     return lead && (lead->is_clear_gain() || (is_simpler && lead->factor >= 1));
   });
-  const CaseResult* bucketed = plain("bucketed");
+  const CaseResult* bucketed = plain(kBucketed);
   if (bucketed == nullptr) {  // The user has fixed the streams or the graph.
     bucketed = fastest(finalists, [](const CaseResult& each) { return each.id.bucket_bytes; });
   }
   const CaseResult* const baseline =
       fastest(finalists, [](const CaseResult& each) { return is_baseline(each.id); });
-  return {rival == nullptr ? favourite : rival, baseline, bucketed, plain("contiguous")};
+  return {rival == nullptr ? favourite : rival, baseline, bucketed, plain(kContiguous)};
 }
 
 std::string launch_flags(const CaseId& id) {

@@ -58,7 +58,7 @@ std::string ranking_table(const std::vector<const CaseResult*>& ranked) {
 }
 
 std::string against_baseline(const CaseResult& result, const CaseResult* baseline) {
-  const std::string_view name = result.id.step ? "DDP's default" : "grouped";
+  const std::string_view name = result.id.step ? "DDP's default" : kGrouped.name;
   if (baseline == &result) {
     return fmt::format("none: nothing was found faster than {} beyond noise", name);
   }

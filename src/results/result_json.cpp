@@ -6,7 +6,6 @@
 #include <array>
 
 #include "collbench/results/doubts.hpp"
-#include "collbench/results/google_benchmark.hpp"
 #include "collbench/results/json_parts.hpp"
 #include "collbench/results/json_text.hpp"
 #include "collbench/results/rows.hpp"

@@ -9,9 +9,12 @@ namespace {
 template <typename Statistic>
 void add_aggregated_counters(Counters& counters, std::span<const Row> repetitions,
                              Statistic statistic) {
-  for (const char* name : {"comm_us", "compute_us", "exposed_us", "overlap_pct", "compute_slowdown",
-                           "forward_gathers_us", "backward_gathers_us", "gradient_reduction_us",
-                           "parameter_refresh_us", "replay_us"}) {
+  std::vector<std::string> names{"comm_us", "compute_us", "exposed_us", "overlap_pct",
+                                 "compute_slowdown"};
+  for (const std::string_view phase : kStepPhaseNames) {
+    names.push_back(std::string(phase).append("_us"));
+  }
+  for (const std::string& name : names) {
     std::vector<double> values;
     for (const Row& row : repetitions) {
       if (const auto found = row.counters.find(name); found != row.counters.end()) {

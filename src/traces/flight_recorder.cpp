@@ -8,8 +8,6 @@
 #include "collbench/traces/calls.hpp"
 #include "collbench/traces/formats.hpp"
 #include "collbench/workload/errors.hpp"
-#include "collbench/workload/limits.hpp"
-#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {

@@ -161,7 +161,7 @@ class NcclLogReader {
 
 }  // namespace
 
-Trace read_nccl_log(TraceStream& stream, std::string_view process) {
+Trace read_nccl_log(InputStream& stream, std::string_view process) {
   NcclLogReader reader(process);
   for (std::string line; stream.read_line(line);) {
     reader.read_line(line);

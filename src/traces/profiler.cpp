@@ -8,7 +8,6 @@
 
 #include "collbench/traces/formats.hpp"
 #include "collbench/traces/profiler_event.hpp"
-#include "collbench/workload/limits.hpp"
 
 namespace collbench {
 namespace {

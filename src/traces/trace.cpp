@@ -16,7 +16,7 @@ namespace {
 // Both of PyTorch's formats are one JSON value, and each reader looks only at its own keys.
 class EitherJsonFormat final : public JsonListener {
  public:
-  explicit EitherJsonFormat(TraceStream& stream) : stream_(stream) {}
+  explicit EitherJsonFormat(InputStream& stream) : stream_(stream) {}
 
   Trace read() {
     scan_json(stream_, *this);
@@ -49,7 +49,7 @@ class EitherJsonFormat final : public JsonListener {
     }
   }
 
-  TraceStream& stream_;
+  InputStream& stream_;
   std::array<std::unique_ptr<JsonTraceReader>, 2> readers_{make_profiler_reader(),
                                                            make_flight_recorder_reader()};
 };
@@ -78,7 +78,7 @@ void refuse_other_kinds(std::string_view start) {
 }
 
 Trace read_by_content(const TraceSource& source, const std::function<void()>& on_progress) {
-  TraceStream stream(source.path, on_progress);
+  InputStream stream(source.path, on_progress);
   refuse_other_kinds(stream.start());
   stream.keep_ascii();
   if (!is_json_trace(stream.start())) {

@@ -102,6 +102,20 @@ Layout resolve(const LayoutSpec& spec, DType dtype, CollectiveId collective, int
   return layout;
 }
 
+std::shared_ptr<const Layout> LayoutNames::admit(Layout layout, bool named_by_user, DType dtype) {
+  if (!named_by_user) {
+    // The same sizes may come again, perhaps written another way.
+    if (const int uses = ++derived_[{dtype, layout.name}]; uses > 1) {
+      layout.name += fmt::format("#{}", uses);
+    }
+  }
+  if (!taken_.emplace(dtype, layout.name).second) {
+    throw InputError(
+        fmt::format("two layouts are called {}; give each its own name", quote(layout.name)));
+  }
+  return std::make_shared<const Layout>(std::move(layout));
+}
+
 std::string derived_name(const std::vector<TensorSize>& sizes) {
   constexpr std::size_t kLongestSpelledOut = 32;
   std::string list = format_sizes(sizes);

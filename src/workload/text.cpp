@@ -1,6 +1,7 @@
 #include "collbench/workload/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 #include <charconv>
@@ -30,6 +31,15 @@ std::size_t printable_length(std::string_view text) {
   const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
   const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
   return code >= 0xA0 && code <= 0x10FFFF && !overlong && !surrogate ? length : 0;
+}
+
+std::string shell_word(const std::string& word) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) {
+    return word;
+  }
+  return fmt::format("'{}'", fmt::join(split(word, '\''), R"('\'')"));
 }
 
 }  // namespace
@@ -129,6 +139,12 @@ std::string quote(std::string_view text) {
     }
   }
   return fmt::format("'{}{}'", shown, text.empty() ? "" : "...");
+}
+
+std::string shell_join(const std::vector<std::string>& words) {
+  std::vector<std::string> quoted(words.size());
+  std::ranges::transform(words, quoted.begin(), shell_word);
+  return fmt::format("{}", fmt::join(quoted, " "));
 }
 
 std::string at_line(std::string_view file, std::size_t line, std::string_view message) {

@@ -1,6 +1,5 @@
 #include "collbench/workload/training_step.hpp"
 
-#include <array>
 #include <utility>
 
 namespace collbench {
@@ -20,9 +19,7 @@ Placement placement_in_a_step(CollectiveId id) {
 }  // namespace
 
 std::string_view name_of(StepPhase phase) {
-  constexpr std::array<std::string_view, 5> kNames{
-      "forward_gathers", "backward_gathers", "gradient_reduction", "parameter_refresh", "replay"};
-  return kNames.at(static_cast<std::size_t>(phase));
+  return kStepPhaseNames.at(static_cast<std::size_t>(phase));
 }
 
 std::vector<Operation> TrainingStep::calls() const {

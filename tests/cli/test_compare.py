@@ -192,3 +192,12 @@ def test_refusals(collbench, write, arguments, message):
     write("a.json", result({"a": 9}))
     write("empty/notes.txt", "")
     collbench("compare", *arguments, status=2).expect_error(message)
+
+
+@pytest.mark.parametrize(("backend", "warns"), [("mpi", True), ("nccl", False)])
+def test_launches_on_two_mpis_are_unlike_where_mpi_is_timed(collbench, write, backend, warns):
+    for library in ("MPICH", "Open MPI"):
+        context = {"backend": backend, "mpi_version": library}
+        write(f"new/{library}.json", result({"a": 9 + len(library) / 100}, context))
+    outcome = collbench("compare", write("old.json", result({"a": 9}, {"backend": backend})), "new")
+    assert ("mpi_version is" in outcome.out + outcome.err) == warns

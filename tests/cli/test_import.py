@@ -274,3 +274,9 @@ def test_our_own_compat_table_imports_under_the_same_names(bench, imported):
 def test_the_doubles_table_is_refused(bench, collbench, write):
     table = bench("--compat", "nccl-tests", "-b", "64", "-e", "64", simulated=True).out
     collbench("import", write("a.log", table), status=2).expect_error("simulated")
+
+
+def test_a_time_whose_bandwidth_would_overflow_is_left_out(collbench, write):
+    log = write("osu.log", OSU.replace("3730.69", "1.00e-305"))
+    outcome = collbench("import", log, "--ranks=2")
+    assert "line 6 is left out: its time is too short" in outcome.err

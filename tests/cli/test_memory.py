@@ -68,3 +68,9 @@ def test_a_gpu_is_measured_once_the_cases_communicators_exist(bench):
     large = outcome.cases[0]
     assert large["bytes_needed"] == (512 + 8 * 4) * MIB
     assert 247 * MIB < large["bytes_available"] <= 248 * MIB
+
+
+def test_buffers_that_are_new_in_each_repeat_count_as_whole_pages(bench, cgroup):
+    limit = cgroup({"memory.max": 100 * MIB, "memory.current": 0})
+    arguments = ["--sizes=30000@1", "--sizes=8", "--alloc=per-repeat", "-n", "1"]
+    assert_only_the_first_failed(bench(*arguments, env=limit, status=1), "the cgroup")

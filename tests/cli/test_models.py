@@ -290,3 +290,9 @@ def test_all_reduce_takes_ddp_buckets_of_the_models_type(bench, write):
     assert case["name"] == "allreduce/m:ddp-1K:buckets/float32/grouped/in_place/ranks:2"
     assert case["layout"]["sizes"] == [304, 232]
     assert "no effect" not in outcome.err
+
+
+def test_a_timestamp_column_is_no_count_of_repeats(collbench, write):
+    table = write("model.csv", "name,shape,timestamp\nw,4x8,12:00\n")
+    arguments = ["--shard=none", "--ranks=2", "--format=sizes"]
+    assert collbench("layout", "--model", table, *arguments).out == "root\t32\n"

@@ -15,6 +15,7 @@ struct ncclComm {
   int ranks = 0;
   ncclResult_t async_error = ncclSuccess;
   bool connected = false;
+  bool knows_launch_order = false;
   bool ever_captured = false;
   // Work that is queued or captured holds a copy.
   std::shared_ptr<int> in_use = std::make_shared<int>();

@@ -1,12 +1,12 @@
 // CUDA's device, memory and profiler functions.
 
-#include <cuda_profiler_api.h>
 #include <sys/mman.h>
 
 #include <cstdio>
 #include <cstring>
 
 #include "clock.hpp"
+#include "collbench/nccl/platform.hpp"
 #include "device.hpp"
 #include "scenario.hpp"
 
@@ -46,7 +46,7 @@ cudaError_t cudaRuntimeGetVersion(int* version) {
 }
 
 cudaError_t cudaDriverGetVersion(int* version) {
-  *version = visible_gpus().empty() ? 0 : CUDART_VERSION;
+  *version = visible_gpus().empty() ? 0 : driver_version();
   return cudaSuccess;
 }
 

@@ -38,6 +38,7 @@ struct Marker {
 struct Allocation {
   std::vector<std::byte> bytes;
   bool from_nccl = false;
+  bool is_window = false;
   int registrations = 0;
 };
 
@@ -52,6 +53,8 @@ struct Device {
   std::vector<cudaStream_t> streams;
   int other_handles = 0;
   std::size_t communicators = 0;
+  // The last collective that was given, for as long as it has not run, and its communicator.
+  std::weak_ptr<const void*> last_collective;
 
   // Only collectives and the copy kernel take time, so a test knows what ran between two events.
   double clock_us = 0;

@@ -8,6 +8,7 @@
 #include "clock.hpp"
 #include "communicator.hpp"
 #include "device.hpp"
+#include "nccl_faults.hpp"
 
 using namespace gpu_double;
 
@@ -37,15 +38,6 @@ struct Call {
   std::size_t bytes(Side side) const {
     return side >= Side::one_at_root && comm->rank != root ? 0 : bytes_at_root(side);
   }
-};
-
-struct Transfer {
-  bool sends;
-  void* buffer;
-  std::size_t bytes;
-  int peer;
-  ncclComm_t comm;
-  cudaStream_t stream;
 };
 
 struct Group {
@@ -170,6 +162,9 @@ ncclResult_t submit(const Call& call) {
   if (is_invalid(call.type, call.op, call.root, call.comm)) {
     return ncclInvalidArgument;
   }
+  if (call.count == 0 && fails_on_empty_call(call.comm, call.op)) {
+    return ncclUnhandledCudaError;
+  }
   ncclGroupStart();
   if (call.count > 0) {
     require_in_place_or_apart(call);
@@ -197,7 +192,7 @@ void enqueue_on(ncclComm_t comm, cudaStream_t stream, const Work& work) {
   // From then on, NCCL orders each plain launch against the graphs.
   const double ordering_us = comm->ever_captured && !stream->capture ? kCopyMicroseconds : 0;
   comm->ever_captured = comm->ever_captured || stream->capture;
-  enqueue(stream, [work, ordering_us, held = comm->in_use] {
+  enqueue(stream, [work, ordering_us, held = comm->in_use, order = take_launch_order(comm)] {
     work();
     device().clock_us += ordering_us;
   });
@@ -224,9 +219,14 @@ ncclResult_t ncclGroupEnd() {
   }
   const Group ended = std::exchange(group(), {});
   for (const Call& call : ended.calls) {
+    const bool is_rootless = call.gives < Side::one_at_root && call.gets < Side::one_at_root;
+    if (is_rootless && (call.op || call.gives == Side::one)) {
+      require_sound_symmetric_kernel(call.send, call.block(), ended.calls.size());
+    }
     enqueue_on(call.comm, call.stream, [call] { run(call); });
   }
   if (!ended.transfers.empty()) {
+    require_matched_self_sends(ended.transfers);
     const Transfer& first = ended.transfers.front();
     enqueue_on(first.comm, first.stream, [ended] { run(ended.transfers, ended.transfer_us); });
   }

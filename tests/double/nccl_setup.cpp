@@ -89,7 +89,10 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int 
   if (std::set(places.begin(), places.end()).size() != places.size()) {
     return ncclInvalidUsage;  // Two ranks on one GPU.
   }
-  *comm = new ncclComm{.mpi = mpi, .rank = rank, .ranks = ranks};
+  // NCCL reads its variables once.
+  static const bool order_is_set = std::getenv("NCCL_LAUNCH_ORDER_IMPLICIT") != nullptr;
+  *comm =
+      new ncclComm{.mpi = mpi, .rank = rank, .ranks = ranks, .knows_launch_order = order_is_set};
   ++device().communicators;
   return ncclSuccess;
 }
@@ -139,6 +142,7 @@ ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* address, std::size_t 
   require(flags == NCCL_WIN_COLL_SYMMETRIC, "a window is not symmetric");
   require(allocation_at(address).from_nccl, "a window's memory is not from ncclMemAlloc");
   require_agreement(comm->mpi, bytes, "a symmetric window differs in size between ranks");
+  allocation_at(address).is_window = true;
   comm->window_bytes_ever += bytes;
   require(nccl_version() >= NCCL_VERSION(2, 28, 0) || comm->window_bytes_ever <= gpu_memory_bytes(),
           "NCCL 2.27 ran out of symmetric addresses");

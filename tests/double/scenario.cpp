@@ -54,6 +54,10 @@ int nccl_version() {
   return code.empty() ? NCCL_VERSION_CODE : number(code);
 }
 
+int driver_version() {
+  return number(variable("DOUBLE_DRIVER", "13000"));
+}
+
 int gpu_architecture() {
   return number(variable("DOUBLE_ARCH", "90"));
 }

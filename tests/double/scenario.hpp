@@ -10,6 +10,7 @@
 //                 rank. Kinds: `alloc` (cudaMalloc), `flip`, `async-error` and `hang`
 //                 (collectives), and `hang-init` (ncclCommInitRank).
 //   DOUBLE_NCCL_VERSION  the code that ncclGetVersion returns.
+//   DOUBLE_DRIVER the code that cudaDriverGetVersion returns (13000).
 //   DOUBLE_CUBLAS a file to load in place of the double's cuBLAS.
 //   DOUBLE_ARCH   90 (default) for sm_90.
 //   DOUBLE_MEMORY_MIB  of each GPU (2048). Each communicator takes a 256th of it.
@@ -25,6 +26,7 @@ int world_rank();
 std::vector<int> visible_gpus();
 bool side_streams_first();
 int nccl_version();
+int driver_version();
 int gpu_architecture();
 std::size_t gpu_memory_bytes();
 std::size_t taken_memory_bytes();

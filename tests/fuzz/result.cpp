@@ -43,7 +43,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     if (size > 0 && data[0] == '{') {
       return fuzz::use_result(parse_result({data, size}));
     }
-    TraceStream stream(fuzz::MemoryFile({data, size}).path(), {});
+    InputStream stream(fuzz::MemoryFile({data, size}).path(), {});
     const std::string text = derived_json(import_log(read_log(stream), {.ranks = 2}));
     SavedRun run;
     try {

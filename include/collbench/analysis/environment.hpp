@@ -17,8 +17,6 @@ struct EnvironmentRow {
   bool differs() const;
 };
 
-inline constexpr const char* kNotSet = "(none)";
-
 std::vector<EnvironmentRow> environment_of(std::span<const RunSet* const> sets);
 
 }  // namespace collbench

@@ -25,10 +25,6 @@ struct Prediction {
 // Of a layout or a step. Throws InputError.
 Prediction predict(CaseId id, Predictor& predictor);
 
-// What the numbers rest on, and what they leave out.
-std::vector<std::string> prediction_notes(std::span<const Prediction> predictions,
-                                          const Predictor& predictor);
-
 std::string predictions_as_table(std::span<const Prediction> predictions);
 DerivedRun predictions_as_run(std::span<const Prediction> predictions, const Predictor& predictor);
 

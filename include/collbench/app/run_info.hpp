@@ -6,7 +6,6 @@
 
 #include "collbench/app/backend_choice.hpp"
 #include "collbench/app/options.hpp"
-#include "collbench/cli/option_parser.hpp"
 #include "collbench/results/result.hpp"
 #include "collbench/world/group.hpp"
 

@@ -12,7 +12,4 @@ namespace collbench {
 std::vector<Case> step_cases(const Options& options,
                              const std::shared_ptr<const Partition>& partition);
 
-// For a collective's program: each distinct unit of the model.
-std::vector<Layout> model_layouts(const Options& options, DType dtype, int ranks);
-
 }  // namespace collbench

@@ -1,4 +1,4 @@
-// The options of bench_step, and --model and --overlap in the other programs.
+// The options of bench_step.
 #pragma once
 
 #include <vector>
@@ -13,9 +13,5 @@ void use_step_defaults(Options& options);
 std::vector<OptionGroup> step_option_table(ParsedOptions& parsed);
 
 void settle_step(ParsedOptions& parsed);
-
-// For a collective's program.
-void settle_model(ParsedOptions& parsed);
-void settle_overlap(const Options& options);
 
 }  // namespace collbench

@@ -60,7 +60,4 @@ ParsedCommand parse_options(const CommandSpec& spec, const std::vector<std::stri
 // Google Benchmark reads `--benchmark_out` from BENCHMARK_OUT too.
 bool is_from_environment(const std::string& option, const std::string& value);
 
-// A line that a shell reads back as these very words.
-std::string shell_join(const std::vector<std::string>& words);
-
 }  // namespace collbench

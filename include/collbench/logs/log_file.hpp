@@ -1,12 +1,12 @@
 #pragma once
 
+#include "collbench/inputs/input_stream.hpp"
 #include "collbench/logs/log_table.hpp"
-#include "collbench/traces/trace_stream.hpp"
 
 namespace collbench {
 
 // Its tables, and the versions and tuning variables that it shows. Throws InputError with the cause
 // alone.
-BenchmarkLog read_log(TraceStream& stream);
+BenchmarkLog read_log(InputStream& stream);
 
 }  // namespace collbench

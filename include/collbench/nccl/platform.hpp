@@ -11,6 +11,14 @@
 #include "collbench/nccl/copy_piece.hpp"
 #include "collbench/nccl/kernel_bodies.hpp"
 
+// The runtime has both, but their header is a package of its own that small toolkits lack.
+#if __has_include(<cuda_profiler_api.h>)
+#include <cuda_profiler_api.h>
+#else
+extern "C" cudaError_t cudaProfilerStart();
+extern "C" cudaError_t cudaProfilerStop();
+#endif
+
 namespace collbench {
 
 // The pointers are device pointers.

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "collbench/nccl/library.hpp"
 #include "collbench/plan/plan.hpp"
@@ -12,6 +13,9 @@ namespace collbench {
 std::optional<std::string> why_nccl_cannot(const Plan& plan, const NcclLibrary& nccl,
                                            int oldest_gpu);
 
-std::optional<std::string> nccl_caveat(const Plan& plan, const NcclLibrary& nccl);
+inline constexpr const char* kLaunchOrderVariable = "NCCL_LAUNCH_ORDER_IMPLICIT";
+
+// `oldest_driver` is 12030 for CUDA 12.3.
+std::vector<std::string> nccl_caveats(const Plan& plan, const NcclLibrary& nccl, int oldest_driver);
 
 }  // namespace collbench

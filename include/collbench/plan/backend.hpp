@@ -128,8 +128,8 @@ class Backend {
   // The cause and the fix if this back end cannot run the plan. The same on every rank.
   virtual std::optional<std::string> why_unsupported(const Plan& plan) const = 0;
 
-  // A warning if the plan will run, but not in the way that its name suggests.
-  virtual std::optional<std::string> caveat(const Plan& /*plan*/) const { return std::nullopt; }
+  // Warnings if the plan will run, but at a risk, or not in the way that its name suggests.
+  virtual std::vector<std::string> caveats(const Plan& /*plan*/) const { return {}; }
 
   // Collective over the world. The same library and device, for other groups.
   virtual std::unique_ptr<Backend> for_group(const Group& group) const = 0;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "collbench/plan/script.hpp"
-#include "collbench/plan/strategy.hpp"
+#include "collbench/workload/strategy.hpp"
 #include "collbench/workload/workload.hpp"
 
 namespace collbench {

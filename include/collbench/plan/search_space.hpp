@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "collbench/plan/strategy.hpp"
+#include "collbench/workload/strategy.hpp"
 #include "collbench/workload/workload.hpp"
 
 namespace collbench {

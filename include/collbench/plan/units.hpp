@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "collbench/plan/strategy.hpp"
+#include "collbench/workload/strategy.hpp"
 #include "collbench/workload/workload.hpp"
 
 namespace collbench {

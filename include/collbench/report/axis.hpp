@@ -15,22 +15,21 @@ class Axis {
  public:
   enum class Kind : std::uint8_t { linear, decades, bytes };
 
-  struct Tick {
-    double position;
-    std::string label;
-  };
-
   // The last two kinds are logarithmic, and need values above zero.
   Axis(Kind kind, Interval values, Interval positions);
 
   double position_of(double value) const;
-  const std::vector<Tick>& ticks() const { return ticks_; }
 
   // Grid lines across that span, the ticks' labels and the title.
   std::string as_horizontal(std::string_view title, Interval span) const;
   std::string as_vertical(std::string_view title, Interval span) const;
 
  private:
+  struct Tick {
+    double position;
+    std::string label;
+  };
+
   double scaled(double value) const;
 
   Kind kind_;

@@ -5,10 +5,20 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "collbench/report/axis.hpp"
+#include "collbench/results/statistics.hpp"
 
 namespace collbench {
+
+inline constexpr std::size_t kMostBars = 24;
+inline constexpr std::size_t kMostBarCharts = 12;
+
+// Places in the palette.
+inline constexpr std::size_t kBlue = 0;
+inline constexpr std::size_t kGreen = 2;
+inline constexpr std::size_t kRed = 5;
+inline constexpr std::size_t kGrey = 7;
 
 struct ChartBar {
   std::string label;
@@ -24,5 +34,9 @@ struct ChartBar {
 // Horizontal, a row each, on a linear axis that includes zero. Empty if there is no bar.
 std::string bar_chart(std::string_view caption, std::string_view axis_title,
                       std::span<const ChartBar> bars);
+
+// The first few, with the parts that their labels share moved to the caption.
+std::string chart_of_cases(std::string_view caption, std::string_view axis_title,
+                           std::vector<ChartBar> bars, std::string_view what);
 
 }  // namespace collbench

@@ -11,6 +11,7 @@
 #include "collbench/workload/buckets.hpp"
 #include "collbench/workload/layout.hpp"
 #include "collbench/workload/partition.hpp"
+#include "collbench/workload/strategy.hpp"
 #include "collbench/workload/training_step.hpp"
 #include "collbench/workload/workload.hpp"
 
@@ -23,6 +24,9 @@ enum class AcrossRanks : std::uint8_t { first, mean, min, max };
 std::string_view name_of(TimingMethod method);
 std::string_view name_of(AcrossRanks across);
 
+// In a case's name, in place of a collective.
+inline constexpr std::string_view kStepName = "step";
+inline constexpr std::string_view kLinksName = "links";
 inline constexpr std::string_view kTraceStrategy = "trace";
 inline constexpr std::uint64_t kDefaultDepth = 20;
 inline constexpr std::uint64_t kDefaultPackBelow = 256U << 10U;
@@ -33,6 +37,9 @@ struct Pacing {
   std::uint64_t depth = 1;
   AcrossRanks across = AcrossRanks::max;
 };
+
+// What a case's name leaves unsaid.
+Pacing usual_pacing(TimingMethod method);
 
 // One direction between two of a run's link ends.
 struct Link {
@@ -81,13 +88,13 @@ struct CaseId {
 };
 
 // Whether it is that strategy on one stream, and not recorded.
-inline bool is_plain(const CaseId& id, std::string_view strategy) {
-  return id.strategy == strategy && id.streams == 1 && !id.graph;
+inline bool is_plain(const CaseId& id, const Strategy& strategy) {
+  return id.strategy == strategy.name && id.streams == 1 && !id.graph;
 }
 
 // What a search holds its pick against: the default launch, or DDP's default buckets.
 inline bool is_baseline(const CaseId& id) {
-  return id.step ? !id.bucket_bytes : is_plain(id, "grouped");
+  return id.step ? !id.bucket_bytes : is_plain(id, kGrouped);
 }
 
 struct NamePart {

@@ -4,9 +4,9 @@
 #include <memory>
 #include <string_view>
 
+#include "collbench/inputs/input_stream.hpp"
 #include "collbench/inputs/json_scan.hpp"
 #include "collbench/traces/trace.hpp"
-#include "collbench/traces/trace_stream.hpp"
 
 namespace collbench {
 
@@ -20,6 +20,6 @@ class JsonTraceReader : public JsonListener {
 std::unique_ptr<JsonTraceReader> make_profiler_reader();
 std::unique_ptr<JsonTraceReader> make_flight_recorder_reader();
 
-Trace read_nccl_log(TraceStream& stream, std::string_view process);
+Trace read_nccl_log(InputStream& stream, std::string_view process);
 
 }  // namespace collbench

@@ -1,9 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "collbench/workload/collective.hpp"
@@ -46,6 +50,17 @@ std::optional<LayoutSpec> preset_layout(std::string_view name);
 // Throws InputError for a size that does not suit the type, the collective or the rank count. An
 // unnamed layout is named after its file, or after its sizes.
 Layout resolve(const LayoutSpec& spec, DType dtype, CollectiveId collective, int ranks);
+
+// Keeps layout names unique among those of one data type.
+class LayoutNames {
+ public:
+  // Throws InputError if the user gave two layouts one name.
+  std::shared_ptr<const Layout> admit(Layout layout, bool named_by_user, DType dtype);
+
+ private:
+  std::map<std::pair<DType, std::string>, int> derived_;
+  std::set<std::pair<DType, std::string>> taken_;
+};
 
 // The same however the sizes were written.
 std::string derived_name(const std::vector<TensorSize>& sizes);

@@ -36,6 +36,9 @@ std::string readable(std::string_view text);
 // A user's text in quotes for a message: shortened, and safe to send to a terminal.
 std::string quote(std::string_view text);
 
+// A line that a shell reads back as these very words.
+std::string shell_join(const std::vector<std::string>& words);
+
 // "FILE:LINE: message", as editors understand it.
 std::string at_line(std::string_view file, std::size_t line, std::string_view message);
 

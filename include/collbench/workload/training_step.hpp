@@ -1,6 +1,7 @@
 // The collectives of a whole training step, in the order of issue.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string_view>
@@ -17,6 +18,9 @@ enum class StepPhase : std::uint8_t {
   parameter_refresh,
   replay,  // Of a trace, which does not say what a collective was for.
 };
+
+inline constexpr auto kStepPhaseNames = std::to_array<std::string_view>(
+    {"forward_gathers", "backward_gathers", "gradient_reduction", "parameter_refresh", "replay"});
 
 std::string_view name_of(StepPhase phase);
 

@@ -19,6 +19,11 @@ std::string_view name_of(Placement placement);
 std::string_view name_of(Allocation allocation);
 std::string_view name_of(Registration registration);
 
+// The default. NCCL cannot run an exchange in place, and a case has one name on both back ends.
+inline Placement usual_placement(CollectiveId id) {
+  return describe(id).exchanges ? Placement::out_of_place : Placement::in_place;
+}
+
 // NCCL's kernels use their widest loads only on addresses that are multiples of this.
 inline constexpr std::uint64_t kShardAlignment = 16;
 

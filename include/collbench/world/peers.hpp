@@ -13,8 +13,7 @@
 
 namespace collbench {
 
-// The control plane of a set of ranks. Its traffic has a communicator of its own, and uses only
-// barriers and non-blocking rooted collectives.
+// The control plane of a set of ranks. Its traffic has a communicator of its own.
 class Peers {
  public:
   Peers(Communicator communicator, bool crowded);

@@ -14,15 +14,15 @@ namespace collbench {
 
 // A file or a pipe, plain or gzipped, read in constant memory. Any read may throw InputError with
 // the cause alone.
-class TraceStream final : public std::streambuf {
+class InputStream final : public std::streambuf {
  public:
-  TraceStream(const std::string& path, std::function<void()> on_progress);
+  InputStream(const std::string& path, std::function<void()> on_progress);
 
   // The first megabyte, until something is read.
   std::string_view start() const { return {gptr(), egptr()}; }
 
-  // From now on, drops every byte that is NUL or not ASCII. Nothing that matters in a trace is, so
-  // this reads UTF-16, byte-order marks and kernel names that are broken UTF-8.
+  // From now on, drops every byte that is NUL or not ASCII. Nothing that matters in a trace or a
+  // log is, so this reads UTF-16, byte-order marks and kernel names that are broken UTF-8.
   void keep_ascii();
 
   // A line or a JSON token has ended. Past a limit without this, reading fails, since its reader

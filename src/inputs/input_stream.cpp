@@ -1,4 +1,4 @@
-#include "collbench/traces/trace_stream.hpp"
+#include "collbench/inputs/input_stream.hpp"
 
 #include <fmt/format.h>
 #include <zlib.h>
@@ -17,7 +17,7 @@ constexpr unsigned kChunkBytes = 1U << 20U;
 
 }  // namespace
 
-TraceStream::TraceStream(const std::string& path, std::function<void()> on_progress)
+InputStream::InputStream(const std::string& path, std::function<void()> on_progress)
     : file_(gzopen(path.c_str(), "rb"), gzclose), on_progress_(std::move(on_progress)) {
   if (!file_) {
     throw InputError(fmt::format("{}; check the path", std::strerror(errno)));
@@ -26,14 +26,14 @@ TraceStream::TraceStream(const std::string& path, std::function<void()> on_progr
   refill();
 }
 
-void TraceStream::keep_ascii() {
+void InputStream::keep_ascii() {
   keeps_ascii_ = true;
   char* const end = std::remove_if(gptr(), egptr(),
                                    [](char byte) { return static_cast<signed char>(byte) <= 0; });
   setg(eback(), gptr(), end);
 }
 
-std::size_t TraceStream::refill() {
+std::size_t InputStream::refill() {
   const int bytes = gzread(file_.get(), buffer_.data(), kChunkBytes);
   int code = Z_OK;
   gzerror(file_.get(), &code);
@@ -54,7 +54,7 @@ std::size_t TraceStream::refill() {
   return static_cast<std::size_t>(bytes);
 }
 
-TraceStream::int_type TraceStream::underflow() {
+InputStream::int_type InputStream::underflow() {
   while (gptr() == egptr()) {
     const std::size_t bytes = refill();
     if (bytes == 0) {
@@ -71,7 +71,7 @@ TraceStream::int_type TraceStream::underflow() {
 }
 
 // A progress bar ends its lines with a carriage return alone.
-bool TraceStream::read_line(std::string& line) {
+bool InputStream::read_line(std::string& line) {
   line.clear();
   end_token();
   line_number_ += is_at_line_start_ ? 1 : 0;

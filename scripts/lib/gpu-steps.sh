@@ -1,0 +1,107 @@
+# shellcheck shell=bash disable=SC2154
+# The steps of scripts/gpu-check, which sets the variables and the functions that are used here.
+# What shows the most comes first, should the machine be taken away.
+
+# show RANKS PROGRAM OPTION...: its table goes into the summary.
+show() {
+  on_ranks "$1" "$programs$2" "${@:3}"
+  tee -a "$out/summary.txt" <"$build/step.txt"
+}
+
+# On a shared GPU every collective waits for time slices, so thousands of them would take minutes.
+check_conformance() {
+  local filter='*'
+  (($1 <= gpus)) || filter='-Many/*:Launches/*:LoneTensors/*:RootsAndAverages/*:Seeded/*/1??'
+  on_ranks "$1" "$conformance" --gtest_brief=1 "--gtest_filter=$filter"
+}
+
+# check_speed RANKS PART [OPTION...]: a missed target counts as a failure.
+check_speed() {
+  local rehearsal=()
+  ! $rehearse || rehearsal=(--rehearse)
+  excuse='python3.*No such file' step 600 scripts/speed-check --build "$build" "${rehearsal[@]}" \
+    --ranks "$1" --only "${@:2}"
+  tee -a "$out/summary.txt" <"$build/step.txt"
+}
+
+check_main_job() {
+  step 60 "${programs}allgather" --version
+  tee -a "$out/summary.txt" <"$build/step.txt"
+  for collective in allgather allreduce; do
+    show "$peers" $collective --sizes "$main_job_sizes" \
+      "--benchmark_out=${out#"$root/"}/$collective.json"
+  done
+  check_speed 1 gpu
+  if [[ -n $nccl_tests ]]; then
+    check_speed "$gpus" nccl-tests --nccl-tests "$nccl_tests"
+  else
+    record "not run: nccl-tests beside --compat; --nccl-tests gives its folder"
+  fi
+}
+
+check_launches() {
+  show "$peers" allgather --sizes 256@320 --strategy all --bucket-size 64K --pack-below 4K -n 12
+  show "$peers" allreduce --layout gpt-layer --streams 4 --strategy each,bucketed --wire-dtype bf16 \
+    -d float -o avg -n 6
+  show "$peers" allreduce --sizes 16@4K --tune -n 6
+  show "$gpus" allgather --placement out --graph --overlap 2000 -n 6
+  show "$peers" reducescatter --sizes 1M,320 --alloc per-repeat -c 2 -w 1 -n 6
+  show "$peers" sendrecv -b 1K -e 1M -f 32 -m 2 --timing pipelined --depth 4 -n 6
+  show "$peers" alltoall --compat nccl-tests -b 1K -e 16M -f 8 -G 2
+  excuse='needs NCCL' show "$peers" allreduce --sizes 1M,4K -R 1 -n 6
+  excuse='needs NCCL' show "$peers" allgather --sizes 1M,4K -R 2 -n 6
+}
+
+check_placement() {
+  for collective in broadcast reduce gather scatter; do
+    show "$peers" $collective --sizes 1M,320 -r 1 --placement both -n 6
+  done
+  show "$gpus" allreduce --sizes 1M --devices "$(seq -s , $((gpus - 1)) -1 0)" -n 6
+  show 4 allreduce --sizes 1M --groups stride:2 -n 6
+  show "$peers" allgather --model gpt2 --shard zero3 --dry-run -T 60
+}
+
+check_diagnosis() {
+  show "$peers" allreduce --sizes 1M -n 12 --per-rank
+  show $((gpus > 3 ? gpus : 3)) links --sizes 4MiB -n 2
+  show "$peers" step --model resnet50 --shard fsdp2 --overlap -n 6
+  show 2 step --trace tests/fuzz/seeds/trace/profiler_nccl.json -n 6
+}
+
+check_timeline() {
+  local profiled=("${programs}allgather" --sizes "1M,320" --strategy flat --profile -n 6)
+  if ! command -v "${NSYS:-nsys}" >/dev/null; then
+    on_ranks "$gpus" "${profiled[@]}"
+    record "not run: nsys"
+    return
+  fi
+  rm -rf "$build/profiles"
+  on_ranks "$gpus" scripts/profile --out "$build/profiles" "${profiled[@]}"
+  step 10 sh -c "ls $build/profiles/*rank0*"
+}
+
+check_memory_accesses() {
+  if $rehearse || ! command -v compute-sanitizer >/dev/null; then
+    record "not run: compute-sanitizer"
+    return
+  fi
+  # NCCL probes for features with calls that it expects to fail.
+  excuse='Device not supported' on_ranks 1 compute-sanitizer --error-exitcode=1 \
+    --report-api-errors=no "$conformance" --gtest_brief=1 \
+    '--gtest_filter=*Validation*:Large*:Matrix/*allreduce*:Wire/*:Seeded/*:Frameworks/*'
+}
+
+check_all() {
+  peers=$((gpus > 2 ? gpus : 2))
+  check_conformance 2
+  check_main_job
+  check_launches
+  check_placement
+  check_diagnosis
+  check_timeline
+  on_ranks 4 "$conformance" --gtest_brief=1 '--gtest_filter=Roots/*:Uneven/*' --groups stride:2
+  for ranks in 1 3 4; do
+    check_conformance $ranks
+  done
+  check_memory_accesses
+}

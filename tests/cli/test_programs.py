@@ -1,0 +1,128 @@
+"""Every program, and the options that choose its cases."""
+
+import re
+
+import pytest
+from conftest import COLLECTIVES, LAUNCHER, needs_double, program
+
+BACK_ENDS = [False, pytest.param(True, marks=needs_double)]
+
+
+def parts(outcome, start):
+    return ["/".join(row["name"].split("/")[start:]) for row in outcome.rows]
+
+
+@pytest.mark.parametrize("simulated", BACK_ENDS)
+@pytest.mark.parametrize("collective", COLLECTIVES)
+def test_each_program_reports_its_bytes_and_bus_bandwidth(bench, collective, simulated):
+    outcome = bench(
+        "--sizes", "8,16", "-n", "2", collective=collective, ranks=3, simulated=simulated
+    )
+    blocks, factor = COLLECTIVES[collective]
+    (row,), (case,) = outcome.rows, outcome.cases
+    placement = "out_of_place" if collective in ("alltoall", "sendrecv") else "in_place"
+    assert row["name"] == f"{collective}/8,16/float16/grouped/{placement}/ranks:3"
+    assert (row["bytes"], row["wrong"]) == (48 * blocks, 0)
+    assert row["busbw_GBps"] == pytest.approx(row["algbw_GBps"] * factor)
+    assert f"call      {case['calls'][0]}" in outcome.out
+
+
+def test_reductions_and_roots_are_in_the_name_unless_they_are_the_default(bench):
+    outcome = bench("--sizes", "8", "-o", "sum,avg", "-r", "all", "-n", "1", collective="reduce")
+    assert parts(outcome, 6) == ["", "root:1", "op:avg", "op:avg/root:1"]
+    assert [(case["op"], case["root"]) for case in outcome.cases][1:3] == [("sum", 1), ("avg", 0)]
+    assert "8 op:sum root:0 " in outcome.out
+
+
+def test_a_large_reduce_in_place_to_another_root(bench):
+    outcome = bench("--sizes", "200001", "-d", "float", "-r", "1", "-n", "1", collective="reduce")
+    assert outcome.rows[0]["wrong"] == 0
+
+
+def test_options_that_do_not_apply_are_mentioned(bench):
+    outcome = bench("--sizes", "8", "-o", "all", "-r", "1", "-n", "1")
+    assert len(outcome.rows) == 1
+    assert "--op has no effect" in outcome.err and "--root has no effect" in outcome.err
+
+
+@pytest.mark.parametrize("simulated", BACK_ENDS)
+@pytest.mark.parametrize("collective", ["allgather", "reducescatter"])
+def test_uneven_shards_count_their_sum_and_are_flagged(bench, collective, simulated):
+    outcome = bench("--sizes", "5/4/4,8", collective=collective, ranks=3, simulated=simulated)
+    (row,), (case,) = outcome.rows, outcome.cases
+    assert (row["name"].split("/")[1], row["bytes"]) == ("5_4_4,8", 2 * (13 + 24))
+    assert (case["layout"]["sizes"], case["unaligned_tensors"]) == ([[5, 4, 4], 8], 1)
+    assert len(case["calls"]) == 2
+    assert outcome.err.count("not multiples of 16 bytes") == 1
+    assert any("16 bytes" in note for note in outcome.file["collbench"]["notes"])
+
+
+def test_only_shards_are_flagged(bench):
+    assert "multiples of" not in bench("--sizes", "8/16", "-n", "1").err
+    assert "multiples of" not in bench("--sizes", "7", "-n", "1", collective="allreduce").err
+
+
+def test_a_sweep_rounds_down_and_leaves_out_what_is_too_small(bench):
+    outcome = bench("-b", "4", "-e", "100", "-f", "2", "-d", "float", "-n", "1", ranks=3)
+    assert [row["bytes"] for row in outcome.rows] == [12, 24, 60]
+    assert "left out 2 sizes of the sweep, up to 8 bytes" in outcome.err
+
+
+def test_a_sweep_by_steps_of_several_tensors(bench):
+    outcome = bench("-b", "1K", "-e", "3K", "-i", "1K", "-m", "4", "-n", "1", collective="reduce")
+    assert [(row["tensors"], row["bytes"]) for row in outcome.rows] == [
+        (4, 4096),
+        (4, 8192),
+        (4, 12288),
+    ]
+
+
+@needs_double
+@pytest.mark.parametrize("extra", [[], ["--graph"]])
+def test_a_pipelined_sample_is_one_batch_of_many(bench, extra):
+    arguments = ["--sizes", "8,8,8", "--timing", "pipelined", "-w", "0", "-n", "2", "--profile"]
+    outcome = bench(*arguments, *extra, simulated=True)
+    started, stopped = map(int, re.findall(r"rank 0: profiler \w+ after (\d+)", outcome.err))
+    assert stopped - started == 2 * 20 * 3
+    assert outcome.cases[0]["samples_us"] == pytest.approx([3, 3])
+    assert outcome.rows[0]["name"].endswith("/timing:pipelined")
+
+
+@pytest.mark.parametrize("simulated", BACK_ENDS)
+def test_ranks_outside_a_list_idle(bench, simulated):
+    outcome = bench("--sizes", "8", "--groups", "2,1", "-n", "3", ranks=3, simulated=simulated)
+    assert parts(outcome, 5) == ["ranks:2/groups:2,1/job_ranks:3"]
+    assert (outcome.rows[0]["bytes"], outcome.file["collbench"]["groups"]) == (32, [[2, 1]])
+    assert [time is None for time in outcome.cases[0]["rank_median_us"]] == [True, False, False]
+
+
+@pytest.mark.parametrize(("groups", "expected"), [("node", [[0, 1]]), ("rail", [[0], [1]])])
+def test_groups_on_one_host(bench, groups, expected):
+    outcome = bench("--sizes", "8", "--groups", groups, "-n", "1")
+    assert outcome.file["collbench"]["groups"] == expected
+
+
+def test_a_dry_run_prints_plans_and_memory_and_runs_nothing(bench):
+    arguments = ["--sizes", "1K,128", "--sizes", "huge=100000@1G", "--placement", "out", "-r", "1"]
+    outcome = bench(*arguments, "--dry-run", collective="gather")
+    small, huge = outcome.out.split("\n\n")[1:]
+    assert "memory a rank needs: 6912 bytes at most, 2304 bytes at least\n  plan of rank 1" in small
+    assert "gather 1024: gives 2048 bytes at 0+4096, gets 4096 bytes at 0+0" in small
+    assert "sizes: 1024,128\n" in small
+    assert "does not fit" in huge and "more lines" in huge
+    assert not outcome.path.exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_only_rank_0_needs_the_layout_file(run, tmp_path, encoding):
+    (tmp_path / "block.csv").write_text("Name;Size\r\ngröße;2K\r\nb;8\r\n", encoding=encoding)
+    (tmp_path / "elsewhere").mkdir()
+    arguments = ["--layout", "block.csv", "-n", "1", "--benchmark_out=run.json"]
+    rank = [program(), "--backend=mpi", *arguments]
+    outcome = run([LAUNCHER, "-np", "1", *rank, ":", "-np", "1", "env", "-C", "elsewhere", *rank])
+    assert outcome.cases[0]["layout"] == {"name": "block", "sizes": [2048, 8]}
+
+
+def test_an_error_in_a_layout_file_is_given_once_with_its_line(bench, tmp_path):
+    (tmp_path / "sizes.txt").write_bytes(b"8\r\n\r\n1.5\r\n")
+    assert bench("--layout", "sizes.txt", status=2).err.count("sizes.txt:3: bad size '1.5'") == 1
