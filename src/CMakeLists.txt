@@ -98,9 +98,11 @@ if(COLLBENCH_HAS_NCCL)
             lane.cpp library.cpp registration.cpp shared_library.cpp support.cpp
     PUBLIC collbench_plan collbench_world
     PRIVATE ${CMAKE_DL_LIBS})
+  # A copy, since its folder may be /usr/include, whose other headers would shadow a conda compiler's.
+  configure_file(${NCCL_INCLUDE_DIR}/nccl.h nccl_header/nccl.h COPYONLY)
   add_library(collbench_gpu_headers INTERFACE)
   target_include_directories(collbench_gpu_headers SYSTEM INTERFACE
-    ${NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
+    ${CMAKE_CURRENT_BINARY_DIR}/nccl_header ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(collbench_nccl PRIVATE collbench_gpu_headers)
 
   add_library(collbench_cuda OBJECT nccl/copy_kernel.cu nccl/kernels.cu nccl/platform.cpp)

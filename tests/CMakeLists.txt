@@ -68,9 +68,9 @@ if(COLLBENCH_HAS_NCCL)
   add_executable(conformance_simulated double/double_test.cpp)
   target_link_libraries(conformance_simulated PRIVATE conformance_suite gpu_double)
   add_mpi_tests(conformance.double.awaited conformance_simulated RANKS 1 2 3 ARGUMENTS --backend nccl)
-  # The ways to launch are the same at any rank count, and slow where ranks outnumber cores.
+  # Types and the ways to launch are the same at any rank count, and slow where ranks outnumber cores.
   add_mpi_tests(conformance.double.awaited conformance_simulated RANKS 4 ARGUMENTS --backend nccl
-                --gtest_filter=-Launches/*:LoneTensors/*:RootsAndAverages/*:Many/*:Layouts/*)
+                --gtest_filter=-Matrix/*:Launches/*:LoneTensors/*:RootsAndAverages/*:Many/*:Layouts/*)
   # More ranks, and the slow suites that have only one stream, would show nothing new.
   add_mpi_tests(conformance.double.side-first conformance_simulated RANKS 1 2
                 ARGUMENTS --backend nccl --gtest_filter=-Matrix/*:Large/*:LongSums/*:Many/*:Awkward/*

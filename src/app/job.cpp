@@ -1,11 +1,14 @@
 #include "collbench/app/job.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <thread>
 
 #include "collbench/app/empty_result.hpp"
 #include "collbench/app/run_info.hpp"
 #include "collbench/cli/console.hpp"
+#include "collbench/cli/version.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/world/launcher.hpp"
 
@@ -28,7 +31,7 @@ bool has_the_right_launcher(const World& world) {
   }
   world.watchdog().wind_down(kExitBadInput);
   if (is_first_task() && world.is_root()) {
-    print_error(*mismatch);
+    print_error(fmt::format("{}; the build found {}", *mismatch, build_facts().launcher));
   }
   // The launcher ends all tasks when one exits, so the others need time to get this far.
   std::this_thread::sleep_for(std::chrono::seconds(1));

@@ -185,8 +185,10 @@ class NcclBackend final : public Backend {
 }  // namespace
 
 GpuLibraries describe_gpu_libraries() {
-  GpuLibraries found{fmt::format("{}.{}, driver for CUDA {}", CUDART_VERSION / 1000,
-                                 CUDART_VERSION % 1000 / 10, cuda_version(cudaDriverGetVersion))};
+  const std::string driver = cuda_version(cudaDriverGetVersion);
+  GpuLibraries found{
+      fmt::format("{}.{}, {}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10,
+                  driver == "none" ? "no driver" : fmt::format("driver for CUDA {}", driver))};
   try {
     const NcclLibrary nccl = load_nccl();
     found.nccl = fmt::format("{} from {}", nccl.version(), nccl.file());

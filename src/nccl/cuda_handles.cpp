@@ -1,7 +1,9 @@
 #include "collbench/nccl/cuda_handles.hpp"
 
 #include <fmt/format.h>
+#if __has_include(<nvtx3/nvToolsExtCudaRt.h>)
 #include <nvtx3/nvToolsExtCudaRt.h>
+#endif
 
 #include "collbench/workload/errors.hpp"
 
@@ -22,11 +24,13 @@ void check_cuda(cudaError_t code, std::string_view call) {
   }
 }
 
-Stream make_stream(const std::string& name) {
+Stream make_stream([[maybe_unused]] const std::string& name) {
   cudaStream_t stream = nullptr;
   check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking),
              "cudaStreamCreateWithFlags");
+#ifdef NVTX_VERSION
   nvtxNameCudaStreamA(stream, name.c_str());
+#endif
   return Stream(stream);
 }
 

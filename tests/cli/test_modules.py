@@ -13,7 +13,7 @@ LIBRARIES = {
     "mpi.h": {"world", "mpi"},
     "nccl.h": {"nccl"},
     "cuda": {"nccl"},
-    "nvtx3/": {"timeline"},
+    "nvtx3/": {"timeline", "nccl"},
 }
 
 

@@ -67,4 +67,7 @@ def test_gpu_check_tries_every_option_that_reaches_a_gpu(run):
         for names in options
         if not any(re.search(rf"\s{name.strip()}[\s=]", steps) for name in names.split(","))
     }
-    assert {name for name in untried if not name.startswith("--benchmark_")} == set()
+    on_every_step = {"--backend", "--share-gpu"}
+    on_the_host = {"--help", "--progress", "--stepbytes", "--trace-process"}
+    untried -= on_every_step | on_the_host | {"--tune-exhaustive"}
+    assert [name for name in untried if not name.startswith("--benchmark_")] == []

@@ -12,13 +12,23 @@
 namespace collbench::conformance {
 namespace {
 
+// On NCCL 2.18, the root of a gather or a scatter sends nothing to itself.
+bool leaves_out_own_block(const Call& call, Member member) {
+  const Collective& collective = describe(call.operation.collective);
+  return collective.rooted && collective.sharded && member.rank == call.operation.root &&
+         session().backend->describe().versions.front().value.starts_with("2.18.");
+}
+
 double time_on_the_double(const Plan& plan) {
   double time_us = 0;
   for_each_call(plan, [&](const Call& call) {
     const TensorSize& size = call.operation.size;
     const auto counts = size.is_uneven() ? size.shards() : std::vector{size.largest()};
-    time_us +=
+    const auto calls =
         static_cast<double>(std::ranges::count_if(counts, [](auto count) { return count > 0; }));
+    const bool is_copied = leaves_out_own_block(call, plan.member);
+    time_us += is_copied && plan.member.ranks == 1 ? 0 : calls;
+    time_us += is_copied && !call.in_place ? calls * gpu_double::kCopyMicroseconds : 0;
   });
   for (const Step& step : plan.steps) {
     time_us += std::holds_alternative<Copy>(step.action) ? gpu_double::kCopyMicroseconds : 0;
