@@ -25,6 +25,15 @@ if(COLLBENCH_WERROR)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 
+# A conda compiler must not be given the system's headers.
+if(DEFINED ENV{CONDA_PREFIX})
+  cmake_path(SET conda NORMALIZE "$ENV{CONDA_PREFIX}")
+  cmake_path(IS_PREFIX conda ${CMAKE_CXX_COMPILER} compiler_is_condas)
+  if(compiler_is_condas)
+    list(APPEND CMAKE_PREFIX_PATH ${conda})
+  endif()
+endif()
+
 include(cmake/Mpi.cmake)
 include(cmake/Gpu.cmake)
 find_package(benchmark REQUIRED)

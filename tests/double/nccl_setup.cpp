@@ -136,9 +136,13 @@ extern "C" ncclResult_t ncclCommDeregister(ncclComm_t comm, void* handle) {
   return remove_registration(comm, handle);
 }
 
-#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 27, 0)
-ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* address, std::size_t bytes,
-                                    ncclWindow_t* window, int flags) {
+#if NCCL_VERSION_CODE < NCCL_VERSION(2, 27, 0)
+using ncclWindow_t = struct ncclWindow*;
+#define NCCL_WIN_COLL_SYMMETRIC 0x01
+#endif
+
+extern "C" ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* address, std::size_t bytes,
+                                               ncclWindow_t* window, int flags) {
   require(flags == NCCL_WIN_COLL_SYMMETRIC, "a window is not symmetric");
   require(allocation_at(address).from_nccl, "a window's memory is not from ncclMemAlloc");
   require_agreement(comm->mpi, bytes, "a symmetric window differs in size between ranks");
@@ -150,7 +154,6 @@ ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* address, std::size_t 
   return ncclSuccess;
 }
 
-ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t window) {
+extern "C" ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t window) {
   return remove_registration(comm, window);
 }
-#endif

@@ -1,7 +1,6 @@
 #include "scenario.hpp"
 
 #include <mpi.h>
-#include <nccl.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -50,8 +49,7 @@ bool side_streams_first() {
 }
 
 int nccl_version() {
-  const std::string_view code = variable("DOUBLE_NCCL_VERSION", "");
-  return code.empty() ? NCCL_VERSION_CODE : number(code);
+  return number(variable("DOUBLE_NCCL_VERSION", "22809"));
 }
 
 int driver_version() {

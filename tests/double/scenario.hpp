@@ -9,7 +9,7 @@
 //   DOUBLE_FAULT  `KIND:RANK:N` makes the Nth chance of that kind, counted from 1, go wrong on that
 //                 rank. Kinds: `alloc` (cudaMalloc), `flip`, `async-error` and `hang`
 //                 (collectives), and `hang-init` (ncclCommInitRank).
-//   DOUBLE_NCCL_VERSION  the code that ncclGetVersion returns.
+//   DOUBLE_NCCL_VERSION  the code that ncclGetVersion returns (22809), whatever the header.
 //   DOUBLE_DRIVER the code that cudaDriverGetVersion returns (13000).
 //   DOUBLE_CUBLAS a file to load in place of the double's cuBLAS.
 //   DOUBLE_ARCH   90 (default) for sm_90.
