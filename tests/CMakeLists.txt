@@ -25,7 +25,7 @@ endfunction()
 
 # Test code spends its time in the compiler, most of it on the frameworks' headers.
 function(build_quickly target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endfunction()
 

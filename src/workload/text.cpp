@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <bit>
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
