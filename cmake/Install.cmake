@@ -11,6 +11,8 @@ get_directory_property(programs DIRECTORY bench BUILDSYSTEM_TARGETS)
 list(FILTER programs INCLUDE REGEX "^(bench_.*|collbench)$")
 set_property(TARGET ${programs} PROPERTY INSTALL_RPATH $ORIGIN/${to_libraries} ${CMAKE_INSTALL_RPATH})
 set_property(TARGET ${programs} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+# CMake would otherwise pad the build's search path with empty entries, which mean the working folder.
+set_property(TARGET ${programs} PROPERTY BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS ${programs} COMPONENT programs)
 
 # Compute nodes seldom have these two. The .deb depends on their packages instead.

@@ -15,7 +15,7 @@ add_module(inputs
   SOURCES file_kinds.cpp file_text.cpp input_stream.cpp json_layouts.cpp json_scan.cpp json_tree.cpp
           layout_file.cpp rows.cpp size_field.cpp text_layouts.cpp
   PUBLIC collbench_workload
-  PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
+  PRIVATE Iconv::Iconv nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 add_module(models
   SOURCES config.cpp framework_steps.cpp model.cpp model_json.cpp model_source.cpp presets.cpp

@@ -72,7 +72,7 @@ OptionGroup strategy_options(Options& options) {
        {"--wire-dtype", "TYPE", "Convert to this floating-point type while packing, and back",
         [&](Text text) { options.wire = read_wire_dtype(text); }},
        {"--streams", "N", "Spread the calls over N streams and communicators (1)",
-        [&](Text text) { launches.lanes = {read_count(text, 1, kMaxStreams)}; }},
+        [&](Text text) { launches.lanes = std::vector{read_count(text, 1, kMaxStreams)}; }},
        {"--graph", "", "Replay a CUDA graph, or MPI persistent requests",
         [&](Text text) { options.graph_launches = text == "1" ? 1 : 0; }, Kind::flag},
        {"-G,--cudagraph", "N", "The same, for N above 0",

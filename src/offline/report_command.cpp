@@ -9,6 +9,7 @@
 #include "collbench/offline/commands.hpp"
 #include "collbench/offline/shared_options.hpp"
 #include "collbench/report/page.hpp"
+#include "collbench/workload/text.hpp"
 
 namespace collbench {
 

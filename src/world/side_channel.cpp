@@ -64,7 +64,7 @@ SideChannel::SideChannel(const Peers& ranks)
   bool all_here = true;
   for (std::vector<in_addr_t>& addresses : ranks.gather_each(own)) {
     if (addresses == own) {
-      addresses = {loopback};
+      addresses.assign(1, loopback);
     } else {
       all_here = false;
       // Every host may have the same address on a bridge for containers.
@@ -101,7 +101,7 @@ std::optional<Datagram> SideChannel::receive() {
   if (text_bytes < 0 || packet.key != key_ || sender >= contacts_.size()) {
     return std::nullopt;
   }
-  contacts_[sender].addresses = {from.sin_addr.s_addr};
+  contacts_[sender].addresses.assign(1, from.sin_addr.s_addr);
   return Datagram{packet.fields, std::string(packet.text.begin(), packet.text.begin() + text_bytes),
                   packet.sender};
 }
