@@ -17,7 +17,12 @@ if(COLLBENCH_CUDA)
   else()
     set(COLLBENCH_HAS_NCCL ON)
   endif()
-  find_path(COLLBENCH_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  # Only the toolkit's own, where there is one: its headers include the toolkit's.
+  if(CUDAToolkit_FOUND)
+    set(only_there NO_DEFAULT_PATH)
+  endif()
+  find_path(COLLBENCH_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h
+            HINTS ${CUDAToolkit_INCLUDE_DIRS} ${only_there})
 else()
   set(COLLBENCH_NVTX_INCLUDE_DIR "")
 endif()

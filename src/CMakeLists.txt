@@ -28,7 +28,7 @@ add_module(traces
   PUBLIC collbench_inputs)
 
 add_module(cli
-  SOURCES console.cpp model_options.cpp option_parser.cpp values.cpp version.cpp
+  SOURCES console.cpp help.cpp model_options.cpp option_parser.cpp values.cpp version.cpp
   PUBLIC collbench_models collbench_traces
   PRIVATE CLI11::CLI11)
 add_build_facts(collbench_cli)

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
+#include "collbench/app/backend_choice.hpp"
 #include "collbench/cli/console.hpp"
 #include "collbench/mpi/backend.hpp"
 #include "collbench/results/statistics.hpp"
@@ -122,6 +123,9 @@ int run_rows(const World& world) {
 
 int main(int argc, char** argv) {
   using namespace collbench;
+  if (argc == 2 && std::string_view(argv[1]) == "--version") {
+    return print_output(version_text(backend_libraries())) ? kExitOk : kExitFailed;
+  }
   // Before MPI starts, since it ends the process after --help.
   benchmark::Initialize(&argc, argv);
   Watchdog watchdog;

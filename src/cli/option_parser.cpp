@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <span>
 
+#include "collbench/cli/help.hpp"
 #include "collbench/workload/errors.hpp"
 #include "collbench/workload/text.hpp"
 
@@ -41,8 +42,8 @@ std::vector<std::string> arguments_for_cli11(const std::vector<std::string>& com
 
 // CLI11 finds the options. Their values are taken as text and read by our own readers, because its
 // conversions accept forms such as 0x10 and 010.
-CLI::Option* add_option(CLI::App& app, const OptionSpec& spec, bool last_wins,
-                        std::set<std::string>& given) {
+void add_option(CLI::App& app, const OptionSpec& spec, bool last_wins,
+                std::set<std::string>& given) {
   const std::string name = spec.long_name();
   const auto read = [&given, &spec, name](const std::string& text) {
     try {
@@ -57,35 +58,27 @@ CLI::Option* add_option(CLI::App& app, const OptionSpec& spec, bool last_wins,
   };
   if (spec.kind == Kind::flag) {
     const auto read_flag = [read](std::int64_t wanted) { read(wanted > 0 ? "1" : "0"); };
-    return app.add_flag_function(spec.names, read_flag, spec.help)->envname(environment_name(name));
+    app.add_flag_function(spec.names, read_flag)->envname(environment_name(name));
+    return;
   }
   const auto read_all = [read](const CLI::results_t& values) {
     read(fmt::format("{}", fmt::join(values, ",")));
     return true;
   };
-  CLI::Option* const option = app.add_option(spec.names, read_all, spec.help);
+  CLI::Option* const option = app.add_option(spec.names, read_all, "");
   if (spec.kind == Kind::each) {
     option->trigger_on_parse();
   } else if (spec.kind == Kind::optional) {
-    option->type_size(0, 1)->option_text(spec.value);
+    option->type_size(0, 1);
   } else if (last_wins && !name.starts_with("--benchmark_")) {
     option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   } else if (spec.kind == Kind::list) {
     option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
-  return option->envname(environment_name(name))->type_name(spec.value);
+  option->envname(environment_name(name))->type_name(spec.value);
 }
 
-void add_operands(CLI::App& app, const std::string& usage, std::vector<std::string>& operands) {
-  struct Formatter final : CLI::Formatter {
-    std::string usage;
-    std::string make_option_usage(const CLI::Option* /*option*/) const override { return usage; }
-    std::string make_positionals(const CLI::App* /*app*/) const override { return ""; }
-  };
-  const auto formatter = std::make_shared<Formatter>();
-  formatter->usage = usage;
-  formatter->column_width(app.get_formatter()->get_column_width());
-  app.formatter(formatter);
+void add_operands(CLI::App& app, std::vector<std::string>& operands) {
   const auto keep = [&operands](const CLI::results_t& values) {
     operands = values;
     return true;
@@ -97,24 +90,22 @@ void add_operands(CLI::App& app, const std::string& usage, std::vector<std::stri
 
 ParsedCommand parse_options(const CommandSpec& spec, const std::vector<std::string>& command) {
   ParsedCommand parsed;
-  CLI::App app(spec.purpose, spec.name);
+  CLI::App app;
   app.allow_extras();  // CLI11 would list them backwards.
-  app.get_formatter()->column_width(40);
-  app.set_version_flag("--version", "", "Print the build and its libraries, and exit");
-  app.footer(spec.examples);
+  app.set_version_flag("--version", "");
   if (!spec.operands.empty()) {
-    add_operands(app, spec.operands, parsed.operands);
+    add_operands(app, parsed.operands);
   }
   for (const OptionGroup& group : spec.groups) {
     for (const OptionSpec& option : group.options) {
-      add_option(app, option, spec.last_wins, parsed.given)->group(group.title);
+      add_option(app, option, spec.last_wins, parsed.given);
     }
   }
   try {
     std::vector<std::string> arguments = arguments_for_cli11(command);
     app.parse(arguments);
   } catch (const CLI::CallForHelp&) {
-    return {.reply = app.help()};
+    return {.reply = help_text(spec)};
   } catch (const CLI::CallForVersion&) {
     return {.reply = version_text(spec.libraries ? spec.libraries() : std::vector<VersionLine>{})};
   } catch (const CLI::ParseError& error) {

@@ -9,12 +9,12 @@
 
 namespace collbench {
 
-SharedLibrary::SharedLibrary(std::string_view name, const std::vector<const char*>& files,
+SharedLibrary::SharedLibrary(std::string_view name, const std::vector<std::string>& files,
                              std::string fix)
     : name_(name), fix_(std::move(fix)) {
   std::string first_error;
-  for (const char* file : files) {
-    handle_ = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+  for (const std::string& file : files) {
+    handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (handle_ != nullptr) {
       return;
     }

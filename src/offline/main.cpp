@@ -43,7 +43,11 @@ CommandOutput run_subcommand(const std::vector<std::string>& command) {
     return {version_text()};
   }
   if (word == "--help" || word == "-h") {
-    return {help};
+    return {help +
+            "\nExamples:\n"
+            "  collbench layout --model llama3-8b --shard fsdp2 --ranks 64\n"
+            "  collbench compare before/ after/\n"
+            "\nThe benchmarks are programs of their own: see bench_allgather --help.\n"};
   }
   throw InputError(
       fmt::format("{}; use one of: {}; see collbench --help",

@@ -212,7 +212,10 @@ def test_a_launcher_inside_a_scheduler_step_runs(bench):
 
 
 def test_help_and_version_print_once(bench):
-    assert bench("--help").out.count("Usage:") == 1
+    text = bench("--help").out
+    assert text.count("Usage:") == text.count("\nExamples:\n  mpirun") == 1
+    assert "\nHow to launch it:\n  --strategy LIST " in text
+    assert max(map(len, text.splitlines())) <= 100
     assert bench("--version").out.count("collbench 0.") == 1
 
 

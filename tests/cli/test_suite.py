@@ -60,7 +60,7 @@ def test_bad_input_is_refused(suite, arguments, message):
 def test_gpu_check_tries_every_option_that_reaches_a_gpu(run):
     steps = (SOURCE / "scripts/lib/gpu-steps.sh").read_text()
     helps = "".join(run([program(name), "--help"]).out for name in ("allgather", "step", "links"))
-    options = re.findall(r"^ +((?:-\w, ?)?--[a-z][\w-]*)", helps, re.M)
+    options = re.findall(r"^  ((?:-\w, )?--[a-z][\w-]*)", helps, re.M)
     assert len(options) > 60
     untried = {
         names.split(",")[-1].strip()

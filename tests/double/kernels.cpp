@@ -59,12 +59,13 @@ const char* gpu_backend_name() {
 }
 
 // The executable itself, which exports the double's NCCL functions.
-std::vector<const char*> nccl_library_files() {
-  return {nullptr};
+std::vector<std::string> nccl_library_files() {
+  return {""};
 }
 
-std::vector<const char*> cublas_library_files() {
-  return {std::getenv("DOUBLE_CUBLAS")};
+std::vector<std::string> cublas_library_files() {
+  const char* const file = std::getenv("DOUBLE_CUBLAS");
+  return {file == nullptr ? "" : file};
 }
 
 }  // namespace collbench

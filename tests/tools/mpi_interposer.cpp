@@ -78,7 +78,7 @@ int after(int status, void* receive) {
 
 }  // namespace
 
-// The C++ library opens its file streams with this.
+// The C++ library opens its file streams with one of these two.
 extern "C" std::FILE* fopen64(const char* path, const char* mode) {
   std::string name = path;
   if (const std::string folder = setting("SPY_PROC");
@@ -86,6 +86,10 @@ extern "C" std::FILE* fopen64(const char* path, const char* mode) {
     name = folder + name.substr(name.rfind('/'));
   }
   return reinterpret_cast<decltype(&fopen64)>(dlsym(RTLD_NEXT, "fopen64"))(name.c_str(), mode);
+}
+
+extern "C" std::FILE* fopen(const char* path, const char* mode) {
+  return fopen64(path, mode);
 }
 
 int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {

@@ -6,6 +6,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "collbench/nccl/copy_piece.hpp"
@@ -31,7 +32,7 @@ cudaError_t launch_copy(CopyBatch batch, DType from, DType to, cudaStream_t stre
 const char* gpu_backend_name();
 
 // The arguments to try dlopen with, in order.
-std::vector<const char*> nccl_library_files();
-std::vector<const char*> cublas_library_files();
+std::vector<std::string> nccl_library_files();
+std::vector<std::string> cublas_library_files();
 
 }  // namespace collbench

@@ -11,7 +11,7 @@ namespace collbench {
 class SharedLibrary {
  public:
   // Takes the first of the files that loads. This and `resolve` throw InputError with the fix.
-  SharedLibrary(std::string_view name, const std::vector<const char*>& files, std::string fix);
+  SharedLibrary(std::string_view name, const std::vector<std::string>& files, std::string fix);
 
   template <typename Function>
   void resolve(const char* symbol, Function& function) const {
