@@ -16,7 +16,8 @@ refuse() {
 
 # Prints the comment at the top of the calling script.
 usage() {
-  sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"
+  sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0" |
+    if [[ ${0##*/} == collbench-* ]]; then sed 's|scripts/|collbench-|'; else cat; fi
 }
 
 need_value() {

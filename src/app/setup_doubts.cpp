@@ -40,7 +40,7 @@ Finding unbound_ranks(const World& world) {
   }
   return fmt::format(
       "{} {} unbound, so times vary as the system moves ranks between cores; launch with mpirun "
-      "-bind-to core (with GPUs, -bind-to numa), or srun --cpu-bind=cores",
+      "-bind-to core (with GPUs and several NUMA nodes, -bind-to numa), or srun --cpu-bind=cores",
       list_ranks(unbound), unbound.size() == 1 ? "is" : "are");
 }
 

@@ -33,7 +33,7 @@ def test_a_prefix_works_after_it_is_moved(run, tmp_path):
     linked = run(["ldd", prefix / "bin/bench_allgather"]).out
     assert str(BUILD) not in linked and "not found" not in linked
     assert all(str(prefix) in line for line in re.findall(r"lib(?:fmt|benchmark)\.so.*", linked))
-    assert "--ranks N" in run([prefix / "bin/collbench-profile", "--help"]).out
+    assert "collbench-profile [--ranks N]" in run([prefix / "bin/collbench-profile", "--help"]).out
     suite = [prefix / "bin/collbench-suite", "--launcher=echo", "--launches=1", "--out=echoed"]
     run(suite)
     assert f"{prefix}/bin/bench_links" in (tmp_path / "echoed/links-1.txt").read_text()

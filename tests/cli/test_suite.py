@@ -1,4 +1,4 @@
-"""scripts/suite, and that scripts/gpu-check leaves no option out."""
+"""scripts/suite and scripts/profile, and that scripts/gpu-check leaves no option out."""
 
 import re
 
@@ -22,7 +22,7 @@ def test_the_standard_set_gives_a_folder_and_its_report(suite, collbench, tmp_pa
     folder = tmp_path / "a run"
     rows = {path.stem: strict_json(path.read_text())["benchmarks"] for path in folder.glob("*.json")}
     assert [row["bytes"] for row in rows["sweep-alltoall-1"]] == [1024, 2048, 4096]
-    assert len(rows["strategies-reducescatter-1"]) == 6 and len(rows) == 8
+    assert len(rows["strategies-reducescatter-1"]) == 6 and len(rows) == 9
     page = (folder / "report.html").read_text()
     assert all(f'id="{section}"' in page for section in ("strategies", "links"))
     assert "gpt-layer" in collbench("compare", folder, folder).out
@@ -38,7 +38,7 @@ def test_a_failed_benchmark_costs_only_itself(suite, write, tmp_path):
     (tmp_path / write("launcher", launcher)).chmod(0o755)
     outcome = suite("--launcher", "./launcher", "--launches=2", "--out=out", status=1)
     assert "2 benchmarks failed" in outcome.err
-    assert len(list(tmp_path.glob("out/*.json"))) == 14 and (tmp_path / "out/report.html").exists()
+    assert len(list(tmp_path.glob("out/*.json"))) == 16 and (tmp_path / "out/report.html").exists()
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,14 @@ def test_a_failed_benchmark_costs_only_itself(suite, write, tmp_path):
 )
 def test_bad_input_is_refused(suite, arguments, message):
     assert message in suite(*arguments, status=2).err
+
+
+def test_a_profile_replaces_only_its_own_earlier_reports(run, write, tmp_path):
+    for name in ("rank0.nsys-rep", "rank0.2.nsys-rep", "rank01.nsys-rep", "rank1.nsys-rep"):
+        write(f"profiles/bench_allgather-{name}", "")
+    outcome = run([SOURCE / "scripts/profile", program()], {"NSYS": "echo", "PMI_RANK": "0"})
+    assert "--output=profiles/bench_allgather-rank0 " in outcome.out
+    assert outcome.err.count("replacing") == 2 == len(list(tmp_path.glob("profiles/*")))
 
 
 def test_gpu_check_tries_every_option_that_reaches_a_gpu(run):
