@@ -198,7 +198,9 @@ class CaseBuilder {
                              .strategy = strategy,
                              .request = requests_.emplace(named, requests_.size()).first->second,
                              .comparison = comparison++,
-                             .is_reference = is_reference});
+                             .is_reference = is_reference,
+                             .may_garble = options_.compat && placement == Placement::in_place &&
+                                           describe(id_.collective).exchanges});
     }
   }
 

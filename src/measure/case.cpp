@@ -14,8 +14,7 @@ Workload workload_of(const Case& spec) {
                     id.placement,
                     id.allocation,
                     id.registration,
-                    id.pacing.method == TimingMethod::nccl_tests &&
-                        id.placement == Placement::in_place && describe(id.collective).exchanges,
+                    spec.may_garble,
                     id.wire};
   if (spec.strategy.fusion == Fusion::storage) {
     workload.operations = stored_flat(workload, spec.strategy.lanes, id.ranks);

@@ -108,8 +108,17 @@ Advice advice_from(std::span<const CaseResult> finalists, const Search& search) 
   return {rival == nullptr ? favourite : rival, baseline, bucketed, plain(kContiguous)};
 }
 
+TuningTerms tuning_terms(const CaseId& id) {
+  if (id.step) {
+    return {"--shard", "DDP's default",
+            "the model fits in one bucket, so any larger size is the same"};
+  }
+  return {"--strategy", kGrouped.name,
+          "the layout fits in one bucket, so any larger size is the same, and so is flat"};
+}
+
 std::string launch_flags(const CaseId& id) {
-  std::string flags = fmt::format("--{} {}", id.step ? "shard" : "strategy", id.strategy);
+  std::string flags = fmt::format("{} {}", tuning_terms(id).flag, id.strategy);
   flags += id.bucket_bytes ? fmt::format(" --bucket-size {}", format_bytes(*id.bucket_bytes)) : "";
   flags += id.pack_below ? fmt::format(" --pack-below {}", format_bytes(*id.pack_below)) : "";
   flags += id.streams > 1 ? fmt::format(" --streams {}", id.streams) : "";

@@ -58,7 +58,7 @@ std::string ranking_table(const std::vector<const CaseResult*>& ranked) {
 }
 
 std::string against_baseline(const CaseResult& result, const CaseResult* baseline) {
-  const std::string_view name = result.id.step ? "DDP's default" : kGrouped.name;
+  const std::string_view name = tuning_terms(result.id).baseline;
   if (baseline == &result) {
     return fmt::format("none: nothing was found faster than {} beyond noise", name);
   }
@@ -88,7 +88,7 @@ std::string advice_text(std::span<const CaseResult> results, const Search& searc
           ? "\n  tuning, with every candidate measured in full\n"
           : fmt::format("\n  tuning, among {}; any times above are from fresh samples\n",
                         count_of(static_cast<std::uint64_t>(ran), "candidate"));
-  const auto add = [&](std::string_view topic, const std::string& fact) {
+  const auto add = [&](std::string_view topic, std::string_view fact) {
     text += fmt::format("  {:<9} {}\n", topic, fact);
   };
   const auto failed =
@@ -118,10 +118,7 @@ std::string advice_text(std::span<const CaseResult> results, const Search& searc
                               bucket.bucket_cap_mb, bucket.reduce_bucket_size,
                               reduces ? "" : "; but tune those on the gradients' collective"));
     if (is_one_bucket(bucketed->id)) {
-      add("",
-          bucketed->id.step
-              ? "the model fits in one bucket, so any larger size is the same"
-              : "the layout fits in one bucket, so any larger size is the same, and so is flat");
+      add("", tuning_terms(bucketed->id).one_bucket);
     }
     if (bucketed != advice.pick) {
       add("", fmt::format("if a bucket size is the only choice; {}",

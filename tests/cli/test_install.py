@@ -3,8 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
-import tarfile
 
 import pytest
 from conftest import BUILD, GPT_LAYER, LAUNCHER, SOURCE, needs_double, program
@@ -48,8 +46,8 @@ def package(run, tmp_path, kind):
 def test_the_archive(run, tmp_path):
     package(run, tmp_path, "TGZ")
     (archive,) = tmp_path.glob("*.tar.gz")
-    assert not any(name.endswith(".hpp") for name in tarfile.open(archive).getnames())
-    subprocess.run(["tar", "-xf", archive, "-C", tmp_path], check=True)
+    assert run(["tar", "-xf", archive]).status == 0
+    assert not list(tmp_path.rglob("*.hpp"))
     assert_runs_the_main_job(run, tmp_path / archive.name.removesuffix(".tar.gz"))
 
 
@@ -85,7 +83,9 @@ def test_the_library_path_chooses_nccl_and_a_broken_choice_is_not_replaced(run, 
         outcome = run([program(), "--version"], {"LD_LIBRARY_PATH": str(tmp_path / folder)})
         return re.search(r"^  NCCL +(.*)", outcome.out, re.M)[1]
 
-    built_with = re.search(r"^NCCL_LIBRARY:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+    built_with = re.search(r"^NCCL_LIBRARY:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[
+        1
+    ]
     assert re.match(rf"2\.\d+\.\d+ from {re.escape(built_with)} ", nccl("empty"))
     write("broken/libnccl.so.2", "no library")
     assert nccl("broken").startswith("cannot load NCCL")
@@ -100,7 +100,9 @@ def find_nccl(run, write, tmp_path):
     for minor, name in enumerate(["root", "home", "toolkit", "nvidia/nccl"], start=20):
         (tmp_path / name).mkdir(parents=True)
         version = {"MAJOR": 2, "MINOR": minor, "PATCH": 1}
-        write(f"{name}/include/nccl.h", "".join(f"#define NCCL_{k} {v}\n" for k, v in version.items()))
+        write(
+            f"{name}/include/nccl.h", "".join(f"#define NCCL_{k} {v}\n" for k, v in version.items())
+        )
         write(f"{name}/lib/libnccl.so.2", "")
     write("nvidia/__init__.py", "")
     write(

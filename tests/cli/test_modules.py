@@ -50,7 +50,9 @@ def test_the_table_has_every_module_after_those_that_it_uses():
 
 
 def test_the_build_links_what_the_table_says():
-    calls = re.findall(r"add_module\((\w+)\s(.*?)\)", (SOURCE / "src/CMakeLists.txt").read_text(), re.S)
+    calls = re.findall(
+        r"add_module\((\w+)\s(.*?)\)", (SOURCE / "src/CMakeLists.txt").read_text(), re.S
+    )
     assert {module for module, _ in calls} == set(MODULES)
     for module, arguments in calls:
         assert set(re.findall(r"collbench_(\w+)", arguments)) == MODULES[module], module

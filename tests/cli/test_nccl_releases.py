@@ -1,6 +1,7 @@
 """What particular releases of NCCL get wrong. The double ends a run that walks into it."""
 
 import pytest
+from conftest import program
 
 ORDER = "NCCL_LAUNCH_ORDER_IMPLICIT"
 
@@ -30,7 +31,12 @@ def test_one_stream_does_not_pay_for_that_order(on_nccl):
     [
         (22501, "", {}, "can deadlock"),
         (22809, "", {ORDER: 0}, "can deadlock"),
-        (22809, "", {"DOUBLE_DRIVER": 12020}, "one after another, unless the driver is for CUDA 12.3"),
+        (
+            22809,
+            "",
+            {"DOUBLE_DRIVER": 12020},
+            "one after another, unless the driver is for CUDA 12.3",
+        ),
         (22809, "--graph", {"DOUBLE_DRIVER": 12080}, "of a graph one after another"),
     ],
 )
@@ -63,3 +69,12 @@ def test_a_root_copies_its_own_blocks_where_nccl_would_mix_them_up(on_nccl, coll
 
 def test_an_empty_average_on_one_rank(on_nccl):
     assert on_nccl(21903, "--sizes 0,8 -o avg", collective="allreduce", ranks=1).rows
+
+
+@pytest.mark.parametrize(
+    ("version", "line"), [(22105, "2.21.5 from "), (21701, "2.17.1 is too old")]
+)
+def test_the_version_names_the_release_that_would_be_loaded(run, version, line):
+    environment = {"DOUBLE_NCCL_VERSION": str(version), "DOUBLE_DRIVER": "12040"}
+    text = run([program(simulated=True), "--version"], environment).out
+    assert line in text and "driver for CUDA 12.4" in text

@@ -18,9 +18,13 @@ def suite(run):
 
 def test_the_standard_set_gives_a_folder_and_its_report(suite, collbench, tmp_path):
     quick = ["--backend", "mpi", "-n", "1", "-w", "0"]
-    suite("--ranks=2", "--launches", "1", "--max-bytes=4K", "--out", "a run", "--", *quick, status=0)
+    suite(
+        "--ranks=2", "--launches", "1", "--max-bytes=4K", "--out", "a run", "--", *quick, status=0
+    )
     folder = tmp_path / "a run"
-    rows = {path.stem: strict_json(path.read_text())["benchmarks"] for path in folder.glob("*.json")}
+    rows = {
+        path.stem: strict_json(path.read_text())["benchmarks"] for path in folder.glob("*.json")
+    }
     assert [row["bytes"] for row in rows["sweep-alltoall-1"]] == [1024, 2048, 4096]
     assert len(rows["strategies-reducescatter-1"]) == 6 and len(rows) == 9
     page = (folder / "report.html").read_text()

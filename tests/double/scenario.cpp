@@ -26,7 +26,11 @@ int number(std::string_view text) {
 
 int world_rank() {
   int rank = 0;
-  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  int has_started = 0;  // It has not for --version.
+  PMPI_Initialized(&has_started);
+  if (has_started != 0) {
+    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  }
   return rank;
 }
 

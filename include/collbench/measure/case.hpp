@@ -21,7 +21,8 @@ struct Case {
   // The same for the cases that differ only in how they are launched.
   std::size_t comparison = 0;
   bool is_reference = false;  // Shown beside the candidates of a search, but never its pick.
-  std::vector<Operation> operations;  // If not empty, in place of one for each size of the layout.
+  bool may_garble = false;    // As in a Workload.
+  std::vector<Operation> operations;  // For links, in place of one for each size of the layout.
   Load load;
 };
 

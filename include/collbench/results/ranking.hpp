@@ -56,4 +56,12 @@ struct FrameworkBucket {
 
 FrameworkBucket framework_bucket(const CaseId& bucketed);
 
+// A layout is tuned by its strategy, and a step by DDP's buckets.
+struct TuningTerms {
+  std::string_view flag;
+  std::string_view baseline;
+  std::string_view one_bucket;
+};
+TuningTerms tuning_terms(const CaseId& id);
+
 }  // namespace collbench
