@@ -41,6 +41,7 @@ programs_folder() {
 # The launcher that belongs to the MPI of a folder of programs. The one on PATH may be another MPI's.
 launcher_of() {
   local launcher
+  [[ -x $1/collbench ]] || set -- "$(programs_folder)"
   launcher=$("$1/collbench" --version 2>/dev/null | sed -n 's/^ *launcher *//p') || true
   [[ -x $launcher ]] || launcher=mpirun
   echo "$launcher"
