@@ -68,9 +68,9 @@ if(COLLBENCH_HAS_NCCL)
   add_executable(conformance_simulated double/double_test.cpp)
   target_link_libraries(conformance_simulated PRIVATE conformance_suite gpu_double)
   add_mpi_tests(conformance.double.awaited conformance_simulated RANKS 1 2 3 ARGUMENTS --backend nccl)
-  # Types and the ways to launch are the same at any rank count, and slow where ranks outnumber cores.
+  # The other suites are the same at any rank count, and slow where ranks outnumber cores.
   add_mpi_tests(conformance.double.awaited conformance_simulated RANKS 4 ARGUMENTS --backend nccl
-                --gtest_filter=-Matrix/*:Launches/*:LoneTensors/*:RootsAndAverages/*:Many/*:Layouts/*)
+                --gtest_filter=Roots/*:Uneven/*:Awkward/*:*Validation*)
   # More ranks, and the slow suites that have only one stream, would show nothing new.
   add_mpi_tests(conformance.double.side-first conformance_simulated RANKS 1 2
                 ARGUMENTS --backend nccl --gtest_filter=-Matrix/*:Large/*:LongSums/*:Many/*:Awkward/*
@@ -144,4 +144,7 @@ foreach(topic IN LISTS topics)
     ENVIRONMENT "${launcher_environment};${places};PYTHONDONTWRITEBYTECODE=1"
     PROCESSORS 2 TIMEOUT 600)
 endforeach()
+set(mostly_on_one_core browser compare import install models modules predict report result_files)
+list(TRANSFORM mostly_on_one_core PREPEND cli.)
+set_tests_properties(${mostly_on_one_core} PROPERTIES PROCESSORS 1)
 set_tests_properties(cli.browser cli.large PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped")
