@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "collbench/inputs/size_field.hpp"
 #include "collbench/workload/limits.hpp"
 #include "collbench/workload/text.hpp"
 
@@ -71,11 +70,12 @@ bool LayoutFile::leave_out_if_summary(std::string_view name, std::size_t line) {
 }
 
 void LayoutFile::mind_other_field(std::string_view heading, std::size_t line) {
-  if (names_a_repeat_count(heading)) {
+  const std::string name = lower_case(heading);
+  if (name.starts_with("repeat") || name == "copies" || name == "times" || name == "num_tensors") {
     refuse(line, fmt::format("{} would be ignored; write 256 tensors of 320 as the size 256@320",
                              quote(heading)));
   }
-  if (lower_case(heading).ends_with("dtype") && !std::exchange(warned_of_dtype_, true)) {
+  if (name.ends_with("dtype") && !std::exchange(warned_of_dtype_, true)) {
     warn(line, fmt::format("{} is ignored; -d gives the data type of all tensors", quote(heading)));
   }
 }

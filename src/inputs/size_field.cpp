@@ -132,12 +132,6 @@ bool is_summary_name(std::string_view name) {
           is_one_of(lower_case(name), "sum mean average"));
 }
 
-bool names_a_repeat_count(std::string_view heading) {
-  const std::string name = lower_case(heading);
-  const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
-  return has("repeat") || has("copies") || has("num_tensors") || name == "times";
-}
-
 bool looks_like_a_size(std::string_view cell) {
   constexpr int kShortestWord = 4;  // Longer than `MiB`.
   if (cell.starts_with("torch.Size")) {

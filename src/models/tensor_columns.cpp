@@ -36,7 +36,8 @@ bool surely_counts_elements(std::string_view heading) {
 
 void place_column(TensorColumns& columns, const std::string& heading, std::size_t column) {
   const auto size = size_field_named(heading);
-  if (names_a_repeat_count(heading)) {
+  if (mentions(heading, {"repeat", "copies", "times", "num_tensors"}) &&
+      !mentions(heading, {"timestamp"})) {
     throw InputError(fmt::format("{} would be ignored; give each tensor a row", quote(heading)));
   }
   if (mentions(heading, {"grad", "trainable", "frozen"})) {

@@ -296,3 +296,5 @@ def test_a_timestamp_column_is_no_count_of_repeats(collbench, write):
     table = write("model.csv", "name,shape,timestamp\nw,4x8,12:00\n")
     arguments = ["--shard=none", "--ranks=2", "--format=sizes"]
     assert collbench("layout", "--model", table, *arguments).out == "root\t32\n"
+    table = write("model.csv", "name,shape,n_times\nw,4x8,12\n")
+    collbench("layout", "--model", table, status=2).expect_error("'n_times' would be ignored")

@@ -29,9 +29,6 @@ std::optional<SizeField> size_field_named(std::string_view heading);
 // The position of the heading to take sizes from. Throws InputError if several could be meant.
 std::optional<std::size_t> choose_size_field(const std::vector<std::string>& headings);
 
-// Whether it says how many tensors have a row's size.
-bool names_a_repeat_count(std::string_view heading);
-
 // Whether it is a size, or a failed attempt at one, and not a name such as `0.bias`.
 bool looks_like_a_size(std::string_view cell);
 
