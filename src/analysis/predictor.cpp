@@ -23,6 +23,11 @@ struct SweepSeries {
   // By ranks and nodes, then by bytes: the launches.
   std::map<std::pair<int, std::optional<int>>, std::map<double, CaseRuns>> jobs;
 
+  bool has_a_curve() const {
+    return std::ranges::any_of(
+        jobs, [](const auto& job) { return job.second.size() >= Curve::kFewestPoints; });
+  }
+
   std::vector<Curve> curves() const {
     std::vector<Curve> curves;
     for (const auto& job : jobs) {
@@ -68,7 +73,7 @@ std::vector<SweepSeries> series_of(const RunSet& runs, std::string_view collecti
   }
   std::vector<SweepSeries> all;
   for (auto& series : by_name) {
-    if (!series.second.curves().empty()) {
+    if (series.second.has_a_curve()) {
       all.push_back(std::move(series.second));
     }
   }

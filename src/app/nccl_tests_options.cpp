@@ -120,7 +120,7 @@ void use_nccl_tests_defaults(Options& options) {
   options.sweep = Sweep{.trimmed = true};
   options.dtypes = {{DType::float32}};
   options.placements = {{Placement::out_of_place, Placement::in_place}};
-  options.pacing = {.method = TimingMethod::nccl_tests, .across = AcrossRanks::mean};
+  options.pacing = usual_pacing(TimingMethod::nccl_tests);
   options.schedule.warmups = 1;
   options.schedule.repeats = kDefaultDepth;
 }
