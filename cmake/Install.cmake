@@ -13,6 +13,17 @@ set_property(TARGET ${programs} PROPERTY INSTALL_RPATH $ORIGIN/${to_libraries} $
 set_property(TARGET ${programs} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
 # CMake would otherwise pad the build's search path with empty entries, which mean the working folder.
 set_property(TARGET ${programs} PROPERTY BUILD_WITH_INSTALL_RPATH ON)
+# The link path leaves out folders inside the project, such as a bundle that was unpacked there.
+get_target_property(benchmark_file benchmark::benchmark LOCATION)
+get_target_property(fmt_file fmt::fmt LOCATION)
+foreach(file ${benchmark_file} ${fmt_file} ${MPI_CXX_LIBRARIES})
+  cmake_path(IS_PREFIX CMAKE_SOURCE_DIR ${file} NORMALIZE in_source)
+  cmake_path(IS_PREFIX CMAKE_BINARY_DIR ${file} NORMALIZE in_build)
+  if(in_source OR in_build)
+    cmake_path(GET file PARENT_PATH folder)
+    set_property(TARGET ${programs} APPEND PROPERTY INSTALL_RPATH ${folder})
+  endif()
+endforeach()
 install(TARGETS ${programs} COMPONENT programs)
 
 # Compute nodes seldom have these two. The .deb depends on their packages instead.

@@ -41,9 +41,10 @@ programs_folder() {
 # The launcher that belongs to the MPI of a folder of programs. The one on PATH may be another MPI's.
 launcher_of() {
   local launcher
+  [[ -x $1/collbench ]] || set -- "$1/../bin" # As from a build's tests.
   [[ -x $1/collbench ]] || set -- "$(programs_folder)"
   launcher=$("$1/collbench" --version 2>/dev/null | sed -n 's/^ *launcher *//p') || true
-  [[ -x $launcher ]] || launcher=mpirun
+  command -v "$launcher" >/dev/null || launcher=mpirun
   echo "$launcher"
 }
 
@@ -51,7 +52,8 @@ visible_gpu_count() {
   local gpus
   gpus=$(nvidia-smi -L 2>/dev/null | grep -c '^GPU') || true
   if ((gpus > 0)) && [[ -v CUDA_VISIBLE_DEVICES ]]; then
-    gpus=$(tr , '\n' <<<"$CUDA_VISIBLE_DEVICES" | grep -c .) || true
+    # CUDA stops at an index such as -1.
+    gpus=$(tr , '\n' <<<"$CUDA_VISIBLE_DEVICES" | sed '/^-/,$d' | grep -c .) || true
   fi
   echo "$gpus"
 }

@@ -24,6 +24,16 @@ check_speed() {
   tee -a "$out/summary.txt" <"$build/step.txt"
 }
 
+# nccl-tests must load the NCCL that we do, which may be a wheel's. Its real folder could bring
+# another MPI along.
+check_beside_nccl_tests() {
+  local folder=$root/$build/nccl
+  mkdir -p "$folder"
+  ln -sf "$(sed -n 's/^NCCL_LIBRARY:[A-Z]*=//p' "$build/CMakeCache.txt")" "$folder/libnccl.so.2"
+  LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$folder \
+    check_speed "$gpus" nccl-tests --nccl-tests "$nccl_tests"
+}
+
 check_main_job() {
   step 60 "${programs}allgather" --version
   tee -a "$out/summary.txt" <"$build/step.txt"
@@ -33,7 +43,7 @@ check_main_job() {
   done
   check_speed 1 gpu
   if [[ -n $nccl_tests ]]; then
-    check_speed "$gpus" nccl-tests --nccl-tests "$nccl_tests"
+    check_beside_nccl_tests
   else
     record "not run: nccl-tests beside --compat; --nccl-tests gives its folder"
   fi

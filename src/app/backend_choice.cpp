@@ -89,9 +89,10 @@ ChosenBackend choose_backend(const Options& options, const Group& group, const T
                                        gpus.problem->details));
     return chosen;
   }
-  const NcclSettings settings{.gpus = gpus,
-                              .host_clock = options.compat.has_value(),
-                              .several_lanes = std::ranges::max(options.launches.lanes) > 1};
+  const NcclSettings settings{
+      .gpus = gpus,
+      .host_clock = options.compat.has_value(),
+      .several_lanes = world.size() > 1 && std::ranges::max(options.launches.lanes) > 1};
   ChosenBackend chosen{make_nccl_backend(group, timeline, settings),
                        options.backend == BackendChoice::nccl ? kAskedFor : "every rank has a GPU"};
   chosen.shares_gpus = gpus.shared;

@@ -138,7 +138,7 @@ class NcclBackend final : public Backend {
   }
 
   std::vector<std::string> caveats(const Plan& plan) const override {
-    return nccl_caveats(plan, context_.nccl, oldest_driver_);
+    return nccl_caveats(plan, context_.nccl, oldest_driver_, context_.settings.several_lanes);
   }
 
   std::unique_ptr<Backend> for_group(const Group& group) const override {

@@ -121,12 +121,27 @@ std::optional<std::string> symmetric_caveat(const Plan& plan, const NcclLibrary&
   return std::nullopt;
 }
 
+bool orders_launches(const NcclLibrary& nccl) {
+  const char* const order = std::getenv(kLaunchOrderVariable);
+  return !nccl.is_before(26) && order != nullptr && std::string_view(order) != "0";
+}
+
+// Even a case that ends up on one stream pays for it.
+std::optional<std::string> order_caveat(const NcclLibrary& nccl, bool several_lanes) {
+  if (!several_lanes || !orders_launches(nccl)) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "{}=1 keeps several streams from deadlock, and adds to every launch of this run; a job on "
+      "several streams needs it too, and --streams 1 does not",
+      kLaunchOrderVariable);
+}
+
 std::optional<std::string> lanes_caveat(const Plan& plan, const NcclLibrary& nccl, int driver) {
   if (plan.lanes == 1 || plan.member.ranks == 1) {
     return std::nullopt;
   }
-  const char* const order = std::getenv(kLaunchOrderVariable);
-  if (nccl.is_before(26) || order == nullptr || std::string_view(order) == "0") {
+  if (!orders_launches(nccl)) {
     return fmt::format(
         "several streams can deadlock if their kernels do not fit on a GPU together; if the job "
         "hangs, use --streams 1, or NCCL 2.26 with {}=1",
@@ -138,10 +153,7 @@ std::optional<std::string> lanes_caveat(const Plan& plan, const NcclLibrary& ncc
         "set it to 0 to overlap them, at the risk of a deadlock",
         kLaunchOrderVariable, plan.recorded ? " of a graph" : "", plan.recorded ? "12.9" : "12.3");
   }
-  return fmt::format(
-      "{}=1 keeps several streams from deadlock, and applies to every case of this run; a job "
-      "that launches this way needs it too",
-      kLaunchOrderVariable);
+  return std::nullopt;
 }
 
 }  // namespace
@@ -164,11 +176,11 @@ std::optional<std::string> why_nccl_cannot(const Plan& plan, const NcclLibrary& 
   return call == nullptr ? std::nullopt : why(*call);
 }
 
-std::vector<std::string> nccl_caveats(const Plan& plan, const NcclLibrary& nccl,
-                                      int oldest_driver) {
+std::vector<std::string> nccl_caveats(const Plan& plan, const NcclLibrary& nccl, int oldest_driver,
+                                      bool several_lanes) {
   std::vector<std::string> caveats;
-  for (const auto& caveat :
-       {symmetric_caveat(plan, nccl), lanes_caveat(plan, nccl, oldest_driver)}) {
+  for (const auto& caveat : {symmetric_caveat(plan, nccl), order_caveat(nccl, several_lanes),
+                             lanes_caveat(plan, nccl, oldest_driver)}) {
     if (caveat) {
       caveats.push_back(*caveat);
     }

@@ -136,8 +136,9 @@ std::vector<CaseId> layout_ids(const PredictRequest& request, CaseId id,
       notes.insert(notes.end(), file.warnings().begin(), file.warnings().end());
     }
     for (const LayoutSpec& spec : specs) {
-      id.layout = names.admit(resolve(spec, id.dtype, id.collective, id.ranks), !spec.name.empty(),
-                              id.dtype);
+      // Unlike the benchmarks, it numbers a name that the user repeats, and scripts may rely on it.
+      id.layout = names.admit(resolve(spec, id.dtype, id.collective, id.ranks),
+                              /*named_by_user=*/false, id.dtype);
       // One tensor is one call under any strategy, so it gets the name of a sweep's case.
       id.strategy = !request.strategy.empty()      ? std::string_view(request.strategy)
                     : id.layout->sizes.size() == 1 ? kGrouped.name

@@ -15,15 +15,18 @@ def on_nccl(bench):
     return run_on
 
 
-@pytest.mark.parametrize("launch", ["--streams 2", "--streams 3 --graph", "--tune"])
+@pytest.mark.parametrize(
+    "launch", ["4@64 --streams 2", "4@64 --streams 3 --graph", "4@64 --tune", "64 --streams 2"]
+)
 def test_several_streams_are_launched_in_one_order(on_nccl, launch):
-    outcome = on_nccl(22602, f"--sizes 4@64 {launch}")
+    outcome = on_nccl(22602, f"--sizes {launch}")
     assert outcome.file["context"][ORDER] == "1"
     assert outcome.err.count(f"{ORDER}=1 keeps") == 1
 
 
-def test_one_stream_does_not_pay_for_that_order(on_nccl):
+def test_one_stream_or_one_rank_does_not_pay_for_that_order(on_nccl):
     assert ORDER not in on_nccl(22809, "--sizes 4@64").file["context"]
+    assert ORDER not in on_nccl(22809, "--sizes 4@64 --streams 2", ranks=1).file["context"]
 
 
 @pytest.mark.parametrize(

@@ -105,6 +105,11 @@ def test_a_layout_is_its_calls(sweeps, predict, write):
     assert one["real_time"] == pytest.approx(true_time(2048 + (2 << 20), 8), rel=1e-3)
 
 
+def test_a_repeated_name_is_numbered(sweeps, predict):
+    rows = predict(sweeps(8), "--ranks", "8", "--sizes", "a=1M", "--sizes", "a=2M")
+    assert [row["name"].split("/")[1] for row in rows] == ["a", "a#2"]
+
+
 def test_a_step_is_the_calls_that_ops_lists(sweeps, predict, collbench):
     model = ["--model", "gpt2", "--shard", "fsdp2", "--ranks", "64", "-d", "bf16"]
     folder = sweeps(8, 16, test="all_gather")

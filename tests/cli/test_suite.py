@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from conftest import BUILD, SOURCE, program, strict_json
+from conftest import BUILD, LAUNCHER, SOURCE, program, strict_json
 
 
 @pytest.fixture
@@ -43,6 +43,43 @@ def test_a_failed_benchmark_costs_only_itself(suite, write, tmp_path):
     outcome = suite("--launcher", "./launcher", "--launches=2", "--out=out", status=1)
     assert "2 benchmarks failed" in outcome.err
     assert len(list(tmp_path.glob("out/*.json"))) == 16 and (tmp_path / "out/report.html").exists()
+
+
+def test_one_rank_under_a_launcher_has_no_links(suite, tmp_path):
+    quick = ["--backend", "mpi", "-n", "1", "-w", "0", "--benchmark_filter=/(512|flat)/"]
+    flags = ["--launches=1", "--max-bytes=1K", "--out=out", "--", *quick]
+    suite("--launcher", f"{LAUNCHER} -np 1", *flags, status=0)
+    assert len(list(tmp_path.glob("out/*.json"))) == 8 and not list(tmp_path.glob("out/links*"))
+
+
+@pytest.fixture
+def call_helper(run, write, tmp_path):
+    """Calls a function of common.sh where there are four GPUs and a build with its own launcher."""
+    (tmp_path / "tests").mkdir()
+    for name, body in {
+        "nvidia-smi": "printf 'GPU %s\\n' 0 1 2 3",
+        "collbench": "echo '  launcher  site-mpirun'",
+        "site-mpirun": "",
+    }.items():
+        (tmp_path / write(f"bin/{name}", f"#!/bin/sh\n{body}\n")).chmod(0o755)
+
+    def call(command, **environment):
+        script = f'source "{SOURCE}/scripts/lib/common.sh"; PATH=$PWD/bin:$PATH; {command}'
+        return run(["bash", "-c", script], environment).out.strip()
+
+    return call
+
+
+@pytest.mark.parametrize("folder", ["bin", "tests"])
+def test_a_launcher_may_be_a_name_on_the_path(call_helper, folder):
+    assert call_helper(f"launcher_of {folder}") == "site-mpirun"
+
+
+@pytest.mark.parametrize(
+    ("devices", "count"), [("2,3", "2"), ("", "0"), ("-1", "0"), ("1,-1,2", "1")]
+)
+def test_hidden_gpus_get_no_rank(call_helper, devices, count):
+    assert call_helper("visible_gpu_count", CUDA_VISIBLE_DEVICES=devices) == count
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ std::vector<RankGpus> survey_gpus(const World& world, std::optional<int> wanted 
 struct NcclSettings {
   GpuAssignment gpus;
   bool host_clock = false;     // Time on the host until the stream is idle, and not with events.
-  bool several_lanes = false;  // In any case of the run.
+  bool several_lanes = false;  // Any case of the run may communicate on several at once.
 };
 
 // Collective. Throws InputError on every rank if any of them cannot load NCCL.

@@ -15,7 +15,8 @@ std::optional<std::string> why_nccl_cannot(const Plan& plan, const NcclLibrary& 
 
 inline constexpr const char* kLaunchOrderVariable = "NCCL_LAUNCH_ORDER_IMPLICIT";
 
-// `oldest_driver` is 12030 for CUDA 12.3.
-std::vector<std::string> nccl_caveats(const Plan& plan, const NcclLibrary& nccl, int oldest_driver);
+// `oldest_driver` is 12030 for CUDA 12.3. `several_lanes` is about the whole run.
+std::vector<std::string> nccl_caveats(const Plan& plan, const NcclLibrary& nccl, int oldest_driver,
+                                      bool several_lanes);
 
 }  // namespace collbench
