@@ -43,7 +43,10 @@ build_quickly(conformance_suite)
 
 add_executable(conformance)
 target_link_libraries(conformance PRIVATE conformance_suite collbench_cuda)
-add_mpi_tests(conformance.mpi conformance ARGUMENTS --backend mpi)
+# These are slow where ranks outnumber cores, and still run at the smaller counts.
+set(without_the_slowest --gtest_filter=-Many/*:Seeded/*/1??)
+add_mpi_tests(conformance.mpi conformance RANKS 1 2 3 ARGUMENTS --backend mpi)
+add_mpi_tests(conformance.mpi conformance RANKS 4 ARGUMENTS --backend mpi ${without_the_slowest})
 add_group_tests(conformance.mpi conformance mpi)
 
 if(COLLBENCH_HAS_NCCL)
@@ -67,7 +70,9 @@ if(COLLBENCH_HAS_NCCL)
 
   add_executable(conformance_simulated double/double_test.cpp)
   target_link_libraries(conformance_simulated PRIVATE conformance_suite gpu_double)
-  add_mpi_tests(conformance.double.awaited conformance_simulated RANKS 1 2 3 ARGUMENTS --backend nccl)
+  add_mpi_tests(conformance.double.awaited conformance_simulated RANKS 1 2 ARGUMENTS --backend nccl)
+  add_mpi_tests(conformance.double.awaited conformance_simulated RANKS 3
+                ARGUMENTS --backend nccl ${without_the_slowest})
   # The other suites are the same at any rank count, and slow where ranks outnumber cores.
   add_mpi_tests(conformance.double.awaited conformance_simulated RANKS 4 ARGUMENTS --backend nccl
                 --gtest_filter=Roots/*:Uneven/*:Awkward/*:*Validation*)
