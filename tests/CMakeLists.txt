@@ -54,11 +54,14 @@ if(COLLBENCH_HAS_NCCL)
 
   add_library(gpu_double OBJECT
     double/arithmetic.cpp double/copy_kernel.cpp double/cublas.cpp double/cuda_device.cpp
-    double/cuda_streams.cpp double/device.cpp double/kernels.cpp double/nccl_calls.cpp
-    double/nccl_faults.cpp double/nccl_setup.cpp double/scenario.cpp double/transport.cpp)
+    double/cuda_streams.cpp double/device.cpp double/kernels.cpp double/mpi_calls.cpp
+    double/nccl_calls.cpp double/nccl_faults.cpp double/nccl_setup.cpp double/scenario.cpp
+    double/transport.cpp)
   target_link_libraries(gpu_double PUBLIC collbench_nccl collbench_gpu_headers)
   # The back end finds NCCL with dlsym.
   target_link_options(gpu_double INTERFACE LINKER:--export-dynamic)
+  target_link_options(gpu_double INTERFACE
+    LINKER:--wrap=MPI_Barrier,--wrap=MPI_Ibarrier,--wrap=MPI_Ibcast)
 
   if(COLLBENCH_COVERAGE)
     # The double compiles the kernels' bodies.
@@ -128,7 +131,10 @@ if(EXISTS ${COLLBENCH_REAL_DATA})
   list(APPEND topics real_data real_logs)
 endif()
 if(COLLBENCH_HAS_NCCL)
-  list(APPEND topics nccl nccl_releases)
+  list(APPEND topics nccl nccl_releases real_nodes)
+  add_library(broken_driver SHARED tools/broken_driver.cpp)
+  set_target_properties(broken_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                                                 LIBRARY_OUTPUT_DIRECTORY broken_driver)
 endif()
 add_library(mpi_interposer MODULE tools/mpi_interposer.cpp)
 target_link_libraries(mpi_interposer PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})

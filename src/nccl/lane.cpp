@@ -1,7 +1,8 @@
 #include "collbench/nccl/lane.hpp"
-#include <utility>
 
 #include <fmt/format.h>
+
+#include <utility>
 
 #include "collbench/nccl/calls.hpp"
 
@@ -21,6 +22,8 @@ void NcclLane::connect() {
     nccl_.check(nccl_.get_unique_id(&id), "ncclGetUniqueId");
   }
   group_.broadcast(std::as_writable_bytes(std::span(&id, 1)), 0);
+  // The root may return from a broadcast that only its further calls of MPI would complete.
+  group_.barrier();
   // A blocking communicator: the other kind starts a thread for each operation.
   nccl_.check(nccl_.comm_init_rank(&comm_, group_.size(), id, group_.rank()), "ncclCommInitRank");
 }

@@ -6,7 +6,10 @@
 #include <cstddef>
 #include <list>
 #include <memory>
+#include <set>
 #include <span>
+
+#include "device.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): NCCL's handle points to this.
 struct ncclComm {
@@ -21,11 +24,13 @@ struct ncclComm {
   std::shared_ptr<int> in_use = std::make_shared<int>();
   std::list<std::span<std::byte>> registered;
   std::size_t window_bytes_ever = 0;
+  std::set<gpu_double::Allocation*> registered_for_graphs;
+  std::set<int> peers;
 };
 
 namespace gpu_double {
 
-// Memory from ncclMemAlloc is there to be registered, so using it unregistered is a mistake.
-void require_registered(ncclComm_t comm, const void* address, std::size_t bytes);
+// What NCCL checks and notes of a buffer that a call is given.
+void use_buffer(ncclComm_t comm, const void* address, std::size_t bytes, cudaStream_t stream);
 
 }  // namespace gpu_double

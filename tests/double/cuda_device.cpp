@@ -52,6 +52,9 @@ cudaError_t cudaDriverGetVersion(int* version) {
 
 // With no driver, CUDA leaves the count unwritten.
 cudaError_t cudaGetDeviceCount(int* count) {
+  if (start_error() != 0) {
+    return static_cast<cudaError_t>(start_error());
+  }
   if (visible_gpus().empty()) {
     return cudaErrorInsufficientDriver;
   }
@@ -67,8 +70,15 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int number) {
   std::snprintf(properties->name, sizeof properties->name, "Simulated GPU");
   properties->major = gpu_architecture() / 10;
   properties->minor = gpu_architecture() % 10;
+  properties->l2CacheSize = 50 << 20;
   properties->pciBusID = visible_gpus()[static_cast<std::size_t>(number)];
   properties->uuid.bytes[15] = static_cast<char>(visible_gpus()[static_cast<std::size_t>(number)]);
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*number*/) {
+  require(attribute == cudaDevAttrComputeMode, "the double lacks that attribute");
+  *value = setting("DOUBLE_COMPUTE_MODE");
   return cudaSuccess;
 }
 
@@ -76,19 +86,17 @@ cudaError_t cudaSetDevice(int number) {
   if (!is_visible(number)) {
     return cudaErrorInvalidDevice;
   }
+  if (setting("DOUBLE_COMPUTE_MODE") != cudaComputeModeDefault && world_rank() == 1) {
+    return cudaErrorDevicesUnavailable;
+  }
   require(device().current.value_or(number) == number, "a rank touched a second GPU");
   device().current = number;
   return cudaSuccess;
 }
 
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
-  constexpr std::size_t kCommunicatorsThatFit = 256;
   *total = gpu_memory_bytes();
-  *free = *total - taken_memory_bytes() -
-          *total / kCommunicatorsThatFit * current_device().communicators;
-  for (const auto& allocation : current_device().allocations) {
-    *free -= std::min(*free, allocation.second.bytes.size());
-  }
+  *free = free_bytes();
   return cudaSuccess;
 }
 
@@ -116,6 +124,8 @@ cudaError_t cudaFree(void* address) {
   require(found != device().allocations.end(), "cudaFree of an address that is not allocated");
   require(!found->second.from_nccl, "cudaFree of ncclMemAlloc's memory");
   require(found->second.registrations == 0, "memory was freed while it was registered");
+  require(found->second.graph_registrations == 0,
+          "memory was freed while a communicator still had it registered for a graph");
   munmap(address, found->second.bytes.size());
   device().allocations.erase(found);
   return cudaSuccess;

@@ -1,5 +1,7 @@
 #include "device.hpp"
 
+#include <algorithm>
+
 #include "scenario.hpp"
 
 namespace gpu_double {
@@ -18,6 +20,17 @@ Device& device() {
 Device& current_device() {
   require(device().current.has_value(), "a call before cudaSetDevice made a context on GPU 0");
   return device();
+}
+
+std::size_t free_bytes() {
+  constexpr std::size_t kCommunicatorsThatFit = 256;
+  const std::size_t for_a_peer = static_cast<std::size_t>(setting("DOUBLE_PEER_MIB")) << 20U;
+  std::size_t taken = taken_memory_bytes() + for_a_peer * device().connected_peers +
+                      gpu_memory_bytes() / kCommunicatorsThatFit * current_device().communicators;
+  for (const auto& allocation : device().allocations) {
+    taken += allocation.second.bytes.size();
+  }
+  return gpu_memory_bytes() - std::min(taken, gpu_memory_bytes());
 }
 
 namespace {

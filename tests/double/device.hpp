@@ -40,6 +40,8 @@ struct Allocation {
   bool from_nccl = false;
   bool is_window = false;
   int registrations = 0;
+  int graph_registrations = 0;
+  bool has_multicast = false;
 };
 
 struct Device {
@@ -53,6 +55,9 @@ struct Device {
   std::vector<cudaStream_t> streams;
   int other_handles = 0;
   std::size_t communicators = 0;
+  std::size_t connected_peers = 0;
+  bool barrier_since_broadcast = false;
+  double skew_us = 0;  // What the next collective waits for.
   // The last collective that was given, for as long as it has not run, and its communicator.
   std::weak_ptr<const void*> last_collective;
 
@@ -65,6 +70,8 @@ Device& device();
 
 // The device, for a call that would create a context on it.
 Device& current_device();
+
+std::size_t free_bytes();
 
 Allocation& allocation_at(const void* address);
 

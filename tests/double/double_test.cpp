@@ -67,6 +67,7 @@ TEST_F(Double, PutsAnEventRecordedInAGroupBeforeTheGroupsWork) {
   ncclUniqueId id{};
   ncclGetUniqueId(&id);
   world.broadcast(std::as_writable_bytes(std::span(&id, 1)), 0);
+  world.barrier();
   ncclComm_t comm = nullptr;
   ASSERT_EQ(ncclCommInitRank(&comm, world.size(), id, world.rank()), ncclSuccess);
   const DeviceMemory memory(allocate_on_device(4));

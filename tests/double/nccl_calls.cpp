@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <thread>
 #include <utility>
 
 #include "arithmetic.hpp"
@@ -37,6 +39,12 @@ struct Call {
   }
   std::size_t bytes(Side side) const {
     return side >= Side::one_at_root && comm->rank != root ? 0 : bytes_at_root(side);
+  }
+  // NCCL turns an all-to-all, a gather and a scatter into sends and receives.
+  bool exchanges_with(int peer) const {
+    const bool is_rooted = gives == Side::each_at_root || gets == Side::each_at_root;
+    return is_rooted ? comm->rank == root || peer == root
+                     : gives == Side::each && gets == Side::each;
   }
 };
 
@@ -100,7 +108,7 @@ void run(const Call& call) {
     }
     std::memcpy(backing(call.receive, result.size()), result.data(), result.size());
   }
-  device().clock_us += 1;
+  device().clock_us += 1 + std::exchange(device().skew_us, 0);
 }
 
 // All at once, so a send without its receive in the same group hangs, as it does in NCCL. A buffer
@@ -135,7 +143,7 @@ void run(const std::vector<Transfer>& transfers, double microseconds) {
       std::memcpy(backing(each.buffer, each.bytes), copies[number].data(), each.bytes);
     }
   }
-  device().clock_us += microseconds;
+  device().clock_us += microseconds + std::exchange(device().skew_us, 0);
 }
 
 void require_in_place_or_apart(const Call& call) {
@@ -165,11 +173,26 @@ ncclResult_t submit(const Call& call) {
   if (call.count == 0 && fails_on_empty_call(call.comm, call.op)) {
     return ncclUnhandledCudaError;
   }
+  const bool is_all_reduce = call.gives == Side::one && call.gets == Side::one;
+  if (is_all_reduce && variable("NCCL_ALGO", "") == "PAT") {
+    return ncclInvalidUsage;
+  }
+  // NCCL_CHECK_POINTERS=1 looks at the pointers of an empty call too.
+  backing(call.send, 1);
+  backing(call.receive, 1);
   ncclGroupStart();
   if (call.count > 0) {
     require_in_place_or_apart(call);
-    require_registered(call.comm, call.send, call.bytes(call.gives));
-    require_registered(call.comm, call.receive, call.bytes(call.gets));
+    use_buffer(call.comm, call.send, call.bytes(call.gives), call.stream);
+    use_buffer(call.comm, call.receive, call.bytes(call.gets), call.stream);
+    if (is_all_reduce) {
+      bind_multicast(call.send, call.receive);
+    }
+    for (int peer = 0; peer < call.comm->ranks; ++peer) {
+      if (call.exchanges_with(peer)) {
+        connect_peer(call.comm, peer);
+      }
+    }
     group().calls.push_back(call);
   }
   return ncclGroupEnd();
@@ -181,7 +204,8 @@ ncclResult_t submit(const Transfer& transfer, ncclDataType_t type) {
   }
   require(group().depth > 0, "a send or receive outside a group blocks until it is matched");
   require(transfer.bytes > 0, "an empty send or receive only costs time");
-  require_registered(transfer.comm, transfer.buffer, transfer.bytes);
+  use_buffer(transfer.comm, transfer.buffer, transfer.bytes, transfer.stream);
+  connect_peer(transfer.comm, transfer.peer);
   group().transfers.push_back(transfer);
   return ncclSuccess;
 }
@@ -190,7 +214,12 @@ void enqueue_on(ncclComm_t comm, cudaStream_t stream, const Work& work) {
   require(comm->connected || !stream->capture, "a capture came before any warm-up");
   comm->connected = true;
   // From then on, NCCL orders each plain launch against the graphs.
-  const double ordering_us = comm->ever_captured && !stream->capture ? kCopyMicroseconds : 0;
+  double ordering_us = comm->ever_captured && !stream->capture ? kCopyMicroseconds : 0;
+  if (comm->knows_launch_order && !stream->capture) {
+    const std::chrono::microseconds on_the_host(setting("DOUBLE_ORDERING_US"));
+    std::this_thread::sleep_for(on_the_host);
+    ordering_us += static_cast<double>(on_the_host.count());
+  }
   comm->ever_captured = comm->ever_captured || stream->capture;
   enqueue(stream, [work, ordering_us, held = comm->in_use, order = take_launch_order(comm)] {
     work();

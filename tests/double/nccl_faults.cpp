@@ -1,5 +1,7 @@
 #include "nccl_faults.hpp"
 
+#include <utility>
+
 #include "device.hpp"
 #include "scenario.hpp"
 
@@ -37,6 +39,23 @@ void require_sound_symmetric_kernel(const void* input, std::size_t block_bytes,
   require(!is_faulty || !allocation_at(input).is_window ||
               (calls_in_group == 1 && block_bytes % 8 == 0),
           "the symmetric kernels of NCCL 2.28.3 corrupt a group, or an odd size");
+}
+
+// NCCL makes a multicast object for each side, and keeps one for each registration.
+void bind_multicast(const void* send, const void* receive) {
+  Allocation& allocation = allocation_at(send);
+  if (allocation.registrations > 0 && &allocation == &allocation_at(receive) &&
+      !std::exchange(allocation.has_multicast, true)) {
+    trace("a multicast object was leaked");
+  }
+}
+
+void connect_peer(ncclComm_t comm, int peer) {
+  if (peer != comm->rank && comm->peers.insert(peer).second) {
+    ++device().connected_peers;
+    require(setting("DOUBLE_PEER_MIB") == 0 || free_bytes() > 0,
+            "NCCL ran out of memory as it connected to a peer");
+  }
 }
 
 // It launches a kernel of no blocks.

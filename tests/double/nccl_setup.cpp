@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <string>
 #include <thread>
 
@@ -34,16 +35,34 @@ ncclResult_t remove_registration(ncclComm_t comm, const void* handle) {
   return ncclSuccess;
 }
 
+// Like NCCL, it leaves alone what the environment has.
+void read_configuration() {
+  std::ifstream file{std::string(variable("NCCL_CONF_FILE", ""))};
+  for (std::string name, value; std::getline(std::getline(file, name, '='), value);) {
+    setenv(name.c_str(), value.c_str(), 0);
+  }
+}
+
 }  // namespace
 
-void gpu_double::require_registered(ncclComm_t comm, const void* address, std::size_t bytes) {
+void gpu_double::use_buffer(ncclComm_t comm, const void* address, std::size_t bytes,
+                            cudaStream_t stream) {
+  if (bytes == 0) {
+    return;
+  }
   const auto* const start = static_cast<const std::byte*>(address);
   const auto covers = [&](std::span<std::byte> buffer) {
     return buffer.data() <= start && start + bytes <= buffer.data() + buffer.size();
   };
-  require(bytes == 0 || !allocation_at(address).from_nccl ||
-              std::ranges::any_of(comm->registered, covers),
-          "a buffer is not registered with the communicator that uses it");
+  Allocation& allocation = allocation_at(address);
+  require(allocation.registrations == 0 || std::ranges::any_of(comm->registered, covers),
+          "a registered buffer is not registered with the communicator that uses it");
+  // NCCL lets go of these at some later launch, and for certain only with the communicator.
+  if (stream->capture && comm->ranks > 1 && variable("NCCL_GRAPH_REGISTER", "1") != "0" &&
+      comm->registered_for_graphs.insert(&allocation).second) {
+    ++allocation.graph_registrations;
+    trace("a buffer was registered for a graph");
+  }
 }
 
 ncclResult_t ncclGetVersion(int* version) {
@@ -77,6 +96,10 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int 
   std::memcpy(&given, id.internal, sizeof given);
   require(given.serial != 0 && used_ids.emplace(given.serial, given.host).second,
           "an id is unset or reused");
+  require(ranks == 1 || device().barrier_since_broadcast,
+          "with no barrier after the id's broadcast, its root can leave it unfinished");
+  read_configuration();
+  trace("ncclCommInitRank");
   if (fault_strikes("hang-init")) {
     std::this_thread::sleep_for(std::chrono::hours(1));
   }
@@ -90,7 +113,7 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int 
     return ncclInvalidUsage;  // Two ranks on one GPU.
   }
   // NCCL reads its variables once.
-  static const bool order_is_set = std::getenv("NCCL_LAUNCH_ORDER_IMPLICIT") != nullptr;
+  static const bool order_is_set = !variable("NCCL_LAUNCH_ORDER_IMPLICIT", "").empty();
   *comm =
       new ncclComm{.mpi = mpi, .rank = rank, .ranks = ranks, .knows_launch_order = order_is_set};
   ++device().communicators;
@@ -100,6 +123,10 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   require(comm->in_use.use_count() == 1, "a communicator died before its graphs or its work");
   require(comm->registered.empty(), "a communicator died before its registrations");
+  for (Allocation* const allocation : comm->registered_for_graphs) {
+    --allocation->graph_registrations;
+  }
+  device().connected_peers -= comm->peers.size();
   PMPI_Comm_free(&comm->mpi);
   --device().communicators;
   delete comm;
@@ -115,6 +142,7 @@ extern "C" ncclResult_t ncclMemAlloc(void** address, std::size_t bytes) {
   if (cudaMalloc(address, bytes) != cudaSuccess) {
     return ncclUnhandledCudaError;
   }
+  trace("ncclMemAlloc");
   allocation_at(*address).from_nccl = true;
   return ncclSuccess;
 }
@@ -128,6 +156,7 @@ extern "C" ncclResult_t ncclMemFree(void* address) {
 
 extern "C" ncclResult_t ncclCommRegister(ncclComm_t comm, void* address, std::size_t bytes,
                                          void** handle) {
+  trace("ncclCommRegister");
   *handle = add_registration(comm, address, bytes);
   return ncclSuccess;
 }
@@ -146,6 +175,10 @@ extern "C" ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* address, s
   require(flags == NCCL_WIN_COLL_SYMMETRIC, "a window is not symmetric");
   require(allocation_at(address).from_nccl, "a window's memory is not from ncclMemAlloc");
   require_agreement(comm->mpi, bytes, "a symmetric window differs in size between ranks");
+  if (setting("DOUBLE_WINDOWS", 1) == 0) {
+    *window = nullptr;
+    return ncclSuccess;
+  }
   allocation_at(address).is_window = true;
   comm->window_bytes_ever += bytes;
   require(nccl_version() >= NCCL_VERSION(2, 28, 0) || comm->window_bytes_ever <= gpu_memory_bytes(),

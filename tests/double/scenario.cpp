@@ -13,16 +13,20 @@ namespace {
 
 using collbench::split;
 
-std::string_view variable(const char* name, std::string_view fallback) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? fallback : value;
-}
-
 int number(std::string_view text) {
   return std::stoi(std::string(text));
 }
 
 }  // namespace
+
+std::string_view variable(const char* name, std::string_view fallback) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? fallback : value;
+}
+
+int setting(const char* name, int fallback) {
+  return number(variable(name, std::to_string(fallback)));
+}
 
 int world_rank() {
   int rank = 0;
@@ -32,6 +36,11 @@ int world_rank() {
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
   }
   return rank;
+}
+
+int start_error() {
+  const auto error = split(variable("DOUBLE_START_ERROR", "0:0"), ':');
+  return number(error.front()) == world_rank() ? number(error.at(1)) : 0;
 }
 
 std::vector<int> visible_gpus() {
@@ -53,23 +62,23 @@ bool side_streams_first() {
 }
 
 int nccl_version() {
-  return number(variable("DOUBLE_NCCL_VERSION", "22809"));
+  return setting("DOUBLE_NCCL_VERSION", 22809);
 }
 
 int driver_version() {
-  return number(variable("DOUBLE_DRIVER", "13000"));
+  return setting("DOUBLE_DRIVER", 13000);
 }
 
 int gpu_architecture() {
-  return number(variable("DOUBLE_ARCH", "90"));
+  return setting("DOUBLE_ARCH", 90);
 }
 
 std::size_t gpu_memory_bytes() {
-  return static_cast<std::size_t>(number(variable("DOUBLE_MEMORY_MIB", "2048"))) << 20U;
+  return static_cast<std::size_t>(setting("DOUBLE_MEMORY_MIB", 2048)) << 20U;
 }
 
 std::size_t taken_memory_bytes() {
-  return static_cast<std::size_t>(number(variable("DOUBLE_TAKEN_MIB", "0"))) << 20U;
+  return static_cast<std::size_t>(setting("DOUBLE_TAKEN_MIB")) << 20U;
 }
 
 bool fault_strikes(std::string_view kind) {
@@ -77,6 +86,12 @@ bool fault_strikes(std::string_view kind) {
   const auto fault = split(variable("DOUBLE_FAULT", ""), ':');
   return fault.front() == kind && number(fault.at(1)) == world_rank() &&
          ++chances == number(fault.at(2));
+}
+
+void trace(const std::string& event) {
+  if (setting("DOUBLE_TRACE") != 0 && world_rank() == 0) {
+    std::fprintf(stderr, "double: %s\n", event.c_str());
+  }
 }
 
 void violation(const std::string& what) {

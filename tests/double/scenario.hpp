@@ -15,6 +15,15 @@
 //   DOUBLE_ARCH   90 (default) for sm_90.
 //   DOUBLE_MEMORY_MIB  of each GPU (2048). Each communicator takes a 256th of it.
 //   DOUBLE_TAKEN_MIB  of that, by another process (0).
+//   DOUBLE_PEER_MIB   of that, by a communicator's first exchange with each peer (0).
+//   DOUBLE_START_ERROR   `RANK:CODE` makes CUDA's start-up return that code on that rank.
+//   DOUBLE_COMPUTE_MODE  a cudaComputeMode (0). Any other makes cudaSetDevice fail on rank 1.
+//   DOUBLE_SKEW_US    how long the first collective after a barrier of MPI waits for a late rank.
+//   DOUBLE_ORDERING_US   what NCCL_LAUNCH_ORDER_IMPLICIT adds to a launch outside a graph (0).
+//   DOUBLE_WINDOWS    0 if the GPUs do not support symmetric windows.
+//   DOUBLE_TRACE      1 makes rank 0 tell of events that no result shows, on standard error.
+//
+// It also obeys NCCL_CONF_FILE, NCCL_GRAPH_REGISTER=0 and NCCL_ALGO=PAT.
 
 #include <string>
 #include <string_view>
@@ -22,7 +31,11 @@
 
 namespace gpu_double {
 
+std::string_view variable(const char* name, std::string_view fallback);
+int setting(const char* name, int fallback = 0);
+
 int world_rank();
+int start_error();
 std::vector<int> visible_gpus();
 bool side_streams_first();
 int nccl_version();
@@ -33,6 +46,8 @@ std::size_t taken_memory_bytes();
 
 // Counts a chance, and says whether the fault strikes now.
 bool fault_strikes(std::string_view kind);
+
+void trace(const std::string& event);
 
 // Ends the job with status 3. For what real CUDA or NCCL would hang on, or silently get wrong.
 [[noreturn]] void violation(const std::string& what);
