@@ -12,6 +12,7 @@ dependencies:
   - benchmark=1.9
   - cli11
   - fmt
+  - libhwloc
   - nlohmann_json
   - zlib
   # For the tests.
