@@ -62,6 +62,12 @@ visible_gpu_count() {
 relax_open_mpi() {
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+  # Unlike MPICH it also binds ranks unasked. NCCL's proxy thread starves on a single core, and NCCL
+  # can move its threads near the GPU only if the rank may run there.
+  if (($(visible_gpu_count) > 0)); then
+    export OMPI_MCA_hwloc_base_binding_policy=${OMPI_MCA_hwloc_base_binding_policy:-none}
+    export PRTE_MCA_hwloc_default_binding_policy=${PRTE_MCA_hwloc_default_binding_policy:-none}
+  fi
 }
 
 # Ubuntu 24.04's MPICH package starts N jobs of one rank instead of one job of N.
