@@ -9,9 +9,14 @@
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=8
 #SBATCH --gpus-per-node=8
+#SBATCH --cpus-per-task=8
 #SBATCH --exclusive
 #SBATCH --time=10
 set -euo pipefail
 
 export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmi2}
-srun bench_allgather --layout gpt-layer "--benchmark_out=allgather-$SLURM_JOB_ID.json" "$@"
+# Without --backend nccl, a job that finds no GPU would time host memory instead.
+[[ " $* " == *" --backend"* ]] || set -- "$@" --backend nccl
+# NCCL's threads need cores of their own, and it places them near the GPU if the rank is unbound.
+srun "--cpus-per-task=$SLURM_CPUS_PER_TASK" --cpu-bind=none bench_allgather \
+  --layout gpt-layer "--benchmark_out=allgather-$SLURM_JOB_ID.json" "$@"

@@ -1,5 +1,6 @@
-"""scripts/suite and scripts/profile, and that scripts/gpu-check leaves no option out."""
+"""scripts/suite, its Slurm examples, scripts/profile, and that gpu-check leaves no option out."""
 
+import os
 import re
 
 import pytest
@@ -26,7 +27,12 @@ def test_the_standard_set_gives_a_folder_and_its_report(suite, collbench, tmp_pa
         path.stem: strict_json(path.read_text())["benchmarks"] for path in folder.glob("*.json")
     }
     assert [row["bytes"] for row in rows["sweep-alltoall-1"]] == [1024, 2048, 4096]
-    assert len(rows["strategies-reducescatter-1"]) == 6 and len(rows) == 9
+    assert len(rows["strategies-reducescatter-1"]) == 6 and len(rows) == 12
+    for name in ("allgather", "allreduce", "reducescatter"):
+        isolated = [row["name"] for row in rows[f"sweep-{name}-1"]]
+        pipelined = [row["name"] for row in rows[f"pipelined-{name}-1"]]
+        assert [case.replace("/timing:pipelined", "") for case in pipelined] == isolated
+        assert not set(pipelined) & set(isolated)
     page = (folder / "report.html").read_text()
     assert all(f'id="{section}"' in page for section in ("strategies", "links"))
     assert "gpt-layer" in collbench("compare", folder, folder).out
@@ -42,14 +48,72 @@ def test_a_failed_benchmark_costs_only_itself(suite, write, tmp_path):
     (tmp_path / write("launcher", launcher)).chmod(0o755)
     outcome = suite("--launcher", "./launcher", "--launches=2", "--out=out", status=1)
     assert "2 benchmarks failed" in outcome.err
-    assert len(list(tmp_path.glob("out/*.json"))) == 16 and (tmp_path / "out/report.html").exists()
+    assert len(list(tmp_path.glob("out/*.json"))) == 22 and (tmp_path / "out/report.html").exists()
 
 
 def test_one_rank_under_a_launcher_has_no_links(suite, tmp_path):
     quick = ["--backend", "mpi", "-n", "1", "-w", "0", "--benchmark_filter=/(512|flat)/"]
     flags = ["--launches=1", "--max-bytes=1K", "--out=out", "--", *quick]
     suite("--launcher", f"{LAUNCHER} -np 1", *flags, status=0)
-    assert len(list(tmp_path.glob("out/*.json"))) == 8 and not list(tmp_path.glob("out/links*"))
+    assert len(list(tmp_path.glob("out/*.json"))) == 11 and not list(tmp_path.glob("out/links*"))
+
+
+@pytest.fixture
+def sbatch(run, write, tmp_path):
+    """Runs an example as job 7, with a script in place of srun."""
+
+    def submit(example, *arguments, srun):
+        (tmp_path / write("path/srun", f"#!/bin/bash\n{srun}\n")).chmod(0o755)
+        (tmp_path / "path/collbench-suite").symlink_to(SOURCE / "scripts/suite")
+        job = {"SLURM_JOB_ID": "7", "SLURM_CPUS_PER_TASK": "8"}
+        path = {"PATH": f"{tmp_path}/path:{os.environ['PATH']}"}
+        return run(["bash", SOURCE / "examples" / example, *arguments], job | path)
+
+    return submit
+
+
+@pytest.fixture
+def pyxis(tmp_path):
+    """An srun that finds the image's /usr/local in a folder that the scripts do not know."""
+    (tmp_path / "image/libexec").mkdir(parents=True)
+    (tmp_path / "image/libexec/collbench").symlink_to(SOURCE / "scripts")
+    (tmp_path / "image/bin").symlink_to(BUILD / "bin")
+    return f"""
+    [[ $* == *"--container-image=c.sqsh "*"--container-mounts=$PWD:$PWD "* ]] || exit 127
+    [[ $* == *--ntasks=1* ]] || launch=("{LAUNCHER}" -np 2)
+    while [[ $1 == --* ]]; do shift; done
+    exec "${{launch[@]}}" "${{@/#\\/usr\\/local/$PWD/image}}"
+    """
+
+
+def test_the_programs_may_exist_only_in_a_container(sbatch, pyxis, tmp_path):
+    flags = ["--launches=1", "--max-bytes=1K", "--", "--backend", "mpi", "-n", "1", "-w", "0"]
+    outcome = sbatch("pyxis.sbatch", "c.sqsh", *flags, srun=pyxis)
+    assert outcome.status == 0, outcome.err
+    assert len(list(tmp_path.glob("suite-7/*.json"))) == 12
+    assert 'id="links"' in (tmp_path / "suite-7/report.html").read_text()
+    assert not list(tmp_path.glob(".collbench-*"))
+
+
+@pytest.mark.parametrize(
+    ("example", "arguments"),
+    [
+        ("layout.sbatch", []),
+        ("layout.sbatch", ["--backend", "nccl"]),
+        ("suite.sbatch", ["--programs", BUILD / "bin"]),
+        ("suite.sbatch", ["--programs", BUILD / "bin", "--", "--backend=nccl"]),
+        ("pyxis.sbatch", ["c.sqsh"]),
+        ("pyxis.sbatch", ["c.sqsh", "--", "-T", "60"]),
+    ],
+)
+def test_the_examples_ask_for_nccl_once_and_bind_no_rank(
+    sbatch, pyxis, tmp_path, example, arguments
+):
+    srun = f'[[ $* != *bench_allgather* ]] || {{ echo "$*" >asked; exit 1; }}\n{pyxis}'
+    sbatch(example, *arguments, srun=srun)
+    asked = (tmp_path / "asked").read_text()
+    assert re.findall(r"--backend.(\w+)", asked) == ["nccl"]
+    assert "--cpus-per-task=8 --cpu-bind=none" in asked
 
 
 @pytest.fixture
@@ -83,6 +147,15 @@ def test_hidden_gpus_get_no_rank(call_helper, devices, count):
 
 
 @pytest.mark.parametrize(
+    ("devices", "chosen", "policy"), [("0", "", "none"), ("0", "numa", "numa"), ("", "", "")]
+)
+def test_open_mpi_leaves_ranks_unbound_on_gpus(call_helper, devices, chosen, policy):
+    name = "OMPI_MCA_hwloc_base_binding_policy"
+    environment = {"CUDA_VISIBLE_DEVICES": devices, name: chosen}
+    assert call_helper(f"relax_open_mpi; printenv {name}", **environment) == policy
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["--launches", "0"], "whole number"),
@@ -90,6 +163,9 @@ def test_hidden_gpus_get_no_rank(call_helper, devices, count):
         (["--backend", "mpi"], "go after --"),
         (["--ranks", "2", "--launcher", "srun"], "does not go with"),
         (["--launcher", "no-such-launcher -n 2"], "cannot run"),
+        (["--programs", "nowhere", "--launcher", "env"], "give --report-launcher"),
+        (["--report-launcher", "env"], "needs --launcher"),
+        (["--programs=nowhere", "--launcher=env", "--report-launcher=env"], "cannot start nowhere"),
         (["--", "--benchmark_out=x"], "use --out"),
         (["--ranks", "2", "--max-bytes", "lots"], "'lots'"),
     ],
