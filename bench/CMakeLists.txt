@@ -1,6 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_programs(bench_ collbench_cuda)
+link_nccl_tests_names(${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/nccl-tests ..)
 
 add_executable(collbench collbench.cpp)
 target_link_libraries(collbench PRIVATE collbench_offline)

@@ -36,12 +36,22 @@ if(NOT COLLBENCH_HAS_NCCL)
 endif()
 
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  # Machine code for A100 and H100; the driver compiles PTX for older and newer GPUs.
-  if(CUDAToolkit_VERSION VERSION_LESS 13)
-    set(CMAKE_CUDA_ARCHITECTURES 70-virtual 80-real 90)
-  else()
-    set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90)
-  endif()
+  # Machine code from V100 to Blackwell, as far as the toolkit goes, since a driver cannot compile
+  # the PTX of a newer toolkit. The PTX of sm_90 is for GPUs that are not listed.
+  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE known)
+  set(CMAKE_CUDA_ARCHITECTURES 90)
+  foreach(architecture 70 75 80 100 120)
+    if(known MATCHES "sm_${architecture}\n")
+      list(APPEND CMAKE_CUDA_ARCHITECTURES ${architecture}-real)
+    endif()
+  endforeach()
+endif()
+
+find_path(HWLOC_INCLUDE_DIR hwloc.h)
+find_library(HWLOC_LIBRARY hwloc)
+if(NOT HWLOC_INCLUDE_DIR OR NOT HWLOC_LIBRARY)
+  message(FATAL_ERROR "collbench: the NCCL back end needs hwloc 2; run scripts/setup, or add its "
+                      "folder to CMAKE_PREFIX_PATH")
 endif()
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})

@@ -48,6 +48,10 @@ foreach(script profile suite)
   install(PROGRAMS scripts/${script} DESTINATION ${scripts_folder} COMPONENT programs)
 endforeach()
 
+# Outside the path, so that they shadow a vendor's only on request.
+link_nccl_tests_names(${links}/nccl-tests ../${to_programs})
+install(DIRECTORY ${links}/nccl-tests DESTINATION ${scripts_folder} COMPONENT programs)
+
 set(documents ${CMAKE_INSTALL_DATAROOTDIR}/doc/collbench)
 install(FILES LICENSE README.md DESTINATION ${documents} COMPONENT programs)
 install(DIRECTORY docs examples results DESTINATION ${documents} USE_SOURCE_PERMISSIONS

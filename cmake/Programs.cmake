@@ -1,3 +1,18 @@
+# Makes a link in `folder` for each of nccl-tests' names, to its program in `to_programs`, which is
+# relative to that folder. The program sees by which name it was called.
+function(link_nccl_tests_names folder to_programs)
+  file(STRINGS ${PROJECT_SOURCE_DIR}/src/workload/collective.cpp lines
+       REGEX "^ *\\.(nccl_tests_)?name = \"")
+  file(MAKE_DIRECTORY ${folder})
+  foreach(line IN LISTS lines)
+    string(REGEX REPLACE ".*\"(.*)\".*" "\\1" name "${line}")
+    if(line MATCHES nccl_tests_name)
+      file(CREATE_LINK ${to_programs}/bench_${collective} ${folder}/${name} SYMBOLIC)
+    endif()
+    set(collective ${name})
+  endforeach()
+endfunction()
+
 # Adds a program for each collective of the descriptor table, and those for links and steps, on the
 # CUDA runtime or its double.
 function(add_programs prefix platform)

@@ -47,7 +47,7 @@ add_module(plan
 add_module(results
   SOURCES case_id.cpp columns.cpp derived_json.cpp doubts.cpp google_benchmark.cpp
           json_parts.cpp json_text.cpp link_map.cpp link_table.cpp
-          metrics.cpp model_totals.cpp nccl_tests_table.cpp output_file.cpp
+          metrics.cpp model_totals.cpp nccl_tests_json.cpp nccl_tests_table.cpp output_file.cpp
           overlap.cpp ranking.cpp ranking_text.cpp result_json.cpp rows.cpp statistics.cpp
           step_breakdown.cpp stragglers.cpp table.cpp tuning_variables.cpp
   PUBLIC collbench_workload
@@ -93,11 +93,13 @@ add_module(mpi
 # collbench_cuda, or the test double.
 if(COLLBENCH_HAS_NCCL)
   add_module(nccl
-    SOURCES arena.cpp backend.cpp calls.cpp compute_lane.cpp cublas.cpp cuda_handles.cpp
-            device_copies.cpp device_data.cpp device_script.cpp executable.cpp gpu_assignment.cpp
-            lane.cpp library.cpp registration.cpp shared_library.cpp support.cpp
+    SOURCES arena.cpp backend.cpp calls.cpp compute_lane.cpp context.cpp cublas.cpp
+            cuda_handles.cpp device_copies.cpp device_data.cpp device_script.cpp executable.cpp
+            gpu_assignment.cpp gpu_survey.cpp lane.cpp library.cpp locality.cpp registration.cpp
+            shared_library.cpp support.cpp variables.cpp
     PUBLIC collbench_plan collbench_world
-    PRIVATE ${CMAKE_DL_LIBS})
+    PRIVATE ${CMAKE_DL_LIBS} ${HWLOC_LIBRARY})
+  target_include_directories(collbench_nccl SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR})
   # A copy, since its folder may be /usr/include, whose other headers would shadow a conda compiler's.
   configure_file(${NCCL_INCLUDE_DIR}/nccl.h nccl_header/nccl.h COPYONLY)
   add_library(collbench_gpu_headers INTERFACE)
@@ -131,7 +133,7 @@ add_module(measure
 add_module(app
   SOURCES backend_choice.cpp cases.cpp collective_job.cpp command_line.cpp dry_run.cpp
           empty_result.cpp job.cpp link_options.cpp links_job.cpp model_layouts.cpp
-          nccl_tests_options.cpp option_rules.cpp option_table.cpp option_values.cpp report.cpp
-          request.cpp run_info.cpp screening.cpp setup_doubts.cpp shared_inputs.cpp step_cases.cpp
-          step_options.cpp strategy_options.cpp
+          nccl_tests_options.cpp option_rules.cpp option_table.cpp option_values.cpp own_launch.cpp
+          report.cpp request.cpp run_info.cpp run_order.cpp screening.cpp setup_doubts.cpp
+          shared_inputs.cpp step_cases.cpp step_options.cpp strategy_options.cpp
   PUBLIC collbench_cli collbench_measure collbench_mpi collbench_nccl)

@@ -43,10 +43,7 @@ build_quickly(conformance_suite)
 
 add_executable(conformance)
 target_link_libraries(conformance PRIVATE conformance_suite collbench_cuda)
-# These are slow where ranks outnumber cores, and still run at the smaller counts.
-set(without_the_slowest --gtest_filter=-Many/*:Seeded/*/1??)
-add_mpi_tests(conformance.mpi conformance RANKS 1 2 3 ARGUMENTS --backend mpi)
-add_mpi_tests(conformance.mpi conformance RANKS 4 ARGUMENTS --backend mpi ${without_the_slowest})
+add_mpi_tests(conformance.mpi conformance ARGUMENTS --backend mpi)
 add_group_tests(conformance.mpi conformance mpi)
 
 if(COLLBENCH_HAS_NCCL)
@@ -73,12 +70,7 @@ if(COLLBENCH_HAS_NCCL)
 
   add_executable(conformance_simulated double/double_test.cpp)
   target_link_libraries(conformance_simulated PRIVATE conformance_suite gpu_double)
-  add_mpi_tests(conformance.double.awaited conformance_simulated RANKS 1 2 ARGUMENTS --backend nccl)
-  add_mpi_tests(conformance.double.awaited conformance_simulated RANKS 3
-                ARGUMENTS --backend nccl ${without_the_slowest})
-  # The other suites are the same at any rank count, and slow where ranks outnumber cores.
-  add_mpi_tests(conformance.double.awaited conformance_simulated RANKS 4 ARGUMENTS --backend nccl
-                --gtest_filter=Roots/*:Uneven/*:Awkward/*:*Validation*)
+  add_mpi_tests(conformance.double.awaited conformance_simulated ARGUMENTS --backend nccl)
   # More ranks, and the slow suites that have only one stream, would show nothing new.
   add_mpi_tests(conformance.double.side-first conformance_simulated RANKS 1 2
                 ARGUMENTS --backend nccl --gtest_filter=-Matrix/*:Large/*:LongSums/*:Many/*:Awkward/*
@@ -122,9 +114,9 @@ if(COLLBENCH_FUZZ)
   add_subdirectory(fuzz)
 endif()
 
-set(topics browser compare compat endings import install large links memory models modules mpi_calls
-           per_rank predict programs refusals report result_files results speed_check steps
-           strategies suite traces warnings)
+set(topics browser compare compat drop_in endings import install large links memory models modules
+           mpi_calls outputs per_rank predict programs refusals report result_files results setup
+           speed_check steps strategies suite traces warnings)
 set(COLLBENCH_REAL_DATA ${PROJECT_SOURCE_DIR}/../shared/data
     CACHE PATH "A folder of published models, traces and logs to check the readers against")
 if(EXISTS ${COLLBENCH_REAL_DATA})
@@ -155,7 +147,8 @@ foreach(topic IN LISTS topics)
     ENVIRONMENT "${launcher_environment};${places};PYTHONDONTWRITEBYTECODE=1"
     PROCESSORS 2 TIMEOUT 600)
 endforeach()
-set(mostly_on_one_core browser compare import install models modules predict report result_files)
+set(mostly_on_one_core browser compare import install models modules predict report result_files
+                       setup)
 list(TRANSFORM mostly_on_one_core PREPEND cli.)
 set_tests_properties(${mostly_on_one_core} PROPERTIES PROCESSORS 1)
 set_tests_properties(cli.browser cli.large PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped")

@@ -3,7 +3,10 @@
 
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
+
 #include <algorithm>
+#include <iostream>
+#include <sstream>
 
 #include "collbench/app/backend_choice.hpp"
 #include "collbench/cli/console.hpp"
@@ -14,6 +17,25 @@
 
 namespace collbench::kernels {
 namespace {
+
+// Google Benchmark writes to std::cout, and the libraries to the descriptor beneath it.
+class OwnCout : private std::stringbuf {
+ public:
+  OwnCout() = default;
+  OwnCout(const OwnCout&) = delete;
+  OwnCout& operator=(const OwnCout&) = delete;
+  ~OwnCout() override { std::cout.flush().rdbuf(usual_); }
+
+ private:
+  int sync() override {
+    const bool printed = output_.print(view());
+    str("");
+    return printed ? 0 : -1;
+  }
+
+  StandardOutput output_{true};
+  std::streambuf* usual_ = std::cout.rdbuf(this);
+};
 
 struct Turn {
   double ours_us = 0;
@@ -128,6 +150,7 @@ int main(int argc, char** argv) {
   }
   // Before MPI starts, since it ends the process after --help.
   benchmark::Initialize(&argc, argv);
+  kernels::OwnCout own_cout;
   Watchdog watchdog;
   const World world(watchdog);
   std::optional<std::string> problem = launcher_mismatch(world.size());
@@ -142,6 +165,7 @@ int main(int argc, char** argv) {
     }
     return kExitBadInput;
   }
+  watchdog.end_start_up();
   const int status = kernels::run_rows(world);
   watchdog.wind_down(status);
   return status;

@@ -58,7 +58,11 @@ check_launches() {
   show "$peers" reducescatter --sizes 1M,320 --alloc per-repeat -c 2 -w 1 -n 6
   show "$peers" sendrecv -b 1K -e 1M -f 32 -m 2 --timing pipelined --depth 4 -n 6
   show "$peers" alltoall --compat nccl-tests -b 1K -e 16M -f 8 -G 2
-  excuse='needs NCCL' show "$peers" allreduce --sizes 1M,4K -R 1 -n 6
+  # Sweeps, since NCCL holds on to the memory of graphs and registrations from case to case.
+  show "$peers" allreduce -b 1K -e 16M -f 8 --graph -n 6
+  excuse='needs NCCL' show "$peers" allreduce -b 1K -e 16M -f 8 -R 1 -n 6
+  NCCL_CHECK_POINTERS=1 show "$peers" allgather --sizes 5,0 -n 6
+  NCCL_ALGO=PAT excuse='no algorithm\|[Uu]nrecognized' show "$peers" allgather --sizes 1M -n 6
   excuse='needs NCCL' show "$peers" allgather --sizes 1M,4K -R 2 -n 6
 }
 
@@ -69,6 +73,13 @@ check_placement() {
   show "$gpus" allreduce --sizes 1M --devices "$(seq -s , $((gpus - 1)) -1 0)" -n 6
   show 4 allreduce --sizes 1M --groups stride:2 -n 6
   show "$peers" allgather --model gpt2 --shard zero3 --dry-run -T 60
+}
+
+check_drop_in() {
+  local sweep=(--compat nccl-tests -b 1K -e 16M -f 8)
+  step 300 "${programs}allreduce" "${sweep[@]}" -g "$peers" -t 1 -N 2 --backend nccl --share-gpu
+  tee -a "$out/summary.txt" <"$build/step.txt"
+  NCCL_TESTS_SPLIT_MASK=0x1 show 4 allgather "${sweep[@]}" -z 1
 }
 
 check_diagnosis() {
@@ -107,6 +118,7 @@ check_all() {
   check_main_job
   check_launches
   check_placement
+  check_drop_in
   check_diagnosis
   check_timeline
   on_ranks 4 "$conformance" --gtest_brief=1 '--gtest_filter=Roots/*:Uneven/*' --groups stride:2

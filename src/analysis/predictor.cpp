@@ -104,6 +104,12 @@ Pacing pacing_of(const CaseName& name) {
   return {};
 }
 
+// A call that is timed on its own waits for its launch. In a job, the last call hides that.
+bool has_launch_gaps(const CaseName& name) {
+  return pacing_of(name).depth == 1 ||
+         std::ranges::count(name.settings, "blocking", key_of_setting) > 0;
+}
+
 // Such as another algorithm or operation. The timing method and its depth do not count, but
 // `across` does: the fastest rank's time is not the job's.
 std::ptrdiff_t unusual_settings(const CaseName& name) {
@@ -147,14 +153,15 @@ std::vector<Predictor::Sweeps> Predictor::sweeps_for(const Operation& call,
   if (candidates.empty()) {
     throw InputError(
         fmt::format("the results have no sweep of {0}, which takes {1} sizes or more of one "
-                    "tensor; run bench_{0} -b 1K -e 1G -f 2 "
+                    "tensor; run bench_{0} -b 1K -e 1G -f 2 --timing pipelined "
                     "--benchmark_out=FILE, or import a log of it",
                     collective, Curve::kFewestPoints));
   }
   std::ranges::stable_sort(candidates, {}, [&](const SweepSeries& series) {
     const CaseName& name = *series.settings;
-    return std::tuple(unusual_settings(name), name.dtype != info(call.dtype).name,
-                      name.placement != name_of(placement), -std::ssize(series.jobs));
+    return std::tuple(unusual_settings(name), has_launch_gaps(name),
+                      name.dtype != info(call.dtype).name, name.placement != name_of(placement),
+                      -std::ssize(series.jobs));
   });
   std::vector<Sweeps> suitable;
   std::string first_refusal;
@@ -181,6 +188,11 @@ void Predictor::record_use(Sweeps& sweeps, DType dtype) {
   if (!std::exchange(sweeps.is_used, true)) {
     notes_.push_back(
         fmt::format("from the sweeps {}: {}", sweeps.name, sweeps_text(sweeps.scaling)));
+    if (has_launch_gaps(*sweeps.settings)) {
+      notes_.emplace_back(
+          "those sweeps timed each call on its own, so every predicted call includes a launch gap "
+          "that a job may hide; sweep with --timing pipelined to leave it out");
+    }
     if (sweeps.settings->dtype != info(dtype).name) {
       notes_.push_back(fmt::format("{} is taken to cost what {} of the same bytes does",
                                    info(dtype).name, sweeps.settings->dtype));

@@ -41,7 +41,7 @@ std::optional<int> wanted_device(const Options& options, const World& world) {
   return options.compat ? options.compat->device : std::nullopt;
 }
 
-// The option that rules out falling back to host memory, if there is one.
+// What rules out falling back to host memory, if anything does.
 const char* what_needs_gpus(const Options& options, const GpuAssignment& gpus) {
   if (options.backend == BackendChoice::nccl) {
     return "--backend nccl";
@@ -52,8 +52,21 @@ const char* what_needs_gpus(const Options& options, const GpuAssignment& gpus) {
   if (options.registration != Registration::none) {
     return "--register";
   }
+  if (gpus.any_broken) {
+    return "NCCL";
+  }
   // That table's parsers would take the host's times for those of the GPUs.
   return options.compat && gpus.any_gpu ? "--compat nccl-tests" : nullptr;
+}
+
+// FSDP2 puts its collectives ahead of the compute, and DDP, FSDP1 and DeepSpeed do not. A layout
+// of shards is taken to be FSDP2's, as with --model.
+int stream_priority(const Options& options) {
+  const bool is_fsdp2 = options.source.scheme
+                            ? options.source.scheme == Scheme::fsdp2
+                            : options.collective == CollectiveId::allgather ||
+                                  options.collective == CollectiveId::reducescatter;
+  return options.overlap_us && is_fsdp2 ? -1 : 0;
 }
 
 }  // namespace
@@ -92,7 +105,9 @@ ChosenBackend choose_backend(const Options& options, const Group& group, const T
   const NcclSettings settings{
       .gpus = gpus,
       .host_clock = options.compat.has_value(),
-      .several_lanes = world.size() > 1 && std::ranges::max(options.launches.lanes) > 1};
+      .several_lanes = world.size() > 1 && std::ranges::max(options.launches.lanes) > 1,
+      .nccl_allocates = options.compat.has_value(),
+      .stream_priority = stream_priority(options)};
   ChosenBackend chosen{make_nccl_backend(group, timeline, settings),
                        options.backend == BackendChoice::nccl ? kAskedFor : "every rank has a GPU"};
   chosen.shares_gpus = gpus.shared;

@@ -62,6 +62,7 @@ class CaseBuilder {
     const std::vector<std::uint64_t> steps =
         options_.sweep ? sweep_bytes(*options_.sweep) : std::vector<std::uint64_t>();
     require_within_limit(options_.layouts.size() + steps.size());
+    require_room_for_tensors(steps.size());
     for (const DType dtype : options_.model ? options_.dtypes.values : std::vector<DType>()) {
       add(dtype, unit_layouts(options_.layouts.size() + steps.size(), dtype));
     }
@@ -83,15 +84,35 @@ class CaseBuilder {
   }
 
  private:
+  // Before the layouts are made, since they are what takes the memory.
+  void require_room_for_tensors(std::size_t steps) const {
+    double tensors = options_.sweep ? static_cast<double>(steps * options_.sweep->tensors) : 0;
+    for (const LayoutSpec& spec : options_.layouts) {
+      for (const SizeItem& item : spec.items) {
+        tensors += static_cast<double>(item.tensors);
+      }
+    }
+    if (const double total = tensors * cases_of_a_layout(); total > kMaxTensorsInAllCases) {
+      throw InputError(
+          fmt::format("{:.0f} tensors in all the cases together are past the limit of {}; use "
+                      "fewer sizes or tensors, or split the run",
+                      total, kMaxTensorsInAllCases));
+    }
+  }
+
   void require_within_limit(std::size_t layouts) const {
+    require_few_enough_cases(static_cast<double>(layouts * options_.repetitions) *
+                             cases_of_a_layout());
+  }
+
+  double cases_of_a_layout() const {
     double total = 1;
     for (const std::size_t choices :
-         {layouts, options_.dtypes.values.size(), options_.reductions.values.size(), roots_.size(),
-          most_ways_to_launch(options_.launches), options_.placements.values.size(),
-          options_.repetitions}) {
+         {options_.dtypes.values.size(), options_.reductions.values.size(), roots_.size(),
+          most_ways_to_launch(options_.launches), options_.placements.values.size()}) {
       total *= static_cast<double>(choices);
     }
-    require_few_enough_cases(total);
+    return total;
   }
 
   // They are numbered after all the others.

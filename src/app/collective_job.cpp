@@ -1,10 +1,12 @@
 #include <map>
+#include <random>
 
 #include "collbench/app/dry_run.hpp"
 #include "collbench/app/job.hpp"
 #include "collbench/app/main.hpp"
 #include "collbench/app/nccl_tests_options.hpp"
 #include "collbench/app/request.hpp"
+#include "collbench/app/run_order.hpp"
 #include "collbench/app/screening.hpp"
 #include "collbench/measure/comparison.hpp"
 #include "collbench/measure/overlap.hpp"
@@ -14,10 +16,17 @@
 namespace collbench {
 namespace {
 
+// Cases that are measured side by side.
+struct Contest {
+  std::vector<const Case*> cases;
+  std::optional<Search> search;
+  std::size_t repetitions = 0;  // So far.
+};
+
 class CollectiveJob final : public Job {
  public:
-  CollectiveJob(const World& world, std::vector<std::string> command, const Program& program)
-      : Job(world, std::move(command)), program_(program) {}
+  CollectiveJob(JobStart start, const Program& program)
+      : Job(std::move(start)), program_(program) {}
 
   int run() override {
     request_ = read_request(program_, command(), world());
@@ -25,7 +34,7 @@ class CollectiveJob final : public Job {
     if (!options.reply.empty() || options.list_cases) {
       return reply(options.reply + case_names(), warnings());
     }
-    claim_file(options);
+    claim_files(options);
     start_backend(options, *request_.partition);
     prepare_cases();
     RunInfo info = describe(options);
@@ -65,6 +74,7 @@ class CollectiveJob final : public Job {
     const Backend& backend = *chosen().backend;
     if (request_.options.compat) {
       nccl_tests_ = fit_nccl_tests_sweep(request_, free_for_each_rank(world(), backend));
+      nccl_tests_->command = command();
     }
     for (Case& each : cases()) {
       each.id.share_gpu = chosen().shares_gpus;
@@ -99,40 +109,56 @@ class CollectiveJob final : public Job {
     }
   }
 
-  void measure(std::vector<const Case*> compared) {
+  // What happens once, before a contest's first repetition.
+  void begin(Contest& contest) {
     const Options& options = request_.options;
-    std::optional<Search> search;
-    repetition_ = 0;
     if (options.overlap_us) {
-      give_compute(compared);
+      give_compute(contest.cases);
     }
     if (options.tuning == Tuning::search) {
-      SearchOutcome outcome = search_among(*runner_, compared, options.schedule);
+      SearchOutcome outcome = search_among(*runner_, contest.cases, options.schedule);
       deliver(std::move(outcome.failed));
-      compared = std::move(outcome.finalists);
-      search = std::move(outcome.search);
+      contest.cases = std::move(outcome.finalists);
+      contest.search = std::move(outcome.search);
     } else if (options.tuning == Tuning::exhaustive) {
-      search.emplace();
+      contest.search.emplace();
     }
-    for (; repetition_ < options.repetitions; ++repetition_) {
-      deliver(compare(*runner_, compared, options.schedule,
-                      search ? kConfirmationRounds : kComparisonRounds),
-              search);
+    if (contest.search) {
+      contest.search->orders_launches = chosen().backend->describe().orders_launches;
     }
   }
 
-  void measure_all() {
-    runner_.emplace(*chosen().backend, group(), timeline(), [this](const Case* spec) {
-      const std::size_t repetitions = request_.options.repetitions;
-      const std::size_t before = spec == nullptr ? 0 : spec->number * repetitions + repetition_;
-      announce(spec, repetition_, {before + 1, cases().size() * repetitions});
-    });
-    std::map<std::size_t, std::vector<const Case*>> comparisons;
-    for (const Case& each : cases()) {
-      comparisons[each.comparison].push_back(&each);
+  void measure(Contest& contest) {
+    repetition_ = contest.repetitions++;
+    if (repetition_ == 0) {
+      begin(contest);
     }
-    for (const auto& comparison : comparisons) {
-      measure(comparison.second);
+    deliver(compare(*runner_, contest.cases, request_.options.schedule,
+                    contest.search ? kConfirmationRounds : kComparisonRounds),
+            contest.search);
+    ++progress_.number;
+  }
+
+  void measure_all() {
+    runner_.emplace(*chosen().backend, group(), timeline(),
+                    [this](const Case* spec) { announce(spec, repetition_, progress_); });
+    runner_->keep_memory(request_.list.sizes_to_keep);
+    std::map<std::size_t, Contest> contests;
+    for (const Case& each : cases()) {
+      contests[each.comparison].cases.push_back(&each);
+    }
+    std::uint32_t seed = std::random_device()();
+    world().broadcast(std::as_writable_bytes(std::span(&seed, 1)), 0);
+    const std::vector<Cycle> cycles = run_order(cases(), request_.options, seed);
+    for (const Cycle& cycle : cycles) {
+      progress_.total += cycle.comparisons.size() * cycle.times;
+    }
+    for (const Cycle& cycle : cycles) {
+      for (std::uint64_t done = 0; done < cycle.times || cycle.times == 0; ++done) {
+        for (const std::size_t comparison : cycle.comparisons) {
+          measure(contests.at(comparison));
+        }
+      }
     }
   }
 
@@ -141,24 +167,24 @@ class CollectiveJob final : public Job {
   std::optional<NcclTestsSettings> nccl_tests_;
   std::optional<Runner> runner_;
   std::size_t repetition_ = 0;
+  Report::Count progress_{.number = 1};
   std::uint64_t compute_slices_ = 0;
 };
 
-int run_cases(const Program& program, int argc, const char* const* argv) {
-  return run_job(program, {argv, argv + argc},
-                 [&](const World& world, std::vector<std::string> command) {
-                   return std::make_unique<CollectiveJob>(world, std::move(command), program);
-                 });
+int run_cases(const Program& program, const std::vector<std::string>& command) {
+  return run_job(program, command, [&](JobStart start) {
+    return std::make_unique<CollectiveJob>(std::move(start), program);
+  });
 }
 
 }  // namespace
 
 int benchmark_main(CollectiveId collective, int argc, const char* const* argv) {
-  return run_cases(collective, argc, argv);
+  return run_cases(collective, with_implied_compat(collective, {argv, argv + argc}));
 }
 
 int step_main(int argc, const char* const* argv) {
-  return run_cases(Program::step(), argc, argv);
+  return run_cases(Program::step(), {argv, argv + argc});
 }
 
 }  // namespace collbench

@@ -42,7 +42,7 @@ std::string examples_of(const Program& program) {
       "  mpirun -np 8 {0} --layout gpt-layer --strategy all -d bf16\n"
       "  mpirun -np 8 {0} --layout gpt-layer --tune\n"
       "  mpirun -np 8 {0} --model path/to/config.json --shard zero3 --overlap\n"
-      "  mpirun -np 8 {0} --compat nccl-tests -b 8 -e 128M -f 2 -g 1",
+      "  {0} --compat nccl-tests -b 8 -e 128M -f 2 -g 8",
       program.name());
 }
 
@@ -63,8 +63,7 @@ CommandSpec collective_command(ParsedOptions& parsed, const Program& program, bo
 
 }  // namespace
 
-Options parse_command_line(const Program& program, const std::vector<std::string>& command,
-                           int job_ranks) {
+Options parse_command_line(const Program& program, const std::vector<std::string>& command) {
   ParsedOptions parsed{{.collective = program.collective}};
   CommandSpec spec = program.kind == Program::Kind::links ? links_command(parsed)
                      : program.kind == Program::Kind::step
@@ -77,7 +76,6 @@ Options parse_command_line(const Program& program, const std::vector<std::string
     return {.reply = found.reply};
   }
   parsed.given = std::move(found.given);
-  require_one_gpu_each(parsed, command, job_ranks);
   settle(parsed, program);
   return parsed.options;
 }

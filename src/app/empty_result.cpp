@@ -9,6 +9,10 @@
 
 namespace collbench {
 
+void say_that_older_file_stays(const std::string& path) {
+  print_note("nothing was measured, so " + quote(path) + " is left as it was before this run");
+}
+
 void write_empty_result(const Options& options, const std::vector<std::string>& command,
                         const Ending& ending) {
   const OutputOptions& output = options.output;
@@ -22,8 +26,11 @@ void write_empty_result(const Options& options, const std::vector<std::string>& 
                 .machine_context = machine_context_json(),
                 .ended_by = ending.reason};
   try {
-    OutputFile(output.file)
-        .write(output.file_format == Format::json ? ResultJson().render(run) : "");
+    if (const OutputFile file(output.file); file.holds_older_content()) {
+      say_that_older_file_stays(output.file);
+    } else {
+      file.write(output.file_format == Format::json ? ResultJson().render(run) : "");
+    }
   } catch (const std::exception& error) {
     print_warning(std::string("the result file is not this run's: ") + error.what());
   }

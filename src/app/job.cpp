@@ -3,13 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <thread>
 
 #include "collbench/app/empty_result.hpp"
+#include "collbench/app/own_launch.hpp"
 #include "collbench/app/run_info.hpp"
 #include "collbench/cli/console.hpp"
 #include "collbench/cli/version.hpp"
 #include "collbench/workload/errors.hpp"
+#include "collbench/workload/text.hpp"
 #include "collbench/world/launcher.hpp"
 
 namespace collbench {
@@ -18,10 +21,25 @@ namespace {
 // A bad command line is refused later, when the ranks can agree on who says so.
 Options early_options(const Program& program, const std::vector<std::string>& command) {
   try {
-    return parse_command_line(program, command, 1);
+    return parse_command_line(program, command);
   } catch (const InputError&) {
     return {};
   }
+}
+
+// Like nccl-tests, -J never replaces a file, and adds .0, .1 and so on to a name that is taken.
+std::string unused_name(const std::string& wanted, const std::string& other_output) {
+  namespace fs = std::filesystem;
+  std::error_code unknown;
+  const fs::path taken = fs::weakly_canonical(fs::absolute(other_output, unknown), unknown);
+  std::string name = wanted;
+  for (int number = 0;
+       fs::exists(name, unknown) ||
+       (!taken.empty() && fs::weakly_canonical(fs::absolute(name), unknown) == taken);
+       ++number) {
+    name = fmt::format("{}.{}", wanted, number);
+  }
+  return name;
 }
 
 bool has_the_right_launcher(const World& world) {
@@ -59,14 +77,23 @@ int Job::reply(const std::string& text, const std::vector<std::string>& warnings
   if (world_.is_root()) {
     std::ranges::for_each(warnings, print_note);
   }
-  return world_.any(world_.is_root() && !print_output(text)) ? kExitFailed : kExitOk;
+  return world_.any(world_.is_root() && !output_.print(text)) ? kExitFailed : kExitOk;
 }
 
-void Job::claim_file(const Options& options) {
+void Job::claim_files(const Options& options) {
   world_.progress().enter("the check of the result file");
   world_.refuse_together([&] {
-    if (world_.is_root() && !options.output.file.empty() && !options.dry_run) {
-      file_.emplace(options.output.file);
+    if (!world_.is_root() || options.dry_run) {
+      return;
+    }
+    const OutputOptions& output = options.output;
+    if (!output.file.empty()) {
+      files_.push_back({output.file, output.file_format, OutputFile(output.file)});
+    }
+    if (options.compat && !options.compat->json_file.empty()) {
+      const std::string path = unused_name(options.compat->json_file, output.file);
+      files_.push_back({path, Format::nccl_tests_json,
+                        OutputFile(path, "give -J a file in a folder that rank 0 can write to")});
     }
   });
 }
@@ -79,7 +106,11 @@ void Job::start_backend(const Options& options, const Partition& partition) {
 }
 
 RunInfo Job::describe(const Options& options) const {
-  return describe_run(options, command_, chosen_, *group_);
+  RunInfo info = describe_run(options, command_, chosen_, *group_);
+  if (!files_.empty() && files_.back().format == Format::nccl_tests_json) {
+    info.notes.push_back("writing JSON output to " + readable(files_.back().path));
+  }
+  return info;
 }
 
 void Job::start_report(const Options& options, RunInfo info,
@@ -87,12 +118,15 @@ void Job::start_report(const Options& options, RunInfo info,
   world_.progress().enter("the writing of results");
   world_.watchdog().on_ending(nullptr);
   if (world_.is_root()) {
-    report_.emplace(options.output, std::move(file_), std::move(info), std::move(table));
+    report_.emplace(options.output, output_, std::move(files_), std::move(info), std::move(table));
     world_.watchdog().on_ending([this](const Ending& ending) { report_->cut_short(ending); });
   }
 }
 
 void Job::announce(const Case* spec, std::size_t repetition, Report::Count count) {
+  if (spec == nullptr) {
+    world_.watchdog().end_start_up();
+  }
   world_.watchdog().set_case(spec == nullptr ? "" : name_of(spec->id));
   if (report_) {
     report_->running(spec, repetition, count);
@@ -116,6 +150,13 @@ int run_job(const Program& program, const std::vector<std::string>& command, con
   if (!options.reply.empty() && !has_launcher()) {
     return print_output(options.reply) ? kExitOk : kExitFailed;
   }
+  if (options.gpus_in_a_process() > 1 && is_alone() && !own_launcher()) {
+    print_error(start_own_ranks(options.gpus_in_a_process(), command));
+    return kExitBadInput;
+  }
+  // Before MPI starts, which is when UCX prints its warnings there.
+  const StandardOutput output((options.output.format != Format::console || options.list_cases) &&
+                              !is_standard_output(options.output.file));
   Watchdog watchdog(options.time_limit);
   if (is_first_task()) {
     watchdog.on_ending([&](const Ending& ending) { write_empty_result(options, command, ending); });
@@ -126,7 +167,7 @@ int run_job(const Program& program, const std::vector<std::string>& command, con
   } catch (const std::exception& error) {
     watchdog.fail(error.what());
   }
-  const std::unique_ptr<Job> job = make(*world, command);
+  const std::unique_ptr<Job> job = make({*world, output, command});
   const int status = status_of(*job, *world);
   watchdog.wind_down(status);
   watchdog.progress().enter("the shut-down of the back end");

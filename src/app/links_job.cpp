@@ -63,7 +63,7 @@ class LinksJob final : public Job {
         [&] { ends_ = link_ends(ranks_to_pair(options_.groups, world()), world()); });
     rounds_ = rounds_of_pairs(ends_.size());
     if (!options_.list_cases) {
-      claim_file(options_);
+      claim_files(options_);
     }
     const auto partition =
         std::make_shared<const Partition>(partition_of(rounds_.front(), ends_, world().size()));
@@ -148,9 +148,7 @@ class LinksJob final : public Job {
 
 int links_main(int argc, const char* const* argv) {
   return run_job(Program::links(), {argv, argv + argc},
-                 [](const World& world, std::vector<std::string> command) {
-                   return std::make_unique<LinksJob>(world, std::move(command));
-                 });
+                 [](JobStart start) { return std::make_unique<LinksJob>(std::move(start)); });
 }
 
 }  // namespace collbench

@@ -33,6 +33,11 @@ void settle_model(ParsedOptions& parsed) {
       options.source, collective.sharded ? Scheme::fsdp2 : Scheme::ddp, options.warnings);
   options.source.scheme = scheme;
   leave_to_the_model(parsed, scheme == Scheme::ddp);
+  if (collective.id == CollectiveId::alltoall) {
+    options.warnings.emplace_back(
+        "these are the model's weights, and not expert dispatch, whose sizes follow from the "
+        "tokens and the hidden size; give those with --sizes");
+  }
   if (collective.sharded != splits_parameters(scheme)) {
     options.warnings.push_back(
         fmt::format("{} gives {}, and {} takes each as {}", name_of(scheme),

@@ -6,6 +6,7 @@
 #include <array>
 #include <climits>
 #include <cstdlib>
+#include <filesystem>
 #include <utility>
 
 #include "collbench/app/option_values.hpp"
@@ -23,14 +24,10 @@ struct MissingFlag {
 };
 
 constexpr auto kMissingFlags = std::to_array<MissingFlag>({
-    {"-z,--blocking", "0",
-     "the default --timing isolated, without --compat, waits for each batch and adds a barrier"},
-    {"-N,--run_cycles", "1", "use --benchmark_repetitions, without --compat"},
     {"-p,--parallel_init", "0", "drop it: each rank is a process, so they start in parallel"},
     {"-y,--stream_null", "0", "drop it: batches run on streams of their own (--streams)"},
     {"-C,--report_cputime", "0", "read cpu_time in the file of --benchmark_out"},
     {"-S,--report_timestamps", "0", "read context.date in the file of --benchmark_out"},
-    {"-J,--output_file", "", "use --benchmark_out FILE, which writes Google Benchmark's JSON"},
     {"-x,--cta_policy", "", "set NCCL_CTA_POLICY in the environment"},
     {"-D,--device_implementation", "0",
      "drop it: only NCCL's own kernels are timed, and -R 2 enables its symmetric ones"},
@@ -62,21 +59,8 @@ constexpr std::array kNotWithCompat{"--sizes",
                                     "--per-rank",
                                     "--benchmark_min_time",
                                     "--benchmark_repetitions",
+                                    "--benchmark_enable_random_interleaving",
                                     "--benchmark_filter"};
-
-std::vector<std::string> without_gpu_counts(const std::vector<std::string>& command) {
-  std::vector<std::string> kept;
-  for (std::size_t at = 0; at < command.size(); ++at) {
-    const std::string& word = command[at];
-    if (word == "-g" || word == "-t" || word == "--ngpus" || word == "--nthreads") {
-      ++at;
-    } else if (!word.starts_with("-g") && !word.starts_with("-t") &&
-               !word.starts_with("--ngpus=") && !word.starts_with("--nthreads=")) {
-      kept.push_back(word);
-    }
-  }
-  return kept;
-}
 
 template <typename Reader>
 void read_variable(const char* name, Reader read) {
@@ -90,24 +74,61 @@ void read_variable(const char* name, Reader read) {
   }
 }
 
-void read_environment(CompatOptions& compat) {
+void read_environment(Options& options) {
+  CompatOptions& compat = *options.compat;
   read_variable("NCCL_TESTS_DEVICE", [&](const char* text) {
     compat.device = static_cast<int>(read_count(text, 0, INT_MAX));
   });
   read_variable("NCCL_TESTS_MIN_BW",
                 [&](const char* text) { compat.min_bus_bandwidth = read_bandwidth(text); });
-  for (const char* name : {"NCCL_TESTS_SPLIT", "NCCL_TESTS_SPLIT_MASK"}) {
-    read_variable(name, [](std::string_view text) {
-      if (text != "0" && text != "0x0") {
-        throw InputError(
-            "it is not supported; unset it and use --groups stride:8 for \"MOD 8\" or \"AND 0x7\", "
-            "--groups size:8 for \"DIV 8\", or --groups node or rail");
-      }
-    });
+  std::optional<GroupSpec> split;
+  read_variable("NCCL_TESTS_SPLIT_MASK", [&](const char* text) { split = parse_split_mask(text); });
+  if (!split) {
+    read_variable("NCCL_TESTS_SPLIT", [&](const char* text) { split = parse_split(text); });
+  }
+  if (!split || split->kind == GroupSpec::Kind::everyone) {
+    return;
+  }
+  if (options.groups.kind != GroupSpec::Kind::everyone) {
+    throw InputError("--groups and NCCL_TESTS_SPLIT both divide the ranks; drop one of them");
+  }
+  if (options.gpus_in_a_process() > 1) {
+    options.warnings.emplace_back(
+        "NCCL_TESTS_SPLIT has no effect: nccl-tests splits processes, and -g stands for one");
+  } else {
+    options.groups = *split;
   }
 }
 
+void settle_blocking(Options& options) {
+  if (options.pacing.blocking == Blocking::none || options.graph_launches == 0) {
+    return;
+  }
+  if (options.pacing.blocking != Blocking::untimed_barrier) {
+    throw InputError("-z waits between iterations, which -G puts in one graph; drop one of them");
+  }
+  options.pacing.blocking = Blocking::none;
+  options.warnings.emplace_back("-z 3 has no effect with -G, as in nccl-tests");
+}
+
+std::string read_json_file_name(const std::string& text) {
+  if (!text.ends_with(".json")) {
+    throw InputError(fmt::format("{} must end in .json, as in nccl-tests", quote(text)));
+  }
+  return read_file_name(text);
+}
+
 }  // namespace
+
+std::vector<std::string> with_implied_compat(CollectiveId collective,
+                                             std::vector<std::string> command) {
+  // Vendors' builds add endings such as _mpi.
+  const std::string name = std::filesystem::path(command.front()).filename();
+  if (name.starts_with(describe(collective).nccl_tests_name) && !asks_for_compat(command)) {
+    command.insert(command.begin() + 1, {"--compat", "nccl-tests"});
+  }
+  return command;
+}
 
 bool asks_for_compat(const std::vector<std::string>& command) {
   return std::ranges::any_of(command, [](const std::string& word) {
@@ -126,21 +147,34 @@ void use_nccl_tests_defaults(Options& options) {
 }
 
 OptionGroup nccl_tests_flags(ParsedOptions& parsed) {
-  const auto multiply_gpus = [&parsed](const std::string& text) {
-    parsed.gpus_per_process *= read_count(text, 1, 1024);
+  Options& options = parsed.options;
+  const auto of_compat = [&options](const char* names, const char* usual, const char* otherwise,
+                                    auto read) {
+    return OptionSpec{
+        names, "N", "", [=, &options](const std::string& text) {
+          if (options.compat) {
+            read(text);
+          } else if (text.empty() || text != usual) {
+            throw InputError(fmt::format("it needs --compat nccl-tests; otherwise {}", otherwise));
+          }
+        }};
   };
-  const auto read_average = [&options = parsed.options](const std::string& text) {
-    if (!options.compat) {
-      throw InputError(
-          "it needs --compat nccl-tests; otherwise a sample is the slowest rank's, and "
-          "--benchmark_out has each rank's median");
-    }
-    options.pacing.across = static_cast<AcrossRanks>(read_count(text, 0, 3));
-  };
-  OptionGroup group{"",
-                    {{"-g,--ngpus", "N", "", multiply_gpus},
-                     {"-t,--nthreads", "N", "", multiply_gpus},
-                     {"-a,--average", "N", "", read_average}}};
+  using Text = const std::string&;
+  OptionGroup group{
+      "",
+      {of_compat("-a,--average", "",
+                 "a sample is the slowest rank's, and --benchmark_out has each rank's median",
+                 [&](Text text) {
+                   options.pacing.across = static_cast<AcrossRanks>(read_count(text, 0, 3));
+                 }),
+       of_compat("-z,--blocking", "0", "--timing isolated waits for each batch",
+                 [&](Text text) {
+                   options.pacing.blocking = static_cast<Blocking>(read_count(text, 0, 3));
+                 }),
+       of_compat("-N,--run_cycles", "1", "use --benchmark_repetitions",
+                 [&](Text text) { options.compat->cycles = read_count(text, 0, INT_MAX); }),
+       of_compat("-J,--output_file", "", "use --benchmark_out",
+                 [&](Text text) { options.compat->json_file = read_json_file_name(text); })}};
   for (const MissingFlag& flag : kMissingFlags) {
     group.options.push_back({flag.names, "N", "", [flag](const std::string& text) {
                                if (text.empty() || text != flag.harmless_value) {
@@ -153,17 +187,6 @@ OptionGroup nccl_tests_flags(ParsedOptions& parsed) {
   return group;
 }
 
-void require_one_gpu_each(const ParsedOptions& parsed, const std::vector<std::string>& command,
-                          int job_ranks) {
-  if (parsed.gpus_per_process > 1) {
-    throw InputError(fmt::format(
-        "-g and -t must be 1, since each rank drives one GPU; start {} times as many ranks: mpirun "
-        "-np {} {}",
-        parsed.gpus_per_process, parsed.gpus_per_process * static_cast<std::uint64_t>(job_ranks),
-        shell_join(without_gpu_counts(command))));
-  }
-}
-
 void settle_as_nccl_tests(ParsedOptions& parsed) {
   Options& options = parsed.options;
   for (const char* option : kNotWithCompat) {
@@ -174,7 +197,8 @@ void settle_as_nccl_tests(ParsedOptions& parsed) {
                       option));
     }
   }
-  read_environment(*options.compat);
+  read_environment(options);
+  settle_blocking(options);
   // Its one sample is all the iterations back to back. A graph holds them all, and is replayed.
   const std::uint64_t iterations = std::exchange(options.schedule.repeats, 1).value();
   options.launches.strategies.front().batches_per_graph = iterations;
@@ -196,6 +220,10 @@ NcclTestsSettings fit_nccl_tests_sweep(Request& request, std::uint64_t free_byte
                              .iterations = options.launches.strategies.front().batches_per_graph,
                              .checks = options.schedule.checks,
                              .graph_launches = options.graph_launches,
+                             .threads = options.threads,
+                             .gpus = options.gpus_in_a_thread,
+                             .cycles = options.compat->cycles,
+                             .blocking = options.pacing.blocking,
                              .min_bus_bandwidth = options.compat->min_bus_bandwidth};
   // An input, an output, and as much again for the library.
   const std::uint64_t most = free_bytes / 3 / settings.sweep.tensors;

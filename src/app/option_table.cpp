@@ -71,6 +71,7 @@ OptionGroup sweep_options(Options& options) {
 }
 
 OptionGroup placement_options(Options& options) {
+  constexpr std::uint64_t kMostGpusOfAHost = 1024;
   return {
       "Where to run it",
       {{"--backend", "auto|nccl|mpi", "auto (default) is nccl if every rank has a GPU, else mpi",
@@ -78,6 +79,10 @@ OptionGroup placement_options(Options& options) {
        {"--groups", "GROUPS",
         "Run in groups side by side: node, rail, size:K, stride:K; or on ranks 0,1",
         [&](Text text) { options.groups = parse_groups(text); }},
+       count("-g,--ngpus", "With no launcher, start a rank for each of N GPUs of this host (1)",
+             options.gpus_in_a_thread, 1, kMostGpusOfAHost),
+       count("-t,--nthreads", "Multiply -g by N, as in nccl-tests (1)", options.threads, 1,
+             kMostGpusOfAHost),
        {"--devices", "0,1,...", "The GPU of each rank on a host",
         [&](Text text) { options.devices = read_numbers(text); }},
        flag("--share-gpu", "Let ranks share a GPU, to check correctness", options.share_gpu),
@@ -122,6 +127,8 @@ OptionGroup measurement_options(Options& options) {
         }},
        count("--benchmark_repetitions", "Measure each case N times, and add aggregates (1)",
              options.repetitions, 1, kMaxCases),
+       flag("--benchmark_enable_random_interleaving",
+            "Measure the cases and their repetitions in a random order", options.interleaves),
        {"--benchmark_filter", "REGEX", "Run the cases whose names match; -REGEX for the others",
         [&](Text text) { options.filter = text; }},
        flag("--profile", "cudaProfilerStart/Stop around the timed repeats", schedule.profile),
@@ -159,9 +166,9 @@ std::vector<OptionGroup> option_table(ParsedOptions& parsed) {
 std::vector<OptionGroup> some_options(ParsedOptions& parsed,
                                       std::map<std::string, std::string> kept) {
   for (const char* name :
-       {"--backend", "--devices", "--share-gpu", "--check", "--timeout", "--progress",
-        "--benchmark_min_time", "--benchmark_format", "--benchmark_out", "--benchmark_out_format",
-        "--benchmark_context", "--benchmark_list_tests"}) {
+       {"--backend", "--ngpus", "--nthreads", "--devices", "--share-gpu", "--check", "--timeout",
+        "--progress", "--benchmark_min_time", "--benchmark_format", "--benchmark_out",
+        "--benchmark_out_format", "--benchmark_context", "--benchmark_list_tests"}) {
     kept.try_emplace(name);
   }
   std::vector<OptionGroup> groups = option_table(parsed);

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <climits>
 #include <cmath>
+#include <cstdlib>
 
 #include "collbench/results/result_json.hpp"
 #include "collbench/results/tuning_variables.hpp"
@@ -205,7 +206,10 @@ KeyValues read_context(std::string_view list) {
       throw InputError(fmt::format("{} is not KEY=VALUE; commas separate the pairs", quote(item)));
     }
     const auto has_key = [&](const auto& entry) { return entry.first == key; };
-    if (is_reserved_context_key(key) || is_tuning_variable(key) ||
+    const char* const recorded =
+        is_tuning_variable(key) ? std::getenv(std::string(key).c_str()) : nullptr;
+    if (is_reserved_context_key(key) ||
+        (recorded != nullptr && recorded != item.substr(equals + 1)) ||
         std::ranges::any_of(context, has_key)) {
       throw InputError(fmt::format("the key {} is already in use; choose another", quote(key)));
     }

@@ -7,7 +7,7 @@
 #include <system_error>
 #include <utility>
 
-#include "collbench/cli/console.hpp"
+#include "collbench/app/empty_result.hpp"
 #include "collbench/results/doubts.hpp"
 #include "collbench/results/google_benchmark.hpp"
 #include "collbench/results/ranking_text.hpp"
@@ -17,14 +17,14 @@
 
 namespace collbench {
 
-Report::Report(const OutputOptions& options, std::optional<OutputFile> file, RunInfo info,
-               std::unique_ptr<const TextTable> table)
+Report::Report(const OutputOptions& options, const StandardOutput& output,
+               std::vector<ResultFile> files, RunInfo info, std::unique_ptr<const TextTable> table)
     : options_(options),
-      file_(std::move(file)),
+      output_(output),
+      files_(std::move(files)),
       run_{.info = std::move(info), .machine_context = machine_context_json()},
       table_(std::move(table)),
       progress_(options.progress.value_or(errors_reach_a_terminal())) {
-  // Or a run that is killed early would leave an older file that says it is complete.
   deliver();
   saving_seconds_ = 0;  // However slow that was, the first case is saved as soon as it ends.
   std::ranges::for_each(run_.info.warnings, print_note);
@@ -73,6 +73,7 @@ void Report::append(std::vector<CaseResult> results) {
     return;
   }
   for (CaseResult& result : results) {
+    has_findings_ = has_findings_ || result.measurement || result.failure.wrong > 0;
     result.doubts = doubts_about(result);
     run_.results.push_back(std::move(result));
   }
@@ -108,15 +109,19 @@ void Report::deliver_when_overdue(const std::stop_token& stop) {
 }
 
 void Report::deliver() {
-  if (file_ && file_->can_be_rewritten()) {
+  if (!files_.empty()) {
     const Stopwatch saving;
-    if (const auto problem = save(); problem && !std::exchange(told_of_failed_save_, true)) {
+    if (const auto problem = save(true); problem && !std::exchange(told_of_failed_save_, true)) {
       print_warning(*problem + "; trying again as cases finish");
     }
     saving_seconds_ = saving.elapsed_seconds();
     since_saving_.restart();
   }
   print_new_rows();
+  if (files_.empty() && options_.format == Format::console) {
+    table_->shed(run_);
+    printed_ = run_.results.size();
+  }
 }
 
 void Report::print_new_rows() {
@@ -169,8 +174,7 @@ bool Report::conclude() {
   }
   // First, in case the job is killed or standard output is stuck; but a stream gets the table
   // first.
-  const bool saves_first = file_ && file_->can_be_rewritten();
-  std::optional<std::string> problem = saves_first ? save() : std::nullopt;
+  std::optional<std::string> problem = save(true);
   print_new_rows();
   if (options_.format == Format::console) {
     print(table_->footer(run_));
@@ -181,8 +185,8 @@ bool Report::conclude() {
   for (const Doubt& doubt : summarize_doubts(run_.results)) {
     print_warning(doubt.message);
   }
-  if (file_ && !saves_first) {
-    problem = save();
+  if (const auto of_a_stream = save(false)) {
+    problem = of_a_stream;
   }
   if (!printed_all_) {
     print_error("could not write the results to standard output");
@@ -194,18 +198,32 @@ bool Report::conclude() {
   return printed_all_ && !objection && !problem;
 }
 
-std::optional<std::string> Report::save() {
-  try {
-    file_->write(render(options_.file_format));
-    return std::nullopt;
-  } catch (const std::system_error& error) {
-    return fmt::format("cannot write {}: {}", quote(options_.file), error.code().message());
+std::optional<std::string> Report::save(bool rewritable) {
+  std::optional<std::string> problem;
+  for (const ResultFile& each : files_) {
+    if (each.file.can_be_rewritten() != rewritable) {
+      continue;
+    }
+    try {
+      if (has_findings_ || !each.file.holds_older_content()) {
+        each.file.write(render(each.format));
+      } else if (finished_) {
+        say_that_older_file_stays(each.path);
+      }
+    } catch (const std::system_error& error) {
+      problem = problem.value_or(
+          fmt::format("cannot write {}: {}", quote(each.path), error.code().message()));
+    }
   }
+  return problem;
 }
 
 std::string Report::render(Format format) {
   if (format == Format::json) {
     return json_.render(run_);
+  }
+  if (format == Format::nccl_tests_json) {
+    return table_->json(run_);
   }
   if (format == Format::csv) {
     return rows_as_csv(rows_of(run_), run_.info.repetitions);
@@ -218,7 +236,7 @@ std::string Report::render(Format format) {
 }
 
 void Report::print(const std::string& text) {
-  printed_all_ = print_output(text) && printed_all_;
+  printed_all_ = output_.print(text) && printed_all_;
 }
 
 }  // namespace collbench

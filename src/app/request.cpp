@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "collbench/app/own_launch.hpp"
 #include "collbench/app/run_info.hpp"
 #include "collbench/app/shared_inputs.hpp"
 #include "collbench/workload/text.hpp"
@@ -54,8 +55,10 @@ std::string settings_text(const Options& options) {
     text += fmt::format(" {}", quote(layout.file));
   }
   const ModelOptions& source = options.source;
-  return text + fmt::format(" {} {} {} {}", source.model, source.trace.path, source.trace.process,
-                            options.dtypes.values.empty());
+  return text + fmt::format(" {} {} {} {} {} {} {}", options.interleaves,
+                            static_cast<int>(options.groups.operation),
+                            options.compat ? options.compat->cycles : 1, source.model,
+                            source.trace.path, source.trace.process, options.dtypes.values.empty());
 }
 
 }  // namespace
@@ -67,7 +70,10 @@ Options read_options(const Program& program, const std::vector<std::string>& com
   require_same(program.name(), program.name(), "programs", "start the same one on every rank",
                world);
   Options options;
-  world.refuse_together([&] { options = parse_command_line(program, command, world.size()); });
+  world.refuse_together([&] {
+    options = parse_command_line(program, command);
+    require_one_gpu_each(options.gpus_in_a_process(), command, world.size());
+  });
   require_same_arguments(settings_text(options), command, world);
   const bool is_saved = world.any(world.is_root() && !options.output.file.empty());
   world.refuse_together([&] {

@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include "collbench/app/own_launch.hpp"
 #include "collbench/app/setup_doubts.hpp"
 #include "collbench/cli/version.hpp"
 #include "collbench/results/tuning_variables.hpp"
@@ -23,16 +24,23 @@ std::string timing_of(const Options& options, const BackendInfo& backend) {
                        options.overlap_us ? " and its compute" : "", backend.clock,
                        options.overlap_us ? "; bandwidths are without the compute" : "");
   }
-  return fmt::format("{}: a share of {} batches back to back, by {}; {}", name_of(pacing.method),
-                     pacing.depth, backend.clock,
-                     pacing.method == TimingMethod::pipelined
-                         ? "slowest rank, median of repeats"
-                         : fmt::format("{} of the ranks, once", name_of(pacing.across)));
+  return fmt::format(
+      "{}: a share of {} batches {}, by {}; {}", name_of(pacing.method), pacing.depth,
+      pacing.blocking == Blocking::none ? "back to back" : "one by one", backend.clock,
+      pacing.method == TimingMethod::pipelined
+          ? "slowest rank, median of repeats"
+          : fmt::format("{} of the ranks, once", name_of(pacing.across)));
 }
 
 std::vector<std::string> notes_on(const ChosenBackend& chosen, const BackendInfo& backend,
                                   const Group& group) {
   std::vector<std::string> notes = chosen.notes;
+  notes.insert(notes.end(), backend.notes.begin(), backend.notes.end());
+  if (const auto launcher = own_launcher()) {
+    notes.push_back(fmt::format("-g started {} through {}: each GPU has a process of its own",
+                                count_of(static_cast<std::uint64_t>(group.world().size()), "rank"),
+                                *launcher));
+  }
   if (backend.name.ends_with("-simulated")) {
     notes.emplace_back("this is the test double: its times are not measurements");
   }
@@ -67,7 +75,7 @@ RunInfo describe_run(const Options& options, const std::vector<std::string>& com
                            {"mpi_version", mpi_library_version()}},
                .notes = notes_on(chosen, backend, group),
                .doubts = doubts_about_setup(world, chosen),
-               .repetitions = options.repetitions};
+               .repetitions = options.compat ? options.compat->cycles : options.repetitions};
   for (const BackendInfo::Version& library : backend.versions) {
     info.libraries += fmt::format(", {} {}", library.label, library.value);
     info.context.emplace_back(library.key, library.value);

@@ -62,10 +62,11 @@ std::vector<std::string> calls_of(const Plan& plan, const Backend& backend) {
   return {calls.begin(), calls.end()};
 }
 
-void screen(Case& spec, const Backend& backend, std::vector<std::string>& warnings) {
+// Returns whether the library will register its memory.
+bool screen(Case& spec, const Backend& backend, CaseList& list) {
   spec.skip_reason = why_impossible(spec);
   if (spec.skip_reason) {
-    return;
+    return false;
   }
   // The root's plan, on every rank: it has both an input and an output.
   const Plan plan =
@@ -73,10 +74,14 @@ void screen(Case& spec, const Backend& backend, std::vector<std::string>& warnin
   spec.id.calls = calls_of(plan, backend);
   spec.skip_reason = backend.why_unsupported(plan);
   for (const std::string& caveat : backend.caveats(plan)) {
-    if (std::ranges::count(warnings, caveat) == 0) {
-      warnings.push_back(caveat);
+    if (std::ranges::count(list.warnings, caveat) == 0) {
+      list.warnings.push_back(caveat);
     }
   }
+  if (!spec.skip_reason) {
+    list.sizes_to_keep.insert(plan.buffers.front().bytes);
+  }
+  return !spec.skip_reason && backend.registers_memory(plan);
 }
 
 }  // namespace
@@ -84,14 +89,18 @@ void screen(Case& spec, const Backend& backend, std::vector<std::string>& warnin
 void screen_cases(CaseList& list, const Backend& backend, Progress& progress) {
   std::set<std::size_t> runnable;
   std::size_t skipped = 0;
+  bool registers = false;
   for (Case& each : list.cases) {
     progress.beat();
-    screen(each, backend, list.warnings);
+    registers = screen(each, backend, list) || registers;
     if (each.skip_reason) {
       ++skipped;
     } else if (!each.is_reference) {
       runnable.insert(each.request);
     }
+  }
+  if (!registers) {
+    list.sizes_to_keep.clear();
   }
   for (const Case& each : list.cases) {
     if (!each.is_reference && !runnable.contains(each.request)) {

@@ -40,8 +40,31 @@ Finding unbound_ranks(const World& world) {
   }
   return fmt::format(
       "{} {} unbound, so times vary as the system moves ranks between cores; launch with mpirun "
-      "-bind-to core (with GPUs and several NUMA nodes, -bind-to numa), or srun --cpu-bind=cores",
+      "-bind-to core, or srun --cpu-bind=cores",
       list_ranks(unbound), unbound.size() == 1 ? "is" : "are");
+}
+
+constexpr const char* kBindingForGpus =
+    "launch with mpirun -bind-to none, or srun --cpus-per-task=8 --cpu-bind=none, and NCCL places "
+    "its own threads near each GPU";
+
+Finding single_core(const World& world, const Locality& locality) {
+  const std::vector<int> cramped = world.ranks_with(locality.cores == 1);
+  if (cramped.empty()) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "{} can use only one core, so NCCL's proxy thread must take turns with the rank itself; {}",
+      list_ranks(cramped), kBindingForGpus);
+}
+
+Finding far_cores(const World& world, const Locality& locality) {
+  const std::vector<int> far = world.ranks_with(!locality.any_is_near);
+  if (locality.any_is_near) {
+    return std::nullopt;
+  }
+  return fmt::format("{} can use no core near the GPU, which for {} are processors {}; {}",
+                     list_ranks(far), world.who(world.rank()), locality.near, kBindingForGpus);
 }
 
 Finding shared_gpu(const World& world, const ChosenBackend& chosen) {
@@ -69,7 +92,13 @@ std::vector<Doubt> doubts_about_setup(const World& world, const ChosenBackend& c
     }
   };
   add("oversubscribed", too_few_cores(world));
-  add("unbound", unbound_ranks(world));
+  if (chosen.backend->describe().device_id.empty()) {
+    add("unbound", unbound_ranks(world));
+  } else {
+    const Locality locality = chosen.backend->locality().value_or(Locality{});
+    add("single_core", single_core(world, locality));
+    add("far_cores", far_cores(world, locality));
+  }
   add("shared_gpu", shared_gpu(world, chosen));
   return doubts;
 }

@@ -8,6 +8,7 @@
 #include "collbench/inputs/file_text.hpp"
 #include "collbench/inputs/layout_file.hpp"
 #include "collbench/models/model_source.hpp"
+#include "collbench/results/output_file.hpp"
 #include "collbench/traces/replay.hpp"
 #include "collbench/workload/text.hpp"
 
@@ -99,6 +100,11 @@ void share_trace(Options& options, const World& world) {
 }  // namespace
 
 void read_input_files(Options& options, const World& world) {
+  world.refuse_together([&] {
+    if (world.is_root()) {
+      require_not_an_input(options.output.file, input_files(options.source, options.layouts));
+    }
+  });
   read_layout_files(options, world);
   if (!options.source.model.empty()) {
     share_model(options, world);

@@ -32,6 +32,7 @@ std::vector<OptionGroup> step_option_table(ParsedOptions& parsed) {
        {"--profile", ""},
        {"--dry-run", ""},
        {"--benchmark_repetitions", ""},
+       {"--benchmark_enable_random_interleaving", ""},
        {"--benchmark_filter", ""}});
   for (OptionSpec& spec : trace_options(parsed.options.source)) {
     groups.front().options.push_back(std::move(spec));

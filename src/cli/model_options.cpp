@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "collbench/cli/values.hpp"
+#include "collbench/models/model_source.hpp"
 #include "collbench/models/presets.hpp"
 #include "collbench/workload/errors.hpp"
 
@@ -65,6 +66,16 @@ void require_model_or_trace(const std::set<std::string>& given, bool takes_trace
           "a trace has its own collectives, types and sizes; drop {} or --trace", option));
     }
   }
+}
+
+std::vector<std::string> input_files(const ModelOptions& options,
+                                     const std::vector<LayoutSpec>& layouts) {
+  std::vector<std::string> files = files_of_model(options.model);
+  files.push_back(options.trace.path);
+  for (const LayoutSpec& spec : layouts) {
+    files.push_back(spec.file);
+  }
+  return files;
 }
 
 Scheme settle_scheme(const ModelOptions& options, Scheme usual, std::vector<std::string>& notes) {

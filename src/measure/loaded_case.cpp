@@ -1,6 +1,7 @@
 #include "collbench/measure/loaded_case.hpp"
 
 #include "collbench/measure/step_check.hpp"
+#include "collbench/plan/stopwatch.hpp"
 
 namespace collbench {
 
@@ -41,20 +42,43 @@ void LoadedCase::line_up() {
   progress_.reach(Point::barrier);
   group_.world().barrier();
   progress_.reach(Point::launch);
+  executable_->line_up();
 }
 
-Timing LoadedCase::time_batches(std::uint64_t batches) {
+Timing LoadedCase::time_batches(std::uint64_t batches, Blocking blocking) {
   line_up();
+  const Timing timing =
+      blocking == Blocking::none ? launch_and_wait(batches) : launch_one_by_one(batches, blocking);
+  progress_.reach(Point::none);
+  const auto count = static_cast<double>(batches);
+  return {timing.elapsed_us / count, timing.launch_us / count, timing.computing_us / count};
+}
+
+Timing LoadedCase::launch_and_wait(std::uint64_t batches) {
   {
     const auto range = timeline_.range(Phase::launch);
     executable_->launch(batches);
   }
   const auto range = timeline_.range(Phase::wait);
   progress_.reach(Point::wait);
-  const Timing timing = executable_->wait();
-  progress_.reach(Point::none);
-  const auto count = static_cast<double>(batches);
-  return {timing.elapsed_us / count, timing.launch_us / count, timing.computing_us / count};
+  return executable_->wait();
+}
+
+Timing LoadedCase::launch_one_by_one(std::uint64_t batches, Blocking blocking) {
+  Timing total;
+  for (; batches > 0; --batches) {
+    const Timing one = launch_and_wait(1);
+    const Stopwatch in_barrier;
+    if (blocking != Blocking::wait) {
+      progress_.reach(Point::barrier);
+      group_.world().barrier();
+    }
+    total.elapsed_us +=
+        one.elapsed_us + (blocking == Blocking::barrier ? in_barrier.elapsed_us() : 0);
+    total.launch_us += one.launch_us;
+    progress_.reach(Point::launch);
+  }
+  return total;
 }
 
 std::vector<double> LoadedCase::mark_times() const {

@@ -24,6 +24,13 @@ void first_launches(LoadedCase& loaded, Entrant& entrant, std::uint64_t checks) 
   entrant.measurement.checked = loaded.is_checked();
   entrant.measurement.extra_bytes =
       static_cast<std::uint64_t>(world.max(static_cast<double>(loaded.plan().staging_bytes)));
+  const CaseId& id = entrant.spec->id;
+  entrant.measurement.packs_in_cache =
+      entrant.measurement.extra_bytes > 0 && id.bytes <= loaded.backend().cache_bytes();
+  if (id.registration == Registration::symmetric) {
+    entrant.measurement.why_ordinary_kernels =
+        world.first_message(loaded.executable().why_ordinary_kernels());
+  }
   check_launches(loaded, checks > 0 ? checks - 1 : 0, kBeforeRepeats);
 }
 
@@ -46,7 +53,7 @@ std::vector<double> timed_repeats(LoadedCase& loaded, Entrant& entrant, const Sc
   while (const auto burst = next_burst(schedule, samples_us, world.max(spent.elapsed_seconds()))) {
     for (std::uint64_t repeat = 0; repeat < burst; ++repeat) {
       const auto repeat_range = loaded.timeline().range(Phase::repeat, entrant.own_us.size());
-      const Timing timing = loaded.time_batches(pacing.depth);
+      const Timing timing = loaded.time_batches(pacing.depth, pacing.blocking);
       entrant.add_repeat(timing, loaded.mark_times());
       samples_us.push_back(timing.elapsed_us);
     }

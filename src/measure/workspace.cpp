@@ -7,6 +7,7 @@
 #include "collbench/measure/case.hpp"
 #include "collbench/measure/idle.hpp"
 #include "collbench/workload/errors.hpp"
+#include "collbench/workload/limits.hpp"
 
 namespace collbench {
 
@@ -37,24 +38,56 @@ void Workspace::fit_together(Step step) {
 
 std::unique_ptr<Executable> Workspace::prepare(const Plan& plan) {
   const World& world = group_.world();
-  MemoryNeed need;
+  const bool is_idle = group_.is_idle();
+  const MemoryNeed need =
+      is_idle ? MemoryNeed{} : MemoryNeed{memory_bytes(plan), backend_.scratch_bytes(plan)};
   is_step_ = !plan.parts.empty();
-  world.progress().enter("the making of the case's communicators");
-  if (!group_.is_idle()) {
-    backend_.connect(plan);
-    need = {memory_bytes(plan), backend_.scratch_bytes(plan)};
-  }
-  world.progress().enter("the allocation of buffers");
   // Buffers that come later must be checked against what is free. All ranks decide alike, since
   // they register their memory together.
-  if (world.any(!arena_ || need.buffers > planned_.buffers || plan.buffers.size() > 1 ||
-                plan.registration != registration_) ||
-      !has_room_for_scratch(need.scratch)) {
+  if (world.any(need.buffers > planned_.buffers || plan.buffers.size() > 1 ||
+                plan.registration != registration_ ||
+                (!is_idle && backend_.needs_room_to_connect(plan)))) {
+    arena_.reset();
+  }
+  connect(plan);
+  if (arena_ && !has_room_for_scratch(need.scratch)) {
+    arena_.reset();
+    connect(plan);
+  }
+  if (!arena_) {
     allocate(plan, need);
   }
   std::unique_ptr<Executable> executable;
   fit_together([&] { executable = arena_->prepare(plan); });
   return executable;
+}
+
+void Workspace::release() {
+  if (kept_sizes_.empty()) {
+    arena_.reset();
+  }
+}
+
+void Workspace::connect(const Plan& plan) {
+  Progress& progress = group_.world().progress();
+  progress.enter("the making of the case's communicators");
+  if (!group_.is_idle()) {
+    backend_.connect(plan);
+  }
+  progress.enter("the allocation of buffers");
+}
+
+// The same on every rank, as a symmetric window must be.
+std::uint64_t Workspace::bytes_to_keep(MemoryNeed need) const {
+  if (kept_sizes_.empty()) {
+    return 0;
+  }
+  const std::uint64_t room = group_.is_idle()
+                                 ? kMaxLayoutBytes
+                                 : share_.bytes.available - share_.bytes.needed + need.buffers;
+  const auto too_large = kept_sizes_.upper_bound(
+      static_cast<std::uint64_t>(group_.world().min(static_cast<double>(room))));
+  return too_large == kept_sizes_.begin() ? 0 : *std::prev(too_large);
 }
 
 bool Workspace::has_room_for_scratch(std::uint64_t bytes) {
@@ -68,7 +101,6 @@ void Workspace::allocate(const Plan& plan, MemoryNeed need) {
   const World& world = group_.world();
   // Ranks on a host draw on the same memory: all have freed theirs before any looks, and all look
   // before any takes.
-  release();
   world.barrier();
   share_ = share_memory(world, backend_, need);
   fit_together([&] {
@@ -76,7 +108,7 @@ void Workspace::allocate(const Plan& plan, MemoryNeed need) {
       throw OutOfMemory("");
     }
   });
-  const std::uint64_t lasting = plan.buffers.front().bytes;
+  const std::uint64_t lasting = std::max(plan.buffers.front().bytes, bytes_to_keep(need));
   std::unique_ptr<Arena> arena;
   fit_together([&] {
     arena = group_.is_idle() ? std::make_unique<IdleArena>()

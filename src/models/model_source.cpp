@@ -185,6 +185,24 @@ std::string model_name_of(const fs::path& source, bool is_folder) {
 
 }  // namespace
 
+std::vector<std::string> files_of_model(const std::string& source) {
+  std::vector<std::string> files{source};
+  std::error_code error;
+  const fs::path folder = fs::is_directory(source, error)
+                              ? fs::path(source)
+                              : fs::absolute(source, error).parent_path();
+  for (fs::directory_iterator entry(folder, error);
+       !error && fs::exists(source, error) && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string name = entry->path().filename().string();
+    if (name == "config.json" || name.ends_with(".safetensors") ||
+        name.ends_with(".safetensors.index.json")) {
+      files.push_back(entry->path().string());
+    }
+  }
+  return files;
+}
+
 Model load_model(const std::string& source) {
   std::error_code error;
   const fs::file_status status = fs::status(source, error);

@@ -1,5 +1,7 @@
 #include "collbench/nccl/arena.hpp"
 
+#include <algorithm>
+
 #include "collbench/nccl/executable.hpp"
 
 namespace collbench {
@@ -7,12 +9,23 @@ namespace collbench {
 NcclArena::NcclArena(NcclContext& context, std::uint64_t bytes, Registration registration)
     : context_(context),
       registration_(registration),
-      allocator_(device_allocator(context.nccl, registration)),
+      allocator_(device_allocator(
+          context.nccl, registration != Registration::none || context.settings.nccl_allocates)),
       memory_(allocator_, bytes) {
   cudaStream_t stream = context.lanes.front().stream();
   check_cuda(cudaMemsetAsync(memory_.bytes().data(), 0, memory_.bytes().size(), stream),
              "cudaMemsetAsync");
   check_cuda(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
+}
+
+// NCCL registers the buffers of a graph, knows them by address alone, and lets go of them some time
+// after the graph is gone. New memory at the same address would be sent from the freed memory, so
+// the graphs' communicators go first.
+NcclArena::~NcclArena() {
+  registered_.clear();
+  if (was_captured_ && context_.group.size() > 1) {
+    context_.graph_lanes.clear();
+  }
 }
 
 std::unique_ptr<Executable> NcclArena::prepare(const Plan& plan) {
@@ -24,6 +37,7 @@ std::unique_ptr<Executable> NcclArena::prepare(const Plan& plan) {
 
 const std::deque<NcclLane>& NcclArena::registered_lanes(const Plan& plan) {
   std::deque<NcclLane>& lanes = context_.lanes_for(plan);
+  was_captured_ = was_captured_ || plan.recorded;
   for (std::size_t number = 0; number < plan.lanes; ++number) {
     NcclLane& lane = lanes.at(number);
     if (registration_ == Registration::none || registered_.contains(&lane)) {
@@ -37,6 +51,10 @@ const std::deque<NcclLane>& NcclArena::registered_lanes(const Plan& plan) {
                             registration_);
   }
   return lanes;
+}
+
+bool NcclArena::has_windows() const {
+  return std::ranges::all_of(registered_, [](const auto& each) { return each.second.is_window(); });
 }
 
 }  // namespace collbench

@@ -24,10 +24,10 @@ void check_cuda(cudaError_t code, std::string_view call) {
   }
 }
 
-Stream make_stream([[maybe_unused]] const std::string& name) {
+Stream make_stream([[maybe_unused]] const std::string& name, int priority) {
   cudaStream_t stream = nullptr;
-  check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking),
-             "cudaStreamCreateWithFlags");
+  check_cuda(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority),
+             "cudaStreamCreateWithPriority");
 #ifdef NVTX_VERSION
   nvtxNameCudaStreamA(stream, name.c_str());
 #endif

@@ -1,10 +1,10 @@
 #include "collbench/nccl/executable.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "collbench/nccl/device_copies.hpp"
 #include "collbench/nccl/device_script.hpp"
+#include "collbench/nccl/support.hpp"
 #include "collbench/plan/copy_range.hpp"
 #include "collbench/plan/stopwatch.hpp"
 #include "collbench/plan/storage.hpp"
@@ -24,11 +24,14 @@ class NcclExecutable final : public Executable {
         copies_(plan, storage_, context_.lanes.front().stream()) {}
 
   void construct() override {
-    lanes_ = &arena_.registered_lanes(plan_);
+    for (const NcclLane& each : arena_.registered_lanes(plan_)) {
+      lanes_.push_back(&each);
+    }
+    lanes_.resize(plan_.lanes);
     if (plan_.recorded) {
       // NCCL connects at an algorithm's first use, which is better kept out of a capture.
       enqueue_steps(all_steps());
-      poll_until_idle();
+      wait_until_idle(lanes_);
       graph_ = capture(1);
       if (plan_.batches_per_graph > 1) {
         long_graph_ = capture(plan_.batches_per_graph);
@@ -48,7 +51,25 @@ class NcclExecutable final : public Executable {
     return context_.data.check(regions, storage_, stream());
   }
 
+  std::optional<std::string> why_ordinary_kernels() const override {
+    if (context_.settings.gpus.shared) {
+      return "ranks share a GPU, and talk over sockets";
+    }
+    if (!arena_.has_windows()) {
+      return "NCCL made no window; it needs NVLink between the GPUs, and NCCL_WIN_ENABLE not 0";
+    }
+    return why_no_symmetric_kernel(plan_, context_.nccl);
+  }
+
   void reset() override { storage_.release_per_repeat(); }
+
+  // MPI's barrier lets the ranks go at different moments, and an early rank's start event would
+  // land on an idle stream and time its wait for the last.
+  void line_up() override {
+    if (context_.meeting) {
+      context_.meeting->enqueue(lane(0));
+    }
+  }
 
   void launch(std::uint64_t batches) override {
     host_clock_.restart();
@@ -68,7 +89,7 @@ class NcclExecutable final : public Executable {
   }
 
   Timing wait() override {
-    poll_until_idle();
+    wait_until_idle(lanes_);
     if (context_.settings.host_clock) {
       return {host_clock_.elapsed_us(), launch_us_};
     }
@@ -81,7 +102,7 @@ class NcclExecutable final : public Executable {
 
   void run_part(std::size_t part) override {
     enqueue_steps(plan_.parts[part].steps);
-    poll_until_idle();
+    wait_until_idle(lanes_);
   }
 
   // No event can be timed inside a graph, so the copies run once more without the calls.
@@ -89,6 +110,7 @@ class NcclExecutable final : public Executable {
     if (plan_.recorded && !copies_graph_) {
       copies_graph_ = capture(1, Steps::packing);
       replay(copies_graph_);
+      line_up();
     }
     launch(1);
     const double batch_us = wait().elapsed_us;
@@ -102,9 +124,12 @@ class NcclExecutable final : public Executable {
  private:
   enum class Steps : std::uint8_t { all, packing };
 
-  const NcclLane& lane(std::size_t number) const { return (*lanes_)[number]; }
+  const NcclLane& lane(std::size_t number) const { return *lanes_[number]; }
   StepRange all_steps() const { return {0, plan_.steps.size()}; }
-  cudaStream_t stream() const { return lane(0).stream(); }
+  // Data can be filled in before the plan has its lanes.
+  cudaStream_t stream() const {
+    return lanes_.empty() ? context_.lanes.front().stream() : lane(0).stream();
+  }
 
   void record(const Event& event) const {
     if (!context_.settings.host_clock) {
@@ -155,26 +180,10 @@ class NcclExecutable final : public Executable {
     return GraphExec(instance);
   }
 
-  // cudaStreamSynchronize would hide NCCL's report of a lost peer. On an error the job is ended
-  // without ncclCommAbort, which waits for captured graphs to be destroyed.
-  void poll_until_idle() const {
-    while (true) {
-      const cudaError_t state = cudaStreamQuery(stream());
-      for (std::size_t number = 0; number < plan_.lanes; ++number) {
-        lane(number).check_async_error();
-      }
-      if (state != cudaErrorNotReady) {
-        return check_cuda(state, "the batch");
-      }
-      // NCCL's proxy thread may be bound to the same core.
-      std::this_thread::yield();
-    }
-  }
-
   const Plan& plan_;
   NcclArena& arena_;
   NcclContext& context_;
-  const std::deque<NcclLane>* lanes_ = &context_.lanes;
+  std::vector<const NcclLane*> lanes_;
   Storage storage_;
   DeviceCopies copies_;
   Event start_ = make_timing_event();

@@ -97,6 +97,9 @@ std::vector<RankGpus> share_gpu_views(const World& world, const RankGpus& own) {
   const auto reasons = world.gather(own.why_none);
   const auto wishes = world.gather(static_cast<double>(own.wanted.value_or(-1)));
   std::vector<RankGpus> ranks(uuids.size());
+  for (const int rank : world.ranks_with(own.is_broken)) {
+    ranks[static_cast<std::size_t>(rank)].is_broken = true;
+  }
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
     ranks[rank].host = world.host(static_cast<int>(rank));
     ranks[rank].local_rank = static_cast<int>(local_ranks[rank]);
@@ -113,6 +116,14 @@ std::vector<RankGpus> share_gpu_views(const World& world, const RankGpus& own) {
 }
 
 GpuAssignment assign_gpus(const std::vector<RankGpus>& ranks, bool may_share) {
+  const std::vector<int> broken =
+      ranks_where(ranks, [](const RankGpus& view) { return view.is_broken; });
+  if (!broken.empty()) {
+    return {.any_broken = true,
+            .problem = GpuProblem{"CUDA cannot start",
+                                  fmt::format("{}: {}", by_host(ranks, broken),
+                                              view_of(ranks, broken.front()).why_none)}};
+  }
   const std::vector<int> bare =
       ranks_where(ranks, [](const RankGpus& view) { return view.uuids.empty(); });
   if (bare.size() == ranks.size()) {

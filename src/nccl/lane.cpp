@@ -2,16 +2,18 @@
 
 #include <fmt/format.h>
 
+#include <thread>
 #include <utility>
 
 #include "collbench/nccl/calls.hpp"
 
 namespace collbench {
 
-NcclLane::NcclLane(const NcclLibrary& nccl, const Group& group, std::size_t number)
+NcclLane::NcclLane(const NcclLibrary& nccl, const Group& group, std::size_t number, int priority)
     : nccl_(nccl),
       group_(group),
-      stream_(make_stream(fmt::format("rank {} stream {}", group.world().rank(), number))),
+      stream_(
+          make_stream(fmt::format("rank {} stream {}", group.world().rank(), number), priority)),
       progress_(make_ordering_event()) {
   connect();
 }
@@ -60,6 +62,22 @@ void NcclLane::check_async_error() const {
   nccl_.check(nccl_.comm_get_async_error(comm_, &state), "ncclCommGetAsyncError");
   if (state != ncclInProgress) {
     nccl_.check(state, "an NCCL operation in flight");
+  }
+}
+
+// cudaStreamSynchronize would hide NCCL's report of a lost peer. On an error the job is ended
+// without ncclCommAbort, which waits for captured graphs to be destroyed.
+void wait_until_idle(const std::vector<const NcclLane*>& lanes) {
+  while (true) {
+    const cudaError_t state = cudaStreamQuery(lanes.front()->stream());
+    for (const NcclLane* const lane : lanes) {
+      lane->check_async_error();
+    }
+    if (state != cudaErrorNotReady) {
+      return check_cuda(state, "the batch");
+    }
+    // NCCL's proxy thread may be bound to the same core.
+    std::this_thread::yield();
   }
 }
 

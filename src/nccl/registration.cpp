@@ -8,6 +8,10 @@
 namespace collbench {
 namespace {
 
+// An empty tensor or shard at the end of a buffer must still point into it, for
+// NCCL_CHECK_POINTERS.
+constexpr std::uint64_t kPadding = 1;
+
 // Headers before 2.27 lack it.
 constexpr int kSymmetricWindow = 1;
 #ifdef NCCL_WIN_COLL_SYMMETRIC
@@ -16,14 +20,15 @@ static_assert(kSymmetricWindow == NCCL_WIN_COLL_SYMMETRIC);
 
 }  // namespace
 
-Allocator device_allocator(const NcclLibrary& nccl, Registration registration) {
-  if (registration == Registration::none) {
-    return {allocate_on_device, release_on_device};
+Allocator device_allocator(const NcclLibrary& nccl, bool from_nccl) {
+  if (!from_nccl || nccl.mem_alloc == nullptr) {
+    return {[](std::uint64_t bytes) { return allocate_on_device(bytes + kPadding); },
+            release_on_device};
   }
   const auto allocate = [&nccl](std::uint64_t bytes) {
     void* memory = nullptr;
     try {
-      nccl.check(nccl.mem_alloc(&memory, bytes), "ncclMemAlloc");
+      nccl.check(nccl.mem_alloc(&memory, bytes + kPadding), "ncclMemAlloc");
     } catch (const LibraryError& error) {
       // NCCL has no code of its own for a lack of memory.
       throw OutOfMemory(

@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
-#include "collbench/workload/text.hpp"
+#include "collbench/nccl/variables.hpp"
 
 namespace collbench {
 namespace {
@@ -57,9 +56,8 @@ std::optional<std::string> why_not_symmetric(const Call& call, int ranks, const 
         nccl.version(), info(operation.dtype).name);
   }
   // Its copy engines add the root's offset to every rank's address.
-  const char* const policy = std::getenv("NCCL_CTA_POLICY");
-  if (policy != nullptr && (std::string_view(policy) == "2" || lower_case(policy) == "zero") &&
-      operation.collective == CollectiveId::scatter && call.in_place && operation.root != 0) {
+  if (prefers_copy_engines() && operation.collective == CollectiveId::scatter && call.in_place &&
+      operation.root != 0) {
     return "with NCCL_CTA_POLICY=2, NCCL scatters in place only from root 0; use --placement out";
   }
   return std::nullopt;
@@ -109,10 +107,6 @@ std::optional<std::string> symmetric_caveat(const Plan& plan, const NcclLibrary&
   if (plan.registration != Registration::symmetric) {
     return std::nullopt;
   }
-  if (nccl.is_before(28) && has_a_group(plan)) {
-    return "NCCL 2.27 runs a group of tensors with its ordinary kernels, even in symmetric "
-           "windows; use --strategy each, or NCCL 2.28.7";
-  }
   // These releases launch their symmetric kernels early, and left out the wait inside them.
   if (!nccl.is_before(28) && nccl.is_before(30, 7) && plan.staging_bytes > 0) {
     return "before NCCL 2.30.7 a symmetric kernel does not wait for the kernel that packs its "
@@ -121,9 +115,28 @@ std::optional<std::string> symmetric_caveat(const Plan& plan, const NcclLibrary&
   return std::nullopt;
 }
 
-bool orders_launches(const NcclLibrary& nccl) {
-  const char* const order = std::getenv(kLaunchOrderVariable);
-  return !nccl.is_before(26) && order != nullptr && std::string_view(order) != "0";
+// What NCCL has neither a symmetric kernel nor a use of the copy engines for.
+std::optional<std::string> beyond_windows(const Operation& operation, const NcclLibrary& nccl) {
+  const Collective& collective = describe(operation.collective);
+  if (operation.size.is_uneven()) {
+    return "uneven shards";
+  }
+  if (operation.collective == CollectiveId::allgather ||
+      (collective.sharded && !collective.reduces && prefers_copy_engines() &&
+       !nccl.is_before(28))) {
+    return std::nullopt;
+  }
+  if (!collective.reduces || collective.rooted) {
+    return std::string(collective.name);
+  }
+  if (operation.reduction != Reduction::sum &&
+      (operation.reduction != Reduction::avg || nccl.is_before(30))) {
+    return fmt::format("--op {}", name_of(operation.reduction));
+  }
+  if (!info(operation.dtype).is_float() || operation.dtype == DType::float64) {
+    return fmt::format("reducing {}", info(operation.dtype).name);
+  }
+  return std::nullopt;
 }
 
 // Even a case that ends up on one stream pays for it.
@@ -174,6 +187,17 @@ std::optional<std::string> why_nccl_cannot(const Plan& plan, const NcclLibrary& 
   const auto why = [&](const Call& call) { return why_not(call, plan, nccl, oldest_gpu); };
   const Call* const call = find_call(plan, why);
   return call == nullptr ? std::nullopt : why(*call);
+}
+
+std::optional<std::string> why_no_symmetric_kernel(const Plan& plan, const NcclLibrary& nccl) {
+  const auto lack = [&](const Call& call) { return beyond_windows(call.operation, nccl); };
+  if (const Call* const call = find_call(plan, lack)) {
+    return fmt::format("NCCL {} has no symmetric kernel for {}", nccl.version(), *lack(*call));
+  }
+  if (nccl.is_before(28) && has_a_group(plan)) {
+    return "NCCL 2.27 has no symmetric kernel for a group; use --strategy each, or NCCL 2.28.7";
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> nccl_caveats(const Plan& plan, const NcclLibrary& nccl, int oldest_driver,

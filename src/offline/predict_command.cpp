@@ -207,7 +207,9 @@ CommandOutput predict_command(const std::vector<std::string>& command) {
   output.notes.insert(output.notes.end(), run.info.notes.begin(), run.info.notes.end());
   const std::string file = request.wants_json || !request.target.empty() ? derived_json(run) : "";
   if (!request.target.empty()) {
-    save_output(request.target, file, runs.files());
+    std::vector<std::string> inputs = input_files(request.model.source, request.layouts);
+    std::ranges::move(runs.files(), std::back_inserter(inputs));
+    save_output(request.target, file, inputs);
   }
   output.text = request.wants_json ? file : predictions_as_table(predictions);
   return output;

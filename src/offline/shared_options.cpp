@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -75,12 +74,7 @@ OptionSpec output_option(std::string names, std::string help, std::string& path)
 
 void save_output(const std::string& path, const std::string& content,
                  const std::vector<std::string>& inputs) {
-  for (const std::string& input : inputs) {
-    if (std::error_code absent; std::filesystem::equivalent(path, input, absent)) {
-      throw InputError(
-          fmt::format("{} is an input, and would be lost; write to another file", quote(path)));
-    }
-  }
+  require_not_an_input(path, inputs);
   const OutputFile file(path, "give a file in a folder that you can write to");
   try {
     file.write(content);

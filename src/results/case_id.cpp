@@ -65,7 +65,9 @@ std::vector<NamePart> name_parts(const CaseId& id) {
       {fmt::format("across:{}", name_of(pacing.across)), pacing.across == usual.across},
       {id.overlap_us > 0 ? fmt::format("overlap:{}", *id.overlap_us) : "overlap:auto",
        !id.overlap_us},
-      {"share_gpu:1", !id.share_gpu}};
+      {"share_gpu:1", !id.share_gpu},
+      {fmt::format("blocking:{}", static_cast<int>(pacing.blocking)),
+       pacing.blocking == Blocking::none}};
 }
 
 std::string name_of(const CaseId& id) {

@@ -14,6 +14,8 @@ namespace {
 
 constexpr const char* kUnconverged = "unconverged";
 constexpr const char* kDrift = "drift";
+constexpr const char* kOrdinaryKernels = "ordinary_kernels";
+constexpr const char* kInCache = "in_cache";
 
 std::optional<Doubt> unconverged(const std::vector<double>& samples_us) {
   const Summary summary = summarize(samples_us);
@@ -55,8 +57,17 @@ std::optional<Doubt> drift(const std::vector<double>& samples_us) {
 
 std::vector<Doubt> doubts_about(const CaseResult& result) {
   std::vector<Doubt> doubts;
+  if (!result.measurement) {
+    return doubts;
+  }
+  if (const auto& why = result.measurement->why_ordinary_kernels) {
+    doubts.push_back({kOrdinaryKernels, "it ran on ordinary kernels: " + *why});
+  }
+  if (result.measurement->packs_in_cache) {
+    doubts.push_back({kInCache, "its tensors fit in the GPU's L2 cache, which flatters packing"});
+  }
   // nccl-tests' method has one sample by design.
-  if (!result.measurement || result.id.pacing.method == TimingMethod::nccl_tests) {
+  if (result.id.pacing.method == TimingMethod::nccl_tests) {
     return doubts;
   }
   for (const auto test : {unconverged, drift}) {
@@ -70,7 +81,9 @@ std::vector<Doubt> doubts_about(const CaseResult& result) {
 std::vector<Doubt> summarize_doubts(std::span<const CaseResult> results) {
   constexpr std::array kFixes{
       std::pair{kUnconverged, "raise --benchmark_min_time or -n, or use a quieter machine"},
-      std::pair{kDrift, "raise -w, or look for throttling or another job"}};
+      std::pair{kDrift, "raise -w, or look for throttling or another job"},
+      std::pair{kOrdinaryKernels, "NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=TUNING names each kernel"},
+      std::pair{kInCache, "a job whose tensors come from memory copies them more slowly"}};
   std::vector<Doubt> summaries;
   for (const auto& fix : kFixes) {
     std::string first;

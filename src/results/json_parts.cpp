@@ -113,6 +113,9 @@ Json settings_of(const CaseId& id) {
                 {"across_ranks", name_of(id.pacing.across)},
                 {"bytes", id.bytes},
                 {"calls", id.calls}};
+  if (id.pacing.blocking != Blocking::none) {
+    settings["blocking"] = id.pacing.blocking;
+  }
   if (id.wire) {
     settings["wire_dtype"] = info(*id.wire).name;
   }
@@ -210,6 +213,9 @@ Json tuning_of(std::span<const CaseResult> finalists, const Search& search) {
     if (role.second != nullptr) {
       tuning[role.first] = choice_of(*role.second, advice.baseline);
     }
+  }
+  if (const auto least = least_speedup(advice, search)) {
+    tuning["pick"]["speedup_at_least"] = *least;
   }
   Json& trials = tuning["trials"] = Json::array();
   for (const Trial& trial : search.trials) {

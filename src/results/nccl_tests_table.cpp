@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "collbench/results/metrics.hpp"
 #include "collbench/results/statistics.hpp"
@@ -22,24 +23,11 @@ std::string fit(double value, std::size_t width) {
   return fmt::format("{:.0f}", value);
 }
 
-struct Figures {
-  double time_us;
-  double algbw;
-  double busbw;
-};
-
-// Its time is for one of the tensors that -m groups, and it gives a busbw on one rank too.
-Figures figures_of(const CaseResult& result) {
-  const CaseId& id = result.id;
-  const double batch_us = median(result.measurement->samples_us);
-  const double algbw = algorithm_bandwidth(id, batch_us).value_or(0);
-  return {batch_us / static_cast<double>(id.layout->sizes.size()), algbw,
-          algbw * describe(id.collective).bus_factor(id.ranks)};
-}
-
 std::string four_cells(const std::string& time, const std::string& algbw, const std::string& busbw,
                        const std::string& wrong) {
-  return fmt::format("  {:>7}  {:>6}  {:>6}  {:>6}", time, algbw, busbw, wrong);
+  // There, N/A ends a column short of the numbers.
+  return fmt::format("  {:>7}  {:>6}  {:>6}  {:>{}}", time, algbw, busbw, wrong,
+                     wrong == kNone ? 5 : 6);
 }
 
 std::string half_row(const CaseResult& result) {
@@ -47,36 +35,65 @@ std::string half_row(const CaseResult& result) {
     return four_cells(kNone, kNone, kNone,
                       result.failure.wrong > 0 ? std::to_string(result.failure.wrong) : kNone);
   }
-  const Figures figures = figures_of(result);
+  const NcclTestsFigures figures = nccl_tests_figures(result);
   return four_cells(fit(figures.time_us, 7), fit(figures.algbw, 6), fit(figures.busbw, 6),
                     result.measurement->checked ? "0" : kNone);
 }
 
 std::string device_lines(const RunInfo& info) {
-  const Partition& partition = *info.partition;
   std::string text = "# Using devices\n";
-  for (std::size_t group = 0; group < partition.groups.size(); ++group) {
-    for (const int number : partition.groups[group]) {
-      const RankInfo& rank = info.ranks.at(static_cast<std::size_t>(number));
-      text += fmt::format("#  Rank {:2} Group {:2} Pid {:6} on {:>10} device {:2} [{}] {}\n",
-                          number, group, rank.process, rank.host, rank.device_number,
-                          rank.bus_id.empty() ? "0000:00:00" : rank.bus_id, rank.device);
-    }
+  for (const auto& member : nccl_tests_groups(*info.partition)) {
+    const RankInfo& rank = info.ranks.at(static_cast<std::size_t>(member.first));
+    text += fmt::format("#  Rank {:2} Group {:2} Pid {:6} on {:>10} device {:2} [{}] {}\n",
+                        member.first, member.second, rank.process, rank.host, rank.device_number,
+                        rank.bus_id.empty() ? "0000:00:00" : rank.bus_id, rank.device);
   }
   return text;
 }
 
-double average_bus_bandwidth(const Run& run) {
-  std::vector<double> bandwidths;
-  for (const CaseResult& result : run.results) {
-    if (result.measurement) {
-      bandwidths.push_back(figures_of(result).busbw);
-    }
-  }
-  return bandwidths.empty() ? 0 : mean(bandwidths);
+// In that tool's words, which parsers look for.
+std::string blocking_line(Blocking blocking) {
+  constexpr std::array kWords{
+      "", "wait and barrier after each inner iteration (-m)",
+      "wait after each inner iteration (-m), no barrier",
+      "wait and barrier after each outer iteration (-n); time excludes barrier"};
+  return blocking == Blocking::none ? ""
+                                    : fmt::format("# Blocking Enabled: {} \n",
+                                                  kWords.at(static_cast<std::size_t>(blocking)));
 }
 
 }  // namespace
+
+// Its time is for one of the tensors that -m groups, and it gives a busbw on one rank too.
+NcclTestsFigures nccl_tests_figures(const CaseResult& result) {
+  const CaseId& id = result.id;
+  const double batch_us = median(result.measurement->samples_us);
+  const double algbw = algorithm_bandwidth(id, batch_us).value_or(0);
+  return {batch_us / static_cast<double>(id.layout->sizes.size()), algbw,
+          algbw * describe(id.collective).bus_factor(id.ranks)};
+}
+
+double average_bus_bandwidth(const Run& run) {
+  double sum = run.shed_bus_bandwidth;
+  std::size_t count = run.shed_results;
+  for (const CaseResult& result : run.results) {
+    if (result.measurement) {
+      sum += nccl_tests_figures(result).busbw;
+      ++count;
+    }
+  }
+  return count == 0 ? 0 : sum / static_cast<double>(count);
+}
+
+std::map<int, int> nccl_tests_groups(const Partition& partition) {
+  std::map<int, int> groups;
+  for (std::size_t group = 0; group < partition.groups.size(); ++group) {
+    for (const int rank : partition.groups[group]) {
+      groups[rank] = partition.colours.empty() ? static_cast<int>(group) : partition.colours[group];
+    }
+  }
+  return groups;
+}
 
 std::string NcclTestsTable::header(const RunInfo& info) const {
   const Sweep& sweep = settings_.sweep;
@@ -87,12 +104,12 @@ std::string NcclTestsTable::header(const RunInfo& info) const {
   }
   text += fmt::format(
       "# Collective test starting: {}\n"
-      "# nThread 1 nGpus 1 minBytes {} maxBytes {} step: {}({}) warmup iters: {} iters: {} "
-      "agg iters: {} validation: {} graph: {} unalign: 0\n#\n",
-      program_, sweep.min_bytes, sweep.max_bytes,
+      "# nThread {} nGpus {} minBytes {} maxBytes {} step: {}({}) warmup iters: {} iters: {} "
+      "agg iters: {} validation: {} graph: {} unalign: 0\n{}#\n",
+      program_, settings_.threads, settings_.gpus, sweep.min_bytes, sweep.max_bytes,
       sweep.factor > 1 ? sweep.factor : sweep.step_bytes, sweep.factor > 1 ? "factor" : "bytes",
       settings_.warmups, settings_.iterations, sweep.tensors, settings_.checks,
-      settings_.graph_launches);
+      settings_.graph_launches, blocking_line(settings_.blocking));
   text += device_lines(info);
   if (settings_.reduced_max_bytes) {
     text += fmt::format("#\n# Reducing maxBytes to {} due to memory limitation\n",
@@ -118,22 +135,45 @@ std::string NcclTestsTable::rows(const Run& run, std::size_t result) const {
     return fmt::format("# skipped {}: {}\n", name_of(id), last.failure.reason);
   }
   const Collective& collective = describe(id.collective);
-  return fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n", id.bytes / id.layout->sizes.size(),
+  const auto why_ordinary =
+      last.measurement ? last.measurement->why_ordinary_kernels : std::nullopt;
+  return fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n{}", id.bytes / id.layout->sizes.size(),
                      id.layout->sizes.front().largest(), info(id.dtype).nccl_tests_name,
                      collective.reduces ? name_of(id.reduction) : "none",
                      collective.rooted ? id.root : -1, half_row(run.results[result - 1]),
-                     half_row(last));
+                     half_row(last),
+                     why_ordinary ? fmt::format("# ordinary kernels: {}\n", *why_ordinary) : "");
+}
+
+// A script that looks for OK must not accept a run with rows missing. One without an end has none.
+bool NcclTestsTable::is_right(const Run& run) const {
+  return settings_.cycles == 0 ? run.results.size() + run.shed_results > 0 &&
+                                     std::ranges::none_of(run.results, &CaseResult::failed)
+                               : run.is_complete();
+}
+
+void NcclTestsTable::shed(Run& run) const {
+  if (settings_.cycles == 1 || run.results.empty() ||
+      run.results.back().id.placement == Placement::out_of_place) {
+    return;
+  }
+  for (const CaseResult& result : run.results) {
+    if (result.measurement) {
+      run.shed_bus_bandwidth += nccl_tests_figures(result).busbw;
+      ++run.shed_results;
+    }
+  }
+  std::erase_if(run.results, [](const CaseResult& result) { return !result.failed(); });
 }
 
 std::string NcclTestsTable::footer(const Run& run) const {
   const auto with_wrong_data = std::ranges::count_if(
       run.results, [](const CaseResult& result) { return result.failure.wrong > 0; });
   const char* const verdict = objection(run) ? "FAILED" : "OK";
-  // Any failure is FAILED, or a script that looks for OK would accept a run with rows missing.
   return fmt::format(
       "# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:g} {}\n#\n"
       "# Collective test concluded: {}\n#\n\n",
-      with_wrong_data, run.is_complete() ? "OK" : "FAILED", average_bus_bandwidth(run),
+      with_wrong_data, is_right(run) ? "OK" : "FAILED", average_bus_bandwidth(run),
       settings_.min_bus_bandwidth ? verdict : "", program_);
 }
 

@@ -69,6 +69,7 @@ OutputFile::OutputFile(const std::string& path, std::string_view fix) : path_(pa
     replaceable_ = !fs::exists(status) ||
                    (fs::is_regular_file(status) && standard_stream_at(path_) == nullptr);
     if (replaceable_) {
+      holds_older_content_ = fs::exists(status) && !fs::is_empty(path_);
       path_ = follow_links(path_);
       write_to(temporary(), "");
       fs::remove(temporary());
@@ -99,6 +100,19 @@ void OutputFile::write(const std::string& content) const {
     std::error_code ignored;
     fs::remove(temporary(), ignored);
     throw;
+  }
+}
+
+bool is_standard_output(const std::string& path) {
+  return standard_stream_at(path) == stdout;
+}
+
+void require_not_an_input(const std::string& output, const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    if (std::error_code absent; fs::equivalent(output, input, absent)) {
+      throw InputError(
+          fmt::format("{} is an input, and would be lost; write to another file", quote(output)));
+    }
   }
 }
 

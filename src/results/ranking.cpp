@@ -105,7 +105,26 @@ Advice advice_from(std::span<const CaseResult> finalists, const Search& search) 
   }
   const CaseResult* const baseline =
       fastest(finalists, [](const CaseResult& each) { return is_baseline(each.id); });
-  return {rival == nullptr ? favourite : rival, baseline, bucketed, plain(kContiguous)};
+  const CaseResult* const best = rival == nullptr ? favourite : rival;
+  return {best == nullptr || is_worth_advising(*best, baseline) ? best : baseline, baseline,
+          bucketed, plain(kContiguous)};
+}
+
+bool is_worth_advising(const CaseResult& result, const CaseResult* baseline) {
+  if (baseline == nullptr) {
+    return true;
+  }
+  const auto gain = speedup_of(*result.measurement, *baseline->measurement);
+  return gain && gain->is_clear_gain();
+}
+
+std::optional<double> least_speedup(const Advice& advice, const Search& search) {
+  if (!search.orders_launches || advice.pick == nullptr || advice.baseline == nullptr ||
+      advice.pick == advice.baseline) {
+    return std::nullopt;
+  }
+  const double rest_us = latency_of(*advice.baseline) - advice.baseline->measurement->launch_us;
+  return std::max(0.0, rest_us) / latency_of(*advice.pick);
 }
 
 TuningTerms tuning_terms(const CaseId& id) {

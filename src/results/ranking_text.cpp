@@ -54,26 +54,36 @@ std::string ranking_table(const std::vector<const CaseResult*>& ranked) {
              short_bytes(static_cast<double>(measurement.extra_bytes)),
              fmt::format("{:.0f}%", 100 * measurement.copy_share.value_or(0)), remark_on(standing));
   }
+  if (std::ranges::any_of(ranked, [](auto* each) { return each->measurement->packs_in_cache; })) {
+    text += "      these tensors fit in the GPU's L2 cache, which flatters packing\n";
+  }
   return text;
 }
 
 std::string against_baseline(const CaseResult& result, const CaseResult* baseline) {
   const std::string_view name = tuning_terms(result.id).baseline;
   if (baseline == &result) {
-    return fmt::format("none: nothing was found faster than {} beyond noise", name);
+    constexpr std::size_t kFewestRounds = 6;
+    return result.measurement->round_median_us.size() < kFewestRounds
+               ? fmt::format("none: fewer than {} rounds cannot tell a gain from noise; raise -n",
+                             kFewestRounds)
+               : fmt::format("none: nothing was found faster than {} beyond noise", name);
   }
   const auto gain =
       baseline == nullptr ? std::nullopt : speedup_of(*result.measurement, *baseline->measurement);
-  if (!gain) {
+  if (!gain || !gain->interval) {
     return fmt::format("unknown, since {} was filtered out or has no time", name);
   }
-  const std::string factor = fmt::format("{:.2f}x the speed of {}", gain->factor, name);
-  if (!gain->interval) {
-    return factor + ", but fewer than 6 rounds cannot tell that from noise";
-  }
-  return fmt::format("{}{} (95% interval {:.2f} to {:.2f})",
-                     gain->is_clear_gain() || gain->is_clear_loss() ? "" : "within noise: ", factor,
+  return fmt::format("{:.2f}x the speed of {} (95% interval {:.2f} to {:.2f})", gain->factor, name,
                      gain->interval->low, gain->interval->high);
+}
+
+std::string order_caution(const Advice& advice, double least) {
+  return fmt::format(
+      "NCCL_LAUNCH_ORDER_IMPLICIT slowed {} here, by at most the {} us that its launch took; {}",
+      tuning_terms(advice.pick->id).baseline, figure(advice.baseline->measurement->launch_us),
+      least > 1 ? fmt::format("without it the gain is at least {:.2f}x", least)
+                : "that could be the whole gain, so confirm the two in a run each");
 }
 
 bool is_one_bucket(const CaseId& id) {
@@ -103,6 +113,9 @@ std::string advice_text(std::span<const CaseResult> results, const Search& searc
   }
   add("use", launch_flags(advice.pick->id));
   add("gain", against_baseline(*advice.pick, advice.baseline));
+  if (const auto least = least_speedup(advice, search)) {
+    add("caution", order_caution(advice, *least));
+  }
   // Those two settings are for gradients.
   const bool reduces = describe(advice.pick->id.collective).reduces;
   if (advice.pick->id.step && !advice.pick->id.bucket_bytes) {
@@ -112,7 +125,7 @@ std::string advice_text(std::span<const CaseResult> results, const Search& searc
   const CaseResult* const bucketed = advice.pick->id.bucket_bytes ? advice.pick
                                      : reduces                    ? advice.bucketed
                                                                   : nullptr;
-  if (bucketed != nullptr) {
+  if (bucketed != nullptr && is_worth_advising(*bucketed, advice.baseline)) {
     const FrameworkBucket bucket = framework_bucket(bucketed->id);
     add("bucket", fmt::format("bucket_cap_mb={} (PyTorch DDP), reduce_bucket_size={} (DeepSpeed){}",
                               bucket.bucket_cap_mb, bucket.reduce_bucket_size,
@@ -125,7 +138,8 @@ std::string advice_text(std::span<const CaseResult> results, const Search& searc
                           against_baseline(*bucketed, advice.baseline)));
     }
   }
-  if (advice.floor != nullptr && advice.floor != advice.pick) {
+  if (advice.floor != nullptr && advice.floor != advice.pick &&
+      is_worth_advising(*advice.floor, advice.baseline)) {
     add("floor", fmt::format("contiguous, if the tensors can be stored flat; {}",
                              against_baseline(*advice.floor, advice.baseline)));
   }

@@ -72,7 +72,8 @@ void add_rows(std::vector<Row>& rows, const Family& repetitions, std::size_t fam
     const Summary summary = summarize(measurement.samples_us);
     // CSV has no context, so the label says what a reader must know of the number.
     rows.push_back({.name = name_of(result.id),
-                    .label = backend + (measurement.checked ? "" : " unchecked"),
+                    .label = backend + (measurement.checked ? "" : " unchecked") +
+                             (measurement.why_ordinary_kernels ? " ordinary-kernels" : ""),
                     .family = family,
                     .repetition = result.repetition,
                     .iterations = measurement.samples_us.size(),

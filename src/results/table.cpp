@@ -159,6 +159,9 @@ std::string Table::rows(const Run& run, std::size_t result) const {
   const bool is_apart = result > 0 && (has_steps_ || !ranking_before(run, result).empty());
   std::string text = (is_apart ? columns() : "") + row(last) + group_line(last, run.info);
   if (const auto& measurement = last.measurement) {
+    if (measurement->why_ordinary_kernels) {
+      text += fmt::format("  ordinary kernels: {}\n", *measurement->why_ordinary_kernels);
+    }
     text += overlap_text(*measurement) + breakdown_text(last);
     text += measurement->per_rank ? per_rank_text(*measurement->per_rank, run.info) : "";
   }

@@ -47,6 +47,22 @@ std::uint64_t task_number() {
   return number_in(launcher == nullptr ? "PMIX_RANK" : launcher->task).value_or(0);
 }
 
+// torchrun gives its processes these two, and starts no MPI job.
+std::uint64_t torchrun_tasks() {
+  return number_in("RANK") ? number_in("WORLD_SIZE").value_or(1) : 1;
+}
+
+// Slurm numbers its tasks even where it starts no MPI job.
+bool has_mpi_launcher() {
+  const LauncherVariables* const launcher = find_launcher();
+  return (launcher != nullptr && launcher != &kLaunchers.back()) || number_in("PMIX_RANK");
+}
+
+std::uint64_t task_count() {
+  const LauncherVariables* const launcher = find_launcher();
+  return launcher == nullptr ? 1 : number_in(launcher->tasks).value_or(1);
+}
+
 bool is_launcher(std::string_view program) {
   return program.starts_with("mpirun") || program.starts_with("mpiexec") || program == "orterun" ||
          program == "prterun";
@@ -58,13 +74,35 @@ bool has_launcher() {
   return find_launcher() != nullptr || std::getenv("PMIX_RANK") != nullptr;
 }
 
+bool is_alone() {
+  return !has_mpi_launcher() && task_count() <= 1 && torchrun_tasks() <= 1;
+}
+
 std::optional<std::string> launcher_mismatch(int mpi_ranks) {
   const LauncherVariables* const launcher = find_launcher();
-  const std::uint64_t tasks = launcher == nullptr ? 1 : number_in(launcher->tasks).value_or(1);
+  const std::uint64_t tasks = task_count();
   const auto ranks = static_cast<std::uint64_t>(mpi_ranks);
+  // torchrun's processes inherit the variables of a lone task that has started it.
+  const bool has_other_launcher =
+      has_mpi_launcher() && std::getenv("TORCHELASTIC_RUN_ID") == nullptr;
+  if (ranks == 1 && tasks <= 1 && torchrun_tasks() > 1 && !has_other_launcher) {
+    return fmt::format(
+        "RANK and WORLD_SIZE={0} are set, as by torchrun, but MPI sees one rank in each process; "
+        "use mpirun -np {0} or srun instead, or unset WORLD_SIZE to run on this host alone",
+        torchrun_tasks());
+  }
   // A lone task may be a script that starts the real launcher.
   if (tasks <= 1 || tasks == ranks || (tasks < ranks && !launcher->counts_all)) {
     return std::nullopt;
+  }
+  if (ranks == 1 && launcher != &kLaunchers.front() && number_in("MPI_LOCALNRANKS") &&
+      mpi_library_version().starts_with("MPICH")) {
+    return fmt::format(
+        "MPICH's own launcher started {} tasks, but MPI sees one rank in each; Ubuntu 24.04's "
+        "MPICH "
+        "package has that fault (pmodels/mpich issue 7064), so build with Open MPI, as "
+        "scripts/setup and scripts/build do there, or with another MPICH",
+        tasks);
   }
   return fmt::format(
       "the launcher started {} tasks ({}), but MPI sees {}; use the launcher that "
@@ -76,6 +114,10 @@ std::optional<std::string> launcher_mismatch(int mpi_ranks) {
 
 bool is_first_task() {
   return task_number() == 0;
+}
+
+bool is_last_task() {
+  return task_number() + 1 == task_count();
 }
 
 std::string task_name() {

@@ -25,6 +25,7 @@ using Kind = Datagram::Kind;
 using Seconds = std::chrono::duration<double>;
 
 constexpr Seconds kAnswerTime{2};
+constexpr Seconds kSlowStart{5};
 constexpr Seconds kSavingTime{30};
 constexpr std::chrono::seconds kLongestShutdown{30};
 
@@ -68,7 +69,25 @@ class Watchdog::Thread {
       const Seconds quiet(pulse_.quiet_seconds());
       if (limit_.quiet.count() > 0 && quiet >= limit_.quiet + turn() && now() >= next_roll_call_) {
         channel_ ? investigate() : end_alone();
+      } else if (is_starting_ && quiet >= kSlowStart + turn() && now() >= next_roll_call_ &&
+                 pulse_.answer().position.steps != told_of_step_) {
+        tell_of_slow_start();
       }
+    }
+  }
+
+  // Two ranks keep watch, so that a large job prints few lines, and one of them may be missing.
+  void tell_of_slow_start() {
+    const Answer own = pulse_.answer();
+    const bool speaks =
+        channel_ ? rank_ <= 1 && call_the_roll(kSlowStart) : is_first_task() || is_last_task();
+    next_roll_call_ = std::max(next_roll_call_, now() + Seconds(1));
+    if (speaks) {
+      told_of_step_ = own.position.steps;
+      last_words("note", fmt::format("still waiting: the start-up has made no progress for {} s {}",
+                                     kSlowStart.count(),
+                                     channel_ ? explain_stall(answers_, hosts_)
+                                              : fmt::format("in {} on {}", own.phase, who())));
     }
   }
 
@@ -121,15 +140,15 @@ class Watchdog::Thread {
     }
   }
 
-  // Whether the job has stalled, and this rank is the one to say so.
-  bool call_the_roll() {
+  // Whether the job has stalled for that long, and this rank is the one to say so.
+  bool call_the_roll(Seconds stall) {
     answers_.assign(hosts_.size(), std::nullopt);
     for (const Seconds until = now() + kAnswerTime;; listen_for(Pulse::kTick / 2)) {
       answers_[static_cast<std::size_t>(rank_)] = pulse_.answer();
       bool complete = true;
       for (int rank = 0; rank < ranks(); ++rank) {
         const std::optional<Answer>& answer = answers_[static_cast<std::size_t>(rank)];
-        if (answer && (rank < rank_ || Seconds(answer->position.quiet_seconds) < limit_.quiet)) {
+        if (answer && (rank < rank_ || Seconds(answer->position.quiet_seconds) < stall)) {
           return false;
         }
         if (!answer) {
@@ -144,7 +163,7 @@ class Watchdog::Thread {
   }
 
   void investigate() {
-    const bool stalled = call_the_roll();
+    const bool stalled = call_the_roll(limit_.quiet);
     next_roll_call_ = std::max(next_roll_call_, now() + Seconds(1));
     if (!stalled) {
       return;
@@ -237,6 +256,8 @@ class Watchdog::Thread {
   RollCall answers_;
   Seconds next_roll_call_{0};
   bool taken_over_ = false;
+  bool is_starting_ = true;
+  std::optional<std::uint64_t> told_of_step_;
   std::jthread thread_{[this](const std::stop_token& stop) { watch(stop); }};
 };
 
@@ -254,6 +275,11 @@ void Watchdog::meet(const Peers& ranks, std::vector<std::string> hosts) {
   thread_->wake();
 }
 
+void Watchdog::end_start_up() {
+  const std::lock_guard lock(thread_->mutex_);
+  thread_->is_starting_ = false;
+}
+
 void Watchdog::set_case(std::string name) {
   const std::lock_guard lock(thread_->mutex_);
   thread_->case_ = std::move(name);
@@ -268,6 +294,7 @@ void Watchdog::wind_down(int status) {
   const std::lock_guard lock(thread_->mutex_);
   thread_->save_ = nullptr;
   thread_->outcome_ = status;
+  thread_->is_starting_ = false;
   thread_->limit_.quiet = std::min(thread_->limit_.quiet, kLongestShutdown);
 }
 

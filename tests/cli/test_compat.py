@@ -15,8 +15,11 @@ def table(outcome):
     ]
     header, _, *rows = text.splitlines()[1:-1]
     assert header[1:].split() == COLUMNS
-    assert all(len(row) == len(header.rstrip()) for row in rows if not row.startswith("#"))
-    return [row.split() for row in rows if not row.startswith("#")]
+    rows = [row for row in rows if not row.startswith("#")]
+    for row in rows:
+        # As in nccl-tests, N/A under #wrong ends a column short.
+        assert len(row) == len(header.rstrip()) - row.split()[8::4].count("N/A")
+    return [row.split() for row in rows]
 
 
 def average(outcome):
@@ -136,7 +139,3 @@ def test_several_gpus_in_a_process_get_the_mpirun_line(bench):
     assert re.search(
         r"mpirun -np 8 \S*bench_allgather .*--compat nccl-tests -b 8 -e 1G\n", outcome.err
     )
-
-
-def test_the_split_variable_is_not_ignored(bench):
-    assert "--groups stride:8" in bench(*COMPAT, env={"NCCL_TESTS_SPLIT": "MOD 8"}, status=2).err

@@ -71,8 +71,7 @@ def test_a_job_that_is_slow_but_moves_is_left_alone(bench):
     assert bench("--sizes=8", "-w0", "-n8", "-T2", env=slow).file["collbench"]["complete"]
 
 
-def test_a_rank_that_never_starts_mpi(bench, tmp_path):
-    (tmp_path / "run.json").write_text("older")
+def test_a_rank_that_never_starts_mpi(bench):
     outcome = bench(*TWO_CASES, env=fault(1, "stop", "init"), status=1)
     error = errors_of(outcome)[0]
     assert re.match(r"timed out: rank 0 \(\S+\) made no progress for 1 s in MPI_Init", error)
@@ -101,17 +100,50 @@ def test_a_killed_rank_leaves_the_finished_cases(bench, rank):
 
 @needs_double
 def test_a_hung_nccl_collective(bench):
-    outcome = bench(*TWO_CASES, simulated=True, env={"DOUBLE_FAULT": "hang:1:5"}, status=1)
+    # On GPUs one collective lines them up before each of those, and one more at the start.
+    outcome = bench(*TWO_CASES, simulated=True, env={"DOUBLE_FAULT": "hang:1:11"}, status=1)
     assert_timed_out(outcome, r"waiting for the batch: .* rank 0 \(\S+\) and rank 1 \(\S+\) wait")
 
 
 @needs_double
-def test_a_hung_nccl_init(bench, tmp_path):
-    (tmp_path / "run.json").write_text("older")
+def test_a_hung_nccl_init(bench):
     outcome = bench(*TWO_CASES, simulated=True, env={"DOUBLE_FAULT": "hang-init:1:1"}, status=1)
     (error,) = errors_of(outcome)
     assert re.search(r"\(ncclCommInitRank\): rank 1 \(\S+\) fell behind", error)
     assert_empty(outcome, error)
+
+
+@pytest.mark.parametrize(
+    ("environment", "place"),
+    [
+        (fault(1, "sleep", "init"), r"in MPI_Init on rank 0 \("),
+        (fault(1, "sleep", 1), r"in a launch on new data.*rank 1 \(\S+\) fell behind"),
+        pytest.param(
+            {"DOUBLE_FAULT": "hang-init:1:1"}, r"ncclCommInitRank.*rank 1 \(", marks=needs_double
+        ),
+    ],
+)
+def test_a_stuck_start_says_where_and_ctrl_c_then_leaves_the_older_file(
+    tmp_path, environment, place
+):
+    (tmp_path / "run.json").write_text("older")
+    settings = [f"{name}={value}" for name, value in environment.items()]
+    simulated = "DOUBLE_FAULT" in environment
+    command = [program(simulated=simulated), "--backend", "nccl" if simulated else "mpi"]
+    with subprocess.Popen(
+        [LAUNCHER, "-np", "2", "env", *settings, *command, "--benchmark_out=run.json"],
+        cwd=tmp_path,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=obey_ctrl_c,
+    ) as job:
+        line = next(line for line in job.stderr if "no progress" in line)
+        job.send_signal(signal.SIGINT)
+        job.stderr.read()
+    assert re.search(f"note: still waiting: .* for 5 s .*{place}", line)
+    assert (tmp_path / "run.json").read_text() == "older"
 
 
 def obey_ctrl_c():

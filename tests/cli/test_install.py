@@ -23,7 +23,10 @@ def test_a_prefix_works_after_it_is_moved(run, tmp_path):
     assert run([CMAKE, "--install", BUILD, "--prefix", tmp_path / "first"]).status == 0
     prefix = (tmp_path / "first").rename(tmp_path / "moved here")
     assert_runs_the_main_job(run, prefix)
-    built = {path.name for path in (BUILD / "bin").iterdir()}
+    built = {path.name for path in (BUILD / "bin").iterdir() if path.is_file()}
+    names = list((prefix / "libexec/collbench/nccl-tests").iterdir())
+    assert len({name.resolve(strict=True) for name in names}) == 9
+    assert {name.resolve().parent for name in names} == {prefix / "bin"}
     assert {path.name for path in (prefix / "bin").iterdir()} == built | {
         "collbench-profile",
         "collbench-suite",

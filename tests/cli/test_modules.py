@@ -13,6 +13,7 @@ LIBRARIES = {
     "mpi.h": {"world", "mpi"},
     "nccl.h": {"nccl"},
     "cuda": {"nccl"},
+    "hwloc.h": {"nccl"},
     "nvtx3/": {"timeline", "nccl"},
 }
 

@@ -123,7 +123,9 @@ def test_repeats_do_not_fault_in_the_librarys_scratch_space_again(bench):
 
 
 @needs_two_cores
-def test_a_run_that_dies_in_its_first_case_leaves_no_stale_result(bench):
-    assert bench("--sizes", "8").file["collbench"]["complete"]
+def test_a_run_that_dies_in_its_first_case_replaces_no_older_result(bench):
     outcome = bench("--sizes", "8", env=SPY | {"SPY_FAIL": 1}, status=1)
     assert outcome.rows == [] and not outcome.file["collbench"]["complete"]
+    older = bench("--sizes", "8").file
+    outcome = bench("--sizes", "8", env=SPY | {"SPY_FAIL": 1}, status=1)
+    assert outcome.file == older and "is left as it was" in outcome.err

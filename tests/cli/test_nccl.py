@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 
 import pytest
-from conftest import LAUNCHER, program
+from conftest import BUILD, LAUNCHER, program
 
 
 @pytest.mark.parametrize("collective", ["allgather", "allreduce"])
@@ -120,7 +120,7 @@ def test_registration_is_named_and_needs_its_version(bench, mode, name, too_old)
     assert bench(*arguments, simulated=True).rows[0]["name"].endswith(f"/register:{name}")
     outcome = bench(*arguments, simulated=True, env={"DOUBLE_NCCL_VERSION": too_old}, status=2)
     assert f"--register {mode} needs NCCL" in outcome.err
-    outcome = bench(*arguments, simulated=True, env={"DOUBLE_FAULT": "alloc:1:3"}, status=1)
+    outcome = bench(*arguments, simulated=True, env={"DOUBLE_FAULT": "alloc:1:4"}, status=1)
     assert "does not fit in memory" in outcome.err and "ncclMemAlloc" in outcome.err
 
 
@@ -170,12 +170,6 @@ def test_sharing_a_gpu_is_marked_in_the_name(bench):
     assert "share_gpu" not in bench("--sizes", "8", "--share-gpu", simulated=True).rows[0]["name"]
 
 
-def test_graph_registration_is_off_unless_the_user_asks(bench):
-    for environment, value in [({}, "0"), ({"NCCL_GRAPH_REGISTER": "1"}, "1")]:
-        outcome = bench("--sizes", "8", "--graph", simulated=True, env=environment)
-        assert outcome.file["context"]["NCCL_GRAPH_REGISTER"] == value
-
-
 def test_an_old_nccl_is_refused(bench):
     outcome = bench(simulated=True, env={"DOUBLE_NCCL_VERSION": 21701}, status=2)
     assert outcome.err.count("NCCL 2.17.1 is too old") == 1
@@ -183,14 +177,14 @@ def test_an_old_nccl_is_refused(bench):
 
 def test_a_flipped_byte_is_located(bench):
     outcome = bench(
-        "--sizes", "5,70000", simulated=True, env={"DOUBLE_FAULT": "flip:1:2"}, status=1
+        "--sizes", "5,70000", simulated=True, env={"DOUBLE_FAULT": "flip:1:4"}, status=1
     )
     assert re.search(r"rank 1 \(.*\), tensor 1, index 139999 \(sent by rank 1\)", outcome.err)
     assert outcome.rows == []
 
 
 def test_a_failed_allocation_on_one_rank_costs_one_case(bench):
-    environment = {"DOUBLE_FAULT": "alloc:1:3"}
+    environment = {"DOUBLE_FAULT": "alloc:1:4"}
     outcome = bench("--sizes", "8", "--sizes", "9", simulated=True, env=environment, status=1)
     assert re.search(r"rank 1 \(.*\) could not allocate \d+ bytes of GPU memory", outcome.err)
     failed, fine = outcome.cases
@@ -204,7 +198,7 @@ def test_a_failed_allocation_on_one_rank_costs_one_case(bench):
 @pytest.mark.parametrize("rank", [0, 1])
 def test_an_asynchronous_error_ends_the_job(bench, rank, extra):
     arguments = ["--sizes", "done=8", "--sizes", "lost=20@8", "-w", "0", "-n", "1", *extra]
-    environment = {"DOUBLE_FAULT": f"async-error:{rank}:20"}
+    environment = {"DOUBLE_FAULT": f"async-error:{rank}:30"}
     outcome = bench(*arguments, simulated=True, env=environment, status=1)
     assert re.search(rf"allgather/lost/.*: rank {rank} \(.*network error", outcome.err)
     assert "violation" not in outcome.err and outcome.err.count("collbench: error:") == 1
@@ -217,13 +211,14 @@ def test_profile_brackets_only_the_timed_repeats(bench):
     arguments = ["--sizes", "8", "-w", "4", "-n", "3"]
     assert "profiler" not in bench(*arguments, simulated=True).err
     log = bench(*arguments, "--profile", simulated=True).err
+    # One collective lines the GPUs up before each launch, and one more tried that at the start.
     assert re.findall(r"rank 0: profiler (\w+) after (\d+)", log) == [
-        ("started", "5"),
-        ("stopped", "8"),
+        ("started", "11"),
+        ("stopped", "17"),
     ]
 
 
-def test_the_programs_hold_kernels_for_sm_80_sm_90_and_as_ptx():
+def test_the_programs_hold_machine_code_for_each_gpu_that_the_toolkit_knows(run):
     binary = Path(program()).read_bytes()
     images = set()
     for header in re.finditer(re.escape(struct.pack("<IHH", 0xBA55ED50, 1, 16)), binary):
@@ -233,7 +228,10 @@ def test_the_programs_hold_kernels_for_sm_80_sm_90_and_as_ptx():
             kind, _, header_size, size, architecture = struct.unpack_from("<HHIQ12xI", binary, at)
             images.add(({1: "ptx", 2: "machine code"}[kind], architecture))
             at += header_size + size
-    assert images >= {("machine code", 80), ("machine code", 90), ("ptx", 90)}
+    nvcc = re.search(r'"command": "(\S*nvcc) ', (BUILD / "compile_commands.json").read_text())[1]
+    known = run([nvcc, "--list-gpu-code"]).out.split()
+    wanted = [each for each in (75, 80, 90, 100, 120) if f"sm_{each}" in known]
+    assert images >= {("ptx", 90), *(("machine code", each) for each in wanted)}
 
 
 def test_the_programs_link_no_gpu_library(run):

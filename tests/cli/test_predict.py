@@ -4,7 +4,7 @@ import math
 
 import pytest
 from conftest import strict_json
-from made_up import nccl_log
+from made_up import nccl_log, result
 
 SIZES = [1 << power for power in range(10, 31, 2)]
 
@@ -154,3 +154,27 @@ def test_inputs_are_measurements_of_one_cluster(sweeps, collbench, write):
     log = write("b.log", nccl_log(ranks=16).replace("Some GPU", "Other GPU"))
     collbench("import", log, "-o", "other.json")
     collbench("predict", "sweeps", "other.json", *flags, status=2).expect_error("different devices")
+
+
+def test_times_without_launch_gaps_come_first(collbench, write):
+    def sweep(name, gap, timing):
+        file = result({})
+        for size in SIZES:
+            case = f"allreduce/{size}/{name}/grouped/in_place/ranks:2{timing}"
+            part = result({case: gap + true_time(size, 2)}, size=size)
+            file["benchmarks"] += part["benchmarks"]
+            file["collbench"]["cases"] += part["collbench"]["cases"]
+        write(f"sweeps/{name}.json", file)
+        outcome = collbench(
+            "predict", "sweeps", "--sizes=1KiB", "--ranks=2", "--benchmark_format=json"
+        )
+        return strict_json(outcome.out)["benchmarks"][0]["real_time"], "launch gap" in outcome.err
+
+    assert sweep("float16", 30, "") == (pytest.approx(30 + true_time(1024, 2)), True)
+    assert sweep("float32", 0, "/timing:pipelined") == (pytest.approx(true_time(1024, 2)), False)
+
+
+def test_a_layout_file_is_not_overwritten(sweeps, collbench, write):
+    layout = write("sizes.txt", "4096\n")
+    arguments = [sweeps(4), "--ranks=4", "--layout", layout, f"--benchmark_out={layout}"]
+    collbench("predict", *arguments, status=2).expect_error("is an input")

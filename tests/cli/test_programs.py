@@ -83,7 +83,7 @@ def test_a_pipelined_sample_is_one_batch_of_many(bench, extra):
     arguments = ["--sizes", "8,8,8", "--timing", "pipelined", "-w", "0", "-n", "2", "--profile"]
     outcome = bench(*arguments, *extra, simulated=True)
     started, stopped = map(int, re.findall(r"rank 0: profiler \w+ after (\d+)", outcome.err))
-    assert stopped - started == 2 * 20 * 3
+    assert stopped - started == 2 * (20 * 3 + 1)  # One more lines the GPUs up.
     assert outcome.cases[0]["samples_us"] == pytest.approx([3, 3])
     assert outcome.rows[0]["name"].endswith("/timing:pipelined")
 

@@ -64,7 +64,7 @@ def two_sockets(first, second):
         for core in cores:
             units = "".join(node("PU", thread, [thread], nodes=own) for thread in core)
             inside += node("Core", core[0], core, units, own)
-        inside += f'<object type="PCIDevice" pci_busid="0000:0{number + 1}:00.0"'
+        inside += f'<object type="PCIDev" pci_busid="0000:0{number + 1}:00.0"'
         inside += ' pci_type="0302 [10de:2330] [10de:16c1] a1"/>'
         sockets += node("Package", number, threads, inside, own)
     machine = node("Machine", 0, sum(first + second, []), sockets)

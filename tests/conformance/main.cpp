@@ -32,7 +32,7 @@ class FailurePrinter : public testing::EmptyTestEventListener {
 
 int run(const std::vector<std::string>& command) {
   const World& world = session().world;
-  Options options = parse_command_line(CollectiveId::allgather, command, world.size());
+  Options options = parse_command_line(CollectiveId::allgather, command);
   options.launches.lanes.push_back(2);  // Readies the back end for the cases that have several.
   if (options.backend == BackendChoice::nccl && !assign_gpus(survey_gpus(world), true).any_gpu) {
     std::puts("skipped: there is no GPU");

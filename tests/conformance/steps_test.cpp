@@ -61,7 +61,7 @@ Case step_case(const std::string& source, bool overlaps) {
     command = {"conformance", "--model=any", "--shard=" + source, "--dtype=float32",
                "--bucket-size=1M"};
   }
-  Options options = parse_command_line(Program::step(), command, partition->job_ranks);
+  Options options = parse_command_line(Program::step(), command);
   options.model = is_trace ? nullptr : std::make_shared<const Model>(awkward_model());
   options.traced = every_collective_twice(partition->group_size());
   options.overlap_us = overlaps ? std::optional<std::uint64_t>(0) : std::nullopt;

@@ -38,10 +38,6 @@ cudaError_t wait_in_capture(cudaStream_t stream, const Marker& marker) {
 
 }  // namespace
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned int flags) {
-  return cudaStreamCreateWithPriority(stream, flags, 0);
-}
-
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned int flags, int priority) {
   trace("a stream of priority " + std::to_string(priority));
   require(flags == cudaStreamNonBlocking, "a stream would synchronise with the default stream");

@@ -8,6 +8,7 @@
 //   SPY_SLOWER=CALL     apply the delay only from that collective on
 //   SPY_AT=PLACE:WHAT   at `init`, at `finalize`, or before the PLACEth collective: `stop`, `kill`,
 //                       `sleep` or `spin`. Rank `all` stands for every rank
+//   SPY_CHAT=1          print to standard output as MPI starts
 //   SPY_PROC=FOLDER     has stand-ins for /proc/self/cgroup and /proc/self/mountinfo
 
 #include <dlfcn.h>
@@ -94,6 +95,9 @@ extern "C" std::FILE* fopen(const char* path, const char* mode) {
 
 int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
   reach("init");
+  if (std::getenv("SPY_CHAT") != nullptr) {
+    std::puts("spy: hello");
+  }
   return PMPI_Init_thread(argc, argv, required, provided);
 }
 

@@ -42,7 +42,7 @@ TEST(Ranking, DriftDoesNotHideASteadyLead) {
 TEST(Ranking, ALeadThatIsLostInOneOfSixRoundsIsNoise) {
   std::vector results{drifting("grouped", 0, 1.05), drifting("flat", 1, 1)};
   results[1].measurement->round_median_us[0] = 110;
-  EXPECT_THAT(advice_for(results, 1), HasSubstr("gain      within noise: 1.05x"));
+  EXPECT_THAT(advice_for(results, 1), HasSubstr("use       --strategy grouped\n  gain      none"));
   rank_results(results);
   EXPECT_TRUE(results[0].standing->is_within_noise);
 }
@@ -57,7 +57,7 @@ TEST(Ranking, ATimeOfZeroGivesNoRatio) {
   std::vector results{drifting("grouped", 0, 1), drifting("flat", 1, 0)};
   rank_results(results);
   EXPECT_FALSE(results[0].standing->ratio_to_best);
-  EXPECT_THAT(advice_for(results, 1), HasSubstr("gain      unknown"));
+  EXPECT_THAT(advice_for(results, 1), HasSubstr("gain      none"));
 }
 
 TEST(Advice, AFavouriteThatFreshSamplesRefuteIsNotPicked) {
@@ -78,6 +78,23 @@ TEST(Advice, AReferenceIsShownButNeverPicked) {
   const std::string text = advice_for(results, 1);
   EXPECT_THAT(text, HasSubstr("use       --strategy flat --streams 2 --graph\n  gain      2.00x"));
   EXPECT_THAT(text, HasSubstr("stored flat; 4.00x"));
+}
+
+TEST(Advice, NoBucketOrFloorIsAdvisedThatIsNotClearlyFaster) {
+  std::vector results{drifting("grouped", 0, 1), drifting("bucketed", 1, 1.5),
+                      drifting("contiguous", 2, 1)};
+  results[1].id.bucket_bytes = 512 << 10;
+  results[2].is_reference = true;
+  EXPECT_THAT(advice_for(results, 0), testing::EndsWith("faster than grouped beyond noise\n"));
+}
+
+TEST(Advice, OrderedLaunchesCanHaveAddedAtMostTheBaselinesLaunchTime) {
+  std::vector results{drifting("grouped", 0, 2), drifting("flat", 1, 1)};
+  const Comparison ordered{.search = Search{.favourite = 1, .orders_launches = true}};
+  results[0].measurement->launch_us = 100;
+  EXPECT_THAT(comparison_text(results, ordered), HasSubstr("the gain is at least 1.50x"));
+  results[0].measurement->launch_us = 250;
+  EXPECT_THAT(comparison_text(results, ordered), HasSubstr("could be the whole gain"));
 }
 
 TEST(Advice, ABucketSizeIsGivenInEachFrameworksUnit) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,8 @@ namespace collbench {
 struct CaseList {
   std::vector<Case> cases;
   std::vector<std::string> warnings;
+  // Once they are screened: the bytes that each needs, if the library registers those of any.
+  std::set<std::uint64_t> sizes_to_keep;
 };
 
 // Every combination that the options ask for and the filter keeps, under unique names. Throws

@@ -1,5 +1,7 @@
 #pragma once
 
+// The result file of a run that measures nothing.
+
 #include <string>
 #include <vector>
 
@@ -7,7 +9,10 @@
 
 namespace collbench {
 
-// For a job that is ended before it measures: an older result file would pass for this run's.
+void say_that_older_file_stays(const std::string& path);
+
+// For a job that ends before it has a report. Writes a file that says why, unless there is an older
+// one.
 void write_empty_result(const Options& options, const std::vector<std::string>& command,
                         const Ending& ending);
 

@@ -13,12 +13,22 @@
 
 namespace collbench {
 
+// What a job starts from. The references outlive it.
+struct JobStart {
+  const World& world;
+  const StandardOutput& output;
+  std::vector<std::string> command;
+};
+
 // One run of a program, and the steps that all programs share. It owns all that a failure must not
 // unwind.
 class Job {
  public:
-  Job(const World& world, std::vector<std::string> command)
-      : world_(world), timeline_(world.rank()), command_(std::move(command)) {}
+  explicit Job(JobStart start)
+      : world_(start.world),
+        output_(start.output),
+        timeline_(world_.rank()),
+        command_(std::move(start.command)) {}
   virtual ~Job() = default;
 
   // Returns the exit status. Throws InputError on every rank, and before anything is measured.
@@ -27,7 +37,7 @@ class Job {
  protected:
   // All are collective.
   int reply(const std::string& text, const std::vector<std::string>& warnings) const;
-  void claim_file(const Options& options);
+  void claim_files(const Options& options);
   void start_backend(const Options& options, const Partition& partition);
   RunInfo describe(const Options& options) const;
   void start_report(const Options& options, RunInfo info, std::unique_ptr<const TextTable> table);
@@ -46,15 +56,16 @@ class Job {
 
  private:
   const World& world_;
+  const StandardOutput& output_;
   Timeline timeline_;
   std::vector<std::string> command_;
-  std::optional<OutputFile> file_;
+  std::vector<ResultFile> files_;
   std::optional<Group> group_;
   ChosenBackend chosen_;
   std::optional<Report> report_;
 };
 
-using MakeJob = std::function<std::unique_ptr<Job>(const World&, std::vector<std::string>)>;
+using MakeJob = std::function<std::unique_ptr<Job>(JobStart)>;
 
 // A whole program, under the watchdog from before MPI starts until after it ends.
 int run_job(const Program& program, const std::vector<std::string>& command, const MakeJob& make);

@@ -11,6 +11,10 @@
 
 namespace collbench {
 
+// Adds --compat nccl-tests to a command that calls the program by nccl-tests' name for it.
+std::vector<std::string> with_implied_compat(CollectiveId collective,
+                                             std::vector<std::string> command);
+
 // Known before the other options are read, since it changes their defaults.
 bool asks_for_compat(const std::vector<std::string>& command);
 void use_nccl_tests_defaults(Options& options);
@@ -18,10 +22,6 @@ void use_nccl_tests_defaults(Options& options);
 // The flags that only nccl-tests has. Most are refused with the nearest equivalent, unless they ask
 // for what happens anyway.
 OptionGroup nccl_tests_flags(ParsedOptions& parsed);
-
-// Throws InputError with the command that starts a rank for each GPU.
-void require_one_gpu_each(const ParsedOptions& parsed, const std::vector<std::string>& command,
-                          int job_ranks);
 
 void settle_as_nccl_tests(ParsedOptions& parsed);
 

@@ -17,7 +17,6 @@ namespace collbench {
 struct ParsedOptions {
   Options options;
   std::set<std::string> given;  // By their first long names.
-  std::uint64_t gpus_per_process = 1;
 };
 
 std::vector<OptionGroup> option_table(ParsedOptions& parsed);

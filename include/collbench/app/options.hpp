@@ -19,7 +19,7 @@
 namespace collbench {
 
 enum class BackendChoice : std::uint8_t { automatic, nccl, mpi };
-enum class Format : std::uint8_t { console, json, csv };
+enum class Format : std::uint8_t { console, json, csv, nccl_tests_json };
 enum class Tuning : std::uint8_t { none, search, exhaustive };
 
 struct Program {
@@ -58,6 +58,8 @@ struct Selection {
 struct CompatOptions {
   std::optional<int> device;  // This rank's.
   std::optional<double> min_bus_bandwidth;
+  std::uint64_t cycles = 1;  // Of each sweep; 0 for no end.
+  std::string json_file;
 };
 
 struct Options {
@@ -85,12 +87,16 @@ struct Options {
   BackendChoice backend = BackendChoice::automatic;
   std::vector<int> devices;  // By local rank.
   bool share_gpu = false;
+  // As nccl-tests' -t and -g give them. Their product is a number of ranks to start.
+  std::uint64_t threads = 1;
+  std::uint64_t gpus_in_a_thread = 1;
 
   Pacing pacing;
   std::optional<std::uint64_t> overlap_us;  // As in a CaseId.
   Schedule schedule;
   TimeLimit time_limit;
   std::size_t repetitions = 1;
+  bool interleaves = false;
   std::string filter;
   std::optional<CompatOptions> compat;
 
@@ -100,10 +106,11 @@ struct Options {
   KeyValues context;
   std::vector<std::string> warnings;
   std::string reply;  // To --help or --version: print this and run nothing.
+
+  std::uint64_t gpus_in_a_process() const { return threads * gpus_in_a_thread; }
 };
 
 // `command` starts with the program. Throws InputError.
-Options parse_command_line(const Program& program, const std::vector<std::string>& command,
-                           int job_ranks);
+Options parse_command_line(const Program& program, const std::vector<std::string>& command);
 
 }  // namespace collbench

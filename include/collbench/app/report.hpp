@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "collbench/app/options.hpp"
+#include "collbench/cli/console.hpp"
 #include "collbench/plan/stopwatch.hpp"
 #include "collbench/results/output_file.hpp"
 #include "collbench/results/result_json.hpp"
@@ -17,14 +18,20 @@
 
 namespace collbench {
 
-// Sends a run's results to standard output and to the result file. Only rank 0 has one, and any
+struct ResultFile {
+  std::string path;
+  Format format;
+  OutputFile file;
+};
+
+// Sends a run's results to standard output and to the result files. Only rank 0 has one, and any
 // thread may call it. A row is printed only once it is saved, so a killed job loses none that was
 // seen.
 class Report {
  public:
-  // Prints the table's header, and replaces an older file with one that has no results yet.
-  Report(const OutputOptions& options, std::optional<OutputFile> file, RunInfo info,
-         std::unique_ptr<const TextTable> table);
+  // Prints the table's header. An older file stays until a case is measured or has wrong data.
+  Report(const OutputOptions& options, const StandardOutput& output, std::vector<ResultFile> files,
+         RunInfo info, std::unique_ptr<const TextTable> table);
 
   struct Count {
     std::size_t number = 0;
@@ -51,19 +58,22 @@ class Report {
   void deliver();
   void print_new_rows();
   bool conclude();
-  std::optional<std::string> save();
+  // Writes the files that can be rewritten, or else the streams. Returns the first problem.
+  std::optional<std::string> save(bool rewritable);
   std::string render(Format format);
   void print(const std::string& text);
 
   std::timed_mutex mutex_;
   OutputOptions options_;
-  std::optional<OutputFile> file_;
+  const StandardOutput& output_;
+  std::vector<ResultFile> files_;
   Run run_;
   ResultJson json_;
   std::unique_ptr<const TextTable> table_;
   bool progress_;
   std::optional<CaseResult> running_;
   std::size_t printed_ = 0;
+  bool has_findings_ = false;
   bool finished_ = false;
   bool printed_all_ = true;
   bool told_of_failed_save_ = false;

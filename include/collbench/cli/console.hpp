@@ -1,12 +1,28 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdio>
+#include <memory>
 #include <string_view>
 
 namespace collbench {
 
 // Whether all of it was written.
 bool print_output(std::string_view text);
+
+// Standard output, for a program whose libraries may print there too.
+class StandardOutput {
+ public:
+  // If it is `for_parsers`, whatever else this process prints there goes to standard error from now
+  // on. That outlasts the object, since libraries also print as they are unloaded.
+  explicit StandardOutput(bool for_parsers);
+
+  // Whether all of it was written.
+  bool print(std::string_view text) const;
+
+ private:
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> original_{nullptr, std::fclose};
+};
 
 // These go to standard error.
 void print_error(std::string_view message);

@@ -10,6 +10,7 @@
 #include "collbench/cli/option_parser.hpp"
 #include "collbench/models/sharding.hpp"
 #include "collbench/traces/trace.hpp"
+#include "collbench/workload/layout.hpp"
 
 namespace collbench {
 
@@ -24,6 +25,10 @@ std::vector<OptionSpec> trace_options(ModelOptions& options);
 
 // Throws InputError unless there is a model or a trace, without the other's options.
 void require_model_or_trace(const std::set<std::string>& given, bool takes_traces);
+
+// Every file that the model, the trace and the layouts may be read from.
+std::vector<std::string> input_files(const ModelOptions& options,
+                                     const std::vector<LayoutSpec>& layouts);
 
 // Each fills in what the user left open, and adds a note that says so.
 Scheme settle_scheme(const ModelOptions& options, Scheme usual, std::vector<std::string>& notes);

@@ -25,12 +25,12 @@ class LoadedCase {
   // Throws CaseFailure if it does not fit. Cases share their memory until it is released.
   void load(const Case& spec, bool wants_checks);
   void unload();
-  void release_memory() { workspace_.release(); }
+  Workspace& workspace() { return workspace_; }
 
-  // Resets the executable and passes a barrier.
+  // Resets the executable, and lines up the ranks and their devices.
   void line_up();
   // Lines up and launches. The time is that of one of the batches.
-  Timing time_batches(std::uint64_t batches);
+  Timing time_batches(std::uint64_t batches, Blocking blocking = Blocking::none);
   std::vector<double> mark_times() const;
 
   // The same batch as any other, on new data. These two throw CaseFailure for wrong data.
@@ -47,6 +47,8 @@ class LoadedCase {
 
  private:
   void make_own_plan(const Case& spec);
+  Timing launch_and_wait(std::uint64_t batches);
+  Timing launch_one_by_one(std::uint64_t batches, Blocking blocking);
 
   Backend& backend_;
   const Group& group_;

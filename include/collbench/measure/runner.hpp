@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <set>
 
 #include "collbench/measure/entrant.hpp"
 #include "collbench/measure/loaded_case.hpp"
@@ -26,7 +28,8 @@ class Runner {
   // Adds to the entrant's samples, unless it has failed or is to be skipped. Its last turn also
   // makes the checks that follow the timed repeats. Turns share their memory until it is released.
   void take_turn(Entrant& entrant, const Schedule& schedule, bool is_last);
-  void release_memory() { loaded_.release_memory(); }
+  void release_memory() { loaded_.workspace().release(); }
+  void keep_memory(std::set<std::uint64_t> sizes) { loaded_.workspace().keep(std::move(sizes)); }
   CaseResult result_of(Entrant entrant) const;
 
  private:

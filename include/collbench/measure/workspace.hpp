@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
+#include <utility>
 
 #include "collbench/measure/memory_budget.hpp"
 #include "collbench/plan/backend.hpp"
@@ -18,9 +20,16 @@ class Workspace {
   // Collective over the world. Throws CaseFailure if the plan does not fit on some rank. The last
   // executable must be gone.
   std::unique_ptr<Executable> prepare(const Plan& plan);
-  void release() { arena_.reset(); }
+  void release();
+
+  // From now on, takes memory for the largest of these plans' sizes that fits, and does not release
+  // it. NCCL leaks a multicast object for each allocation that is registered, and a graph's memory
+  // can be freed only along with its communicators. With no size, it changes nothing.
+  void keep(std::set<std::uint64_t> sizes) { kept_sizes_ = std::move(sizes); }
 
  private:
+  void connect(const Plan& plan);
+  std::uint64_t bytes_to_keep(MemoryNeed need) const;
   bool has_room_for_scratch(std::uint64_t bytes);
   void allocate(const Plan& plan, MemoryNeed need);
   template <typename Step>
@@ -29,6 +38,7 @@ class Workspace {
   Backend& backend_;
   const Group& group_;
   std::unique_ptr<Arena> arena_;
+  std::set<std::uint64_t> kept_sizes_;
   MemoryNeed planned_;
   MemoryShare share_;
   bool is_step_ = false;

@@ -5,38 +5,19 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <optional>
 
-#include "collbench/nccl/backend.hpp"
-#include "collbench/nccl/compute_lane.hpp"
-#include "collbench/nccl/device_data.hpp"
-#include "collbench/nccl/lane.hpp"
-#include "collbench/nccl/library.hpp"
+#include "collbench/nccl/context.hpp"
 #include "collbench/nccl/registration.hpp"
 #include "collbench/plan/backend.hpp"
-#include "collbench/timeline/timeline.hpp"
-#include "collbench/world/group.hpp"
 
 namespace collbench {
-
-// What the cases of a run share.
-struct NcclContext {
-  const Group& group;
-  const Timeline& timeline;
-  NcclLibrary nccl;
-  NcclSettings settings;
-  DeviceData data;
-  std::deque<NcclLane> lanes;  // Never empty; more are made as plans need them.
-  // Apart, because NCCL adds two CUDA calls to each launch on a communicator once it was captured.
-  std::deque<NcclLane> graph_lanes;
-  std::optional<ComputeLane> compute;  // Made for the first plan that computes.
-
-  std::deque<NcclLane>& lanes_for(const Plan& plan) { return plan.recorded ? graph_lanes : lanes; }
-};
 
 class NcclArena final : public Arena {
  public:
   NcclArena(NcclContext& context, std::uint64_t bytes, Registration registration);
+  NcclArena(const NcclArena&) = delete;
+  NcclArena& operator=(const NcclArena&) = delete;
+  ~NcclArena() override;
 
   std::unique_ptr<Executable> prepare(const Plan& plan) override;
 
@@ -47,13 +28,16 @@ class NcclArena final : public Arena {
 
   // Collective. The plan's lanes, which must be connected, with the memory registered.
   const std::deque<NcclLane>& registered_lanes(const Plan& plan);
+  // Whether NCCL has taken every registration so far as a symmetric window.
+  bool has_windows() const;
 
  private:
   NcclContext& context_;
   Registration registration_;
   Allocator allocator_;
   Memory memory_;
-  std::map<const NcclLane*, RegisteredBuffer> registered_;  // They must go before the memory.
+  std::map<const NcclLane*, RegisteredBuffer> registered_;
+  bool was_captured_ = false;
 };
 
 }  // namespace collbench

@@ -28,7 +28,7 @@ using GraphExec = CudaOwner<cudaGraphExec_t, cudaGraphExecDestroy>;
 using DeviceMemory = CudaOwner<void*, cudaFree>;
 
 // Non-blocking, so that nothing on the default stream can hold it up. The name is for profilers.
-Stream make_stream(const std::string& name);
+Stream make_stream(const std::string& name, int priority = 0);
 
 Event make_timing_event();
 Event make_ordering_event();

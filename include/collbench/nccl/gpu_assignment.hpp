@@ -15,9 +15,10 @@ struct RankGpus {
   std::vector<std::string> uuids;  // In the order of CUDA's device numbers.
   std::string why_none;
   std::optional<int> wanted;
+  bool is_broken = false;  // It has a driver, and CUDA fails to start on it.
 };
 
-// Collective: every rank's view, from this rank's `uuids`, `why_none` and `wanted`.
+// Collective: every rank's view, from this rank's, which need not say where it is.
 std::vector<RankGpus> share_gpu_views(const World& world, const RankGpus& own);
 
 struct GpuProblem {
@@ -31,6 +32,7 @@ struct GpuAssignment {
   std::vector<int> devices;  // For each rank; empty if there is a problem.
   bool shared = false;       // Whether any GPU has several ranks.
   bool any_gpu = false;      // Whether any rank sees a GPU at all.
+  bool any_broken = false;
   std::optional<GpuProblem> problem;
 };
 

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
+#include <utility>
+#include <vector>
 
 #include "collbench/nccl/cuda_handles.hpp"
 #include "collbench/nccl/library.hpp"
@@ -10,11 +13,14 @@
 
 namespace collbench {
 
+// A collective that is made of sends and receives, and its root.
+using Exchange = std::pair<CollectiveId, int>;
+
 // A stream with a communicator of its own: NCCL serialises the streams that share one.
 class NcclLane {
  public:
   // Collective.
-  NcclLane(const NcclLibrary& nccl, const Group& group, std::size_t number);
+  NcclLane(const NcclLibrary& nccl, const Group& group, std::size_t number, int priority);
   NcclLane(const NcclLane&) = delete;
   NcclLane& operator=(const NcclLane&) = delete;
   // Waits for every graph that captured the communicator to be destroyed.
@@ -34,6 +40,8 @@ class NcclLane {
   // Throws LibraryError if NCCL has hit an error in the background, such as a lost peer.
   void check_async_error() const;
 
+  std::set<Exchange> exchanges;  // Those whose peers it has connected to.
+
  private:
   void connect();
 
@@ -43,5 +51,8 @@ class NcclLane {
   Event progress_;
   ncclComm_t comm_ = nullptr;
 };
+
+// Returns when the first lane's stream is idle. Throws LibraryError if any of the lanes fails.
+void wait_until_idle(const std::vector<const NcclLane*>& lanes);
 
 }  // namespace collbench

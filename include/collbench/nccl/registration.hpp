@@ -8,8 +8,8 @@
 
 namespace collbench {
 
-// Memory that NCCL can register comes from its own allocator.
-Allocator device_allocator(const NcclLibrary& nccl, Registration registration);
+// Memory that NCCL can register comes from its own allocator, which it has from 2.19.
+Allocator device_allocator(const NcclLibrary& nccl, bool from_nccl);
 
 // A buffer's registration with one communicator. A symmetric one is made collectively.
 class RegisteredBuffer {
@@ -20,10 +20,12 @@ class RegisteredBuffer {
   RegisteredBuffer& operator=(const RegisteredBuffer&) = delete;
   ~RegisteredBuffer();
 
+  bool is_window() const { return window_ != nullptr; }
+
  private:
   const NcclLibrary& nccl_;
   ncclComm_t comm_;
-  // Both stay null if NCCL is set not to register.
+  // Both stay null if NCCL is set not to register, or these GPUs cannot.
   void* handle_ = nullptr;
   NcclLibrary::Window* window_ = nullptr;
 };

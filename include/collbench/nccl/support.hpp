@@ -13,7 +13,8 @@ namespace collbench {
 std::optional<std::string> why_nccl_cannot(const Plan& plan, const NcclLibrary& nccl,
                                            int oldest_gpu);
 
-inline constexpr const char* kLaunchOrderVariable = "NCCL_LAUNCH_ORDER_IMPLICIT";
+// Why this NCCL runs some of the plan with its ordinary kernels, whatever the GPUs.
+std::optional<std::string> why_no_symmetric_kernel(const Plan& plan, const NcclLibrary& nccl);
 
 // `oldest_driver` is 12030 for CUDA 12.3. `several_lanes` is about the whole run.
 std::vector<std::string> nccl_caveats(const Plan& plan, const NcclLibrary& nccl, int oldest_driver,

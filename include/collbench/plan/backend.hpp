@@ -58,8 +58,13 @@ class Executable {
   virtual void fill(std::span<const Region> regions) = 0;
   virtual CheckResult check(std::span<const Region> regions) = 0;
 
+  // After construct, of a plan in symmetric windows. Why they will make no difference to it.
+  virtual std::optional<std::string> why_ordinary_kernels() const { return std::nullopt; }
+
   // Gives back what the last launch allocated. Called before each launch, off the clock.
   virtual void reset() = 0;
+  // Collective. Called after the barrier before a launch, if devices have a clock of their own.
+  virtual void line_up() {}
   // Collective. Starts the clock, and that many batches back to back.
   virtual void launch(std::uint64_t batches) = 0;
   virtual Timing wait() = 0;
@@ -111,6 +116,15 @@ struct BackendInfo {
   std::string clock;
   std::vector<Version> versions;
   std::uint64_t bytes_taken_at_start = 0;  // Of a GPU's memory, before NCCL took any.
+  bool orders_launches = false;            // For several streams, at a cost to every launch.
+  std::vector<std::string> notes;          // On how it has set the library up.
+};
+
+// The cores that a rank may run on, seen from its GPU.
+struct Locality {
+  std::size_t cores = 0;  // The threads of one core count once.
+  bool any_is_near = true;
+  std::string near;  // The GPU's own processors, such as "0-47,96-143".
 };
 
 class Backend {
@@ -118,6 +132,13 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual BackendInfo describe() const = 0;
+
+  // These two are for a GPU.
+  virtual std::optional<Locality> locality() const { return std::nullopt; }
+  virtual std::uint64_t cache_bytes() const { return 0; }
+
+  // Whether the library keeps hold of the plan's memory, so that it is costly to replace.
+  virtual bool registers_memory(const Plan& /*plan*/) const { return false; }
 
   // The library's call that does the operation, such as "ncclAlltoAll".
   virtual std::string_view call_name(const Operation& operation) const = 0;
@@ -134,7 +155,10 @@ class Backend {
   // Collective over the world. The same library and device, for other groups.
   virtual std::unique_ptr<Backend> for_group(const Group& group) const = 0;
 
-  // Collective. Makes the plan's communicators, whose memory is then no longer free.
+  // Whether memory should be given back first, since a library cannot recover from a lack of it.
+  virtual bool needs_room_to_connect(const Plan& /*plan*/) const { return false; }
+  // Collective. Makes the plan's communicators, whose memory is then no longer free. They may be
+  // lost with an arena.
   virtual void connect(const Plan& plan) = 0;
 
   // An allocation must fit in each of them.

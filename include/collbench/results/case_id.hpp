@@ -20,6 +20,8 @@ namespace collbench {
 enum class TimingMethod : std::uint8_t { isolated, pipelined, nccl_tests, osu };
 // In the order of nccl-tests' -a.
 enum class AcrossRanks : std::uint8_t { first, mean, min, max };
+// What follows each of the batches of a sample, in the order of nccl-tests' -z.
+enum class Blocking : std::uint8_t { none, barrier, wait, untimed_barrier };
 
 std::string_view name_of(TimingMethod method);
 std::string_view name_of(AcrossRanks across);
@@ -36,6 +38,7 @@ struct Pacing {
   TimingMethod method = TimingMethod::isolated;
   std::uint64_t depth = 1;
   AcrossRanks across = AcrossRanks::max;
+  Blocking blocking = Blocking::none;
 };
 
 // What a case's name leaves unsaid.

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "collbench/results/text_table.hpp"
 #include "collbench/workload/sweep.hpp"
@@ -17,9 +20,27 @@ struct NcclTestsSettings {
   std::uint64_t iterations = 0;
   std::uint64_t checks = 0;
   std::uint64_t graph_launches = 0;
+  std::uint64_t threads = 1;
+  std::uint64_t gpus = 1;
+  std::uint64_t cycles = 1;
+  Blocking blocking = Blocking::none;
   std::optional<std::uint64_t> reduced_max_bytes;
   std::optional<double> min_bus_bandwidth;
+  std::vector<std::string> command;
+  std::time_t started = std::time(nullptr);
 };
+
+// A measured case as nccl-tests reports it.
+struct NcclTestsFigures {
+  double time_us;
+  double algbw;
+  double busbw;
+};
+NcclTestsFigures nccl_tests_figures(const CaseResult& result);
+double average_bus_bandwidth(const Run& run);
+
+// By rank, what nccl-tests would call the group of each that is not idle.
+std::map<int, int> nccl_tests_groups(const Partition& partition);
 
 // The text of nccl-tests 2.19, for the parsers of that tool. The cases must come in pairs: out of
 // place, then in place.
@@ -33,8 +54,13 @@ class NcclTestsTable final : public TextTable {
   std::string footer(const Run& run) const override;
   // If the average over the cases is more than 10% short of the minimum, as in nccl-tests.
   std::optional<std::string> objection(const Run& run) const override;
+  std::string json(const Run& run) const override;
+  // With -N, which may have no end.
+  void shed(Run& run) const override;
 
  private:
+  bool is_right(const Run& run) const;
+
   std::string_view program_;
   NcclTestsSettings settings_;
 };

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace collbench {
 
@@ -17,6 +18,9 @@ class OutputFile {
   // False for a device, a pipe or standard output, where each write would add another copy.
   bool can_be_rewritten() const { return replaceable_; }
 
+  // Whether the first write would replace something.
+  bool holds_older_content() const { return holds_older_content_; }
+
   // Throws std::system_error.
   void write(const std::string& content) const;
 
@@ -25,6 +29,12 @@ class OutputFile {
 
   std::filesystem::path path_;
   bool replaceable_ = true;
+  bool holds_older_content_ = false;
 };
+
+bool is_standard_output(const std::string& path);
+
+// Throws InputError if the output is one of the inputs, by whatever name.
+void require_not_an_input(const std::string& output, const std::vector<std::string>& inputs);
 
 }  // namespace collbench

@@ -42,8 +42,16 @@ struct Advice {
 };
 
 // The pick is the search's favourite, unless another finalist is clearly faster, or needs
-// fewer settings and is no slower.
+// fewer settings and is no slower. If that is not clearly faster than the baseline, the baseline
+// is.
 Advice advice_from(std::span<const CaseResult> finalists, const Search& search);
+
+// Whether it was measured as faster beyond noise, or there is no baseline to hold it against.
+bool is_worth_advising(const CaseResult& result, const CaseResult* baseline);
+
+// What would be left of the pick's gain if the baseline's launch took no time at all. That bounds
+// whatever the ordering of launches adds to it. Nothing if they are not ordered.
+std::optional<double> least_speedup(const Advice& advice, const Search& search);
 
 // The options that launch a case this way, such as `--strategy bucketed --bucket-size 4M`.
 std::string launch_flags(const CaseId& id);

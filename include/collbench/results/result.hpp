@@ -62,6 +62,8 @@ struct Measurement {
   bool checked = false;
   std::uint64_t extra_bytes = 0;     // The staging area of the rank with the largest.
   std::optional<double> copy_share;  // From 0 to 1, if it packs.
+  bool packs_in_cache = false;       // Its message is no larger than the GPU's L2 cache.
+  std::optional<std::string> why_ordinary_kernels;  // Though its memory is symmetric.
   std::optional<PerRank> per_rank;
   std::optional<double> link_latency_us;
   double computing_us = 0;  // Without the time that the compute waits for communication.
@@ -122,10 +124,11 @@ struct Trial {
   double median_us = 0;
 };
 
-// Both are empty if every candidate was measured in full.
 struct Search {
+  // These two are empty if every candidate was measured in full.
   std::vector<Trial> trials;
   std::optional<std::size_t> favourite;  // A case's number.
+  bool orders_launches = false;          // Which the baseline, run on its own, would not pay for.
 };
 
 // Consecutive results that were measured side by side.
@@ -195,7 +198,9 @@ struct Run {
   std::vector<CaseResult> results;  // In the order that they finished.
   std::vector<Comparison> comparisons;
   bool ran_to_end = false;
-  std::string ended_by;  // Why it stopped before its last case, if it did and could say so.
+  std::string ended_by;          // Why it stopped before its last case, if it did and could say so.
+  std::size_t shed_results = 0;  // These two of those that a table has shed.
+  double shed_bus_bandwidth = 0;  // Their sum.
 
   bool is_complete() const {
     return ran_to_end && std::ranges::none_of(results, &CaseResult::failed);

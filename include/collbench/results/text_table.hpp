@@ -22,6 +22,10 @@ class TextTable {
   virtual std::vector<std::string> findings(const Run& /*run*/) const { return {}; }
   // Why the run fails even if every case was right.
   virtual std::optional<std::string> objection(const Run& /*run*/) const { return std::nullopt; }
+  // The same table as JSON, for a tool that has that form.
+  virtual std::string json(const Run& /*run*/) const { return ""; }
+  // May forget results that are printed and go nowhere else, if the footer can do without them.
+  virtual void shed(Run& /*run*/) const {}
 };
 
 }  // namespace collbench

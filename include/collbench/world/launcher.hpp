@@ -8,6 +8,9 @@
 namespace collbench {
 
 bool has_launcher();
+// Whether nothing has started this process as a rank, or as one of several tasks. A shell from
+// `srun --pty` is alone.
+bool is_alone();
 
 // Another MPI's launcher starts N jobs of one rank, each of which prints a plausible table. This
 // returns the cause and the fix when the launcher's task count is not MPI's.
@@ -15,6 +18,7 @@ std::optional<std::string> launcher_mismatch(int mpi_ranks);
 
 // Whether the launcher numbered this process 0, or did not number it.
 bool is_first_task();
+bool is_last_task();
 
 // "rank 1 (host-2)".
 std::string task_name();

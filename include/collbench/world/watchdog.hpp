@@ -40,6 +40,8 @@ class Watchdog {
 
   // Collective. From here on, it can ask the other ranks where they are.
   void meet(const Peers& ranks, std::vector<std::string> hosts);
+  // Until this call, a few seconds without progress get a note that says where the job is.
+  void end_start_up();
   // For messages. Empty between cases.
   void set_case(std::string name);
   // Runs on the watchdog's thread, before the job is ended.

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "collbench/nccl/backend.hpp"
+#include "collbench/nccl/compute_lane.hpp"
+#include "collbench/nccl/device_data.hpp"
+#include "collbench/nccl/lane.hpp"
+#include "collbench/nccl/library.hpp"
+#include "collbench/timeline/timeline.hpp"
+#include "collbench/world/group.hpp"
+
+namespace collbench {
+
+// A collective of one element, in memory of its own.
+class TinyCall {
+ public:
+  TinyCall(CollectiveId collective, int root, Member member, const Timeline& timeline);
+
+  void enqueue(const NcclLane& lane) const;
+  // Collective. Returns when it is done.
+  void run(const NcclLane& lane) const;
+
+ private:
+  Plan plan_;
+  Allocator allocator_{allocate_on_device, release_on_device};
+  Memory memory_;
+  Storage storage_;
+};
+
+// What the cases of a run share.
+struct NcclContext {
+  const Group& group;
+  const Timeline& timeline;
+  NcclLibrary nccl;
+  NcclSettings settings;
+  DeviceData data;
+  std::deque<NcclLane> lanes;  // Never empty; more are made as plans need them.
+  // Apart, because NCCL adds two CUDA calls to each launch on a communicator once it was captured.
+  std::deque<NcclLane> graph_lanes;
+  std::optional<ComputeLane> compute;  // Made for the first plan that computes.
+  // No GPU finishes it before all have begun it. Only for times by events, on several ranks.
+  std::optional<TinyCall> meeting;
+
+  std::deque<NcclLane>& lanes_for(const Plan& plan) { return plan.recorded ? graph_lanes : lanes; }
+
+  bool is_connected(const Plan& plan) const;
+  // Collective. Makes the plan's lanes, and their connections to single peers.
+  void connect(const Plan& plan);
+};
+
+}  // namespace collbench

@@ -1,0 +1,24 @@
+#pragma once
+
+// NCCL's environment variables, as far as the back end sets them or depends on them.
+
+#include <string>
+#include <vector>
+
+#include "collbench/nccl/backend.hpp"
+#include "collbench/nccl/library.hpp"
+
+namespace collbench {
+
+inline constexpr const char* kLaunchOrderVariable = "NCCL_LAUNCH_ORDER_IMPLICIT";
+
+// Sets what the run needs and neither the user nor the site has set, and returns it as NAME=VALUE.
+// NCCL reads its variables once, so this comes before the first communicator.
+std::vector<std::string> set_nccl_variables(const World& world, const NcclLibrary& nccl,
+                                            const NcclSettings& settings);
+
+// These two hold once NCCL has started, and has copied its configuration files to the environment.
+bool orders_launches(const NcclLibrary& nccl);
+bool prefers_copy_engines();
+
+}  // namespace collbench
