@@ -6,7 +6,7 @@ foreach(target layout_file model result sizes trace)
   set(corpus ${CMAKE_CURRENT_BINARY_DIR}/${target})
   file(MAKE_DIRECTORY ${corpus})
   add_test(NAME fuzz.${target}
-           COMMAND fuzz_${target} -seed=1 -runs=2000 -dict=${CMAKE_CURRENT_SOURCE_DIR}/words.dict
+           COMMAND fuzz_${target} -seed=1 -runs=5000 -dict=${CMAKE_CURRENT_SOURCE_DIR}/words.dict
                    ${corpus} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${target})
 endforeach()
 
