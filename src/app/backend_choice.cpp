@@ -38,7 +38,11 @@ std::optional<int> wanted_device(const Options& options, const World& world) {
   if (!options.devices.empty()) {
     return options.devices[static_cast<std::size_t>(local.rank)];
   }
-  return options.compat ? options.compat->device : std::nullopt;
+  if (!options.compat || !options.compat->device) {
+    return std::nullopt;
+  }
+  // With -g, NCCL_TESTS_DEVICE names the first of consecutive GPUs.
+  return *options.compat->device + (options.gpus_in_a_process() > 1 ? local.rank : 0);
 }
 
 // What rules out falling back to host memory, if anything does.

@@ -62,7 +62,7 @@ class CaseBuilder {
     const std::vector<std::uint64_t> steps =
         options_.sweep ? sweep_bytes(*options_.sweep) : std::vector<std::uint64_t>();
     require_within_limit(options_.layouts.size() + steps.size());
-    require_room_for_tensors(steps.size());
+    require_room_for(tensors_given(steps.size()));
     for (const DType dtype : options_.model ? options_.dtypes.values : std::vector<DType>()) {
       add(dtype, unit_layouts(options_.layouts.size() + steps.size(), dtype));
     }
@@ -84,14 +84,18 @@ class CaseBuilder {
   }
 
  private:
-  // Before the layouts are made, since they are what takes the memory.
-  void require_room_for_tensors(std::size_t steps) const {
+  // Counted before the layouts are made, since they are what takes the memory.
+  double tensors_given(std::size_t steps) const {
     double tensors = options_.sweep ? static_cast<double>(steps * options_.sweep->tensors) : 0;
     for (const LayoutSpec& spec : options_.layouts) {
       for (const SizeItem& item : spec.items) {
         tensors += static_cast<double>(item.tensors);
       }
     }
+    return tensors;
+  }
+
+  void require_room_for(double tensors) const {
     if (const double total = tensors * cases_of_a_layout(); total > kMaxTensorsInAllCases) {
       throw InputError(
           fmt::format("{:.0f} tensors in all the cases together are past the limit of {}; use "
@@ -118,7 +122,9 @@ class CaseBuilder {
   // They are numbered after all the others.
   std::vector<Origin> unit_layouts(std::size_t others, DType dtype) {
     std::vector<Origin> layouts;
+    double tensors = 0;
     for (Layout& unit : model_layouts(options_, dtype, id_.ranks)) {
+      require_room_for(tensors += static_cast<double>(unit.sizes.size()));
       layouts.push_back({names_.admit(std::move(unit), false, dtype), others + layouts.size()});
     }
     require_within_limit(others + layouts.size());

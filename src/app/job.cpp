@@ -124,9 +124,6 @@ void Job::start_report(const Options& options, RunInfo info,
 }
 
 void Job::announce(const Case* spec, std::size_t repetition, Report::Count count) {
-  if (spec == nullptr) {
-    world_.watchdog().end_start_up();
-  }
   world_.watchdog().set_case(spec == nullptr ? "" : name_of(spec->id));
   if (report_) {
     report_->running(spec, repetition, count);
@@ -151,7 +148,7 @@ int run_job(const Program& program, const std::vector<std::string>& command, con
     return print_output(options.reply) ? kExitOk : kExitFailed;
   }
   if (options.gpus_in_a_process() > 1 && is_alone() && !own_launcher()) {
-    print_error(start_own_ranks(options.gpus_in_a_process(), command));
+    print_error(start_own_ranks(options, command));
     return kExitBadInput;
   }
   // Before MPI starts, which is when UCX prints its warnings there.

@@ -77,7 +77,7 @@ void read_variable(const char* name, Reader read) {
 void read_environment(Options& options) {
   CompatOptions& compat = *options.compat;
   read_variable("NCCL_TESTS_DEVICE", [&](const char* text) {
-    compat.device = static_cast<int>(read_count(text, 0, INT_MAX));
+    compat.device = static_cast<int>(read_count(text, 0, kMaxRanks));
   });
   read_variable("NCCL_TESTS_MIN_BW",
                 [&](const char* text) { compat.min_bus_bandwidth = read_bandwidth(text); });

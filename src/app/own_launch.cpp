@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <regex>
 
 #include "collbench/cli/version.hpp"
 #include "collbench/workload/errors.hpp"
@@ -55,13 +57,13 @@ void relax_open_mpi() {
 }
 
 std::string line_with_launcher(std::uint64_t ranks, const std::vector<std::string>& command) {
+  const std::regex with_its_value("(-[gt]|--ngpus=|--nthreads=)[0-9]+");
   std::vector<std::string> kept;
   for (std::size_t at = 0; at < command.size(); ++at) {
     const std::string& word = command[at];
     if (word == "-g" || word == "-t" || word == "--ngpus" || word == "--nthreads") {
       ++at;
-    } else if (!word.starts_with("-g") && !word.starts_with("-t") &&
-               !word.starts_with("--ngpus=") && !word.starts_with("--nthreads=")) {
+    } else if (!std::regex_match(word, with_its_value)) {
       kept.push_back(word);
     }
   }
@@ -70,7 +72,13 @@ std::string line_with_launcher(std::uint64_t ranks, const std::vector<std::strin
 
 }  // namespace
 
-std::string start_own_ranks(std::uint64_t ranks, const std::vector<std::string>& command) {
+std::string start_own_ranks(const Options& options, const std::vector<std::string>& command) {
+  const std::uint64_t ranks = options.gpus_in_a_process();
+  // A launcher drains standard input, which may be the rest of the script that has called us.
+  if (std::ranges::count(input_files(options.source, options.layouts), "/dev/stdin") == 0 &&
+      std::freopen("/dev/null", "r", stdin) == nullptr) {
+    return fmt::format("cannot open /dev/null: {}", std::strerror(errno));
+  }
   std::vector<std::string> words{std::string(build_facts().launcher), "-n", std::to_string(ranks)};
   words.insert(words.end(), command.begin(), command.end());
   std::vector<char*> arguments(words.size() + 1);

@@ -21,6 +21,7 @@ void first_launches(LoadedCase& loaded, Entrant& entrant, std::uint64_t checks) 
   const World& world = loaded.group().world();
   entrant.own_first_us = loaded.launch_on_new_data("the first launch").elapsed_us;
   entrant.measurement.first_us = world.max(entrant.own_first_us);
+  world.watchdog().end_start_up();
   entrant.measurement.checked = loaded.is_checked();
   entrant.measurement.extra_bytes =
       static_cast<std::uint64_t>(world.max(static_cast<double>(loaded.plan().staging_bytes)));

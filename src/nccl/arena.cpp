@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collbench/nccl/executable.hpp"
+#include "collbench/nccl/variables.hpp"
 
 namespace collbench {
 
@@ -38,9 +39,14 @@ std::unique_ptr<Executable> NcclArena::prepare(const Plan& plan) {
 const std::deque<NcclLane>& NcclArena::registered_lanes(const Plan& plan) {
   std::deque<NcclLane>& lanes = context_.lanes_for(plan);
   was_captured_ = was_captured_ || plan.recorded;
+  // NCCL registers a graph's memory by itself, and where that is from its own allocator, it leaks a
+  // multicast object each time. A registration of ours makes the first one last.
+  const bool prolongs = plan.recorded && context_.settings.nccl_allocates &&
+                        context_.nccl.comm_register != nullptr &&
+                        !is_turned_off("NCCL_GRAPH_REGISTER");
   for (std::size_t number = 0; number < plan.lanes; ++number) {
     NcclLane& lane = lanes.at(number);
-    if (registration_ == Registration::none || registered_.contains(&lane)) {
+    if ((registration_ == Registration::none && !prolongs) || registered_.contains(&lane)) {
       continue;
     }
     // NCCL 2.27 never reuses a window's addresses, and has only one GPU's worth of them.

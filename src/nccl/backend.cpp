@@ -37,6 +37,14 @@ class NcclBackend final : public Backend {
         oldest_driver_(static_cast<int>(group.world().min(version_code(cudaDriverGetVersion)))),
         context_{.group = group, .timeline = timeline, .nccl = nccl, .settings = settings} {
     context_.lanes.emplace_back(context_.nccl, group, 0, settings.stream_priority);
+    try {
+      if (context_.wants_meeting()) {
+        context_.choose_meeting();
+      }
+    } catch (const LibraryError& error) {
+      // Unwinding would destroy the communicator, which waits for the failed collective.
+      group.world().watchdog().fail(error.what());
+    }
   }
 
   BackendInfo describe() const override {
@@ -64,6 +72,11 @@ class NcclBackend final : public Backend {
     if (settings.stream_priority != 0) {
       info.notes.push_back(fmt::format("collectives run on streams of priority {}, as FSDP2's do",
                                        settings.stream_priority));
+    }
+    if (context_.wants_meeting() && !context_.meeting) {
+      info.notes.emplace_back(
+          "NCCL_ALGO or NCCL_PROTO allows no collective that lines the GPUs up, so the times "
+          "include the skew of MPI's barrier");
     }
     return info;
   }

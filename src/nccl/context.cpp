@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "collbench/nccl/variables.hpp"
 #include "collbench/workload/errors.hpp"
 
 namespace collbench {
@@ -39,9 +40,20 @@ void TinyCall::enqueue(const NcclLane& lane) const {
   lane.enqueue(std::get<Launch>(plan_.steps.front().action), storage_);
 }
 
-void TinyCall::run(const NcclLane& lane) const {
-  enqueue(lane);
-  wait_until_idle({&lane});
+void NcclContext::choose_meeting() {
+  for (const CollectiveId collective : {CollectiveId::allreduce, CollectiveId::allgather}) {
+    try {
+      meeting.emplace(collective, 0, group.member(), timeline).enqueue(lanes.front());
+      break;
+    } catch (const LibraryError&) {
+      // A user who forces an algorithm may leave NCCL none for this collective.
+      if (!restricts_algorithms()) {
+        throw;
+      }
+      meeting.reset();
+    }
+  }
+  wait_until_idle({&lanes.front()});
 }
 
 bool NcclContext::is_connected(const Plan& plan) const {
@@ -57,20 +69,14 @@ void NcclContext::connect(const Plan& plan) {
   while (own.size() < plan.lanes) {
     own.emplace_back(nccl, group, own.size(), settings.stream_priority);
   }
-  if (!meeting && !settings.host_clock && group.size() > 1) {
-    try {
-      meeting.emplace(CollectiveId::allreduce, 0, group.member(), timeline).run(own.front());
-    } catch (const LibraryError&) {
-      // NCCL_ALGO=PAT leaves no way to all-reduce. Any other error will come again.
-      meeting.emplace(CollectiveId::allgather, 0, group.member(), timeline).run(own.front());
-    }
-  }
   // NCCL takes hundreds of megabytes for a peer at the first send, however small. No reserve is
   // right for every topology, so that memory is taken before the free memory is measured.
   for (const auto& needed : exchanges_of(plan)) {
     if (const Exchange exchange = needed.second;
         own[needed.first].exchanges.insert(exchange).second) {
-      TinyCall(exchange.first, exchange.second, group.member(), timeline).run(own[needed.first]);
+      greeting.emplace(exchange.first, exchange.second, group.member(), timeline)
+          .enqueue(own[needed.first]);
+      wait_until_idle({&own[needed.first]});
     }
   }
 }

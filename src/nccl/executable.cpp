@@ -56,7 +56,7 @@ class NcclExecutable final : public Executable {
       return "ranks share a GPU, and talk over sockets";
     }
     if (!arena_.has_windows()) {
-      return "NCCL made no window; it needs NVLink between the GPUs, and NCCL_WIN_ENABLE not 0";
+      return "NCCL made no window, as it does where the GPUs cannot reach each other directly";
     }
     return why_no_symmetric_kernel(plan_, context_.nccl);
   }

@@ -190,6 +190,12 @@ std::optional<std::string> why_nccl_cannot(const Plan& plan, const NcclLibrary& 
 }
 
 std::optional<std::string> why_no_symmetric_kernel(const Plan& plan, const NcclLibrary& nccl) {
+  if (plan.member.ranks == 1) {
+    return "one rank communicates nothing";
+  }
+  if (is_turned_off("NCCL_WIN_ENABLE")) {
+    return "NCCL_WIN_ENABLE is 0";
+  }
   const auto lack = [&](const Call& call) { return beyond_windows(call.operation, nccl); };
   if (const Call* const call = find_call(plan, lack)) {
     return fmt::format("NCCL {} has no symmetric kernel for {}", nccl.version(), *lack(*call));
@@ -203,6 +209,11 @@ std::optional<std::string> why_no_symmetric_kernel(const Plan& plan, const NcclL
 std::vector<std::string> nccl_caveats(const Plan& plan, const NcclLibrary& nccl, int oldest_driver,
                                       bool several_lanes) {
   std::vector<std::string> caveats;
+  if (plan.registration == Registration::symmetric) {
+    caveats.emplace_back(
+        "symmetric kernels also need NVLink between all the GPUs, and NCCL does not report a lack "
+        "of it; NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=TUNING shows which kernels ran");
+  }
   for (const auto& caveat : {symmetric_caveat(plan, nccl), order_caveat(nccl, several_lanes),
                              lanes_caveat(plan, nccl, oldest_driver)}) {
     if (caveat) {

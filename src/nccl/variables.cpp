@@ -71,6 +71,14 @@ bool orders_launches(const NcclLibrary& nccl) {
   return !nccl.is_before(26) && !order.empty() && order != "0";
 }
 
+bool restricts_algorithms() {
+  return !value_of("NCCL_ALGO").empty() || !value_of("NCCL_PROTO").empty();
+}
+
+bool is_turned_off(const char* variable) {
+  return value_of(variable) == "0";
+}
+
 // NCCL reads one digit, or words between bars of which ZERO wins.
 bool prefers_copy_engines() {
   const std::string policy = lower_case(value_of("NCCL_CTA_POLICY"));

@@ -180,11 +180,12 @@ Partition make_partition(const GroupSpec& spec, const std::vector<int>& nodes) {
   for (const std::vector<int>& group : partition.groups) {
     // They would move different numbers of bytes, so their times could not be compared.
     if (group.size() != partition.groups.front().size()) {
-      throw InputError(
-          fmt::format("{} gives groups of different sizes ({}; {}); start the same number "
-                      "of ranks on each host",
-                      spec.kind == Kind::split ? "NCCL_TESTS_SPLIT" : "--groups " + partition.name,
-                      list_ranks(partition.groups.front()), list_ranks(group)));
+      const bool is_split = spec.kind == Kind::split;
+      throw InputError(fmt::format("{} gives groups of different sizes ({}; {}); start {}",
+                                   is_split ? "NCCL_TESTS_SPLIT" : "--groups " + partition.name,
+                                   list_ranks(partition.groups.front()), list_ranks(group),
+                                   is_split ? "a number of ranks that it divides evenly"
+                                            : "the same number of ranks on each host"));
     }
   }
   return partition;

@@ -42,6 +42,16 @@ def test_a_name_on_the_path_takes_a_gpu_for_each_thread_and_gpu(run, tmp_path):
     path = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
     outcome = run(["all_reduce_perf_mpi", *SWEEP, "-g2", "-t2"], path)
     assert re.findall(r"device +(\d) ", outcome.out) == ["0", "1", "2", "3"]
+    outcome = run(["all_reduce_perf_mpi", *SWEEP, "-g2"], path | {"NCCL_TESTS_DEVICE": "4"})
+    assert re.findall(r"device +(\d) ", outcome.out) == ["4", "5"]
+
+
+def test_standard_input_is_left_to_the_script_unless_it_is_an_input(run):
+    start = f"{program()} -g2 -n1 --backend=mpi"
+    outcome = run(["sh", "-c", f"echo rest | {{ {start} --sizes=8; cat; }}"])
+    assert outcome.out.endswith("ok\nrest\n")
+    outcome = run(["sh", "-c", f"echo 4096 | {start} --layout=/dev/stdin"])
+    assert " 16384 " in outcome.out
 
 
 @pytest.mark.parametrize(

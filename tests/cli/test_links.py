@@ -67,7 +67,7 @@ def test_wrong_data_fails_a_link_and_the_other_direction_still_runs(bench):
 
 @needs_double
 def test_the_other_pairs_of_a_round_outlive_one_that_fails(bench):
-    flip = {"DOUBLE_FAULT": "flip:3:3"}
+    flip = {"DOUBLE_FAULT": "flip:3:4"}
     outcome = bench(*QUICK, collective="links", ranks=4, simulated=True, env=flip, status=1)
     (failed,) = [case for case in outcome.cases if case["status"] != "ok"]
     assert failed["name"].endswith("from:0/to:3") and len(outcome.rows) == 11

@@ -176,5 +176,5 @@ def test_times_without_launch_gaps_come_first(collbench, write):
 
 def test_a_layout_file_is_not_overwritten(sweeps, collbench, write):
     layout = write("sizes.txt", "4096\n")
-    arguments = [sweeps(4), "--ranks=4", "--layout", layout, f"--benchmark_out={layout}"]
+    arguments = [sweeps(4), "--ranks=4", "--layout", layout, "-o", layout]
     collbench("predict", *arguments, status=2).expect_error("is an input")

@@ -9,6 +9,7 @@ from test_warnings import warnings_of
 
 COMPAT = ["--compat", "nccl-tests", "-b", "1K", "-e", "1K"]
 ORDER = "NCCL_LAUNCH_ORDER_IMPLICIT"
+NO_WINDOWS = {"DOUBLE_WINDOWS": 0, "DOUBLE_NCCL_VERSION": 22902}
 CORES = sorted(os.sched_getaffinity(0))[:2]
 
 
@@ -109,6 +110,11 @@ def test_gpus_are_lined_up_under_an_algorithm_that_cannot_all_reduce(nccl):
     assert outcome.rows[0]["real_time"] == pytest.approx(1)
 
 
+def test_an_algorithm_that_allows_no_collective_still_times_sends(nccl):
+    outcome = nccl("--sizes 8", "alltoall", NCCL_ALGO="NVLSTree")
+    assert outcome.rows and "include the skew" in outcome.out
+
+
 @pytest.mark.parametrize("version", [22809, 22707])
 @pytest.mark.parametrize(
     ("collective", "size"), [("alltoall", "2MiB"), ("gather", "4MiB"), ("sendrecv", "6MiB")]
@@ -127,10 +133,19 @@ def test_memory_that_peers_take_is_not_counted_as_free(nccl, collective, size, v
     assert "does not fit" in outcome.cases[0]["reason"]
 
 
+@pytest.mark.parametrize("call", [1, 2])
+def test_an_error_in_lining_up_or_connecting_ends_the_job_and_is_named(nccl, call):
+    outcome = nccl("--sizes 8", "alltoall", status=1, DOUBLE_FAULT=f"async-error:1:{call}")
+    outcome.expect_error(r"rank 1 \(.*network error")
+    assert "violation" not in outcome.err
+
+
 @pytest.mark.parametrize(
     ("collective", "arguments", "environment", "why"),
     [
-        ("allreduce", "--sizes 8", {"DOUBLE_WINDOWS": 0}, "made no window"),
+        ("allreduce", "--sizes 8", NO_WINDOWS, "made no window"),
+        ("allreduce", "--sizes 8", {"NCCL_WIN_ENABLE": 0}, "NCCL_WIN_ENABLE"),
+        ("allreduce", "--sizes 8", {"ranks": 1}, "one rank"),
         ("allreduce", "--sizes 8 -o max", {}, "max"),
         ("allreduce", "--sizes 8 -d float64", {}, "float64"),
         ("reducescatter", "--sizes 8 -d int32", {}, "int32"),
@@ -151,12 +166,18 @@ def test_a_row_says_when_ordinary_kernels_ran(nccl, collective, arguments, envir
 
 
 def test_nccl_tests_table_says_so_too(nccl):
-    assert "\n# ordinary kernels" in nccl(" ".join(COMPAT) + " -R 2", DOUBLE_WINDOWS=0).out
+    assert "\n# ordinary kernels" in nccl(" ".join(COMPAT) + " -R 2", **NO_WINDOWS).out
 
 
 def test_a_run_registers_its_memory_once(nccl):
     log = nccl("-b 1K -e 1M -f 4 -R 1 -n 1 --placement both").err
     assert log.count("ncclCommRegister") == log.count("multicast object was leaked") == 1
+
+
+def test_graphs_in_nccls_memory_leak_no_multicast_object_a_case(nccl):
+    arguments = "--compat nccl-tests -b 1K -e 1M -f 4 -G 1 -n 2"
+    assert nccl(arguments).err.count("multicast object was leaked") == 1
+    assert "ncclCommRegister" not in nccl(arguments, NCCL_GRAPH_REGISTER=0).err
 
 
 def test_a_case_too_large_to_register_leaves_the_others_their_memory(nccl):

@@ -174,7 +174,10 @@ ncclResult_t submit(const Call& call) {
     return ncclUnhandledCudaError;
   }
   const bool is_all_reduce = call.gives == Side::one && call.gets == Side::one;
-  if (is_all_reduce && variable("NCCL_ALGO", "") == "PAT") {
+  // As on one node, where NVLSTree serves no collective at all.
+  const std::string_view algorithm = variable("NCCL_ALGO", "");
+  if ((is_all_reduce && algorithm == "PAT") ||
+      (algorithm == "NVLSTree" && !call.exchanges_with(call.root))) {
     return ncclInvalidUsage;
   }
   // NCCL_CHECK_POINTERS=1 looks at the pointers of an empty call too.
@@ -186,7 +189,7 @@ ncclResult_t submit(const Call& call) {
     use_buffer(call.comm, call.send, call.bytes(call.gives), call.stream);
     use_buffer(call.comm, call.receive, call.bytes(call.gets), call.stream);
     if (is_all_reduce) {
-      bind_multicast(call.send, call.receive);
+      bind_multicast(call.send, call.receive, call.stream);
     }
     for (int peer = 0; peer < call.comm->ranks; ++peer) {
       if (call.exchanges_with(peer)) {

@@ -42,10 +42,11 @@ void require_sound_symmetric_kernel(const void* input, std::size_t block_bytes,
 }
 
 // NCCL makes a multicast object for each side, and keeps one for each registration.
-void bind_multicast(const void* send, const void* receive) {
+void bind_multicast(const void* send, const void* receive, cudaStream_t stream) {
   Allocation& allocation = allocation_at(send);
-  if (allocation.registrations > 0 && &allocation == &allocation_at(receive) &&
-      !std::exchange(allocation.has_multicast, true)) {
+  const bool is_new = allocation.registrations > 0 ? !std::exchange(allocation.has_multicast, true)
+                                                   : allocation.from_nccl && stream->capture;
+  if (is_new && &allocation == &allocation_at(receive)) {
     trace("a multicast object was leaked");
   }
 }

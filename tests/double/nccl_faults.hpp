@@ -28,7 +28,7 @@ void require_matched_self_sends(std::span<const Transfer> transfers);
 void require_sound_symmetric_kernel(const void* input, std::size_t block_bytes,
                                     std::size_t calls_in_group);
 
-void bind_multicast(const void* send, const void* receive);
+void bind_multicast(const void* send, const void* receive, cudaStream_t stream);
 void connect_peer(ncclComm_t comm, int peer);
 
 bool fails_on_empty_call(ncclComm_t comm, std::optional<ncclRedOp_t> op);

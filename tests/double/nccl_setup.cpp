@@ -175,7 +175,7 @@ extern "C" ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* address, s
   require(flags == NCCL_WIN_COLL_SYMMETRIC, "a window is not symmetric");
   require(allocation_at(address).from_nccl, "a window's memory is not from ncclMemAlloc");
   require_agreement(comm->mpi, bytes, "a symmetric window differs in size between ranks");
-  if (setting("DOUBLE_WINDOWS", 1) == 0) {
+  if (setting("DOUBLE_WINDOWS", 1) == 0 && nccl_version() >= NCCL_VERSION(2, 29, 2)) {
     *window = nullptr;
     return ncclSuccess;
   }

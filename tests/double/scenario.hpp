@@ -20,10 +20,10 @@
 //   DOUBLE_COMPUTE_MODE  a cudaComputeMode (0). Any other makes cudaSetDevice fail on rank 1.
 //   DOUBLE_SKEW_US    how long the first collective after a barrier of MPI waits for a late rank.
 //   DOUBLE_ORDERING_US   what NCCL_LAUNCH_ORDER_IMPLICIT adds to a launch outside a graph (0).
-//   DOUBLE_WINDOWS    0 if the GPUs do not support symmetric windows.
+//   DOUBLE_WINDOWS    0 if the GPUs do not support symmetric windows, which shows from NCCL 2.29.2.
 //   DOUBLE_TRACE      1 makes rank 0 tell of events that no result shows, on standard error.
 //
-// It also obeys NCCL_CONF_FILE, NCCL_GRAPH_REGISTER=0 and NCCL_ALGO=PAT.
+// It also obeys NCCL_CONF_FILE, NCCL_GRAPH_REGISTER=0 and an NCCL_ALGO of PAT or NVLSTree.
 
 #include <string>
 #include <string_view>

@@ -7,11 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "collbench/app/options.hpp"
+
 namespace collbench {
 
-// Replaces this process with the build's launcher, which runs the command on that many ranks of
-// this host. It returns only if that fails, with the cause and the fix.
-std::string start_own_ranks(std::uint64_t ranks, const std::vector<std::string>& command);
+// Replaces this process with the build's launcher, which runs the command on a rank for each
+// GPU of -g and -t. It returns only if that fails, with the cause and the fix.
+std::string start_own_ranks(const Options& options, const std::vector<std::string>& command);
 
 // The launcher, if that is how this rank was started.
 std::optional<std::string> own_launcher();

@@ -19,8 +19,6 @@ class TinyCall {
   TinyCall(CollectiveId collective, int root, Member member, const Timeline& timeline);
 
   void enqueue(const NcclLane& lane) const;
-  // Collective. Returns when it is done.
-  void run(const NcclLane& lane) const;
 
  private:
   Plan plan_;
@@ -40,10 +38,16 @@ struct NcclContext {
   // Apart, because NCCL adds two CUDA calls to each launch on a communicator once it was captured.
   std::deque<NcclLane> graph_lanes;
   std::optional<ComputeLane> compute;  // Made for the first plan that computes.
-  // No GPU finishes it before all have begun it. Only for times by events, on several ranks.
+  // No GPU finishes it before all have begun it.
   std::optional<TinyCall> meeting;
+  // The last call that connected to peers. As a local, an error would free it and wait for ever.
+  std::optional<TinyCall> greeting;
 
   std::deque<NcclLane>& lanes_for(const Plan& plan) { return plan.recorded ? graph_lanes : lanes; }
+
+  bool wants_meeting() const { return !settings.host_clock && group.size() > 1; }
+  // Collective. Leaves it empty if NCCL_ALGO or NCCL_PROTO allows no suitable collective.
+  void choose_meeting();
 
   bool is_connected(const Plan& plan) const;
   // Collective. Makes the plan's lanes, and their connections to single peers.

@@ -17,8 +17,11 @@ inline constexpr const char* kLaunchOrderVariable = "NCCL_LAUNCH_ORDER_IMPLICIT"
 std::vector<std::string> set_nccl_variables(const World& world, const NcclLibrary& nccl,
                                             const NcclSettings& settings);
 
-// These two hold once NCCL has started, and has copied its configuration files to the environment.
+// These hold once NCCL has started, and has copied its configuration files to the environment.
 bool orders_launches(const NcclLibrary& nccl);
 bool prefers_copy_engines();
+bool restricts_algorithms();
+// Of a feature that is on by default.
+bool is_turned_off(const char* variable);
 
 }  // namespace collbench

@@ -6,7 +6,7 @@ namespace collbench {
 
 inline constexpr std::uint64_t kMaxTensors = 1'000'000;
 inline constexpr std::uint64_t kMaxCases = 100'000;
-inline constexpr std::uint64_t kMaxTensorsInAllCases = 100'000'000;
+inline constexpr std::uint64_t kMaxTensorsInAllCases = 50'000'000;
 inline constexpr std::uint64_t kMaxRepeats = 10'000'000;
 inline constexpr std::uint64_t kMaxComputeMicroseconds = 100'000'000;
 inline constexpr std::uint64_t kMaxStreams = 32;
