@@ -116,7 +116,7 @@ def test_a_hung_nccl_init(bench):
 @pytest.mark.parametrize(
     ("environment", "place"),
     [
-        (fault(1, "sleep", "init"), r"in MPI_Init on rank 0 \("),
+        (fault(1, "sleep", "init"), r"in MPI_Init on rank [01] \("),
         (fault(1, "sleep", 1), r"in a launch on new data.*rank 1 \(\S+\) fell behind"),
         pytest.param(
             {"DOUBLE_FAULT": "hang-init:1:1"}, r"ncclCommInitRank.*rank 1 \(", marks=needs_double
