@@ -52,10 +52,11 @@ std::uint64_t torchrun_tasks() {
   return number_in("RANK") ? number_in("WORLD_SIZE").value_or(1) : 1;
 }
 
-// Slurm numbers its tasks even where it starts no MPI job.
+// Slurm numbers its tasks even where it starts no MPI job. PMIX_RANK is no sign of a launcher once
+// MPI has started, since Open MPI sets it in a process that runs alone.
 bool has_mpi_launcher() {
   const LauncherVariables* const launcher = find_launcher();
-  return (launcher != nullptr && launcher != &kLaunchers.back()) || number_in("PMIX_RANK");
+  return launcher != nullptr && launcher != &kLaunchers.back();
 }
 
 std::uint64_t task_count() {
@@ -75,7 +76,8 @@ bool has_launcher() {
 }
 
 bool is_alone() {
-  return !has_mpi_launcher() && task_count() <= 1 && torchrun_tasks() <= 1;
+  return !has_mpi_launcher() && !number_in("PMIX_RANK") && task_count() <= 1 &&
+         torchrun_tasks() <= 1;
 }
 
 std::optional<std::string> launcher_mismatch(int mpi_ranks) {
