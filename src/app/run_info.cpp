@@ -37,7 +37,7 @@ std::vector<std::string> notes_on(const ChosenBackend& chosen, const BackendInfo
   std::vector<std::string> notes = chosen.notes;
   notes.insert(notes.end(), backend.notes.begin(), backend.notes.end());
   if (const auto launcher = own_launcher()) {
-    notes.push_back(fmt::format("-g started {} through {}: each GPU has a process of its own",
+    notes.push_back(fmt::format("-g started {} through {}, each a process of its own",
                                 count_of(static_cast<std::uint64_t>(group.world().size()), "rank"),
                                 *launcher));
   }
