@@ -104,7 +104,7 @@ Pacing pacing_of(const CaseName& name) {
   return {};
 }
 
-// A call that is timed on its own waits for its launch. In a job, the last call hides that.
+// A call that is timed on its own waits for its launch. In a job, the call before it hides that.
 bool has_launch_gaps(const CaseName& name) {
   return pacing_of(name).depth == 1 ||
          std::ranges::count(name.settings, "blocking", key_of_setting) > 0;

@@ -94,7 +94,8 @@ void read_environment(Options& options) {
   }
   if (options.gpus_in_a_process() > 1) {
     options.warnings.emplace_back(
-        "NCCL_TESTS_SPLIT has no effect: nccl-tests splits processes, and -g stands for one");
+        "NCCL_TESTS_SPLIT has no effect: nccl-tests splits by process, and would drive all the "
+        "GPUs of -g from one");
   } else {
     options.groups = *split;
   }

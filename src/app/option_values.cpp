@@ -206,6 +206,8 @@ KeyValues read_context(std::string_view list) {
       throw InputError(fmt::format("{} is not KEY=VALUE; commas separate the pairs", quote(item)));
     }
     const auto has_key = [&](const auto& entry) { return entry.first == key; };
+    // The list of tuning variables grows, and a script may already pass one of them here. That is a
+    // conflict only if the environment gives it another value.
     const char* const recorded =
         is_tuning_variable(key) ? std::getenv(std::string(key).c_str()) : nullptr;
     if (is_reserved_context_key(key) ||

@@ -62,26 +62,23 @@ std::vector<std::string> calls_of(const Plan& plan, const Backend& backend) {
   return {calls.begin(), calls.end()};
 }
 
-// Returns whether the library will register its memory.
-bool screen(Case& spec, const Backend& backend, CaseList& list) {
+// Returns the root's plan, unless the case is to be skipped.
+std::optional<Plan> screen(Case& spec, const Backend& backend, std::vector<std::string>& warnings) {
   spec.skip_reason = why_impossible(spec);
   if (spec.skip_reason) {
-    return false;
+    return std::nullopt;
   }
   // The root's plan, on every rank: it has both an input and an output.
-  const Plan plan =
+  Plan plan =
       plan_of(spec, workload_of(spec), {spec.id.root, spec.id.ranks}, backend.buffer_rules());
   spec.id.calls = calls_of(plan, backend);
   spec.skip_reason = backend.why_unsupported(plan);
   for (const std::string& caveat : backend.caveats(plan)) {
-    if (std::ranges::count(list.warnings, caveat) == 0) {
-      list.warnings.push_back(caveat);
+    if (std::ranges::count(warnings, caveat) == 0) {
+      warnings.push_back(caveat);
     }
   }
-  if (!spec.skip_reason) {
-    list.sizes_to_keep.insert(plan.buffers.front().bytes);
-  }
-  return !spec.skip_reason && backend.registers_memory(plan);
+  return spec.skip_reason ? std::nullopt : std::optional(std::move(plan));
 }
 
 }  // namespace
@@ -92,10 +89,14 @@ void screen_cases(CaseList& list, const Backend& backend, Progress& progress) {
   bool registers = false;
   for (Case& each : list.cases) {
     progress.beat();
-    registers = screen(each, backend, list) || registers;
-    if (each.skip_reason) {
+    const std::optional<Plan> plan = screen(each, backend, list.warnings);
+    if (!plan) {
       ++skipped;
-    } else if (!each.is_reference) {
+      continue;
+    }
+    list.sizes_to_keep.insert(plan->buffers.front().bytes);
+    registers = registers || backend.registers_memory(*plan);
+    if (!each.is_reference) {
       runnable.insert(each.request);
     }
   }

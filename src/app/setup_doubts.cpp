@@ -63,7 +63,7 @@ Finding far_cores(const World& world, const Locality& locality) {
   if (locality.any_is_near) {
     return std::nullopt;
   }
-  return fmt::format("{} can use no core near the GPU, which for {} are processors {}; {}",
+  return fmt::format("{} can use no core near the GPU (for {}, processors {} are near); {}",
                      list_ranks(far), world.who(world.rank()), locality.near, kBindingForGpus);
 }
 

@@ -188,11 +188,13 @@ std::string model_name_of(const fs::path& source, bool is_folder) {
 std::vector<std::string> files_of_model(const std::string& source) {
   std::vector<std::string> files{source};
   std::error_code error;
+  if (!fs::exists(source, error)) {
+    return files;
+  }
   const fs::path folder = fs::is_directory(source, error)
                               ? fs::path(source)
                               : fs::absolute(source, error).parent_path();
-  for (fs::directory_iterator entry(folder, error);
-       !error && fs::exists(source, error) && entry != fs::directory_iterator();
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
     const std::string name = entry->path().filename().string();
     if (name == "config.json" || name.ends_with(".safetensors") ||

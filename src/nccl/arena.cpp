@@ -40,7 +40,8 @@ const std::deque<NcclLane>& NcclArena::registered_lanes(const Plan& plan) {
   std::deque<NcclLane>& lanes = context_.lanes_for(plan);
   was_captured_ = was_captured_ || plan.recorded;
   // NCCL registers a graph's memory by itself, and where that is from its own allocator, it leaks a
-  // multicast object each time. A registration of ours makes the first one last.
+  // multicast object each time. If we register the memory too, NCCL keeps and reuses its first
+  // object.
   const bool prolongs = plan.recorded && context_.settings.nccl_allocates &&
                         context_.nccl.comm_register != nullptr &&
                         !is_turned_off("NCCL_GRAPH_REGISTER");

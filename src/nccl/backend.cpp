@@ -38,8 +38,8 @@ class NcclBackend final : public Backend {
         context_{.group = group, .timeline = timeline, .nccl = nccl, .settings = settings} {
     context_.lanes.emplace_back(context_.nccl, group, 0, settings.stream_priority);
     try {
-      if (context_.wants_meeting()) {
-        context_.choose_meeting();
+      if (context_.wants_stream_barrier()) {
+        context_.choose_stream_barrier();
       }
     } catch (const LibraryError& error) {
       // Unwinding would destroy the communicator, which waits for the failed collective.
@@ -73,7 +73,7 @@ class NcclBackend final : public Backend {
       info.notes.push_back(fmt::format("collectives run on streams of priority {}, as FSDP2's do",
                                        settings.stream_priority));
     }
-    if (context_.wants_meeting() && !context_.meeting) {
+    if (context_.wants_stream_barrier() && !context_.stream_barrier) {
       info.notes.emplace_back(
           "NCCL_ALGO or NCCL_PROTO allows no collective that lines the GPUs up, so the times "
           "include the skew of MPI's barrier");

@@ -40,17 +40,17 @@ void TinyCall::enqueue(const NcclLane& lane) const {
   lane.enqueue(std::get<Launch>(plan_.steps.front().action), storage_);
 }
 
-void NcclContext::choose_meeting() {
+void NcclContext::choose_stream_barrier() {
   for (const CollectiveId collective : {CollectiveId::allreduce, CollectiveId::allgather}) {
     try {
-      meeting.emplace(collective, 0, group.member(), timeline).enqueue(lanes.front());
+      stream_barrier.emplace(collective, 0, group.member(), timeline).enqueue(lanes.front());
       break;
     } catch (const LibraryError&) {
       // A user who forces an algorithm may leave NCCL none for this collective.
       if (!restricts_algorithms()) {
         throw;
       }
-      meeting.reset();
+      stream_barrier.reset();
     }
   }
   wait_until_idle({&lanes.front()});
@@ -74,7 +74,7 @@ void NcclContext::connect(const Plan& plan) {
   for (const auto& needed : exchanges_of(plan)) {
     if (const Exchange exchange = needed.second;
         own[needed.first].exchanges.insert(exchange).second) {
-      greeting.emplace(exchange.first, exchange.second, group.member(), timeline)
+      connecting_call.emplace(exchange.first, exchange.second, group.member(), timeline)
           .enqueue(own[needed.first]);
       wait_until_idle({&own[needed.first]});
     }

@@ -24,10 +24,10 @@ class NcclExecutable final : public Executable {
         copies_(plan, storage_, context_.lanes.front().stream()) {}
 
   void construct() override {
-    for (const NcclLane& each : arena_.registered_lanes(plan_)) {
-      lanes_.push_back(&each);
+    const std::deque<NcclLane>& registered = arena_.registered_lanes(plan_);
+    for (std::size_t number = 0; number < plan_.lanes; ++number) {
+      lanes_[number] = &registered[number];
     }
-    lanes_.resize(plan_.lanes);
     if (plan_.recorded) {
       // NCCL connects at an algorithm's first use, which is better kept out of a capture.
       enqueue_steps(all_steps());
@@ -56,7 +56,7 @@ class NcclExecutable final : public Executable {
       return "ranks share a GPU, and talk over sockets";
     }
     if (!arena_.has_windows()) {
-      return "NCCL made no window, as it does where the GPUs cannot reach each other directly";
+      return "NCCL made no window, which happens where the GPUs cannot reach each other directly";
     }
     return why_no_symmetric_kernel(plan_, context_.nccl);
   }
@@ -66,8 +66,8 @@ class NcclExecutable final : public Executable {
   // MPI's barrier lets the ranks go at different moments, and an early rank's start event would
   // land on an idle stream and time its wait for the last.
   void line_up() override {
-    if (context_.meeting) {
-      context_.meeting->enqueue(lane(0));
+    if (context_.stream_barrier) {
+      context_.stream_barrier->enqueue(lane(0));
     }
   }
 
@@ -126,10 +126,7 @@ class NcclExecutable final : public Executable {
 
   const NcclLane& lane(std::size_t number) const { return *lanes_[number]; }
   StepRange all_steps() const { return {0, plan_.steps.size()}; }
-  // Data can be filled in before the plan has its lanes.
-  cudaStream_t stream() const {
-    return lanes_.empty() ? context_.lanes.front().stream() : lane(0).stream();
-  }
+  cudaStream_t stream() const { return lane(0).stream(); }
 
   void record(const Event& event) const {
     if (!context_.settings.host_clock) {
@@ -183,7 +180,9 @@ class NcclExecutable final : public Executable {
   const Plan& plan_;
   NcclArena& arena_;
   NcclContext& context_;
-  std::vector<const NcclLane*> lanes_;
+  // Until construct, the first lane stands in for them, so that data can already be filled in.
+  std::vector<const NcclLane*> lanes_ =
+      std::vector<const NcclLane*>(plan_.lanes, &context_.lanes.front());
   Storage storage_;
   DeviceCopies copies_;
   Event start_ = make_timing_event();

@@ -13,7 +13,7 @@
 namespace collbench {
 namespace {
 
-// That tool writes most of its truths as strings.
+// nccl-tests writes booleans as strings.
 const char* truth(bool value) {
   return value ? "true" : "false";
 }
@@ -81,13 +81,12 @@ ResultNode placement_node(const CaseResult& result) {
 
 ResultNode row_node(const CaseResult& out_of_place, const CaseResult& in_place,
                     std::uint64_t iterations) {
-  const CaseId& id = in_place.id;
-  const Collective& collective = describe(id.collective);
-  return {{"size", id.bytes / id.layout->sizes.size()},
-          {"count", id.layout->sizes.front().largest()},
-          {"type", info(id.dtype).nccl_tests_name},
-          {"redop", collective.reduces ? name_of(id.reduction) : "none"},
-          {"root", fmt::format("{:6}", collective.rooted ? id.root : -1)},
+  const NcclTestsKey key = nccl_tests_key(in_place.id);
+  return {{"size", key.size},
+          {"count", key.count},
+          {"type", key.type},
+          {"redop", key.redop},
+          {"root", fmt::format("{:6}", key.root)},
           {"out_of_place", placement_node(out_of_place)},
           {"in_place", placement_node(in_place)},
           {"actual_iterations", iterations},
@@ -108,7 +107,7 @@ std::string NcclTestsTable::json(const Run& run) const {
        {{"version", info.version}, {"backend", info.backend}, {"notes", info.header_notes()}}},
       {"config", config_node(settings_, info)},
       {"results", ResultNode::array()}};
-  // That tool writes the whole environment, secrets and all.
+  // nccl-tests writes the whole environment, which can hold secrets.
   for (const auto& entry : info.context) {
     if (is_tuning_variable(entry.first)) {
       document["env"].push_back(entry.first + "=" + entry.second);
@@ -126,14 +125,13 @@ std::string NcclTestsTable::json(const Run& run) const {
       errors.push_back(fmt::format("{}: {}", name_of(result.id), result.failure.reason));
     }
   }
-  const auto with_wrong_data = std::ranges::count_if(
-      run.results, [](const CaseResult& result) { return result.failure.wrong > 0; });
-  document.update({{"out_of_bounds", {{"count", with_wrong_data}, {"okay", truth(is_right(run))}}},
-                   {"average_bus_bandwidth",
-                    {{"bandwidth", average_bus_bandwidth(run)},
-                     {"okay", settings_.min_bus_bandwidth ? truth(!objection(run)) : "unchecked"}}},
-                   {"errors", std::move(errors)},
-                   {"end_time", local_time_text(std::time(nullptr))}});
+  document.update(
+      {{"out_of_bounds", {{"count", cases_with_wrong_data(run)}, {"okay", truth(is_right(run))}}},
+       {"average_bus_bandwidth",
+        {{"bandwidth", average_bus_bandwidth(run)},
+         {"okay", settings_.min_bus_bandwidth ? truth(!objection(run)) : "unchecked"}}},
+       {"errors", std::move(errors)},
+       {"end_time", local_time_text(std::time(nullptr))}});
   std::string text;
   write_node(text, document, 0);
   return text + '\n';

@@ -25,7 +25,7 @@ std::string fit(double value, std::size_t width) {
 
 std::string four_cells(const std::string& time, const std::string& algbw, const std::string& busbw,
                        const std::string& wrong) {
-  // There, N/A ends a column short of the numbers.
+  // Under #wrong, nccl-tests ends N/A one column before the numbers end.
   return fmt::format("  {:>7}  {:>6}  {:>6}  {:>{}}", time, algbw, busbw, wrong,
                      wrong == kNone ? 5 : 6);
 }
@@ -51,7 +51,7 @@ std::string device_lines(const RunInfo& info) {
   return text;
 }
 
-// In that tool's words, which parsers look for.
+// In the words of nccl-tests, which parsers look for.
 std::string blocking_line(Blocking blocking) {
   constexpr std::array kWords{
       "", "wait and barrier after each inner iteration (-m)",
@@ -63,6 +63,13 @@ std::string blocking_line(Blocking blocking) {
 }
 
 }  // namespace
+
+NcclTestsKey nccl_tests_key(const CaseId& id) {
+  const Collective& collective = describe(id.collective);
+  return {id.bytes / id.layout->sizes.size(), id.layout->sizes.front().largest(),
+          info(id.dtype).nccl_tests_name, collective.reduces ? name_of(id.reduction) : "none",
+          collective.rooted ? id.root : -1};
+}
 
 // Its time is for one of the tensors that -m groups, and it gives a busbw on one rank too.
 NcclTestsFigures nccl_tests_figures(const CaseResult& result) {
@@ -83,6 +90,11 @@ double average_bus_bandwidth(const Run& run) {
     }
   }
   return count == 0 ? 0 : sum / static_cast<double>(count);
+}
+
+std::ptrdiff_t cases_with_wrong_data(const Run& run) {
+  return std::ranges::count_if(run.results,
+                               [](const CaseResult& result) { return result.failure.wrong > 0; });
 }
 
 std::map<int, int> nccl_tests_groups(const Partition& partition) {
@@ -134,18 +146,18 @@ std::string NcclTestsTable::rows(const Run& run, std::size_t result) const {
   if (last.skipped) {
     return fmt::format("# skipped {}: {}\n", name_of(id), last.failure.reason);
   }
-  const Collective& collective = describe(id.collective);
-  const auto why_ordinary =
-      last.measurement ? last.measurement->why_ordinary_kernels : std::nullopt;
-  return fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n{}", id.bytes / id.layout->sizes.size(),
-                     id.layout->sizes.front().largest(), info(id.dtype).nccl_tests_name,
-                     collective.reduces ? name_of(id.reduction) : "none",
-                     collective.rooted ? id.root : -1, half_row(run.results[result - 1]),
-                     half_row(last),
-                     why_ordinary ? fmt::format("# ordinary kernels: {}\n", *why_ordinary) : "");
+  const NcclTestsKey key = nccl_tests_key(id);
+  std::string text =
+      fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n", key.size, key.count, key.type,
+                  key.redop, key.root, half_row(run.results[result - 1]), half_row(last));
+  if (last.measurement && last.measurement->why_ordinary_kernels) {
+    text += fmt::format("# ordinary kernels: {}\n", *last.measurement->why_ordinary_kernels);
+  }
+  return text;
 }
 
-// A script that looks for OK must not accept a run with rows missing. One without an end has none.
+// A script that looks for OK must not accept a run with rows missing. With -N 0 an interruption
+// is the usual end, so only a failure counts.
 bool NcclTestsTable::is_right(const Run& run) const {
   return settings_.cycles == 0 ? run.results.size() + run.shed_results > 0 &&
                                      std::ranges::none_of(run.results, &CaseResult::failed)
@@ -167,13 +179,11 @@ void NcclTestsTable::shed(Run& run) const {
 }
 
 std::string NcclTestsTable::footer(const Run& run) const {
-  const auto with_wrong_data = std::ranges::count_if(
-      run.results, [](const CaseResult& result) { return result.failure.wrong > 0; });
   const char* const verdict = objection(run) ? "FAILED" : "OK";
   return fmt::format(
       "# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:g} {}\n#\n"
       "# Collective test concluded: {}\n#\n\n",
-      with_wrong_data, is_right(run) ? "OK" : "FAILED", average_bus_bandwidth(run),
+      cases_with_wrong_data(run), is_right(run) ? "OK" : "FAILED", average_bus_bandwidth(run),
       settings_.min_bus_bandwidth ? verdict : "", program_);
 }
 

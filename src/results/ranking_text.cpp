@@ -63,11 +63,9 @@ std::string ranking_table(const std::vector<const CaseResult*>& ranked) {
 std::string against_baseline(const CaseResult& result, const CaseResult* baseline) {
   const std::string_view name = tuning_terms(result.id).baseline;
   if (baseline == &result) {
-    constexpr std::size_t kFewestRounds = 6;
-    return result.measurement->round_median_us.size() < kFewestRounds
-               ? fmt::format("none: fewer than {} rounds cannot tell a gain from noise; raise -n",
-                             kFewestRounds)
-               : fmt::format("none: nothing was found faster than {} beyond noise", name);
+    return summarize(result.measurement->round_median_us).interval
+               ? fmt::format("none: nothing was found faster than {} beyond noise", name)
+               : "none: fewer than 6 rounds cannot tell a gain from noise; raise -n";
   }
   const auto gain =
       baseline == nullptr ? std::nullopt : speedup_of(*result.measurement, *baseline->measurement);
@@ -83,7 +81,7 @@ std::string order_caution(const Advice& advice, double least) {
       "NCCL_LAUNCH_ORDER_IMPLICIT slowed {} here, by at most the {} us that its launch took; {}",
       tuning_terms(advice.pick->id).baseline, figure(advice.baseline->measurement->launch_us),
       least > 1 ? fmt::format("without it the gain is at least {:.2f}x", least)
-                : "that could be the whole gain, so confirm the two in a run each");
+                : "that could be the whole gain, so time each of the two in a run of its own");
 }
 
 bool is_one_bucket(const CaseId& id) {

@@ -17,7 +17,10 @@
 namespace collbench {
 namespace {
 
+enum class LauncherKind : std::uint8_t { open_mpi, pmi, slurm };
+
 struct LauncherVariables {
+  LauncherKind kind;
   const char* tasks;
   const char* task;
   bool counts_all = true;  // If not, MPI may rightly have more ranks.
@@ -25,10 +28,10 @@ struct LauncherVariables {
 
 // Innermost first: mpirun starts its helpers through srun, whose count is then of hosts.
 constexpr std::array kLaunchers{
-    LauncherVariables{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
-    LauncherVariables{"PMI_SIZE", "PMI_RANK"},
-    LauncherVariables{"MPI_LOCALNRANKS", "MPI_LOCALRANKID", false},
-    LauncherVariables{"SLURM_STEP_NUM_TASKS", "SLURM_PROCID", false},
+    LauncherVariables{LauncherKind::open_mpi, "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+    LauncherVariables{LauncherKind::pmi, "PMI_SIZE", "PMI_RANK"},
+    LauncherVariables{LauncherKind::pmi, "MPI_LOCALNRANKS", "MPI_LOCALRANKID", false},
+    LauncherVariables{LauncherKind::slurm, "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", false},
 };
 
 std::optional<std::uint64_t> number_in(const char* variable) {
@@ -56,7 +59,7 @@ std::uint64_t torchrun_tasks() {
 // MPI has started, since Open MPI sets it in a process that runs alone.
 bool has_mpi_launcher() {
   const LauncherVariables* const launcher = find_launcher();
-  return launcher != nullptr && launcher != &kLaunchers.back();
+  return launcher != nullptr && launcher->kind != LauncherKind::slurm;
 }
 
 std::uint64_t task_count() {
@@ -97,12 +100,11 @@ std::optional<std::string> launcher_mismatch(int mpi_ranks) {
   if (tasks <= 1 || tasks == ranks || (tasks < ranks && !launcher->counts_all)) {
     return std::nullopt;
   }
-  if (ranks == 1 && launcher != &kLaunchers.front() && number_in("MPI_LOCALNRANKS") &&
+  if (ranks == 1 && launcher->kind == LauncherKind::pmi && number_in("MPI_LOCALNRANKS") &&
       mpi_library_version().starts_with("MPICH")) {
     return fmt::format(
         "MPICH's own launcher started {} tasks, but MPI sees one rank in each; Ubuntu 24.04's "
-        "MPICH "
-        "package has that fault (pmodels/mpich issue 7064), so build with Open MPI, as "
+        "MPICH package has that fault (pmodels/mpich issue 7064), so build with Open MPI, as "
         "scripts/setup and scripts/build do there, or with another MPICH",
         tasks);
   }

@@ -124,24 +124,15 @@ def test_a_hung_nccl_init(bench):
     ],
 )
 def test_a_stuck_start_says_where_and_ctrl_c_then_leaves_the_older_file(
-    tmp_path, environment, place
+    start_job, tmp_path, environment, place
 ):
     (tmp_path / "run.json").write_text("older")
-    settings = [f"{name}={value}" for name, value in environment.items()]
     simulated = "DOUBLE_FAULT" in environment
-    command = [program(simulated=simulated), "--backend", "nccl" if simulated else "mpi"]
-    with subprocess.Popen(
-        [LAUNCHER, "-np", "2", "env", *settings, *command, "--benchmark_out=run.json"],
-        cwd=tmp_path,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=obey_ctrl_c,
-    ) as job:
-        line = next(line for line in job.stderr if "no progress" in line)
-        job.send_signal(signal.SIGINT)
-        job.stderr.read()
+    backend = "nccl" if simulated else "mpi"
+    job = start_job(environment, program(simulated=simulated), f"--backend={backend}")
+    line = next(line for line in job.stderr if "no progress" in line)
+    job.send_signal(signal.SIGINT)
+    job.communicate(timeout=50)
     assert re.search(f"note: still waiting: .* for 5 s .*{place}", line)
     assert (tmp_path / "run.json").read_text() == "older"
 
@@ -152,15 +143,14 @@ def obey_ctrl_c():
 
 
 @pytest.fixture
-def stuck_job(tmp_path):
-    """Starts a job whose last rank gets stuck, and returns once it has printed that many rows."""
+def start_job(tmp_path):
+    """Starts two ranks that write run.json, and ends them after the test."""
     jobs = []
 
-    def start(arguments, rows, ranks=2):
-        settings = [f"{k}={v}" for k, v in fault(ranks - 1, "sleep", 3 * rows + 2).items()]
+    def start(environment, *command):
+        settings = [f"{name}={value}" for name, value in environment.items()]
         job = subprocess.Popen(
-            [LAUNCHER, "-np", str(ranks), "env", *settings, program(), "--backend=mpi"]
-            + [*arguments, "-w0", "-n1", "-T60", "--benchmark_out=run.json"],
+            [LAUNCHER, "-np", "2", "env", *settings, *command, "--benchmark_out=run.json"],
             cwd=tmp_path,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -169,16 +159,28 @@ def stuck_job(tmp_path):
             preexec_fn=obey_ctrl_c,
         )
         jobs.append(job)
-        while rows > 0:
-            line = job.stdout.readline()
-            assert line
-            rows -= line.endswith(" ok\n")
         return job
 
     yield start
     for job in jobs:
         job.terminate()
         job.communicate()
+
+
+@pytest.fixture
+def stuck_job(start_job):
+    """Starts a job whose last rank gets stuck, and returns once it has printed that many rows."""
+
+    def start(arguments, rows):
+        command = [program(), "--backend=mpi", *arguments, "-w0", "-n1", "-T60"]
+        job = start_job(fault(1, "sleep", 3 * rows + 2), *command)
+        while rows > 0:
+            line = job.stdout.readline()
+            assert line
+            rows -= line.endswith(" ok\n")
+        return job
+
+    return start
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -172,6 +172,7 @@ def test_nccl_tests_table_says_so_too(nccl):
 def test_a_run_registers_its_memory_once(nccl):
     log = nccl("-b 1K -e 1M -f 4 -R 1 -n 1 --placement both").err
     assert log.count("ncclCommRegister") == log.count("multicast object was leaked") == 1
+    assert nccl("-b 1K -e 1M -f 4 -R 2 -n 1").err.count("ncclCommWindowRegister") == 1
 
 
 def test_graphs_in_nccls_memory_leak_no_multicast_object_a_case(nccl):

@@ -191,3 +191,10 @@ def test_progress_shows_on_a_terminal_even_through_the_launcher():
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, check=True, timeout=60)
     os.write(terminal, b"\n")
     assert b"[2/2] allgather/9/float16" in os.read(reader, 4096)
+
+
+def test_a_context_key_may_name_a_tuning_variable_but_not_contradict_it(bench):
+    arguments = ["--sizes=8", "--benchmark_context=NCCL_P2P_PXN_LEVEL=1"]
+    for environment in ({}, {"NCCL_P2P_PXN_LEVEL": 1}):
+        assert bench(*arguments, env=environment).file["context"]["NCCL_P2P_PXN_LEVEL"] == "1"
+    bench(*arguments, env={"NCCL_P2P_PXN_LEVEL": 2}, status=2).expect_error("already in use")

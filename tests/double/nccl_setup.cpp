@@ -179,6 +179,7 @@ extern "C" ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* address, s
     *window = nullptr;
     return ncclSuccess;
   }
+  trace("ncclCommWindowRegister");
   allocation_at(address).is_window = true;
   comm->window_bytes_ever += bytes;
   require(nccl_version() >= NCCL_VERSION(2, 28, 0) || comm->window_bytes_ever <= gpu_memory_bytes(),

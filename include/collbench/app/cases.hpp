@@ -14,7 +14,8 @@ namespace collbench {
 struct CaseList {
   std::vector<Case> cases;
   std::vector<std::string> warnings;
-  // Once they are screened: the bytes that each needs, if the library registers those of any.
+  // The cases' buffer sizes, for Workspace::keep. Empty unless the library registers some case's
+  // memory. screen_cases fills it in.
   std::set<std::uint64_t> sizes_to_keep;
 };
 

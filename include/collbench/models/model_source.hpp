@@ -10,7 +10,7 @@ namespace collbench {
 // A preset, a file or a folder; a file is told by its content. Throws InputError naming the file.
 Model load_model(const std::string& source);
 
-// The source, and those in it or beside it that can be part of the model.
+// The source itself, and the configs, indexes and safetensors files in its folder.
 std::vector<std::string> files_of_model(const std::string& source);
 
 }  // namespace collbench

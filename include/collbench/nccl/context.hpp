@@ -38,16 +38,18 @@ struct NcclContext {
   // Apart, because NCCL adds two CUDA calls to each launch on a communicator once it was captured.
   std::deque<NcclLane> graph_lanes;
   std::optional<ComputeLane> compute;  // Made for the first plan that computes.
-  // No GPU finishes it before all have begun it.
-  std::optional<TinyCall> meeting;
-  // The last call that connected to peers. As a local, an error would free it and wait for ever.
-  std::optional<TinyCall> greeting;
+  // Lines the GPUs up: none finishes it before all have begun it.
+  std::optional<TinyCall> stream_barrier;
+  // The last call that connected to peers. It is kept here because a local would be freed as an
+  // error unwinds, and cudaFree would wait for ever for the failed call.
+  std::optional<TinyCall> connecting_call;
 
   std::deque<NcclLane>& lanes_for(const Plan& plan) { return plan.recorded ? graph_lanes : lanes; }
 
-  bool wants_meeting() const { return !settings.host_clock && group.size() > 1; }
-  // Collective. Leaves it empty if NCCL_ALGO or NCCL_PROTO allows no suitable collective.
-  void choose_meeting();
+  bool wants_stream_barrier() const { return !settings.host_clock && group.size() > 1; }
+  // Collective. Leaves stream_barrier empty if NCCL_ALGO or NCCL_PROTO allows no suitable
+  // collective.
+  void choose_stream_barrier();
 
   bool is_connected(const Plan& plan) const;
   // Collective. Makes the plan's lanes, and their connections to single peers.

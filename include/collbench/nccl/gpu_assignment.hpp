@@ -18,7 +18,7 @@ struct RankGpus {
   bool is_broken = false;  // It has a driver, and CUDA fails to start on it.
 };
 
-// Collective: every rank's view, from this rank's, which need not say where it is.
+// Collective: every rank's view, from this rank's. It fills in `host` and `local_rank` itself.
 std::vector<RankGpus> share_gpu_views(const World& world, const RankGpus& own);
 
 struct GpuProblem {

@@ -21,7 +21,7 @@ std::vector<std::string> set_nccl_variables(const World& world, const NcclLibrar
 bool orders_launches(const NcclLibrary& nccl);
 bool prefers_copy_engines();
 bool restricts_algorithms();
-// Of a feature that is on by default.
+// Whether the variable is 0, for a feature that is on by default.
 bool is_turned_off(const char* variable);
 
 }  // namespace collbench

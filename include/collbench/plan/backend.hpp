@@ -58,7 +58,7 @@ class Executable {
   virtual void fill(std::span<const Region> regions) = 0;
   virtual CheckResult check(std::span<const Region> regions) = 0;
 
-  // After construct, of a plan in symmetric windows. Why they will make no difference to it.
+  // For a plan in symmetric windows, after construct: why NCCL will use its ordinary kernels.
   virtual std::optional<std::string> why_ordinary_kernels() const { return std::nullopt; }
 
   // Gives back what the last launch allocated. Called before each launch, off the clock.

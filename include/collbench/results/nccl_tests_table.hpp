@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <ctime>
 #include <map>
@@ -30,6 +31,16 @@ struct NcclTestsSettings {
   std::time_t started = std::time(nullptr);
 };
 
+// The first five columns of a case's row.
+struct NcclTestsKey {
+  std::uint64_t size;
+  std::uint64_t count;
+  std::string_view type;
+  std::string_view redop;
+  int root;
+};
+NcclTestsKey nccl_tests_key(const CaseId& id);
+
 // A measured case as nccl-tests reports it.
 struct NcclTestsFigures {
   double time_us;
@@ -38,8 +49,9 @@ struct NcclTestsFigures {
 };
 NcclTestsFigures nccl_tests_figures(const CaseResult& result);
 double average_bus_bandwidth(const Run& run);
+std::ptrdiff_t cases_with_wrong_data(const Run& run);
 
-// By rank, what nccl-tests would call the group of each that is not idle.
+// For each rank that is not idle, the number that nccl-tests would print as its group.
 std::map<int, int> nccl_tests_groups(const Partition& partition);
 
 // The text of nccl-tests 2.19, for the parsers of that tool. The cases must come in pairs: out of
@@ -55,7 +67,7 @@ class NcclTestsTable final : public TextTable {
   // If the average over the cases is more than 10% short of the minimum, as in nccl-tests.
   std::optional<std::string> objection(const Run& run) const override;
   std::string json(const Run& run) const override;
-  // With -N, which may have no end.
+  // Only with -N, whose results could otherwise fill the memory.
   void shed(Run& run) const override;
 
  private:

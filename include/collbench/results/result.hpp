@@ -63,7 +63,7 @@ struct Measurement {
   std::uint64_t extra_bytes = 0;     // The staging area of the rank with the largest.
   std::optional<double> copy_share;  // From 0 to 1, if it packs.
   bool packs_in_cache = false;       // Its message is no larger than the GPU's L2 cache.
-  std::optional<std::string> why_ordinary_kernels;  // Though its memory is symmetric.
+  std::optional<std::string> why_ordinary_kernels;  // Ran in spite of --register 2.
   std::optional<PerRank> per_rank;
   std::optional<double> link_latency_us;
   double computing_us = 0;  // Without the time that the compute waits for communication.
@@ -128,7 +128,7 @@ struct Search {
   // These two are empty if every candidate was measured in full.
   std::vector<Trial> trials;
   std::optional<std::size_t> favourite;  // A case's number.
-  bool orders_launches = false;          // Which the baseline, run on its own, would not pay for.
+  bool orders_launches = false;  // NCCL_LAUNCH_ORDER_IMPLICIT was on, which slows the baseline.
 };
 
 // Consecutive results that were measured side by side.
@@ -199,8 +199,8 @@ struct Run {
   std::vector<Comparison> comparisons;
   bool ran_to_end = false;
   std::string ended_by;          // Why it stopped before its last case, if it did and could say so.
-  std::size_t shed_results = 0;  // These two of those that a table has shed.
-  double shed_bus_bandwidth = 0;  // Their sum.
+  std::size_t shed_results = 0;  // How many TextTable::shed has dropped.
+  double shed_bus_bandwidth = 0;  // The sum of their busbw.
 
   bool is_complete() const {
     return ran_to_end && std::ranges::none_of(results, &CaseResult::failed);
