@@ -4,7 +4,7 @@ add_programs(bench_ collbench_cuda)
 link_nccl_tests_names(${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/nccl-tests ..)
 
 add_executable(collbench collbench.cpp)
-target_link_libraries(collbench PRIVATE collbench_offline)
+target_link_libraries(collbench PRIVATE collbench_commands)
 
 # Objects, so that the tests can link them with the double.
 add_library(kernel_rows OBJECT

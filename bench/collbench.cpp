@@ -1,4 +1,4 @@
-#include "collbench/offline/commands.hpp"
+#include "collbench/tools/commands/commands.hpp"
 
 int main(int argc, char** argv) {
   return collbench::collbench_main(argc, argv);

@@ -1,7 +1,7 @@
 # Makes a link in `folder` for each of nccl-tests' names, to its program in `to_programs`, which is
 # relative to that folder. The program sees by which name it was called.
 function(link_nccl_tests_names folder to_programs)
-  file(STRINGS ${PROJECT_SOURCE_DIR}/src/workload/collective.cpp lines
+  file(STRINGS ${PROJECT_SOURCE_DIR}/src/core/workload/collective.cpp lines
        REGEX "^ *\\.(nccl_tests_)?name = \"")
   file(MAKE_DIRECTORY ${folder})
   foreach(line IN LISTS lines)
@@ -16,7 +16,7 @@ endfunction()
 # Adds a program for each collective of the descriptor table, and those for links and steps, on the
 # CUDA runtime or its double.
 function(add_programs prefix platform)
-  set(table ${PROJECT_SOURCE_DIR}/src/workload/collective.cpp)
+  set(table ${PROJECT_SOURCE_DIR}/src/core/workload/collective.cpp)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
   file(STRINGS ${table} lines REGEX "^ *\\.name = \"")
   foreach(line IN LISTS lines)

@@ -5,6 +5,6 @@ foreach(source IN LISTS sources)
   string(SHA256 fingerprint "${fingerprint}${hash}")
 endforeach()
 string(SUBSTRING ${fingerprint} 0 12 fingerprint)
-file(WRITE ${OUTPUT} "#include \"collbench/cli/version.hpp\"
+file(WRITE ${OUTPUT} "#include \"collbench/base/cli/version.hpp\"
 const char* collbench::source_fingerprint() { return \"${fingerprint}\"; }
 ")

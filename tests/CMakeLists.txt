@@ -91,14 +91,10 @@ if(COLLBENCH_CONFORMANCE_ONLY)
 endif()
 
 find_package(rapidcheck REQUIRED CONFIG)
-add_executable(unit_tests
-  unit/collective_test.cpp unit/gpu_assignment_test.cpp unit/layout_file_test.cpp
-  unit/partition_test.cpp unit/pattern_test.cpp unit/plan_test.cpp unit/ranking_test.cpp
-  unit/sizes_test.cpp unit/statistics_test.cpp unit/half_kernels_test.cpp unit/units_test.cpp
-  unit/workload_test.cpp unit/cgroup_test.cpp unit/cores_test.cpp unit/doubts_test.cpp
-  unit/links_test.cpp unit/result_json_test.cpp unit/stall_test.cpp unit/stragglers_test.cpp
-  unit/overlap_test.cpp unit/sharding_test.cpp unit/change_test.cpp unit/scaling_test.cpp)
-target_link_libraries(unit_tests PRIVATE collbench_analysis collbench_app collbench_cuda fmt::fmt
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+list(FILTER unit_sources EXCLUDE REGEX "/(copy_body|real_nccl)_test.cpp$")
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE collbench_app collbench_commands collbench_cuda fmt::fmt
                                          GTest::gmock_main rapidcheck)
 if(COLLBENCH_HAS_NCCL AND NCCL_LIBRARY)
   target_sources(unit_tests PRIVATE unit/copy_body_test.cpp unit/real_nccl_test.cpp)

@@ -4,8 +4,8 @@
 
 #include <cstring>
 
-#include "collbench/measure/runner.hpp"
-#include "collbench/mpi/executable.hpp"
+#include "collbench/backends/mpi/executable.hpp"
+#include "collbench/core/measure/runner.hpp"
 #include "collbench/results/statistics.hpp"
 #include "row.hpp"
 

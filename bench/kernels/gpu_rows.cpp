@@ -2,8 +2,8 @@
 
 #include <benchmark/benchmark.h>
 
-#include "collbench/nccl/device_copies.hpp"
-#include "collbench/nccl/platform.hpp"
+#include "collbench/backends/nccl/device_copies.hpp"
+#include "collbench/backends/nccl/platform.hpp"
 #include "packing.hpp"
 
 namespace collbench::kernels {

@@ -5,9 +5,9 @@
 
 #include <cstring>
 
-#include "collbench/mpi/executable.hpp"
-#include "collbench/mpi/host_copy.hpp"
-#include "collbench/mpi/host_data.hpp"
+#include "collbench/backends/mpi/executable.hpp"
+#include "collbench/backends/mpi/host_copy.hpp"
+#include "collbench/backends/mpi/host_data.hpp"
 #include "packing.hpp"
 
 namespace collbench::kernels {

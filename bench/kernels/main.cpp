@@ -9,10 +9,10 @@
 #include <sstream>
 
 #include "collbench/app/backend_choice.hpp"
-#include "collbench/cli/console.hpp"
-#include "collbench/mpi/backend.hpp"
+#include "collbench/backends/mpi/backend.hpp"
+#include "collbench/base/cli/console.hpp"
 #include "collbench/results/statistics.hpp"
-#include "collbench/world/launcher.hpp"
+#include "collbench/runtime/ranks/launcher.hpp"
 #include "row.hpp"
 
 namespace collbench::kernels {

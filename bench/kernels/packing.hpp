@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "collbench/plan/plan.hpp"
+#include "collbench/core/plan/plan.hpp"
 #include "row.hpp"
 
 namespace collbench::kernels {

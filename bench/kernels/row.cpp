@@ -1,7 +1,7 @@
 #include "row.hpp"
 
 #include "collbench/app/cases.hpp"
-#include "collbench/workload/text.hpp"
+#include "collbench/base/text.hpp"
 
 namespace collbench::kernels {
 

@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "collbench/measure/case.hpp"
-#include "collbench/plan/backend.hpp"
-#include "collbench/plan/stopwatch.hpp"
-#include "collbench/timeline/timeline.hpp"
-#include "collbench/world/group.hpp"
+#include "collbench/backends/timeline/timeline.hpp"
+#include "collbench/core/measure/case.hpp"
+#include "collbench/core/plan/backend.hpp"
+#include "collbench/core/plan/stopwatch.hpp"
+#include "collbench/runtime/ranks/group.hpp"
 
 namespace collbench::kernels {
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "collbench/app/screening.hpp"
-#include "collbench/measure/validator.hpp"
-#include "collbench/measure/workspace.hpp"
+#include "collbench/core/measure/validator.hpp"
+#include "collbench/core/measure/workspace.hpp"
 #include "row.hpp"
 
 namespace collbench::kernels {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "collbench/mpi/backend.hpp"
-#include "collbench/nccl/backend.hpp"
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/text.hpp"
+#include "collbench/backends/mpi/backend.hpp"
+#include "collbench/backends/nccl/backend.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/base/text.hpp"
 
 namespace collbench {
 namespace {

@@ -13,9 +13,9 @@
 
 #include "collbench/app/model_layouts.hpp"
 #include "collbench/app/step_cases.hpp"
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/limits.hpp"
-#include "collbench/workload/text.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/base/limits.hpp"
+#include "collbench/base/text.hpp"
 
 namespace collbench {
 namespace {

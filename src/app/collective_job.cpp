@@ -8,9 +8,9 @@
 #include "collbench/app/request.hpp"
 #include "collbench/app/run_order.hpp"
 #include "collbench/app/screening.hpp"
-#include "collbench/measure/comparison.hpp"
-#include "collbench/measure/overlap.hpp"
-#include "collbench/measure/search.hpp"
+#include "collbench/core/measure/comparison.hpp"
+#include "collbench/core/measure/overlap.hpp"
+#include "collbench/core/measure/search.hpp"
 #include "collbench/results/table.hpp"
 
 namespace collbench {

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "collbench/measure/memory_budget.hpp"
+#include "collbench/base/text.hpp"
+#include "collbench/core/measure/memory_budget.hpp"
 #include "collbench/results/figure.hpp"
-#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {

@@ -1,11 +1,11 @@
 #include "collbench/app/empty_result.hpp"
 
-#include "collbench/cli/console.hpp"
-#include "collbench/cli/version.hpp"
+#include "collbench/base/cli/console.hpp"
+#include "collbench/base/cli/version.hpp"
+#include "collbench/base/text.hpp"
 #include "collbench/results/google_benchmark.hpp"
 #include "collbench/results/output_file.hpp"
 #include "collbench/results/result_json.hpp"
-#include "collbench/workload/text.hpp"
 
 namespace collbench {
 

@@ -9,11 +9,11 @@
 #include "collbench/app/empty_result.hpp"
 #include "collbench/app/own_launch.hpp"
 #include "collbench/app/run_info.hpp"
-#include "collbench/cli/console.hpp"
-#include "collbench/cli/version.hpp"
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/text.hpp"
-#include "collbench/world/launcher.hpp"
+#include "collbench/base/cli/console.hpp"
+#include "collbench/base/cli/version.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/base/text.hpp"
+#include "collbench/runtime/ranks/launcher.hpp"
 
 namespace collbench {
 namespace {

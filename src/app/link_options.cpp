@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "collbench/workload/errors.hpp"
+#include "collbench/base/errors.hpp"
 
 namespace collbench {
 

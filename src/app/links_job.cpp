@@ -7,9 +7,9 @@
 #include "collbench/app/main.hpp"
 #include "collbench/app/request.hpp"
 #include "collbench/app/screening.hpp"
-#include "collbench/measure/link_round.hpp"
+#include "collbench/base/limits.hpp"
+#include "collbench/core/measure/link_round.hpp"
 #include "collbench/results/link_table.hpp"
-#include "collbench/workload/limits.hpp"
 
 namespace collbench {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "collbench/inputs/file_kinds.hpp"
-#include "collbench/workload/errors.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/sources/files/file_kinds.hpp"
 
 namespace collbench {
 

@@ -10,9 +10,9 @@
 #include <utility>
 
 #include "collbench/app/option_values.hpp"
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/limits.hpp"
-#include "collbench/workload/text.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/base/limits.hpp"
+#include "collbench/base/text.hpp"
 
 namespace collbench {
 namespace {

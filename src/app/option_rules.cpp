@@ -8,7 +8,7 @@
 #include "collbench/app/option_table.hpp"
 #include "collbench/app/step_options.hpp"
 #include "collbench/app/strategy_options.hpp"
-#include "collbench/workload/errors.hpp"
+#include "collbench/base/errors.hpp"
 
 namespace collbench {
 namespace {

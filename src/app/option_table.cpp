@@ -5,8 +5,8 @@
 
 #include "collbench/app/option_values.hpp"
 #include "collbench/app/strategy_options.hpp"
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/limits.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/base/limits.hpp"
 
 namespace collbench {
 namespace {

@@ -9,11 +9,11 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "collbench/base/errors.hpp"
+#include "collbench/base/limits.hpp"
+#include "collbench/base/text.hpp"
 #include "collbench/results/result_json.hpp"
 #include "collbench/results/tuning_variables.hpp"
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/limits.hpp"
-#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {

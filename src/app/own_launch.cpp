@@ -11,9 +11,9 @@
 #include <cstring>
 #include <regex>
 
-#include "collbench/cli/version.hpp"
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/text.hpp"
+#include "collbench/base/cli/version.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/base/text.hpp"
 
 namespace collbench {
 namespace {

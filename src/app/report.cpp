@@ -8,12 +8,12 @@
 #include <utility>
 
 #include "collbench/app/empty_result.hpp"
-#include "collbench/results/doubts.hpp"
+#include "collbench/base/text.hpp"
 #include "collbench/results/google_benchmark.hpp"
 #include "collbench/results/ranking_text.hpp"
 #include "collbench/results/stragglers.hpp"
-#include "collbench/workload/text.hpp"
-#include "collbench/world/launcher.hpp"
+#include "collbench/results/warnings.hpp"
+#include "collbench/runtime/ranks/launcher.hpp"
 
 namespace collbench {
 
@@ -28,8 +28,8 @@ Report::Report(const OutputOptions& options, const StandardOutput& output,
   deliver();
   saving_seconds_ = 0;  // However slow that was, the first case is saved as soon as it ends.
   std::ranges::for_each(run_.info.warnings, print_note);
-  for (const Doubt& doubt : run_.info.doubts) {
-    print_warning(doubt.message);
+  for (const Warning& warning : run_.info.timing_warnings) {
+    print_warning(warning.message);
   }
   if (options_.format == Format::console) {
     print(table_->header(run_.info));
@@ -74,7 +74,7 @@ void Report::append(std::vector<CaseResult> results) {
   }
   for (CaseResult& result : results) {
     has_findings_ = has_findings_ || result.measurement || result.failure.wrong > 0;
-    result.doubts = doubts_about(result);
+    result.timing_warnings = warnings_about(result);
     run_.results.push_back(std::move(result));
   }
   if (seconds_until_due() <= 0) {
@@ -182,8 +182,8 @@ bool Report::conclude() {
     print(render(options_.format));
     std::ranges::for_each(table_->findings(run_), print_note);
   }
-  for (const Doubt& doubt : summarize_doubts(run_.results)) {
-    print_warning(doubt.message);
+  for (const Warning& warning : summarize_warnings(run_.results)) {
+    print_warning(warning.message);
   }
   if (const auto of_a_stream = save(false)) {
     problem = of_a_stream;

@@ -8,7 +8,7 @@
 #include "collbench/app/own_launch.hpp"
 #include "collbench/app/run_info.hpp"
 #include "collbench/app/shared_inputs.hpp"
-#include "collbench/workload/text.hpp"
+#include "collbench/base/text.hpp"
 
 namespace collbench {
 namespace {

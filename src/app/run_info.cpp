@@ -7,10 +7,10 @@
 #include <cstdlib>
 
 #include "collbench/app/own_launch.hpp"
-#include "collbench/app/setup_doubts.hpp"
-#include "collbench/cli/version.hpp"
+#include "collbench/app/setup_warnings.hpp"
+#include "collbench/base/cli/version.hpp"
+#include "collbench/base/text.hpp"
 #include "collbench/results/tuning_variables.hpp"
-#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {
@@ -74,7 +74,7 @@ RunInfo describe_run(const Options& options, const std::vector<std::string>& com
                            {"collbench_sources", source_fingerprint()},
                            {"mpi_version", mpi_library_version()}},
                .notes = notes_on(chosen, backend, group),
-               .doubts = doubts_about_setup(world, chosen),
+               .timing_warnings = warnings_about_setup(world, chosen),
                .repetitions = options.compat ? options.compat->cycles : options.repetitions};
   for (const BackendInfo::Version& library : backend.versions) {
     info.libraries += fmt::format(", {} {}", library.label, library.value);

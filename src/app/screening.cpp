@@ -6,9 +6,9 @@
 #include <cmath>
 #include <set>
 
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/limits.hpp"
-#include "collbench/workload/text.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/base/limits.hpp"
+#include "collbench/base/text.hpp"
 
 namespace collbench {
 namespace {

@@ -5,12 +5,12 @@
 #include <filesystem>
 #include <utility>
 
-#include "collbench/inputs/file_text.hpp"
-#include "collbench/inputs/layout_file.hpp"
-#include "collbench/models/model_source.hpp"
+#include "collbench/base/text.hpp"
 #include "collbench/results/output_file.hpp"
-#include "collbench/traces/replay.hpp"
-#include "collbench/workload/text.hpp"
+#include "collbench/sources/files/file_text.hpp"
+#include "collbench/sources/layouts/layout_file.hpp"
+#include "collbench/sources/models/model_source.hpp"
+#include "collbench/sources/traces/replay.hpp"
 
 namespace collbench {
 namespace {

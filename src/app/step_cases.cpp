@@ -3,8 +3,8 @@
 #include <set>
 
 #include "collbench/app/model_layouts.hpp"
-#include "collbench/inputs/file_kinds.hpp"
-#include "collbench/traces/replay.hpp"
+#include "collbench/sources/files/file_kinds.hpp"
+#include "collbench/sources/traces/replay.hpp"
 
 namespace collbench {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "collbench/app/model_layouts.hpp"
-#include "collbench/workload/errors.hpp"
+#include "collbench/base/errors.hpp"
 
 namespace collbench {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "collbench/app/option_values.hpp"
-#include "collbench/workload/limits.hpp"
+#include "collbench/base/limits.hpp"
 
 namespace collbench {
 namespace {

@@ -77,7 +77,7 @@ std::string derived_json(const DerivedRun& run) {
     ours["ended_by"] = run.ended_by;
   }
   ours["notes"] = run.info.notes;
-  ours["warnings"] = warnings_of(run.info.doubts);
+  ours["warnings"] = warnings_of(run.info.timing_warnings);
   ours["ranks"] = ranks_of(run.info);
   ResultNode& cases = ours["cases"] = ResultNode::array();
   for (const DerivedCase& each : run.cases) {

@@ -152,10 +152,10 @@ Json ranks_of(const RunInfo& info) {
   return ranks;
 }
 
-Json warnings_of(std::span<const Doubt> doubts) {
+Json warnings_of(std::span<const Warning> timing_warnings) {
   Json warnings = Json::array();
-  for (const Doubt& doubt : doubts) {
-    warnings.push_back({{"kind", doubt.kind}, {"message", doubt.message}});
+  for (const Warning& warning : timing_warnings) {
+    warnings.push_back({{"kind", warning.kind}, {"message", warning.message}});
   }
   return warnings;
 }
@@ -190,7 +190,7 @@ Json case_of(const CaseResult& result, const RunInfo& info) {
       entry["phases"] = shares_as_json(phases_of(result));
       entry["breakdown"] = shares_as_json(shares_by_size(result));
     }
-    entry["warnings"] = warnings_of(result.doubts);
+    entry["warnings"] = warnings_of(result.timing_warnings);
     return entry;
   }
   entry["reason"] = result.failure.reason;

@@ -166,7 +166,8 @@ std::vector<SlowSpot> find_high_latencies(const LinkMatrix& latency_us) {
 LinkMap link_map(const Run& run) {
   const std::size_t ends = run.info.link_ends.size();
   const LinkMatrix empty(ends, std::vector<std::optional<double>>(ends));
-  LinkMap map{empty, empty, empty, std::ranges::any_of(run.info.doubts, &Doubt::spoils_times)};
+  LinkMap map{empty, empty, empty,
+              std::ranges::any_of(run.info.timing_warnings, &Warning::spoils_times)};
   for (const CaseResult& result : run.results) {
     if (result.measurement) {
       const Link& link = result.id.link.value();

@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
+#include "collbench/base/text.hpp"
 #include "collbench/results/columns.hpp"
 #include "collbench/results/figure.hpp"
 #include "collbench/results/link_map.hpp"
 #include "collbench/results/statistics.hpp"
 #include "collbench/results/table.hpp"
-#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {

@@ -6,10 +6,10 @@
 #include <map>
 #include <utility>
 
+#include "collbench/base/text.hpp"
 #include "collbench/results/figure.hpp"
 #include "collbench/results/metrics.hpp"
 #include "collbench/results/overlap.hpp"
-#include "collbench/workload/text.hpp"
 
 namespace collbench {
 

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include "collbench/base/text.hpp"
 #include "collbench/results/json_text.hpp"
 #include "collbench/results/nccl_tests_table.hpp"
 #include "collbench/results/tuning_variables.hpp"
-#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {

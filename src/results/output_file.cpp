@@ -9,8 +9,8 @@
 #include <memory>
 #include <system_error>
 
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/text.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/base/text.hpp"
 
 namespace collbench {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "collbench/workload/sizes.hpp"
+#include "collbench/core/workload/sizes.hpp"
 
 namespace collbench {
 namespace {

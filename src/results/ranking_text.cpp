@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "collbench/base/text.hpp"
 #include "collbench/results/figure.hpp"
 #include "collbench/results/ranking.hpp"
-#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 
-#include "collbench/results/doubts.hpp"
 #include "collbench/results/json_parts.hpp"
 #include "collbench/results/json_text.hpp"
 #include "collbench/results/rows.hpp"
+#include "collbench/results/warnings.hpp"
 
 namespace collbench {
 namespace {
@@ -40,8 +40,8 @@ void fill_list(std::string& document, std::string_view key, std::size_t indent,
 }
 
 Json collbench_object(const Run& run) {
-  std::vector<Doubt> doubts = run.info.doubts;
-  std::ranges::move(summarize_doubts(run.results), std::back_inserter(doubts));
+  std::vector<Warning> timing_warnings = run.info.timing_warnings;
+  std::ranges::move(summarize_warnings(run.results), std::back_inserter(timing_warnings));
   std::vector<std::string> notes = run.info.header_notes();
   notes.insert(notes.end(), run.info.warnings.begin(), run.info.warnings.end());
   Json object{{"format", kResultFormat}, {"complete", run.is_complete()}};
@@ -51,8 +51,9 @@ Json collbench_object(const Run& run) {
   if (!run.is_complete()) {
     object["ran_to_end"] = run.ran_to_end;
   }
-  object.update(
-      {{"notes", notes}, {"warnings", warnings_of(doubts)}, {"ranks", ranks_of(run.info)}});
+  object.update({{"notes", notes},
+                 {"warnings", warnings_of(timing_warnings)},
+                 {"ranks", ranks_of(run.info)}});
   if (!run.info.partition->name.empty()) {
     object["groups"] = run.info.partition->groups;
   }

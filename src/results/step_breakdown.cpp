@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "collbench/base/text.hpp"
 #include "collbench/results/columns.hpp"
 #include "collbench/results/figure.hpp"
 #include "collbench/results/overlap.hpp"
-#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {

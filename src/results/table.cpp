@@ -7,6 +7,7 @@
 #include <array>
 #include <map>
 
+#include "collbench/base/text.hpp"
 #include "collbench/results/figure.hpp"
 #include "collbench/results/metrics.hpp"
 #include "collbench/results/model_totals.hpp"
@@ -15,7 +16,6 @@
 #include "collbench/results/statistics.hpp"
 #include "collbench/results/step_breakdown.hpp"
 #include "collbench/results/stragglers.hpp"
-#include "collbench/workload/text.hpp"
 
 namespace collbench {
 namespace {

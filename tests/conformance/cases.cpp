@@ -3,7 +3,7 @@
 #include <cctype>
 
 #include "collbench/app/cases.hpp"
-#include "collbench/workload/text.hpp"
+#include "collbench/base/text.hpp"
 #include "session.hpp"
 
 namespace collbench::conformance {

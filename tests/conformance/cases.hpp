@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "collbench/measure/case.hpp"
+#include "collbench/core/measure/case.hpp"
 
 namespace collbench::conformance {
 

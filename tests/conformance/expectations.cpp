@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "../double/clock.hpp"
-#include "collbench/measure/runner.hpp"
+#include "collbench/core/measure/runner.hpp"
 #include "session.hpp"
 
 namespace collbench::conformance {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collbench/measure/case.hpp"
+#include "collbench/core/measure/case.hpp"
 
 namespace collbench::conformance {
 

@@ -7,7 +7,7 @@
 #include <cstdio>
 
 #include "collbench/app/backend_choice.hpp"
-#include "collbench/nccl/backend.hpp"
+#include "collbench/backends/nccl/backend.hpp"
 #include "session.hpp"
 
 namespace collbench::conformance {

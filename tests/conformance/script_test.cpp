@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "collbench/measure/workspace.hpp"
-#include "collbench/plan/step_plan.hpp"
-#include "collbench/traces/replay.hpp"
+#include "collbench/core/measure/workspace.hpp"
+#include "collbench/core/plan/step_plan.hpp"
+#include "collbench/sources/traces/replay.hpp"
 #include "session.hpp"
 
 namespace collbench::conformance {

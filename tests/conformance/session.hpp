@@ -3,10 +3,10 @@
 #include <memory>
 #include <optional>
 
-#include "collbench/measure/case.hpp"
-#include "collbench/plan/backend.hpp"
-#include "collbench/timeline/timeline.hpp"
-#include "collbench/world/group.hpp"
+#include "collbench/backends/timeline/timeline.hpp"
+#include "collbench/core/measure/case.hpp"
+#include "collbench/core/plan/backend.hpp"
+#include "collbench/runtime/ranks/group.hpp"
 
 namespace collbench::conformance {
 

@@ -5,12 +5,12 @@
 #include "../double/clock.hpp"
 #include "cases.hpp"
 #include "collbench/app/cases.hpp"
-#include "collbench/measure/comparison.hpp"
-#include "collbench/measure/overlap.hpp"
-#include "collbench/measure/step_check.hpp"
-#include "collbench/models/transformers.hpp"
+#include "collbench/core/measure/comparison.hpp"
+#include "collbench/core/measure/overlap.hpp"
+#include "collbench/core/measure/step_check.hpp"
 #include "collbench/results/overlap.hpp"
 #include "collbench/results/step_breakdown.hpp"
+#include "collbench/sources/models/transformers.hpp"
 #include "session.hpp"
 
 namespace collbench::conformance {

@@ -4,8 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "cases.hpp"
-#include "collbench/measure/validator.hpp"
-#include "collbench/measure/workspace.hpp"
+#include "collbench/core/measure/validator.hpp"
+#include "collbench/core/measure/workspace.hpp"
 #include "session.hpp"
 
 namespace collbench::conformance {

@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "clock.hpp"
-#include "collbench/nccl/copy_body.hpp"
-#include "collbench/nccl/platform.hpp"
+#include "collbench/backends/nccl/copy_body.hpp"
+#include "collbench/backends/nccl/platform.hpp"
 #include "device.hpp"
 #include "scenario.hpp"
 

@@ -1,5 +1,5 @@
 // cuBLAS, with its real declarations. It checks the arguments and takes time, but computes nothing.
-#include "collbench/nccl/cublas.hpp"
+#include "collbench/backends/nccl/cublas.hpp"
 
 #include <cublas_v2.h>
 

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "clock.hpp"
-#include "collbench/nccl/platform.hpp"
+#include "collbench/backends/nccl/platform.hpp"
 #include "device.hpp"
 #include "scenario.hpp"
 

@@ -8,11 +8,11 @@
 
 #include "../conformance/cases.hpp"
 #include "../conformance/session.hpp"
-#include "collbench/measure/runner.hpp"
-#include "collbench/nccl/backend.hpp"
-#include "collbench/nccl/cuda_handles.hpp"
-#include "collbench/nccl/library.hpp"
-#include "collbench/workload/errors.hpp"
+#include "collbench/backends/nccl/backend.hpp"
+#include "collbench/backends/nccl/cuda_handles.hpp"
+#include "collbench/backends/nccl/library.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/core/measure/runner.hpp"
 #include "device.hpp"
 #include "scenario.hpp"
 

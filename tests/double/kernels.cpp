@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "collbench/nccl/platform.hpp"
+#include "collbench/backends/nccl/platform.hpp"
 #include "device.hpp"
 #include "scenario.hpp"
 

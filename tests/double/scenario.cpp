@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "collbench/workload/text.hpp"
+#include "collbench/base/text.hpp"
 
 namespace gpu_double {
 namespace {

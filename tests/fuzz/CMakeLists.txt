@@ -1,7 +1,7 @@
 # Each test makes a short, seeded run from its inputs in seeds/.
 foreach(target layout_file model result sizes trace)
   add_executable(fuzz_${target} ${target}.cpp)
-  target_link_libraries(fuzz_${target} PRIVATE collbench_app collbench_cuda collbench_offline)
+  target_link_libraries(fuzz_${target} PRIVATE collbench_app collbench_cuda collbench_commands)
   target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
   set(corpus ${CMAKE_CURRENT_BINARY_DIR}/${target})
   file(MAKE_DIRECTORY ${corpus})
@@ -10,6 +10,6 @@ foreach(target layout_file model result sizes trace)
                    ${corpus} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${target})
 endforeach()
 
-foreach(module workload inputs models traces logs analysis)
+foreach(module base workload files layouts models traces logs analysis)
   target_compile_options(collbench_${module} PRIVATE -O1 -fsanitize=fuzzer-no-link)
 endforeach()

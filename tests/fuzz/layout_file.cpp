@@ -1,8 +1,8 @@
 // The bytes of a file for --layout.
 
-#include "collbench/inputs/layout_file.hpp"
+#include "collbench/sources/layouts/layout_file.hpp"
 
-#include "collbench/inputs/file_text.hpp"
+#include "collbench/sources/files/file_text.hpp"
 #include "oracle.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.

@@ -1,7 +1,7 @@
 // The bytes of a file for --model, as they are and as the header of a safetensors file.
 #include <algorithm>
-#include "collbench/models/model_source.hpp"
-#include "collbench/models/sharding.hpp"
+#include "collbench/sources/models/model_source.hpp"
+#include "collbench/sources/models/sharding.hpp"
 #include "files.hpp"
 
 namespace collbench::fuzz {

@@ -5,11 +5,11 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/layout.hpp"
-#include "collbench/workload/limits.hpp"
-#include "collbench/workload/text.hpp"
-#include "collbench/workload/workload.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/base/limits.hpp"
+#include "collbench/base/text.hpp"
+#include "collbench/core/workload/layout.hpp"
+#include "collbench/core/workload/workload.hpp"
 
 namespace collbench::fuzz {
 

@@ -2,11 +2,11 @@
 #include <string>
 #include <vector>
 
-#include "collbench/analysis/compare.hpp"
-#include "collbench/analysis/predictor.hpp"
-#include "collbench/logs/import.hpp"
-#include "collbench/logs/log_file.hpp"
-#include "collbench/report/page.hpp"
+#include "collbench/sources/logs/import.hpp"
+#include "collbench/sources/logs/log_file.hpp"
+#include "collbench/tools/analysis/compare.hpp"
+#include "collbench/tools/analysis/predictor.hpp"
+#include "collbench/tools/report/page.hpp"
 #include "files.hpp"
 
 namespace collbench::fuzz {

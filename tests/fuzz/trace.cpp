@@ -1,6 +1,6 @@
 // The bytes of a file for --trace.
 #include <algorithm>
-#include "collbench/traces/replay.hpp"
+#include "collbench/sources/traces/replay.hpp"
 #include "files.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.

@@ -1,4 +1,4 @@
-#include "collbench/world/cgroup.hpp"
+#include "collbench/runtime/host/cgroup.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

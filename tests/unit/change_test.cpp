@@ -1,4 +1,4 @@
-#include "collbench/analysis/change.hpp"
+#include "collbench/tools/analysis/change.hpp"
 
 #include <gtest/gtest.h>
 
@@ -11,7 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "collbench/analysis/student.hpp"
+#include "collbench/tools/analysis/student.hpp"
 
 namespace collbench {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "collbench/workload/workload.hpp"
+#include "collbench/core/workload/workload.hpp"
 
 namespace collbench {
 namespace {

@@ -1,13 +1,13 @@
 // The copy kernel's body beside the host's copies, which share no code with it.
 
-#include "collbench/nccl/copy_body.hpp"
+#include "collbench/backends/nccl/copy_body.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <random>
 
-#include "collbench/mpi/host_conversion.hpp"
+#include "collbench/backends/mpi/host_conversion.hpp"
 #include "property.hpp"
 
 namespace collbench {

@@ -1,4 +1,4 @@
-#include "collbench/world/cores.hpp"
+#include "collbench/runtime/host/cores.hpp"
 
 #include <gtest/gtest.h>
 

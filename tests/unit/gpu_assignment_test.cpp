@@ -1,4 +1,4 @@
-#include "collbench/nccl/gpu_assignment.hpp"
+#include "collbench/backends/nccl/gpu_assignment.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-#include "collbench/mpi/half_kernels.hpp"
+#include "collbench/backends/mpi/half_kernels.hpp"
 
 #include <gtest/gtest.h>
 
@@ -7,8 +7,8 @@
 #include <numeric>
 #include <random>
 
-#include "collbench/mpi/host_arithmetic.hpp"
-#include "collbench/workload/dtype.hpp"
+#include "collbench/backends/mpi/host_arithmetic.hpp"
+#include "collbench/core/workload/dtype.hpp"
 
 namespace collbench {
 namespace {

@@ -1,8 +1,8 @@
-#include "collbench/inputs/layout_file.hpp"
+#include "collbench/sources/layouts/layout_file.hpp"
 
 #include <gmock/gmock.h>
 
-#include "collbench/workload/text.hpp"
+#include "collbench/base/text.hpp"
 #include "property.hpp"
 
 namespace collbench {

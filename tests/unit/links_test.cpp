@@ -4,8 +4,8 @@
 #include <functional>
 #include <set>
 
+#include "collbench/core/workload/pairing.hpp"
 #include "collbench/results/link_map.hpp"
-#include "collbench/workload/pairing.hpp"
 
 namespace collbench {
 namespace {

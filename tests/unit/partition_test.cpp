@@ -1,10 +1,10 @@
-#include "collbench/workload/partition.hpp"
+#include "collbench/core/workload/partition.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/text.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/base/text.hpp"
 
 namespace collbench {
 namespace {

@@ -1,12 +1,12 @@
-#include "collbench/workload/pattern.hpp"
+#include "collbench/core/workload/pattern.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
-#include "collbench/mpi/host_conversion.hpp"
-#include "collbench/mpi/host_data.hpp"
-#include "collbench/nccl/kernel_bodies.hpp"
+#include "collbench/backends/mpi/host_conversion.hpp"
+#include "collbench/backends/mpi/host_data.hpp"
+#include "collbench/backends/nccl/kernel_bodies.hpp"
 #include "property.hpp"
 
 namespace collbench {

@@ -1,9 +1,9 @@
-#include "collbench/plan/plan.hpp"
+#include "collbench/core/plan/plan.hpp"
 
 #include <algorithm>
 #include <tuple>
 
-#include "collbench/workload/errors.hpp"
+#include "collbench/base/errors.hpp"
 #include "property.hpp"
 
 namespace collbench {

@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "collbench/nccl/cublas.hpp"
-#include "collbench/nccl/library.hpp"
-#include "collbench/workload/errors.hpp"
+#include "collbench/backends/nccl/cublas.hpp"
+#include "collbench/backends/nccl/library.hpp"
+#include "collbench/base/errors.hpp"
 
 namespace collbench {
 namespace {

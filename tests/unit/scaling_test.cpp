@@ -1,4 +1,4 @@
-#include "collbench/analysis/scaling.hpp"
+#include "collbench/tools/analysis/scaling.hpp"
 
 #include <cmath>
 #include <vector>

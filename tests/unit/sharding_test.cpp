@@ -1,9 +1,9 @@
-#include "collbench/models/sharding.hpp"
+#include "collbench/sources/models/sharding.hpp"
 
 #include <gmock/gmock.h>
 
-#include "collbench/models/presets.hpp"
-#include "collbench/plan/step_plan.hpp"
+#include "collbench/core/plan/step_plan.hpp"
+#include "collbench/sources/models/presets.hpp"
 #include "property.hpp"
 
 namespace collbench {

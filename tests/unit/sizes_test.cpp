@@ -1,10 +1,10 @@
-#include "collbench/workload/sizes.hpp"
+#include "collbench/core/workload/sizes.hpp"
 
 #include <gmock/gmock.h>
 
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/layout.hpp"
-#include "collbench/workload/text.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/base/text.hpp"
+#include "collbench/core/workload/layout.hpp"
 #include "property.hpp"
 
 namespace collbench {

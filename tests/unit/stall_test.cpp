@@ -1,4 +1,4 @@
-#include "collbench/world/stall.hpp"
+#include "collbench/runtime/watchdog/stall.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "collbench/measure/stopping.hpp"
+#include "collbench/core/measure/stopping.hpp"
 #include "collbench/results/metrics.hpp"
 
 namespace collbench {

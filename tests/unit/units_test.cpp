@@ -1,12 +1,12 @@
-#include "collbench/plan/units.hpp"
+#include "collbench/core/plan/units.hpp"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <numeric>
 
-#include "collbench/plan/plan.hpp"
-#include "collbench/plan/search_space.hpp"
+#include "collbench/core/plan/plan.hpp"
+#include "collbench/core/plan/search_space.hpp"
 #include "property.hpp"
 
 namespace collbench {

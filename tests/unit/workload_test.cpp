@@ -1,11 +1,11 @@
-#include "collbench/workload/workload.hpp"
+#include "collbench/core/workload/workload.hpp"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 
-#include "collbench/workload/errors.hpp"
-#include "collbench/workload/sweep.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/core/workload/sweep.hpp"
 
 namespace collbench {
 namespace {

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "collbench/app/options.hpp"
-#include "collbench/cli/version.hpp"
-#include "collbench/plan/backend.hpp"
-#include "collbench/timeline/timeline.hpp"
-#include "collbench/world/group.hpp"
+#include "collbench/backends/timeline/timeline.hpp"
+#include "collbench/base/cli/version.hpp"
+#include "collbench/core/plan/backend.hpp"
+#include "collbench/runtime/ranks/group.hpp"
 
 namespace collbench {
 

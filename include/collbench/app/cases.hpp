@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "collbench/app/options.hpp"
-#include "collbench/measure/case.hpp"
+#include "collbench/core/measure/case.hpp"
 
 namespace collbench {
 

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "collbench/measure/case.hpp"
-#include "collbench/plan/backend.hpp"
+#include "collbench/core/measure/case.hpp"
+#include "collbench/core/plan/backend.hpp"
 #include "collbench/results/result.hpp"
-#include "collbench/world/group.hpp"
+#include "collbench/runtime/ranks/group.hpp"
 
 namespace collbench {
 

@@ -9,7 +9,7 @@
 #include "collbench/app/backend_choice.hpp"
 #include "collbench/app/options.hpp"
 #include "collbench/app/report.hpp"
-#include "collbench/measure/runner.hpp"
+#include "collbench/core/measure/runner.hpp"
 
 namespace collbench {
 

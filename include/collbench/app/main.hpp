@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collbench/workload/collective.hpp"
+#include "collbench/core/workload/collective.hpp"
 
 namespace collbench {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "collbench/app/options.hpp"
-#include "collbench/cli/option_parser.hpp"
+#include "collbench/base/cli/option_parser.hpp"
 
 namespace collbench {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "collbench/app/options.hpp"
-#include "collbench/cli/values.hpp"
+#include "collbench/sources/options/values.hpp"
 
 namespace collbench {
 

@@ -8,13 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "collbench/cli/model_options.hpp"
-#include "collbench/measure/case.hpp"
-#include "collbench/plan/search_space.hpp"
+#include "collbench/core/measure/case.hpp"
+#include "collbench/core/plan/search_space.hpp"
+#include "collbench/core/workload/layout.hpp"
+#include "collbench/core/workload/sweep.hpp"
 #include "collbench/results/result.hpp"
-#include "collbench/workload/layout.hpp"
-#include "collbench/workload/sweep.hpp"
-#include "collbench/world/watchdog.hpp"
+#include "collbench/runtime/watchdog/watchdog.hpp"
+#include "collbench/sources/options/model_options.hpp"
 
 namespace collbench {
 

@@ -9,12 +9,12 @@
 #include <vector>
 
 #include "collbench/app/options.hpp"
-#include "collbench/cli/console.hpp"
-#include "collbench/plan/stopwatch.hpp"
+#include "collbench/base/cli/console.hpp"
+#include "collbench/core/plan/stopwatch.hpp"
 #include "collbench/results/output_file.hpp"
 #include "collbench/results/result_json.hpp"
 #include "collbench/results/text_table.hpp"
-#include "collbench/world/watchdog.hpp"
+#include "collbench/runtime/watchdog/watchdog.hpp"
 
 namespace collbench {
 

@@ -6,7 +6,7 @@
 
 #include "collbench/app/cases.hpp"
 #include "collbench/app/options.hpp"
-#include "collbench/world/world.hpp"
+#include "collbench/runtime/ranks/world.hpp"
 
 namespace collbench {
 

@@ -7,7 +7,7 @@
 #include "collbench/app/backend_choice.hpp"
 #include "collbench/app/options.hpp"
 #include "collbench/results/result.hpp"
-#include "collbench/world/group.hpp"
+#include "collbench/runtime/ranks/group.hpp"
 
 namespace collbench {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "collbench/app/cases.hpp"
-#include "collbench/plan/backend.hpp"
-#include "collbench/world/progress.hpp"
+#include "collbench/core/plan/backend.hpp"
+#include "collbench/runtime/watchdog/progress.hpp"
 
 namespace collbench {
 

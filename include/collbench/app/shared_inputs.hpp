@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collbench/app/options.hpp"
-#include "collbench/world/world.hpp"
+#include "collbench/runtime/ranks/world.hpp"
 
 namespace collbench {
 

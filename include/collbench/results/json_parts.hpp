@@ -16,7 +16,7 @@ void add_run_context(ResultNode& context, const RunInfo& info);
 
 ResultNode settings_of(const CaseId& id);
 ResultNode ranks_of(const RunInfo& info);
-ResultNode warnings_of(std::span<const Doubt> doubts);
+ResultNode warnings_of(std::span<const Warning> timing_warnings);
 ResultNode case_of(const CaseResult& result, const RunInfo& info);
 ResultNode tuning_of(std::span<const CaseResult> finalists, const Search& search);
 ResultNode model_totals_of(const Run& run);

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "collbench/core/workload/sweep.hpp"
 #include "collbench/results/text_table.hpp"
-#include "collbench/workload/sweep.hpp"
 
 namespace collbench {
 

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "collbench/results/case_id.hpp"
+#include "collbench/core/case/case_id.hpp"
 
 namespace collbench {
 
@@ -85,7 +85,7 @@ struct Shortage {
 };
 
 // A reason not to trust a time. To users it is a warning.
-struct Doubt {
+struct Warning {
   std::string kind;
   std::string message;
 
@@ -110,7 +110,7 @@ struct CaseResult {
   bool skipped = false;  // It was never run, for the failure's reason.
   bool is_reference = false;
   std::optional<Standing> standing;
-  std::vector<Doubt> doubts;
+  std::vector<Warning> timing_warnings;
 
   bool failed() const { return !measurement && !skipped; }
 };
@@ -174,18 +174,18 @@ struct RunInfo {
   std::string libraries;  // For people; `context` has each version under its own key.
   std::vector<RankInfo> ranks;
   KeyValues context;
-  std::vector<std::string> notes;     // On the machine, for the table's header.
-  std::vector<std::string> warnings;  // On the request, for standard error.
-  std::vector<Doubt> doubts;          // On all of the run's times.
+  std::vector<std::string> notes;        // On the machine, for the table's header.
+  std::vector<std::string> warnings;     // On the request, for standard error.
+  std::vector<Warning> timing_warnings;  // On all of the run's times.
   std::shared_ptr<const Partition> partition;
   std::vector<LinkEnd> link_ends;
   std::size_t repetitions = 1;
 
   std::vector<std::string> header_notes() const {
     std::vector<std::string> all = notes;
-    for (const Doubt& doubt : doubts) {
-      if (doubt.spoils_times()) {
-        all.push_back(doubt.message);
+    for (const Warning& warning : timing_warnings) {
+      if (warning.spoils_times()) {
+        all.push_back(warning.message);
       }
     }
     return all;

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "collbench/backends/mpi/spelling.hpp"
+#include "collbench/backends/mpi/types.hpp"
+#include "collbench/core/plan/plan.hpp"
+#include "collbench/core/plan/storage.hpp"
+
+namespace collbench {
+
+std::string_view mpi_call_name(const Operation& operation);
+BufferRule mpi_buffer_rule(const Operation& operation);
+bool needs_large_counts(const Operation& operation);
+
+inline std::size_t requests_needed(const Call& call) {
+  return call.operation.collective == CollectiveId::sendrecv ? 2 : 1;
+}
+
+// Turns a plan's calls into MPI's, on one communicator.
+class MpiCalls {
+ public:
+  MpiCalls(const Storage& storage, const MpiTypes& types, MPI_Comm comm, Member member)
+      : storage_(storage), types_(types), comm_(comm), member_(member) {}
+
+  // Off the clock, once for each call. The call must stay where it is.
+  void prepare(const Call& call);
+
+  // The requests are unused in blocking mode. Calls that are in flight together need their own
+  // tags.
+  void issue(const Call& call, CallMode mode, MPI_Request* requests, int tag) const;
+
+ private:
+  // MPI reads these for as long as a request lives.
+  template <typename Count, typename Offset>
+  struct Shards {
+    std::vector<Count> counts;
+    std::vector<Offset> starts;
+  };
+  using ShardTables = std::tuple<Shards<int, int>, Shards<MPI_Count, MPI_Aint>>;
+
+  void issue_collective(const Call& call, const Spelling& spelling) const;
+  void issue_uneven(const Call& call, const Spelling& spelling) const;
+  void pass_round_ring(const Call& call, const Spelling& spelling, int tag) const;
+
+  const Storage& storage_;
+  const MpiTypes& types_;
+  MPI_Comm comm_;
+  Member member_;
+  std::unordered_map<const Call*, ShardTables> shards_;
+};
+
+}  // namespace collbench

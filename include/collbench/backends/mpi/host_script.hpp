@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "collbench/backends/mpi/lane.hpp"
+#include "collbench/core/plan/stopwatch.hpp"
+
+namespace collbench {
+
+// Runs a plan's script on one thread, as an MPI program would: it computes, and polls in between.
+class HostScript {
+ public:
+  HostScript(const Plan& plan, std::deque<MpiLane>& lanes, const MpiContext& context)
+      : script_(plan.script), lanes_(lanes), context_(context) {
+    marks_us_.reserve(plan.marks);
+  }
+
+  // Returns when all of it is done.
+  void run();
+
+  // These two of the last run.
+  double compute_us() const { return compute_us_; }
+  const std::vector<double>& marks_us() const { return marks_us_; }
+
+ private:
+  void compute(std::uint64_t slices);
+  void advance();
+  void finish_communication();
+
+  std::span<const Cue> script_;
+  std::deque<MpiLane>& lanes_;
+  const MpiContext& context_;
+  // The cues that the communication may start, and those that it has.
+  std::size_t released_ = 0;
+  std::size_t started_ = 0;
+  Stopwatch clock_;
+  double compute_us_ = 0;
+  std::vector<double> marks_us_;
+};
+
+}  // namespace collbench

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "collbench/backends/nccl/backend.hpp"
+#include "collbench/backends/nccl/compute_lane.hpp"
+#include "collbench/backends/nccl/device_data.hpp"
+#include "collbench/backends/nccl/lane.hpp"
+#include "collbench/backends/nccl/library.hpp"
+#include "collbench/backends/timeline/timeline.hpp"
+#include "collbench/runtime/ranks/group.hpp"
+
+namespace collbench {
+
+// A collective of one element, in memory of its own.
+class TinyCall {
+ public:
+  TinyCall(CollectiveId collective, int root, Member member, const Timeline& timeline);
+
+  void enqueue(const NcclLane& lane) const;
+
+ private:
+  Plan plan_;
+  Allocator allocator_{allocate_on_device, release_on_device};
+  Memory memory_;
+  Storage storage_;
+};
+
+// What the cases of a run share.
+struct NcclContext {
+  const Group& group;
+  const Timeline& timeline;
+  NcclLibrary nccl;
+  NcclSettings settings;
+  DeviceData data;
+  std::deque<NcclLane> lanes;  // Never empty; more are made as plans need them.
+  // Apart, because NCCL adds two CUDA calls to each launch on a communicator once it was captured.
+  std::deque<NcclLane> graph_lanes;
+  std::optional<ComputeLane> compute;  // Made for the first plan that computes.
+  // Lines the GPUs up: none finishes it before all have begun it.
+  std::optional<TinyCall> stream_barrier;
+  // The last call that connected to peers. It is kept here because a local would be freed as an
+  // error unwinds, and cudaFree would wait for ever for the failed call.
+  std::optional<TinyCall> connecting_call;
+
+  std::deque<NcclLane>& lanes_for(const Plan& plan) { return plan.recorded ? graph_lanes : lanes; }
+
+  bool wants_stream_barrier() const { return !settings.host_clock && group.size() > 1; }
+  // Collective. Leaves stream_barrier empty if NCCL_ALGO or NCCL_PROTO allows no suitable
+  // collective.
+  void choose_stream_barrier();
+
+  bool is_connected(const Plan& plan) const;
+  // Collective. Makes the plan's lanes, and their connections to single peers.
+  void connect(const Plan& plan);
+};
+
+}  // namespace collbench

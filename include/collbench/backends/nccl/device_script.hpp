@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "collbench/backends/nccl/compute_lane.hpp"
+#include "collbench/backends/nccl/cuda_handles.hpp"
+#include "collbench/backends/timeline/timeline.hpp"
+#include "collbench/core/plan/plan.hpp"
+
+namespace collbench {
+
+// Puts a plan's script on its first lane's stream and on the compute lane's.
+class DeviceScript {
+ public:
+  // `compute` is null unless the plan computes.
+  DeviceScript(const Plan& plan, cudaStream_t main, ComputeLane* compute, const Timeline& timeline);
+
+  // All of it lies between what `main` was given before and what it is given after.
+  void enqueue(const std::function<void(StepRange)>& issue) const;
+
+  // These two of the last run, once it has finished. `start` was recorded just before it.
+  double compute_us() const;
+  std::vector<double> marks_us(const Event& start) const;
+
+ private:
+  void wait(Wait side) const;
+
+  std::span<const Cue> script_;
+  cudaStream_t main_;
+  const ComputeLane* compute_;
+  const Timeline& timeline_;
+  Event order_ = make_ordering_event();
+  std::vector<Event> marks_;
+  std::vector<Event> compute_ends_;  // Before and after each Compute.
+};
+
+}  // namespace collbench

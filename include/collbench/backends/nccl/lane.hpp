@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "collbench/backends/nccl/cuda_handles.hpp"
+#include "collbench/backends/nccl/library.hpp"
+#include "collbench/core/plan/plan.hpp"
+#include "collbench/core/plan/storage.hpp"
+#include "collbench/runtime/ranks/group.hpp"
+
+namespace collbench {
+
+// A collective that is made of sends and receives, and its root.
+using Exchange = std::pair<CollectiveId, int>;
+
+// A stream with a communicator of its own: NCCL serialises the streams that share one.
+class NcclLane {
+ public:
+  // Collective.
+  NcclLane(const NcclLibrary& nccl, const Group& group, std::size_t number, int priority);
+  NcclLane(const NcclLane&) = delete;
+  NcclLane& operator=(const NcclLane&) = delete;
+  // Waits for every graph that captured the communicator to be destroyed.
+  ~NcclLane();
+
+  cudaStream_t stream() const { return stream_.get(); }
+  ncclComm_t communicator() const { return comm_; }
+
+  // Collective.
+  void renew_communicator();
+
+  void enqueue(const Launch& launch, const Storage& storage) const;
+
+  // Holds back this lane's later work until all that `other` has been given so far is done.
+  void wait_for(const NcclLane& other) const;
+
+  // Throws LibraryError if NCCL has hit an error in the background, such as a lost peer.
+  void check_async_error() const;
+
+  std::set<Exchange> exchanges;  // Those whose peers it has connected to.
+
+ private:
+  void connect();
+
+  const NcclLibrary& nccl_;
+  const Group& group_;
+  Stream stream_;
+  Event progress_;
+  ncclComm_t comm_ = nullptr;
+};
+
+// Returns when the first lane's stream is idle. Throws LibraryError if any of the lanes fails.
+void wait_until_idle(const std::vector<const NcclLane*>& lanes);
+
+}  // namespace collbench

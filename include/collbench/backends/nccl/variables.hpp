@@ -1,0 +1,27 @@
+#pragma once
+
+// NCCL's environment variables, as far as the back end sets them or depends on them.
+
+#include <string>
+#include <vector>
+
+#include "collbench/backends/nccl/backend.hpp"
+#include "collbench/backends/nccl/library.hpp"
+
+namespace collbench {
+
+inline constexpr const char* kLaunchOrderVariable = "NCCL_LAUNCH_ORDER_IMPLICIT";
+
+// Sets what the run needs and neither the user nor the site has set, and returns it as NAME=VALUE.
+// NCCL reads its variables once, so this comes before the first communicator.
+std::vector<std::string> set_nccl_variables(const World& world, const NcclLibrary& nccl,
+                                            const NcclSettings& settings);
+
+// These hold once NCCL has started, and has copied its configuration files to the environment.
+bool orders_launches(const NcclLibrary& nccl);
+bool prefers_copy_engines();
+bool restricts_algorithms();
+// Whether the variable is 0, for a feature that is on by default.
+bool is_turned_off(const char* variable);
+
+}  // namespace collbench

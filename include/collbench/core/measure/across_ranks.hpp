@@ -1,0 +1,29 @@
+#pragma once
+
+// From each rank's own times to those of the job. All are collective over the world, and leave
+// idle ranks out.
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "collbench/results/result.hpp"
+#include "collbench/runtime/ranks/group.hpp"
+
+namespace collbench {
+
+// Replaces this rank's time for each repeat with the job's.
+void combine(std::span<double> times_us, AcrossRanks across, const Group& group);
+
+std::vector<std::optional<double>> rank_medians(const std::vector<double>& own_us,
+                                                const Group& group);
+
+// Of each repeat's slowest rank in the group. Empty if the user asked for no groups.
+std::vector<double> group_medians(std::vector<double> own_us, const Group& group);
+
+// Gives a step's measurement its rows' times and its share of copying. They are those of the median
+// repeat, so that they add up to the latency.
+void add_row_times(Measurement& measurement, const TrainingStep& step,
+                   std::span<const std::vector<double>> own_marks_us, const Group& group);
+
+}  // namespace collbench

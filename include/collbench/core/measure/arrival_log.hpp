@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "collbench/core/plan/backend.hpp"
+#include "collbench/results/result.hpp"
+#include "collbench/runtime/ranks/common_clock.hpp"
+#include "collbench/runtime/ranks/group.hpp"
+
+namespace collbench {
+
+// When this rank reaches each of a series of batches, for --per-rank. Collective over the world.
+class ArrivalLog {
+ public:
+  ArrivalLog(const CaseId& id, const Group& group);
+
+  // Runs one batch. The ranks have just passed a barrier.
+  void record(Executable& executable);
+
+  // Rank 0's has all that it found. `own_us` are this rank's times for the timed repeats.
+  PerRank finish(const std::vector<double>& own_us) const;
+
+ private:
+  struct Batch {
+    double started_us;
+    double launch_us;
+    double finished_us;
+  };
+
+  const Group& group_;
+  bool is_symmetric_ = true;
+  bool has_other_work_ = false;
+  ClockOffset before_;
+  std::vector<Batch> batches_;
+};
+
+}  // namespace collbench

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "collbench/core/measure/runner.hpp"
+
+namespace collbench {
+
+// The fewest that can tell a difference from noise with 95% confidence.
+inline constexpr std::uint64_t kComparisonRounds = 6;
+
+// Collective. Measures the cases in interleaved rounds, so that drift hits all alike, and ranks
+// them. The rounds share the schedule's repeats or time. A lone case is measured in one go. With
+// --overlap, each case's two halves take turns too.
+std::vector<CaseResult> compare(Runner& runner, std::span<const Case* const> cases,
+                                const Schedule& schedule, std::uint64_t rounds = kComparisonRounds);
+
+}  // namespace collbench

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "collbench/core/measure/runner.hpp"
+#include "collbench/core/workload/pairing.hpp"
+
+namespace collbench {
+
+// The ranks of these pairs as groups of two. The sender is always rank 0 of its group: within a
+// host, MPICH broadcasts from any other root by way of rank 0, and so sends the data twice.
+Partition partition_of(const Pairs& pairs, std::span<const LinkEnd> ends, int job_ranks);
+
+// The case of one link, from that of a transfer: a broadcast in a group of two.
+CaseId link_case(CaseId transfer, std::size_t from, std::size_t to, std::span<const LinkEnd> ends);
+
+// Disjoint pairs that are measured at the same time, on communicators of their own. All calls are
+// collective over the world, and as with a Runner, an exception must not unwind it.
+class LinkRound {
+ public:
+  LinkRound(Pairs pairs, std::span<const LinkEnd> ends, const World& world)
+      : pairs_(std::move(pairs)),
+        ends_(ends),
+        group_(world, partition_of(pairs_, ends, world.size())) {}
+
+  void connect(const Backend& model, const Timeline& timeline, Runner::Observer observer);
+
+  struct Outcome {
+    std::vector<CaseResult> results;  // On rank 0.
+    Pairs left;  // A pair that fails stops the round, and these are then still to be measured.
+  };
+
+  Outcome measure(const Case& transfer, const Schedule& schedule);
+
+ private:
+  Candidate take_turn(const Case& spec, const Schedule& schedule);
+  CaseResult result_for(const Case& transfer, Pairs::value_type pair) const;
+  Outcome blame(const Case& transfer, const Failure& failure) const;
+
+  Pairs pairs_;
+  std::span<const LinkEnd> ends_;
+  Group group_;
+  std::unique_ptr<Backend> backend_;
+  std::optional<Runner> runner_;
+};
+
+}  // namespace collbench

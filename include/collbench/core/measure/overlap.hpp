@@ -1,0 +1,23 @@
+// --overlap: a case's communication alone, its compute alone, and both together.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "collbench/core/measure/runner.hpp"
+
+namespace collbench {
+
+// Collective. The slices of compute that take as long as --overlap says, or else as long as the
+// communication of the first of these cases that runs.
+std::uint64_t calibrate_compute(Runner& runner, std::span<const Case* const> cases,
+                                const Schedule& schedule);
+
+// The case without its compute, and without its communication.
+std::array<Case, 2> halves_of(const Case& spec);
+
+// The result of both together, with what its halves have shown. It fails if any of them has.
+CaseResult with_halves(CaseResult both, CaseResult communication, const CaseResult& compute);
+
+}  // namespace collbench

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "collbench/core/workload/collective.hpp"
+#include "collbench/core/workload/dtype.hpp"
+#include "collbench/core/workload/sizes.hpp"
+
+namespace collbench {
+
+inline constexpr std::string_view kDefaultPreset = "gpt-layer";
+
+// A layout as the user wrote it.
+struct LayoutSpec {
+  std::string name;  // Empty unless the user gave one.
+  std::vector<SizeItem> items;
+  std::string file;  // Empty unless it comes from one.
+};
+
+// A layout that stands for all the equal units of a model.
+struct PartOfModel {
+  std::string model;  // With its sharding.
+  std::uint64_t units = 0;
+  std::uint64_t units_in_model = 0;
+};
+
+// Tensors that are launched together and timed as one batch.
+struct Layout {
+  std::string name;
+  std::vector<TensorSize> sizes;
+  std::optional<PartOfModel> part_of_model;
+};
+
+// Parses `[NAME=]A,B,...`.
+LayoutSpec parse_layout(std::string_view text);
+
+// Throws InputError unless it can be a part of a case's name.
+void check_layout_name(std::string_view name);
+
+std::optional<LayoutSpec> preset_layout(std::string_view name);
+
+// Throws InputError for a size that does not suit the type, the collective or the rank count. An
+// unnamed layout is named after its file, or after its sizes.
+Layout resolve(const LayoutSpec& spec, DType dtype, CollectiveId collective, int ranks);
+
+// Keeps layout names unique among those of one data type.
+class LayoutNames {
+ public:
+  // Throws InputError if the user gave two layouts one name.
+  std::shared_ptr<const Layout> admit(Layout layout, bool named_by_user, DType dtype);
+
+ private:
+  std::map<std::pair<DType, std::string>, int> derived_;
+  std::set<std::pair<DType, std::string>> taken_;
+};
+
+// The same however the sizes were written.
+std::string derived_name(const std::vector<TensorSize>& sizes);
+
+// The same on every machine and in every release: case names are made from it.
+std::uint32_t fingerprint(std::string_view text);
+
+}  // namespace collbench

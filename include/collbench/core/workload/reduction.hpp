@@ -1,0 +1,31 @@
+#pragma once
+
+// CUDA sources include this header, so it stays within C++17.
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "collbench/core/workload/dtype.hpp"
+
+namespace collbench {
+
+enum class Reduction : std::uint8_t { sum, prod, min, max, avg };
+
+inline constexpr std::array kReductions{Reduction::sum, Reduction::prod, Reduction::min,
+                                        Reduction::max, Reduction::avg};
+
+std::string_view name_of(Reduction reduction);
+
+constexpr bool is_float_average(DType dtype, Reduction reduction) {
+  return reduction == Reduction::avg && info(dtype).is_float();
+}
+
+// As in NCCL, a floating-point average multiplies by this: 1 / ranks, rounded to the type. It is
+// zero where the type cannot hold so small a number. Whole numbers are summed and then divided.
+double average_factor(DType dtype, int ranks);
+
+// The factor as it shows in a result that is then converted to `stored`.
+double converted_factor(double factor, DType stored);
+
+}  // namespace collbench

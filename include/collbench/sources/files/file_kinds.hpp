@@ -1,0 +1,35 @@
+// Files that users give in place of the one that is wanted.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "collbench/base/errors.hpp"
+#include "collbench/base/text.hpp"
+
+namespace collbench {
+
+// Each takes the first bytes of a file.
+bool is_pickle(std::string_view start);
+bool is_zip(std::string_view start);
+// Throws InputError, with the cause alone, for an empty file and for a Git LFS pointer.
+void require_content(std::string_view start);
+
+inline InputError unreadable_file(const std::string& path, const std::string& cause) {
+  return InputError("cannot read " + quote(path) + ": " + cause);
+}
+
+// Runs a reader, and puts the file's name before the cause of its InputError.
+template <typename Read>
+auto naming_file(const std::string& path, Read read) {
+  try {
+    return read();
+  } catch (const InputError& error) {
+    throw unreadable_file(path, error.what());
+  }
+}
+
+// The text as a part of a case's name, or the fallback if nothing of it can be.
+std::string as_name_part(std::string text, std::string_view fallback);
+
+}  // namespace collbench

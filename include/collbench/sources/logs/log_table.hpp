@@ -1,0 +1,80 @@
+// What a benchmark's log says, before anything is inferred from it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "collbench/results/result.hpp"
+#include "collbench/sources/logs/log_line.hpp"
+
+namespace collbench {
+
+// One placement of one row.
+struct LoggedTime {
+  Placement placement = Placement::out_of_place;
+  std::optional<double> time_us;  // Empty if the row breaks off, or shows N/A.
+  std::optional<double> algbw;
+  std::optional<double> busbw;
+  std::optional<double> wrong;  // Elements; in an `error` column, the largest difference.
+};
+
+struct LoggedRow {
+  std::size_t line = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t count = 0;  // OSU prints none.
+  DType dtype = DType::float32;
+  std::optional<Reduction> reduction;
+  std::optional<int> root;
+  std::size_t iterations = 0;  // If the row says.
+  std::vector<LoggedTime> times;
+};
+
+struct LoggedDevice {
+  RankInfo info;
+  std::uint64_t group = 0;
+};
+
+struct LogTable {
+  std::size_t line = 0;
+  TimingMethod method = TimingMethod::nccl_tests;
+  std::string tool;  // With its version.
+  std::string backend;
+  std::string title;                              // The test's own name for itself, if it has one.
+  std::optional<CollectiveId> collective;         // What that means, if it is one of ours.
+  std::optional<CollectiveId> mentioned;          // In a command before the table.
+  std::map<std::uint64_t, LoggedDevice> devices;  // By rank.
+  std::uint64_t iterations = 0;
+  bool is_one_size = false;
+  bool graph = false;
+  std::string other_settings;  // As parts of a name.
+  bool has_redop_column = false;
+  bool has_root_column = false;
+  bool counts_wrong = true;    // Or else it has the `error` column of old versions.
+  bool splits_evenly = false;  // OSU's Reduce_scatter_block.
+  std::vector<LoggedRow> rows;
+  std::optional<bool> passed;  // By its summary.
+  bool is_cut_short = false;
+  std::string failure;  // The first line that reports one.
+};
+
+struct BenchmarkLog {
+  std::vector<LogTable> tables;
+  KeyValues context;
+  std::vector<Warning> timing_warnings;
+  std::size_t rows = 0;
+
+  // Both throw InputError past the limit on cases.
+  LogTable& begin_table(const LogLine& line, TimingMethod method);
+  void add_row(LoggedRow row);
+
+  // A key that has several values lists them.
+  void record(std::string_view key, std::string_view value);
+  void leave_out(std::size_t line, std::string_view cause);
+};
+
+}  // namespace collbench

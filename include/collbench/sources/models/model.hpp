@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "collbench/core/workload/dtype.hpp"
+
+namespace collbench {
+
+using Shape = std::vector<std::uint64_t>;  // Empty for a scalar.
+
+struct ModelTensor {
+  std::string name;
+  Shape shape;
+  std::uint64_t elements = 1;
+};
+
+// The parameters of a model, in the order of its definition where that is known.
+struct Model {
+  std::string name;
+  std::vector<ModelTensor> tensors;
+  std::uint64_t elements = 0;
+  std::optional<DType> dtype;      // If its description names one.
+  std::vector<std::string> notes;  // What was left out or assumed.
+
+  // Throws InputError past a limit, and for a name that is not text.
+  void add(std::string tensor, Shape shape);
+};
+
+// Such as `64x3x7x7`, or `scalar`.
+std::string format_shape(const Shape& shape);
+
+// Throws InputError unless it has elements, and no name twice.
+void check_model(const Model& model);
+
+// For sending a model to other ranks. The notes stay behind.
+std::string encode_model(const Model& model);
+Model decode_model(std::string_view text);
+
+// Tensors that are gathered or reduced together.
+struct ModelUnit {
+  std::string name;
+  std::vector<std::size_t> tensors;
+};
+
+// `root`, which holds all that is outside the repeated blocks and may be empty, then each block.
+std::vector<ModelUnit> units_of(const Model& model);
+
+std::uint64_t elements_in(const Model& model, const ModelUnit& unit);
+
+}  // namespace collbench

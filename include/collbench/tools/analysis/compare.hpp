@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "collbench/tools/analysis/change.hpp"
+#include "collbench/tools/analysis/environment.hpp"
+
+namespace collbench {
+
+struct CompareSettings {
+  double threshold = 0.05;
+  std::optional<double> launch_noise;
+};
+
+struct ComparedCase {
+  std::string name;  // NEW's.
+  double bytes = 0;
+  std::size_t old_launches = 0;
+  std::size_t new_launches = 0;
+  Change change;
+};
+
+// Why a case has no change. The first two are regressions.
+enum class Apart : std::uint8_t {
+  newly_failed,
+  lost,
+  failed,
+  fixed,
+  skipped,
+  missing,
+  added,
+  incomparable
+};
+
+std::string_view name_of(Apart kind);
+
+struct CaseApart {
+  std::string name;
+  Apart kind;
+  std::string reason;
+  bool is_shared = false;  // Both sides have it.
+
+  bool is_regression() const { return kind <= Apart::lost; }
+};
+
+struct RunChanges {
+  std::string old_path;
+  std::string new_path;
+  CompareSettings settings;
+  std::vector<ComparedCase> cases;
+  std::vector<CaseApart> apart;             // By kind.
+  std::vector<EnvironmentRow> environment;  // What differs.
+  std::vector<std::string> cautions;        // On the comparison, without the runs' own warnings.
+
+  std::size_t count(Verdict verdict) const;
+  std::size_t regressions() const;
+  // Such as "1 slower, 18 same, 1 unclear, 2 missing".
+  std::string tally() const;
+};
+
+RunChanges compare_runs(const RunSet& old_set, const RunSet& new_set,
+                        const CompareSettings& settings);
+
+}  // namespace collbench

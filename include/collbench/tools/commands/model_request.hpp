@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collbench/sources/options/model_options.hpp"
+
+namespace collbench {
+
+struct ShardedModel {
+  Model model;
+  Sharding sharding;
+};
+
+// What the subcommands that take a model are told of it.
+struct ModelRequest {
+  ModelOptions source;
+  std::optional<int> ranks;
+  std::optional<DType> dtype;
+  std::optional<std::uint64_t> bucket_bytes;
+
+  OptionGroup options();
+
+  // Throws InputError. Adds notes on what was left out or assumed.
+  ShardedModel load(std::vector<std::string>& notes) const;
+};
+
+}  // namespace collbench

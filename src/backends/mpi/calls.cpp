@@ -1,0 +1,191 @@
+#include "collbench/backends/mpi/calls.hpp"
+
+#include <climits>
+#include <optional>
+
+#include "collbench/backends/mpi/mpich_workaround.hpp"
+
+namespace collbench {
+
+std::string_view mpi_call_name(const Operation& operation) {
+  const bool uneven = operation.size.is_uneven();
+  switch (operation.collective) {
+    case CollectiveId::allgather:
+      return uneven ? "MPI_Allgatherv" : "MPI_Allgather";
+    case CollectiveId::allreduce:
+      return "MPI_Allreduce";
+    case CollectiveId::reducescatter:
+      return uneven ? "MPI_Reduce_scatter" : "MPI_Reduce_scatter_block";
+    case CollectiveId::broadcast:
+      return "MPI_Bcast";
+    case CollectiveId::reduce:
+      return "MPI_Reduce";
+    case CollectiveId::alltoall:
+      return "MPI_Alltoall";
+    case CollectiveId::gather:
+      return "MPI_Gather";
+    case CollectiveId::scatter:
+      return "MPI_Scatter";
+    case CollectiveId::sendrecv:
+      break;
+  }
+  return "MPI_Sendrecv";
+}
+
+BufferRule mpi_buffer_rule(const Operation& operation) {
+  switch (operation.collective) {
+    case CollectiveId::reducescatter:
+      return aborts_in_place(operation) ? BufferRule::two_buffers : BufferRule::result_first;
+    case CollectiveId::broadcast:
+      return BufferRule::one_buffer;
+    case CollectiveId::sendrecv:
+      // MPI_Sendrecv_replace makes such a copy too, but MPI 3.1 has it only as a blocking call.
+      return BufferRule::two_buffers;
+    default:
+      return BufferRule::none;
+  }
+}
+
+bool needs_large_counts(const Operation& operation) {
+  const TensorSize& size = operation.size;
+  return (size.is_uneven() ? size.start(size.shard_count()) : size.largest()) > INT_MAX;
+}
+
+void MpiCalls::prepare(const Call& call) {
+  const TensorSize& size = call.operation.size;
+  const auto fill = [&]<typename Count, typename Offset>(Shards<Count, Offset>& table) {
+    for (std::uint64_t block = 0; block < size.shard_count(); ++block) {
+      table.counts.push_back(static_cast<Count>(size.of(block)));
+      table.starts.push_back(static_cast<Offset>(size.start(block)));
+    }
+  };
+  if (size.is_uneven()) {
+    ShardTables& tables = shards_[&call];
+    needs_large_counts(call.operation) ? fill(std::get<1>(tables)) : fill(std::get<0>(tables));
+  }
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI writes the requests.
+[[gnu::flatten]] void MpiCalls::issue(const Call& call, CallMode mode, MPI_Request* requests,
+                                      int tag) const {
+  const Operation& operation = call.operation;
+  const Spelling spelling{mode, needs_large_counts(operation),
+                          operation.size.of(static_cast<std::uint64_t>(member_.rank)), requests};
+  std::optional<ChosenAlgorithm> algorithm;
+  if (mode == CallMode::persistent || is_long_small_float_allreduce(operation)) {
+    algorithm.emplace(operation, member_.ranks);
+  }
+  if (operation.collective == CollectiveId::sendrecv) {
+    pass_round_ring(call, spelling, tag);
+  } else if (operation.size.is_uneven()) {
+    issue_uneven(call, spelling);
+  } else {
+    issue_collective(call, spelling);
+  }
+}
+
+void MpiCalls::issue_collective(const Call& call, const Spelling& spelling) const {
+  const Operation& operation = call.operation;
+  void* const input = storage_.at(call.send);
+  void* const output = storage_.at(call.receive);
+  const void* const send = call.in_place ? MPI_IN_PLACE : input;
+  MPI_Datatype type = MpiTypes::type(operation.dtype);
+  MPI_Op op = types_.op(operation.dtype, operation.reduction);
+  const int root = operation.root;
+
+  const auto moving = [&](auto function, auto count, auto... last) {
+    return function(send, count, type, output, count, type, comm_, last...);
+  };
+  const auto reducing = [&](auto function, auto count, auto... last) {
+    return function(send, output, count, type, op, comm_, last...);
+  };
+  const auto broadcasting = [&](auto function, auto count, auto... last) {
+    return function(output, count, type, root, comm_, last...);
+  };
+  const auto reducing_to_root = [&](auto function, auto count, auto... last) {
+    return function(send, output, count, type, op, root, comm_, last...);
+  };
+  const auto gathering = [&](auto function, auto count, auto... last) {
+    return function(send, count, type, output, count, type, root, comm_, last...);
+  };
+  const auto scattering = [&](auto function, auto count, auto... last) {
+    return function(input, count, type, call.in_place ? MPI_IN_PLACE : output, count, type, root,
+                    comm_, last...);
+  };
+  switch (operation.collective) {
+    case CollectiveId::allgather:
+      return COLLBENCH_CALL(spelling, moving, MPI_Allgather, MPI_Iallgather);
+    case CollectiveId::allreduce:
+      return COLLBENCH_CALL(spelling, reducing, MPI_Allreduce, MPI_Iallreduce);
+    case CollectiveId::reducescatter:
+      return COLLBENCH_CALL(spelling, reducing, MPI_Reduce_scatter_block,
+                            MPI_Ireduce_scatter_block);
+    case CollectiveId::broadcast:
+      return COLLBENCH_CALL(spelling, broadcasting, MPI_Bcast, MPI_Ibcast);
+    case CollectiveId::reduce:
+      return COLLBENCH_CALL(spelling, reducing_to_root, MPI_Reduce, MPI_Ireduce);
+    case CollectiveId::alltoall:
+      return COLLBENCH_CALL(spelling, moving, MPI_Alltoall, MPI_Ialltoall);
+    case CollectiveId::gather:
+      return COLLBENCH_CALL(spelling, gathering, MPI_Gather, MPI_Igather);
+    case CollectiveId::scatter:
+      return COLLBENCH_CALL(spelling, scattering, MPI_Scatter, MPI_Iscatter);
+    case CollectiveId::sendrecv:
+      break;
+  }
+}
+
+void MpiCalls::issue_uneven(const Call& call, const Spelling& spelling) const {
+  const Operation& operation = call.operation;
+  const void* const send = call.in_place ? MPI_IN_PLACE : storage_.at(call.send);
+  void* const receive = storage_.at(call.receive);
+  MPI_Datatype type = MpiTypes::type(operation.dtype);
+  const auto shards = [&](auto count) -> const auto& {
+    constexpr std::size_t kTable = std::is_same_v<decltype(count), int> ? 0 : 1;
+    return std::get<kTable>(shards_.at(&call));
+  };
+
+  const auto gathering = [&](auto function, auto count, auto... last) {
+    return function(send, count, type, receive, shards(count).counts.data(),
+                    shards(count).starts.data(), type, comm_, last...);
+  };
+  const auto reducing = [&](auto function, auto count, auto... last) {
+    return function(send, receive, shards(count).counts.data(), type,
+                    types_.op(operation.dtype, operation.reduction), comm_, last...);
+  };
+  if (describe(operation.collective).reduces) {
+    return COLLBENCH_CALL(spelling, reducing, MPI_Reduce_scatter, MPI_Ireduce_scatter);
+  }
+  COLLBENCH_CALL(spelling, gathering, MPI_Allgatherv, MPI_Iallgatherv);
+}
+
+void MpiCalls::pass_round_ring(const Call& call, const Spelling& spelling, int tag) const {
+  const void* const send = storage_.at(call.send);
+  void* const receive = storage_.at(call.receive);
+  MPI_Datatype type = MpiTypes::type(call.operation.dtype);
+  const int next = member_.next();
+  const int previous = member_.previous();
+
+  const auto both = [&](auto function, auto count) {
+    return function(send, count, type, next, tag, receive, count, type, previous, tag, comm_,
+                    MPI_STATUS_IGNORE);
+  };
+  const auto receiving = [&](auto function, auto count) {
+    return function(receive, count, type, previous, tag, comm_, spelling.request);
+  };
+  const auto sending = [&](auto function, auto count) {
+    return function(send, count, type, next, tag, comm_, spelling.request + 1);
+  };
+  switch (spelling.mode) {
+    case CallMode::blocking:
+      return COLLBENCH_ANY_COUNT(spelling, both, MPI_Sendrecv);
+    case CallMode::nonblocking:
+      COLLBENCH_ANY_COUNT(spelling, receiving, MPI_Irecv);
+      return COLLBENCH_ANY_COUNT(spelling, sending, MPI_Isend);
+    case CallMode::persistent:
+      COLLBENCH_ANY_COUNT(spelling, receiving, MPI_Recv_init);
+      return COLLBENCH_ANY_COUNT(spelling, sending, MPI_Send_init);
+  }
+}
+
+}  // namespace collbench

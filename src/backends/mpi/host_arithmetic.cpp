@@ -1,0 +1,143 @@
+#include "collbench/backends/mpi/host_arithmetic.hpp"
+
+#include "collbench/backends/mpi/half_kernels.hpp"
+#include "collbench/backends/mpi/small_floats.hpp"
+#include "collbench/backends/mpi/widest_vectors.hpp"
+
+namespace collbench {
+namespace {
+
+template <typename Format>
+void combine(Reduction reduction, const void* in, void* inout, std::size_t count) {
+  using Bits = typename Format::Bits;
+  const auto for_each_pair = [=](auto operation) {
+    const auto* const left = static_cast<const Bits*>(in);
+    auto* const right = static_cast<Bits*>(inout);
+    for (std::size_t i = 0; i < count; ++i) {
+      right[i] = Format::narrow(operation(Format::widen(left[i]), Format::widen(right[i])));
+    }
+  };
+  switch (reduction) {
+    case Reduction::prod:
+      return for_each_pair([](float left, float right) { return left * right; });
+    case Reduction::min:
+      return for_each_pair([](float left, float right) { return left < right ? left : right; });
+    case Reduction::max:
+      return for_each_pair([](float left, float right) { return left > right ? left : right; });
+    default:
+      return for_each_pair([](float left, float right) { return left + right; });
+  }
+}
+
+COLLBENCH_WIDEST_VECTORS void combine_small_floats(DType dtype, Reduction reduction, const void* in,
+                                                   void* inout, std::size_t count) {
+  visit_small_float(dtype,
+                    [=](auto format) { combine<decltype(format)>(reduction, in, inout, count); });
+}
+
+template <typename Whole>
+void keep_extreme(Reduction reduction, const void* in, void* inout, std::size_t count) {
+  const auto* const left = static_cast<const Whole*>(in);
+  auto* const right = static_cast<Whole*>(inout);
+  for (std::size_t i = 0; i < count; ++i) {
+    right[i] =
+        reduction == Reduction::min ? std::min(left[i], right[i]) : std::max(left[i], right[i]);
+  }
+}
+
+COLLBENCH_WIDEST_VECTORS void keep_unsigned_extreme(DType dtype, Reduction reduction,
+                                                    const void* in, void* inout,
+                                                    std::size_t count) {
+  switch (dtype) {
+    case DType::uint8:
+      return keep_extreme<std::uint8_t>(reduction, in, inout, count);
+    case DType::uint32:
+      return keep_extreme<std::uint32_t>(reduction, in, inout, count);
+    default:
+      return keep_extreme<std::uint64_t>(reduction, in, inout, count);
+  }
+}
+
+template <typename Element, typename Change>
+void change_each(void* data, std::size_t count, Change change) {
+  auto* const elements = static_cast<Element*>(data);
+  for (std::size_t i = 0; i < count; ++i) {
+    elements[i] = static_cast<Element>(change(elements[i]));
+  }
+}
+
+// Up to 32 bits a double's quotient truncates to the exact one, and unlike integers it vectorises.
+template <typename Whole>
+void divide_narrow(void* sums, std::size_t count, double ranks) {
+  change_each<Whole>(sums, count, [=](Whole sum) { return sum / ranks; });
+}
+
+template <typename Whole>
+void divide_wide(void* sums, std::size_t count, int ranks) {
+  change_each<Whole>(sums, count, [=](Whole sum) { return sum / static_cast<Whole>(ranks); });
+}
+
+COLLBENCH_WIDEST_VECTORS void divide_wholes(DType dtype, void* sums, std::size_t count, int ranks) {
+  switch (dtype) {
+    case DType::int8:
+      return divide_narrow<std::int8_t>(sums, count, ranks);
+    case DType::uint8:
+      return divide_narrow<std::uint8_t>(sums, count, ranks);
+    case DType::int32:
+      return divide_narrow<std::int32_t>(sums, count, ranks);
+    case DType::uint32:
+      return divide_narrow<std::uint32_t>(sums, count, ranks);
+    case DType::int64:
+      return divide_wide<std::int64_t>(sums, count, ranks);
+    default:
+      return divide_wide<std::uint64_t>(sums, count, ranks);
+  }
+}
+
+COLLBENCH_WIDEST_VECTORS void scale_floats(DType dtype, void* sums, std::size_t count,
+                                           double factor) {
+  const auto single = static_cast<float>(factor);
+  if (dtype == DType::float64) {
+    return change_each<double>(sums, count, [=](double sum) { return sum * factor; });
+  }
+  if (dtype == DType::float32) {
+    return change_each<float>(sums, count, [=](float sum) { return sum * single; });
+  }
+  visit_small_float(dtype, [=](auto format) {
+    using Format = decltype(format);
+    change_each<typename Format::Bits>(
+        sums, count, [=](auto sum) { return Format::narrow(Format::widen(sum) * single); });
+  });
+}
+
+}  // namespace
+
+void combine_elements(DType dtype, Reduction reduction, const void* in, void* inout,
+                      std::size_t count) {
+  if (!info(dtype).is_float()) {
+    return keep_unsigned_extreme(dtype, reduction, in, inout, count);
+  }
+  if (is_float8(dtype) || (reduction != Reduction::sum && reduction != Reduction::avg)) {
+    return combine_small_floats(dtype, reduction, in, inout, count);
+  }
+  const HalfKernels& sums = best_half_kernels();
+  (dtype == DType::float16 ? sums.float16 : sums.bfloat16)(
+      static_cast<const std::uint16_t*>(in), static_cast<std::uint16_t*>(inout), count);
+}
+
+void divide_sums(DType dtype, void* sums, std::size_t count, int ranks, double factor) {
+  if (dtype == DType::float16) {
+    return best_half_kernels().scale_float16(static_cast<std::uint16_t*>(sums), count,
+                                             static_cast<float>(factor));
+  }
+  if (info(dtype).is_float()) {
+    return scale_floats(dtype, sums, count, factor);
+  }
+  divide_wholes(dtype, sums, count, ranks);
+}
+
+std::string_view sum_instructions() {
+  return best_half_kernels().instructions;
+}
+
+}  // namespace collbench

@@ -1,0 +1,162 @@
+#include "collbench/backends/mpi/lane.hpp"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "collbench/backends/mpi/host_arithmetic.hpp"
+#include "collbench/backends/mpi/host_copy.hpp"
+#include "collbench/backends/mpi/mpich_workaround.hpp"
+#include "collbench/core/plan/copy_range.hpp"
+#include "collbench/core/plan/stopwatch.hpp"
+#include "collbench/runtime/ranks/communicator.hpp"
+
+namespace collbench {
+
+bool runs_blocking(std::span<const Call> calls, const Plan& plan, bool crowded) {
+  return calls.size() == 1 && plan.lanes == 1 && !plan.recorded && !plan.computes && !crowded &&
+         !is_unsafe_to_block(calls.front().operation);
+}
+
+MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage,
+                 const MpiContext& context)
+    : storage_(storage),
+      timeline_(context.timeline),
+      member_(plan.member),
+      calls_(storage, context.types, context.lanes[lane].get(), plan.member),
+      recorded_(plan.recorded) {
+  for (const Step& step : plan.steps) {
+    if (!plan.script.empty()) {
+      first_task_of_step_.push_back(tasks_.size());
+    }
+    if (step.lane != lane) {
+      continue;
+    }
+    if (const auto* copy = std::get_if<Copy>(&step.action)) {
+      tasks_.push_back({.copy = copy});
+      continue;
+    }
+    for (std::span rest = std::get<Launch>(step.action).calls; !rest.empty();) {
+      const std::size_t slice = std::min(rest.size(), kMaxCallsInFlight);
+      add_slice(rest.first(slice), runs_blocking(rest.first(slice), plan, context.group.crowded()));
+      rest = rest.subspan(slice);
+    }
+  }
+  first_task_of_step_.push_back(end_task_ = tasks_.size());
+  if (recorded_) {
+    for (const Task& task : tasks_) {
+      issue(task, CallMode::persistent);
+    }
+  }
+}
+
+void MpiLane::add_slice(std::span<const Call> calls, bool blocks) {
+  Task task{.calls = calls, .first_request = requests_.size(), .blocks = blocks};
+  Task division;
+  for (const Call& call : calls) {
+    calls_.prepare(call);
+    can_post_ = can_post_ && !release_without_overflow(call.operation, member_.ranks, false);
+    task.requests += requests_needed(call);
+    if (const Operation& each = call.operation; each.reduction == Reduction::avg) {
+      division.averages.push_back(
+          {each.dtype, call.receive, each.size.of(each.extents(member_).output),
+           info(each.dtype).is_float() ? average_factor(each.dtype, member_.ranks) : 0});
+    }
+  }
+  requests_.insert(requests_.end(), task.requests, MPI_REQUEST_NULL);
+  tasks_.push_back(task);
+  if (!division.averages.empty()) {
+    tasks_.push_back(std::move(division));
+  }
+}
+
+MpiLane::~MpiLane() {
+  if (recorded_) {
+    for (MPI_Request& request : requests_) {
+      MPI_Request_free(&request);
+    }
+  }
+}
+
+// Here and in MpiCalls::issue, every call between the clock and MPI would add to the latency.
+[[gnu::flatten]] void MpiLane::start() {
+  next_task_ = 0;
+  resume();
+}
+
+void MpiLane::start_steps(StepRange steps) {
+  next_task_ = first_task_of_step_[steps.first];
+  end_task_ = first_task_of_step_[steps.end];
+  resume();
+}
+
+void MpiLane::poll() {
+  in_flight_ = still_pending(in_flight_);
+  resume();
+}
+
+void MpiLane::finish(bool yield) {
+  while (busy()) {
+    wait_all(std::exchange(in_flight_, {}), yield);
+    resume();
+  }
+}
+
+void MpiLane::resume() {
+  while (in_flight_.empty() && next_task_ < end_task_) {
+    run(tasks_[next_task_++]);
+  }
+}
+
+void MpiLane::run(const Task& task) {
+  if (task.copy != nullptr) {
+    return run(*task.copy);
+  }
+  for (const Average& each : task.averages) {
+    divide_sums(each.dtype, storage_.at(each.sums), each.count, member_.ranks, each.factor);
+  }
+  if (task.calls.empty()) {
+    return;
+  }
+  if (task.blocks && may_block_) {
+    issue(task, CallMode::blocking);
+    return;
+  }
+  in_flight_ = std::span(requests_).subspan(task.first_request, task.requests);
+  if (recorded_) {
+    check_mpi(MPI_Startall(static_cast<int>(in_flight_.size()), in_flight_.data()), "MPI_Startall");
+  } else {
+    issue(task, CallMode::nonblocking);
+  }
+}
+
+void MpiLane::run(const Copy& copy) const {
+  if (copy_us_ == nullptr || copy.kind == CopyKind::placement) {
+    return in_range_of(copy, timeline_, [&] { copy_on_host(copy, storage_); });
+  }
+  const Stopwatch copying;
+  in_range_of(copy, timeline_, [&] { copy_on_host(copy, storage_); });
+  *copy_us_ += copying.elapsed_us();
+}
+
+void MpiLane::issue(const Task& task, CallMode mode) {
+  std::size_t request = task.first_request;
+  for (const Call& call : task.calls) {
+    calls_.issue(call, mode, &requests_[request], static_cast<int>(request - task.first_request));
+    request += requests_needed(call);
+  }
+}
+
+void finish_all(std::deque<MpiLane>& lanes, bool yield) {
+  if (lanes.size() == 1) {
+    lanes.front().finish(yield);
+  }
+  while (any_busy(lanes)) {
+    std::ranges::for_each(lanes, &MpiLane::poll);
+    if (yield && any_busy(lanes)) {
+      std::this_thread::yield();
+    }
+  }
+}
+
+}  // namespace collbench

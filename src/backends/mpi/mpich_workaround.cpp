@@ -1,0 +1,135 @@
+#include "collbench/backends/mpi/mpich_workaround.hpp"
+
+#include <array>
+#include <bit>
+#include <climits>
+#include <cstdio>
+
+#include "collbench/runtime/ranks/communicator.hpp"
+
+namespace collbench {
+namespace {
+
+// MPICH's own thresholds, and its numbers for the algorithms.
+constexpr std::uint64_t kDoublingBelowBytes = 524'288;
+constexpr std::uint64_t kBruckBelowBytes = 81'920;
+constexpr std::uint64_t kPairwiseFromBytes = 524'288;
+constexpr int kAutomatic = 0;
+constexpr int kAllgatherRing = 2;
+constexpr int kAllgatherBruck = 3;
+constexpr int kRootedTree = 3;
+constexpr int kAllreduceAsNonblocking = 1;
+constexpr int kAllreduceScatterThenGather = 10;
+
+using Version = std::array<int, 3>;
+constexpr Version kNotYetFixed{1000, 0, 0};
+
+// Asked at run time, because MPICH's releases can stand in for each other.
+bool is_mpich_before(Version fixed) {
+  static const Version version = [] {
+    int major = 0;
+    int minor = 0;
+    int patch = 0;
+    std::sscanf(mpi_library_version().c_str(), "MPICH %d.%d.%d", &major, &minor, &patch);
+    return Version{major, minor, patch};
+  }();
+  return version.front() > 0 && version < fixed;
+}
+
+// Returns whether the setting was `from`, and is now `to`.
+bool switch_algorithm(const char* name, int from, int to) {
+  // Started once, and left running as long as MPI is.
+  static const int started = [] {
+    int provided = 0;
+    return MPI_T_init_thread(MPI_THREAD_FUNNELED, &provided);
+  }();
+  check_mpi(started, "MPI_T_init_thread");
+  int index = 0;
+  check_mpi(MPI_T_cvar_get_index(name, &index), "MPI_T_cvar_get_index");
+  MPI_T_cvar_handle setting = MPI_T_CVAR_HANDLE_NULL;
+  int elements = 0;
+  int current = -1;
+  MPI_T_cvar_handle_alloc(index, nullptr, &setting, &elements);
+  const bool switched = MPI_T_cvar_read(setting, &current) == MPI_SUCCESS && current == from &&
+                        MPI_T_cvar_write(setting, &to) == MPI_SUCCESS;
+  MPI_T_cvar_handle_free(&setting);
+  return switched;
+}
+
+}  // namespace
+
+bool is_unsafe_to_block(const Operation& operation) {
+  return operation.collective == CollectiveId::reduce && operation.root != 0 &&
+         is_mpich_before({4, 2, 0});
+}
+
+bool aborts_in_place(const Operation& reduce_scatter) {
+  const TensorSize& size = reduce_scatter.size;
+  bool overlaps = false;
+  for (std::uint64_t block = 1; block < size.shard_count(); ++block) {
+    overlaps = overlaps || size.of(block) > size.start(block);
+  }
+  return overlaps && reduce_scatter.bytes({0, size.shard_count()}) >= kPairwiseFromBytes &&
+         is_mpich_before(kNotYetFixed);
+}
+
+bool cannot_be_replayed(const Call& call, int ranks) {
+  return call.operation.collective == CollectiveId::gather && ranks == 1 && !call.in_place &&
+         is_mpich_before({4, 3, 0});
+}
+
+std::optional<std::string_view> release_without_overflow(const Operation& operation, int ranks,
+                                                         bool blocking) {
+  const CollectiveId collective = operation.collective;
+  const Blocks whole = describe(collective).blocks(ranks);
+  if (operation.size.is_uneven() && operation.size.of(whole) > INT_MAX &&
+      is_mpich_before({5, 0, 0})) {
+    return "5.0";
+  }
+  if (!blocking && (collective == CollectiveId::broadcast || collective == CollectiveId::scatter) &&
+      operation.bytes(whole) > INT_MAX && is_mpich_before({4, 1, 0})) {
+    return "4.1";
+  }
+  return std::nullopt;
+}
+
+ChosenAlgorithm::ChosenAlgorithm(const Operation& operation, int ranks) {
+  const CollectiveId collective = operation.collective;
+  if (collective == CollectiveId::allgather && !operation.size.is_uneven() &&
+      is_mpich_before({4, 1, 1})) {
+    // Recursive doubling keeps a running count. On two ranks a ring makes the very same exchange.
+    const std::uint64_t bytes = message_bytes({operation}, ranks);
+    if (std::has_single_bit(static_cast<unsigned>(ranks)) && bytes < kDoublingBelowBytes) {
+      choose("MPIR_CVAR_IALLGATHER_INTRA_ALGORITHM",
+             ranks > 2 && bytes < kBruckBelowBytes ? kAllgatherBruck : kAllgatherRing);
+    }
+  } else if (collective == CollectiveId::gather && is_mpich_before({4, 3, 0})) {
+    // The binomial algorithm copies a rank's own part when the request is made.
+    choose("MPIR_CVAR_IGATHER_INTRA_ALGORITHM", kRootedTree);
+  } else if (collective == CollectiveId::scatter && is_mpich_before({5, 0, 0})) {
+    // The binomial algorithm keeps a running count.
+    choose("MPIR_CVAR_ISCATTER_INTRA_ALGORITHM", kRootedTree);
+  } else if (is_long_small_float_allreduce(operation) && operation.whole_bytes(ranks) <= INT_MAX &&
+             !is_mpich_before({4, 0, 0}) && is_mpich_before({5, 1, 0})) {
+    // Only the non-blocking form of that algorithm takes a user's operation.
+    if (choose("MPIR_CVAR_IALLREDUCE_INTRA_ALGORITHM", kAllreduceScatterThenGather)) {
+      choose("MPIR_CVAR_ALLREDUCE_INTRA_ALGORITHM", kAllreduceAsNonblocking);
+    }
+  }
+}
+
+bool ChosenAlgorithm::choose(const char* setting, int algorithm) {
+  const bool switched = switch_algorithm(setting, kAutomatic, algorithm);
+  if (switched) {
+    changes_.at(changed_++) = {setting, algorithm};
+  }
+  return switched;
+}
+
+ChosenAlgorithm::~ChosenAlgorithm() {
+  for (const Change& change : std::span(changes_).first(changed_)) {
+    switch_algorithm(change.setting, change.algorithm, kAutomatic);
+  }
+}
+
+}  // namespace collbench

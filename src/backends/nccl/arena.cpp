@@ -1,0 +1,67 @@
+#include "collbench/backends/nccl/arena.hpp"
+
+#include <algorithm>
+
+#include "collbench/backends/nccl/executable.hpp"
+#include "collbench/backends/nccl/variables.hpp"
+
+namespace collbench {
+
+NcclArena::NcclArena(NcclContext& context, std::uint64_t bytes, Registration registration)
+    : context_(context),
+      registration_(registration),
+      allocator_(device_allocator(
+          context.nccl, registration != Registration::none || context.settings.nccl_allocates)),
+      memory_(allocator_, bytes) {
+  cudaStream_t stream = context.lanes.front().stream();
+  check_cuda(cudaMemsetAsync(memory_.bytes().data(), 0, memory_.bytes().size(), stream),
+             "cudaMemsetAsync");
+  check_cuda(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
+}
+
+// NCCL registers the buffers of a graph, knows them by address alone, and lets go of them some time
+// after the graph is gone. New memory at the same address would be sent from the freed memory, so
+// the graphs' communicators go first.
+NcclArena::~NcclArena() {
+  registered_.clear();
+  if (was_captured_ && context_.group.size() > 1) {
+    context_.graph_lanes.clear();
+  }
+}
+
+std::unique_ptr<Executable> NcclArena::prepare(const Plan& plan) {
+  if (plan.computes && !context_.compute) {
+    context_.compute.emplace(context_.group.world().rank());
+  }
+  return make_nccl_executable(plan, *this);
+}
+
+const std::deque<NcclLane>& NcclArena::registered_lanes(const Plan& plan) {
+  std::deque<NcclLane>& lanes = context_.lanes_for(plan);
+  was_captured_ = was_captured_ || plan.recorded;
+  // NCCL registers a graph's memory by itself, and where that is from its own allocator, it leaks a
+  // multicast object each time. If we register the memory too, NCCL keeps and reuses its first
+  // object.
+  const bool prolongs = plan.recorded && context_.settings.nccl_allocates &&
+                        context_.nccl.comm_register != nullptr &&
+                        !is_turned_off("NCCL_GRAPH_REGISTER");
+  for (std::size_t number = 0; number < plan.lanes; ++number) {
+    NcclLane& lane = lanes.at(number);
+    if ((registration_ == Registration::none && !prolongs) || registered_.contains(&lane)) {
+      continue;
+    }
+    // NCCL 2.27 never reuses a window's addresses, and has only one GPU's worth of them.
+    if (registration_ == Registration::symmetric && context_.nccl.is_before(28)) {
+      lane.renew_communicator();
+    }
+    registered_.try_emplace(&lane, context_.nccl, lane.communicator(), memory_.bytes(),
+                            registration_);
+  }
+  return lanes;
+}
+
+bool NcclArena::has_windows() const {
+  return std::ranges::all_of(registered_, [](const auto& each) { return each.second.is_window(); });
+}
+
+}  // namespace collbench

@@ -1,0 +1,70 @@
+#include "collbench/backends/nccl/device_script.hpp"
+#include <utility>
+
+namespace collbench {
+
+DeviceScript::DeviceScript(const Plan& plan, cudaStream_t main, ComputeLane* compute,
+                           const Timeline& timeline)
+    : script_(plan.script), main_(main), compute_(compute), timeline_(timeline) {
+  for (const Cue& cue : script_) {
+    if (const auto* const work = std::get_if<Compute>(&cue)) {
+      compute->warm_up(work->slices);
+      compute_ends_.push_back(make_timing_event());
+      compute_ends_.push_back(make_timing_event());
+    } else if (std::holds_alternative<Mark>(cue)) {
+      marks_.push_back(make_timing_event());
+    }
+  }
+}
+
+void DeviceScript::enqueue(const std::function<void(StepRange)>& issue) const {
+  auto next_mark = marks_.begin();
+  auto next_end = compute_ends_.begin();
+  wait(Wait::for_communication);
+  for (const Cue& cue : script_) {
+    if (const auto* const steps = std::get_if<Issue>(&cue)) {
+      issue(steps->steps);
+    } else if (const auto* const work = std::get_if<Compute>(&cue)) {
+      const auto range = timeline_.range(Phase::compute);
+      record_event(*next_end++, compute_->stream());
+      compute_->enqueue(work->slices);
+      record_event(*next_end++, compute_->stream());
+    } else if (const auto* const side = std::get_if<Wait>(&cue)) {
+      wait(*side);
+    } else {
+      record_event(*next_mark++, main_);
+    }
+  }
+  wait(Wait::for_compute);
+}
+
+// A wait takes the event as it is when the wait is made, so one event serves them all.
+void DeviceScript::wait(Wait side) const {
+  if (compute_ == nullptr) {
+    return;
+  }
+  side == Wait::for_compute ? order_streams(compute_->stream(), order_, main_)
+                            : order_streams(main_, order_, compute_->stream());
+}
+
+double DeviceScript::compute_us() const {
+  double total_us = 0;
+  for (std::size_t start = 0; start < compute_ends_.size(); start += 2) {
+    total_us += microseconds_between(compute_ends_[start], compute_ends_[start + 1]);
+  }
+  return total_us;
+}
+
+// From one to the next, since a float has too few digits for a short call late in a long step.
+std::vector<double> DeviceScript::marks_us(const Event& start) const {
+  std::vector<double> times_us;
+  times_us.reserve(marks_.size());
+  const Event* last = &start;
+  double time_us = 0;
+  for (const Event& mark : marks_) {
+    times_us.push_back(time_us += microseconds_between(*std::exchange(last, &mark), mark));
+  }
+  return times_us;
+}
+
+}  // namespace collbench

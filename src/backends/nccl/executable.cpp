@@ -1,0 +1,204 @@
+#include "collbench/backends/nccl/executable.hpp"
+
+#include <algorithm>
+
+#include "collbench/backends/nccl/device_copies.hpp"
+#include "collbench/backends/nccl/device_script.hpp"
+#include "collbench/backends/nccl/support.hpp"
+#include "collbench/core/plan/copy_range.hpp"
+#include "collbench/core/plan/stopwatch.hpp"
+#include "collbench/core/plan/storage.hpp"
+
+namespace collbench {
+namespace {
+
+// The first lane carries the clock, so a plan with one lane pays for no wait between streams.
+// The other lanes fork from it after the start event and join it before the stop event.
+class NcclExecutable final : public Executable {
+ public:
+  NcclExecutable(const Plan& plan, NcclArena& arena)
+      : plan_(plan),
+        arena_(arena),
+        context_(arena.context()),
+        storage_(arena.storage_for(plan)),
+        copies_(plan, storage_, context_.lanes.front().stream()) {}
+
+  void construct() override {
+    const std::deque<NcclLane>& registered = arena_.registered_lanes(plan_);
+    for (std::size_t number = 0; number < plan_.lanes; ++number) {
+      lanes_[number] = &registered[number];
+    }
+    if (plan_.recorded) {
+      // NCCL connects at an algorithm's first use, which is better kept out of a capture.
+      enqueue_steps(all_steps());
+      wait_until_idle(lanes_);
+      graph_ = capture(1);
+      if (plan_.batches_per_graph > 1) {
+        long_graph_ = capture(plan_.batches_per_graph);
+      }
+    }
+    if (!plan_.script.empty()) {
+      script_.emplace(plan_, stream(), plan_.computes ? &context_.compute.value() : nullptr,
+                      context_.timeline);
+    }
+  }
+
+  void fill(std::span<const Region> regions) override {
+    context_.data.fill(regions, storage_, stream());
+  }
+
+  CheckResult check(std::span<const Region> regions) override {
+    return context_.data.check(regions, storage_, stream());
+  }
+
+  std::optional<std::string> why_ordinary_kernels() const override {
+    if (context_.settings.gpus.shared) {
+      return "ranks share a GPU, and talk over sockets";
+    }
+    if (!arena_.has_windows()) {
+      return "NCCL made no window, which happens where the GPUs cannot reach each other directly";
+    }
+    return why_no_symmetric_kernel(plan_, context_.nccl);
+  }
+
+  void reset() override { storage_.release_per_repeat(); }
+
+  // MPI's barrier lets the ranks go at different moments, and an early rank's start event would
+  // land on an idle stream and time its wait for the last.
+  void line_up() override {
+    if (context_.stream_barrier) {
+      context_.stream_barrier->enqueue(lane(0));
+    }
+  }
+
+  void launch(std::uint64_t batches) override {
+    host_clock_.restart();
+    record(start_);
+    if (storage_.moves()) {
+      storage_.allocate_per_repeat();
+      copies_.follow_buffers(stream());
+    }
+    for (; long_graph_ && batches >= plan_.batches_per_graph; batches -= plan_.batches_per_graph) {
+      replay(long_graph_);
+    }
+    for (; batches > 0; --batches) {
+      script_ ? script_->enqueue([this](StepRange steps) { issue(steps); }) : issue(all_steps());
+    }
+    record(stop_);
+    launch_us_ = host_clock_.elapsed_us();
+  }
+
+  Timing wait() override {
+    wait_until_idle(lanes_);
+    if (context_.settings.host_clock) {
+      return {host_clock_.elapsed_us(), launch_us_};
+    }
+    return {microseconds_between(start_, stop_), launch_us_, script_ ? script_->compute_us() : 0};
+  }
+
+  std::vector<double> mark_times() const override {
+    return script_ ? script_->marks_us(start_) : std::vector<double>();
+  }
+
+  void run_part(std::size_t part) override {
+    enqueue_steps(plan_.parts[part].steps);
+    wait_until_idle(lanes_);
+  }
+
+  // No event can be timed inside a graph, so the copies run once more without the calls.
+  CopyTiming time_copies() override {
+    if (plan_.recorded && !copies_graph_) {
+      copies_graph_ = capture(1, Steps::packing);
+      replay(copies_graph_);
+      line_up();
+    }
+    launch(1);
+    const double batch_us = wait().elapsed_us;
+    host_clock_.restart();
+    record(start_);
+    copies_graph_ ? replay(copies_graph_) : enqueue_steps(all_steps(), Steps::packing);
+    record(stop_);
+    return {batch_us, std::min(batch_us, wait().elapsed_us)};
+  }
+
+ private:
+  enum class Steps : std::uint8_t { all, packing };
+
+  const NcclLane& lane(std::size_t number) const { return *lanes_[number]; }
+  StepRange all_steps() const { return {0, plan_.steps.size()}; }
+  cudaStream_t stream() const { return lane(0).stream(); }
+
+  void record(const Event& event) const {
+    if (!context_.settings.host_clock) {
+      record_event(event, stream());
+    }
+  }
+
+  void replay(const GraphExec& graph) const {
+    check_cuda(cudaGraphLaunch(graph.get(), stream()), "cudaGraphLaunch");
+  }
+
+  // A recorded plan is only ever issued whole. Its compute stays outside the graph, to be timed.
+  void issue(StepRange steps) const { graph_ ? replay(graph_) : enqueue_steps(steps); }
+
+  // Steps go out in the plan's order, which is the same on every rank: several communicators
+  // can deadlock otherwise.
+  void enqueue_steps(StepRange range, Steps steps = Steps::all) const {
+    for (std::size_t side = 1; side < plan_.lanes; ++side) {
+      lane(side).wait_for(lane(0));
+    }
+    for (const Step& step : std::span(plan_.steps).first(range.end).subspan(range.first)) {
+      const auto* const copy = std::get_if<Copy>(&step.action);
+      if (copy == nullptr && steps == Steps::all) {
+        lane(step.lane).enqueue(std::get<Launch>(step.action), storage_);
+      } else if (copy != nullptr && (steps == Steps::all || copy->kind != CopyKind::placement)) {
+        in_range_of(*copy, context_.timeline,
+                    [&] { copies_.enqueue(*copy, lane(step.lane).stream()); });
+      }
+    }
+    for (std::size_t side = 1; side < plan_.lanes; ++side) {
+      lane(0).wait_for(lane(side));
+    }
+  }
+
+  // The timing events stay outside: one that is recorded during a capture cannot be timed.
+  GraphExec capture(std::uint64_t batches, Steps steps = Steps::all) const {
+    // Thread-local, or calls made by NCCL's own threads would invalidate the capture.
+    check_cuda(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeThreadLocal),
+               "cudaStreamBeginCapture");
+    for (std::uint64_t batch = 0; batch < batches; ++batch) {
+      enqueue_steps(all_steps(), steps);
+    }
+    cudaGraph_t captured = nullptr;
+    check_cuda(cudaStreamEndCapture(stream(), &captured), "cudaStreamEndCapture");
+    const Graph graph(captured);
+    cudaGraphExec_t instance = nullptr;
+    check_cuda(cudaGraphInstantiateWithFlags(&instance, graph.get(), 0), "cudaGraphInstantiate");
+    return GraphExec(instance);
+  }
+
+  const Plan& plan_;
+  NcclArena& arena_;
+  NcclContext& context_;
+  // Until construct, the first lane stands in for them, so that data can already be filled in.
+  std::vector<const NcclLane*> lanes_ =
+      std::vector<const NcclLane*>(plan_.lanes, &context_.lanes.front());
+  Storage storage_;
+  DeviceCopies copies_;
+  Event start_ = make_timing_event();
+  Event stop_ = make_timing_event();
+  GraphExec graph_;
+  GraphExec long_graph_;
+  GraphExec copies_graph_;
+  std::optional<DeviceScript> script_;
+  Stopwatch host_clock_;
+  double launch_us_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> make_nccl_executable(const Plan& plan, NcclArena& arena) {
+  return std::make_unique<NcclExecutable>(plan, arena);
+}
+
+}  // namespace collbench

@@ -1,0 +1,84 @@
+#include "collbench/backends/nccl/lane.hpp"
+
+#include <fmt/format.h>
+
+#include <thread>
+#include <utility>
+
+#include "collbench/backends/nccl/calls.hpp"
+
+namespace collbench {
+
+NcclLane::NcclLane(const NcclLibrary& nccl, const Group& group, std::size_t number, int priority)
+    : nccl_(nccl),
+      group_(group),
+      stream_(
+          make_stream(fmt::format("rank {} stream {}", group.world().rank(), number), priority)),
+      progress_(make_ordering_event()) {
+  connect();
+}
+
+void NcclLane::connect() {
+  ncclUniqueId id{};
+  if (group_.is_root()) {
+    nccl_.check(nccl_.get_unique_id(&id), "ncclGetUniqueId");
+  }
+  group_.broadcast(std::as_writable_bytes(std::span(&id, 1)), 0);
+  // The root may return from a broadcast that only its further calls of MPI would complete.
+  group_.barrier();
+  // A blocking communicator: the other kind starts a thread for each operation.
+  nccl_.check(nccl_.comm_init_rank(&comm_, group_.size(), id, group_.rank()), "ncclCommInitRank");
+}
+
+void NcclLane::renew_communicator() {
+  nccl_.check(nccl_.comm_destroy(std::exchange(comm_, nullptr)), "ncclCommDestroy");
+  connect();
+}
+
+NcclLane::~NcclLane() {
+  nccl_.comm_destroy(comm_);
+}
+
+void NcclLane::enqueue(const Launch& launch, const Storage& storage) const {
+  const NcclTarget target{nccl_, comm_, stream(), group_.member()};
+  if (launch.calls.size() == 1) {
+    enqueue_call(launch.calls.front(), storage, target);
+    return;
+  }
+  // Nothing reaches the stream before the group ends, so no event may be recorded in between.
+  nccl_.check(nccl_.group_start(), "ncclGroupStart");
+  for (const Call& call : launch.calls) {
+    enqueue_call(call, storage, target);
+  }
+  nccl_.check(nccl_.group_end(), "ncclGroupEnd");
+}
+
+void NcclLane::wait_for(const NcclLane& other) const {
+  order_streams(other.stream(), other.progress_, stream());
+}
+
+void NcclLane::check_async_error() const {
+  ncclResult_t state = ncclSuccess;
+  nccl_.check(nccl_.comm_get_async_error(comm_, &state), "ncclCommGetAsyncError");
+  if (state != ncclInProgress) {
+    nccl_.check(state, "an NCCL operation in flight");
+  }
+}
+
+// cudaStreamSynchronize would hide NCCL's report of a lost peer. On an error the job is ended
+// without ncclCommAbort, which waits for captured graphs to be destroyed.
+void wait_until_idle(const std::vector<const NcclLane*>& lanes) {
+  while (true) {
+    const cudaError_t state = cudaStreamQuery(lanes.front()->stream());
+    for (const NcclLane* const lane : lanes) {
+      lane->check_async_error();
+    }
+    if (state != cudaErrorNotReady) {
+      return check_cuda(state, "the batch");
+    }
+    // NCCL's proxy thread may be bound to the same core.
+    std::this_thread::yield();
+  }
+}
+
+}  // namespace collbench

@@ -1,0 +1,176 @@
+#include "collbench/base/text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cmath>
+
+namespace collbench {
+namespace {
+
+// The length of the printable character that starts the text, or 0 if there is none.
+std::size_t printable_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  if (length == 0) {
+    return lead >= 0x20 && lead != 0x7F ? 1 : 0;
+  }
+  if (length == 1 || length > 4 || length > text.size()) {
+    return 0;
+  }
+  std::uint32_t code = lead & (0x7FU >> length);
+  for (const char next : text.substr(1, length - 1)) {
+    const auto byte = static_cast<unsigned char>(next);
+    if ((byte & 0xC0U) != 0x80U) {
+      return 0;
+    }
+    code = (code << 6U) | (byte & 0x3FU);
+  }
+  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
+  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+  return code >= 0xA0 && code <= 0x10FFFF && !overlong && !surrogate ? length : 0;
+}
+
+std::string shell_word(const std::string& word) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) {
+    return word;
+  }
+  return fmt::format("'{}'", fmt::join(split(word, '\''), R"('\'')"));
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  const auto first = text.find_first_not_of(kBlanks);
+  if (first == std::string_view::npos) {
+    return {};
+  }
+  return text.substr(first, text.find_last_not_of(kBlanks) - first + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') {
+      letter = static_cast<char>(letter - 'A' + 'a');
+    }
+  }
+  return lower;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+    pieces.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  pieces.push_back(text);
+  return pieces;
+}
+
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  std::string changed;
+  std::size_t done = 0;
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, done)) {
+    changed.append(text, done, at - done).append(to);
+    done = at + from.size();
+  }
+  if (done > 0) {
+    text = changed.append(text, done);
+  }
+}
+
+std::optional<std::uint64_t> parse_digits(std::string_view text) {
+  std::uint64_t value = 0;
+  const char* const end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, value);
+  if (parsed.ec != std::errc{} || parsed.ptr != end) {
+    return std::nullopt;
+  }
+  return value;
+}
+
+std::optional<double> parse_decimal(std::string_view text) {
+  double value = 0;
+  const char* const end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, value);
+  return parsed.ec == std::errc{} && parsed.ptr == end && std::isfinite(value) && value >= 0
+             ? std::optional(value)
+             : std::nullopt;
+}
+
+std::string as_words(std::string_view name) {
+  std::string words(name);
+  replace_all(words, "_", " ");
+  return words;
+}
+
+std::string readable(std::string_view text) {
+  return is_printable(text) ? std::string(text) : quote(text);
+}
+
+bool is_printable(std::string_view text) {
+  while (!text.empty()) {
+    const std::size_t length = printable_length(text);
+    if (length == 0) {
+      return false;
+    }
+    text.remove_prefix(length);
+  }
+  return true;
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t kLongest = 200;
+  std::string shown;
+  while (!text.empty() && shown.size() < kLongest) {
+    const std::size_t length = printable_length(text);
+    if (length == 0) {
+      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+      text.remove_prefix(1);
+    } else {
+      shown += text.substr(0, length);
+      text.remove_prefix(length);
+    }
+  }
+  return fmt::format("'{}{}'", shown, text.empty() ? "" : "...");
+}
+
+std::string shell_join(const std::vector<std::string>& words) {
+  std::vector<std::string> quoted(words.size());
+  std::ranges::transform(words, quoted.begin(), shell_word);
+  return fmt::format("{}", fmt::join(quoted, " "));
+}
+
+std::string at_line(std::string_view file, std::size_t line, std::string_view message) {
+  return fmt::format("{}:{}: {}", readable(file), line, message);
+}
+
+std::string list_ranks(const std::vector<int>& ranks) {
+  constexpr std::size_t kLongest = 60;
+  std::string list;
+  for (std::size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
+    if (list.size() > kLongest) {
+      list += fmt::format(" and {} more", ranks.size() - first);
+      break;
+    }
+    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) {
+      ++last;
+    }
+    list += fmt::format("{}{}", list.empty() ? "" : ",", ranks[first]);
+    list += last > first ? fmt::format("-{}", ranks[last]) : "";
+  }
+  return fmt::format("{} {}", ranks.size() == 1 ? "rank" : "ranks", list);
+}
+
+std::string count_of(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace collbench

@@ -1,0 +1,86 @@
+#include "collbench/core/measure/overlap.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "collbench/results/statistics.hpp"
+
+namespace collbench {
+namespace {
+
+double communication_time(Runner& runner, std::span<const Case* const> cases,
+                          std::uint64_t warmups) {
+  for (const Case* const spec : cases) {
+    const CaseResult result = runner.run(
+        halves_of(*spec).front(),
+        {.warmups = warmups, .fewest_repeats = 1, .min_time_seconds = 0.05, .checks = 0});
+    if (result.measurement) {
+      return median(result.measurement->samples_us);
+    }
+  }
+  return 0;
+}
+
+std::uint64_t scaled(std::uint64_t slices, double factor) {
+  return static_cast<std::uint64_t>(
+      std::max(1.0, std::round(static_cast<double>(slices) * factor)));
+}
+
+}  // namespace
+
+// Counted and not timed: compute that ran until a deadline could never be seen to slow down.
+std::uint64_t calibrate_compute(Runner& runner, std::span<const Case* const> cases,
+                                const Schedule& schedule) {
+  constexpr int kMostProbes = 8;
+  constexpr double kLongestProbeMicroseconds = 20'000;
+  constexpr double kTolerance = 0.03;
+  constexpr double kMostGrowth = 100;
+
+  const std::uint64_t asked_us = cases.front()->id.overlap_us.value();
+  const double wanted_us = asked_us > 0 ? static_cast<double>(asked_us)
+                                        : communication_time(runner, cases, schedule.warmups);
+  const double probe_us = std::min(wanted_us, kLongestProbeMicroseconds);
+  Case probe = halves_of(*cases.front()).back();
+  probe.id.step = nullptr;
+  probe.skip_reason.reset();
+  std::uint64_t& slices = probe.load.compute_slices = 1;
+  for (int round = 0; round < kMostProbes && wanted_us > 0; ++round) {
+    const CaseResult result = runner.run(probe, {.warmups = 1, .repeats = 5, .checks = 0});
+    if (!result.measurement) {
+      break;
+    }
+    const double factor = std::min(probe_us / result.measurement->computing_us, kMostGrowth);
+    const bool is_settled = std::abs(factor - 1) < kTolerance || scaled(slices, factor) == slices;
+    slices = scaled(slices, factor);
+    if (is_settled) {
+      break;
+    }
+  }
+  return wanted_us > 0 ? scaled(slices, wanted_us / probe_us) : 1;
+}
+
+std::array<Case, 2> halves_of(const Case& spec) {
+  std::array<Case, 2> halves{spec, spec};
+  halves.front().load.compute_slices = 0;
+  halves.back().load.communicates = false;
+  return halves;
+}
+
+CaseResult with_halves(CaseResult both, CaseResult communication, const CaseResult& compute) {
+  for (const CaseResult& part : {std::cref(both), std::cref(communication), std::cref(compute)}) {
+    if (!part.measurement) {
+      return part;
+    }
+  }
+  Measurement& together = *both.measurement;
+  Measurement& alone = *communication.measurement;
+  together.overlap = {std::move(alone.samples_us), compute.measurement->samples_us,
+                      compute.measurement->computing_us};
+  together.copy_share = alone.copy_share;
+  together.per_rank = std::move(alone.per_rank);
+  together.row_times = std::move(alone.row_times);
+  return both;
+}
+
+}  // namespace collbench

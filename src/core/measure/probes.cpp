@@ -1,0 +1,62 @@
+#include "collbench/core/measure/probes.hpp"
+
+#include <algorithm>
+
+#include "collbench/core/measure/arrival_log.hpp"
+#include "collbench/results/statistics.hpp"
+
+namespace collbench {
+namespace {
+
+double probe_copy_share(LoadedCase& loaded, std::uint64_t repeats) {
+  constexpr std::uint64_t kMostBatches = 7;
+  const World& world = loaded.group().world();
+  const auto range = loaded.timeline().range(Phase::copy_share);
+  world.progress().enter("the timing of the copies");
+  std::vector<double> shares(std::min(repeats, kMostBatches));
+  for (double& share : shares) {
+    loaded.line_up();
+    const CopyTiming own = loaded.executable().time_copies();
+    world.progress().reach(Point::none);
+    const double batch_us = world.max(own.batch_us);
+    share = batch_us > 0 ? world.max(own.copy_us) / batch_us : 0;
+  }
+  return median(shares);
+}
+
+// In the timed repeats, a blocking call hides when each rank reached it.
+PerRank probe_ranks(LoadedCase& loaded, const Candidate& candidate) {
+  constexpr std::size_t kFewestBatches = 20;
+  constexpr std::size_t kMostBatches = 100;
+  Progress& progress = loaded.group().world().progress();
+  const auto range = loaded.timeline().range(Phase::per_rank);
+  progress.enter("the batches of --per-rank");
+  ArrivalLog log(candidate.spec->id, loaded.group());
+  for (auto left = std::clamp(candidate.own_us.size(), kFewestBatches, kMostBatches); left > 0;
+       --left) {
+    loaded.line_up();
+    log.record(loaded.executable());
+    progress.reach(Point::none);
+  }
+  return log.finish(candidate.own_us);
+}
+
+}  // namespace
+
+void run_probes(LoadedCase& loaded, Candidate& candidate, const Schedule& schedule) {
+  // A step's marks time its copies, and a case with compute has a half without. The case decides
+  // this, since an idle rank has another plan.
+  const Case& spec = *candidate.spec;
+  if ((spec.id.step && spec.load.communicates) || spec.load.compute_slices > 0) {
+    return;
+  }
+  Measurement& measurement = candidate.measurement;
+  if (measurement.extra_bytes > 0) {
+    measurement.copy_share = probe_copy_share(loaded, measurement.samples_us.size());
+  }
+  if (schedule.per_rank) {
+    measurement.per_rank = probe_ranks(loaded, candidate);
+  }
+}
+
+}  // namespace collbench

@@ -1,0 +1,156 @@
+#include "collbench/core/plan/placer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace collbench {
+namespace {
+
+void add(Copy& copy, const Segment& segment) {
+  if (segment.bytes > 0) {
+    copy.segments.push_back(segment);
+  }
+}
+
+bool overlaps_under(BufferRule rule, bool wants_in_place) {
+  return wants_in_place ? rule != BufferRule::two_buffers : rule == BufferRule::one_buffer;
+}
+
+}  // namespace
+
+BufferRule Placer::rule_for(const Operation& operation) const {
+  return rules_ == nullptr ? BufferRule::none : rules_(operation);
+}
+
+Extents Placer::extents_to_hold(const Operation& operation) const {
+  const Extents own = operation.extents(plan_.member);
+  const Extents roots = operation.extents({operation.root, plan_.member.ranks});
+  return {is_symmetric() && own.input.count == 0 ? roots.input : own.input,
+          is_symmetric() && own.output.count == 0 ? roots.output : own.output};
+}
+
+// Lasting tensors share one buffer, as they do under a framework's caching allocator.
+Address Placer::carve(const Operation& operation, Blocks blocks, std::uint64_t& next) const {
+  std::uint64_t bytes = operation.bytes(blocks);
+  if (operation.size.is_uneven()) {
+    // Even an empty shard gets an address of its own, since MPI refuses two equal ones.
+    bytes = std::max(bytes,
+                     is_symmetric() ? operation.size.largest() * info(operation.dtype).bytes : 1);
+  }
+  const std::uint64_t padded = (bytes + kTensorAlignment - 1) / kTensorAlignment * kTensorAlignment;
+  return {0, std::exchange(next, next + padded)};
+}
+
+template <typename Input, typename Output>
+Call Placer::arrange(const Operation& operation, bool overlaps, BufferRule rule,
+                     Input allocate_input, Output allocate_output) const {
+  const Extents extents = extents_to_hold(operation);
+  if (extents.output.count == 0) {
+    const Address input = allocate_input(extents.input);
+    return {operation, input, input};
+  }
+  if (extents.input.count == 0 || !overlaps) {
+    const Address output = allocate_output(extents.output);
+    return {operation, extents.input.count == 0 ? output : allocate_input(extents.input), output};
+  }
+  const Blocks whole = extents.input.count > extents.output.count ? extents.input : extents.output;
+  const Address tensor = allocate_output(whole);
+  const Address output = tensor + operation.offset(whole, extents.output.first);
+  return {operation, tensor + operation.offset(whole, extents.input.first),
+          rule == BufferRule::result_first ? tensor : output, true};
+}
+
+Call Placer::hold(const Operation& operation, bool overlaps, BufferRule rule) {
+  const auto lasting = [&](Blocks blocks) {
+    return carve(operation, blocks, plan_.buffers.front().bytes);
+  };
+  return arrange(operation, overlaps, rule, lasting, [&](Blocks blocks) {
+    if (!renews_outputs()) {
+      return lasting(blocks);
+    }
+    plan_.buffers.push_back({operation.bytes(blocks), Allocation::per_repeat});
+    return Address{plan_.buffers.size() - 1, 0};
+  });
+}
+
+void Placer::place(std::size_t tensor, Pending& pending) {
+  const Operation& operation = workload_.operations[tensor];
+  const Extents extents = extents_to_hold(operation);
+  const BufferRule rule = rule_for(operation);
+  Call call =
+      hold(operation, overlaps_under(rule, workload_.placement == Placement::in_place), rule);
+
+  TensorViews views{call.send, call.receive};
+  if (call.in_place && !views_overlap()) {
+    // An output that is allocated anew holds no input yet.
+    views.input = carve(operation, extents.input, plan_.buffers.front().bytes);
+    add(pending.before, {views.input, call.send, operation.bytes(extents.input)});
+  } else if (!call.in_place && views_overlap() && extents.input.count > 0 &&
+             extents.output.count > 0) {
+    views.output = call.send + operation.offset(extents.input, extents.output.first);
+    add(pending.after, {call.receive, views.output, operation.bytes(extents.output)});
+  }
+  plan_.tensors[tensor] = views;
+  pending.launch.calls.push_back(std::move(call));
+}
+
+// In place wherever the collective allows it, since that halves the staging area.
+Call Placer::stage(const Unit& unit, std::uint64_t& next) const {
+  Operation fused = fuse(workload_.operations, unit.tensors, plan_.member.ranks);
+  fused.dtype = workload_.wire.value_or(fused.dtype);
+  const BufferRule rule = rule_for(fused);
+  const auto allocate = [&](Blocks blocks) { return carve(fused, blocks, next); };
+  return arrange(fused, overlaps_under(rule, !describe(fused.collective).exchanges), rule, allocate,
+                 allocate);
+}
+
+// The staging area is rank-major: each of its blocks holds that block of every tensor.
+void Placer::pack(const Unit& unit, std::uint64_t& next, Pending& pending) {
+  Call call = stage(unit, next);
+  const Operation& fused = call.operation;
+  for (const std::size_t tensor : unit.tensors) {
+    const Call held = hold(workload_.operations[tensor], views_overlap(), BufferRule::none);
+    plan_.tensors[tensor] = {held.send, held.receive};
+  }
+  const auto for_each_part = [&](Blocks view, std::uint64_t block, Address staged, auto visit) {
+    staged = staged + fused.offset(view, block);
+    for (const std::size_t tensor : unit.tensors) {
+      const Operation& operation = workload_.operations[tensor];
+      const std::uint64_t staged_bytes = operation.size.of(block) * info(fused.dtype).bytes;
+      visit(plan_.tensors[tensor], operation.offset(view, block), operation.bytes({block, 1}),
+            staged, staged_bytes);
+      staged = staged + staged_bytes;
+    }
+  };
+
+  const Extents extents = fused.extents(plan_.member);
+  for (std::uint64_t block = extents.input.first; block < extents.input.end(); ++block) {
+    for_each_part(extents.input, block, call.send,
+                  [&](const TensorViews& views, auto offset, auto bytes, Address staged, auto) {
+                    add(pending.before, {views.input + offset, staged, bytes});
+                  });
+  }
+  for (std::uint64_t block = extents.output.first; block < extents.output.end(); ++block) {
+    // In place, what a rank sends to itself is there already, unless the wire has rounded it.
+    const Source source = describe(fused.collective).source(fused.role(plan_.member), block);
+    if (views_overlap() && !workload_.wire && source.rank == plan_.member.rank &&
+        source.block == block) {
+      continue;
+    }
+    for_each_part(extents.output, block, call.receive,
+                  [&](const TensorViews& views, auto offset, auto, Address staged, auto bytes) {
+                    add(pending.after, {staged, views.output + offset, bytes});
+                  });
+  }
+
+  pending.before.kind = CopyKind::pack;
+  pending.after.kind = CopyKind::unpack;
+  if (workload_.wire) {
+    const DType stored = workload_.operations[unit.tensors.front()].dtype;
+    pending.before.conversion = {stored, fused.dtype};
+    pending.after.conversion = {fused.dtype, stored};
+  }
+  pending.launch.calls.push_back(std::move(call));
+}
+
+}  // namespace collbench

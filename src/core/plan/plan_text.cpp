@@ -1,0 +1,115 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <span>
+
+#include "collbench/base/text.hpp"
+#include "collbench/core/plan/plan.hpp"
+#include "collbench/core/workload/sizes.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr std::size_t kMostLines = 60;
+constexpr std::array kCopyVerbs{"copy", "pack", "unpack"};
+
+std::string show(Address address) {
+  return fmt::format("{}+{}", address.buffer, address.offset);
+}
+
+class Lines {
+ public:
+  template <typename... Arguments>
+  void add(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    if (++count_ <= kMostLines) {
+      text_ += fmt::format("  {}\n", fmt::format(format, std::forward<Arguments>(arguments)...));
+    }
+  }
+
+  std::string text() const {
+    return count_ <= kMostLines
+               ? text_
+               : fmt::format("{}  ... and {}\n", text_, count_of(count_ - kMostLines, "more line"));
+  }
+
+ private:
+  std::string text_;
+  std::size_t count_ = 0;
+};
+
+void add_step(Lines& lines, const Plan& plan, std::size_t lane, const Launch& launch) {
+  lines.add("stream {}: launch {}", lane, count_of(launch.calls.size(), "call"));
+  for (const Call& call : launch.calls) {
+    const Extents extents = call.operation.extents(plan.member);
+    const auto side = [&](Blocks blocks, Address address) {
+      return blocks.count == 0
+                 ? "nothing"
+                 : fmt::format("{} bytes at {}", call.operation.bytes(blocks), show(address));
+    };
+    lines.add("  {} {}: gives {}, gets {}", describe(call.operation.collective).name,
+              format_sizes({call.operation.size}), side(extents.input, call.send),
+              side(extents.output, call.receive));
+  }
+}
+
+void add_step(Lines& lines, const Plan& /*plan*/, std::size_t lane, const Copy& copy) {
+  const Conversion& types = copy.conversion;
+  lines.add("stream {}: {} {}{}", lane, kCopyVerbs.at(static_cast<std::size_t>(copy.kind)),
+            count_of(copy.segments.size(), "segment"),
+            types.converts()
+                ? fmt::format(" from {} to {}", info(types.from).name, info(types.to).name)
+                : "");
+  for (const Segment& segment : copy.segments) {
+    lines.add("  {} bytes from {} to {}", segment.bytes, show(segment.from), show(segment.to));
+  }
+}
+
+std::string short_form(const Step& step) {
+  if (const auto* const launch = std::get_if<Launch>(&step.action)) {
+    const Operation& operation = launch->calls.front().operation;
+    return fmt::format("{} {}", describe(operation.collective).name, operation.size.largest());
+  }
+  return kCopyVerbs.at(static_cast<std::size_t>(std::get<Copy>(step.action).kind));
+}
+
+std::string script_text(const Plan& plan) {
+  Lines lines;
+  for (const Cue& cue : plan.script) {
+    const auto* const issue = std::get_if<Issue>(&cue);
+    if (issue != nullptr && plan.parts.empty()) {
+      lines.add("start the steps above");
+    } else if (issue != nullptr) {
+      for (std::size_t step = issue->steps.first; step < issue->steps.end; ++step) {
+        lines.add("{}", short_form(plan.steps[step]));
+      }
+    } else if (const auto* const wait = std::get_if<Wait>(&cue)) {
+      lines.add("{}", *wait == Wait::for_compute ? "wait for the compute"
+                                                 : "compute stream: wait for the communication");
+    } else if (std::holds_alternative<Compute>(cue)) {
+      lines.add("compute stream: compute");
+    }
+  }
+  return plan.script.empty() ? "" : fmt::format("  in this order:\n{}", lines.text());
+}
+
+}  // namespace
+
+std::string plan_text(const Plan& plan) {
+  Lines lines;
+  const std::uint64_t lasting = plan.buffers.front().bytes;
+  lines.add("buffer 0: {} bytes, allocated once{}", lasting,
+            plan.staging_bytes == 0
+                ? ""
+                : fmt::format("; the first {} are for packing", plan.staging_bytes));
+  if (plan.buffers.size() > 1) {
+    lines.add("{} more: {} bytes, allocated in each repeat",
+              count_of(plan.buffers.size() - 1, "buffer"), memory_bytes(plan) - lasting);
+  }
+  // Those of a training step are best shown in the script.
+  for (const Step& step : plan.parts.empty() ? std::span(plan.steps) : std::span<const Step>()) {
+    std::visit([&](const auto& action) { add_step(lines, plan, step.lane, action); }, step.action);
+  }
+  return lines.text() + script_text(plan);
+}
+
+}  // namespace collbench

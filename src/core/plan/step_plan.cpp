@@ -1,0 +1,197 @@
+#include "collbench/core/plan/step_plan.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <utility>
+
+namespace collbench {
+namespace {
+
+bool is_launch(const Step& step) {
+  return std::holds_alternative<Launch>(step.action);
+}
+
+// The outputs stay where the call has put them.
+void drop_copy_out(Plan& plan, const Batch& batch) {
+  plan.steps.erase(std::ranges::find_if(plan.steps, is_launch) + 1, plan.steps.end());
+  Address next = std::get<Launch>(plan.steps.back().action).calls.front().receive;
+  for (std::size_t tensor = 0; tensor < plan.tensors.size(); ++tensor) {
+    const Operation& operation = batch.workload.operations[tensor];
+    plan.tensors[tensor].output = next;
+    next = next + operation.bytes(operation.extents(plan.member).output);
+  }
+}
+
+// Every batch's addresses start at 0, so the plan needs only the memory of the largest.
+void add_part(Plan& plan, const Batch& batch, BufferRules rules) {
+  Plan own =
+      make_plan(batch.workload, batch.copies == Copies::none ? kEach : kFlat, plan.member, rules);
+  if (batch.copies == Copies::in) {
+    drop_copy_out(own, batch);
+  }
+  plan.buffers.front().bytes = std::max(plan.buffers.front().bytes, memory_bytes(own));
+  plan.staging_bytes = std::max(plan.staging_bytes, own.staging_bytes);
+  plan.parts.push_back(
+      {{plan.steps.size(), plan.steps.size() + own.steps.size()}, std::move(own.tensors)});
+  std::ranges::move(own.steps, std::back_inserter(plan.steps));
+}
+
+// A transfer's steps: any copy in, the call, and any copy out.
+struct Stages {
+  StepRange copy_in;
+  StepRange call;
+  StepRange copy_out;
+};
+
+// The half of --overlap that only computes has no parts.
+bool communicates(const Plan& plan) {
+  return !plan.parts.empty();
+}
+
+Stages stages_of(const Plan& plan, const Transfer& transfer) {
+  if (!communicates(plan)) {
+    return {};
+  }
+  const StepRange steps = plan.parts[transfer.batch].steps;
+  const std::size_t call = steps.first + (is_launch(plan.steps[steps.first]) ? 0 : 1);
+  return {{steps.first, call}, {call, call + 1}, {call + 1, steps.end}};
+}
+
+// Visits the work of each of a transfer's stages, with the stage.
+template <typename Visit>
+void for_each_stage(const TrainingStep& step, const Transfer& transfer, Stages stages,
+                    Visit visit) {
+  const Copies copies = step.batches[transfer.batch].copies;
+  if (copies == Copies::none) {
+    return visit({transfer.row, false}, {stages.copy_in.first, stages.copy_out.end});
+  }
+  visit({transfer.row, true}, stages.copy_in);
+  visit({transfer.row, false}, stages.call);
+  if (copies == Copies::in_and_out) {
+    visit({transfer.row, true}, stages.copy_out);
+  }
+}
+
+// A run of equal calls needs only one mark, and each costs a little time.
+void add_marked_script(Plan& plan, const TrainingStep& step) {
+  std::optional<MarkedWork> last;
+  for (const Transfer& transfer : step.transfers) {
+    for_each_stage(step, transfer, stages_of(plan, transfer),
+                   [&](MarkedWork work, StepRange steps) {
+                     if (std::exchange(last, work) == work) {
+                       plan.script.pop_back();
+                       --plan.marks;
+                     }
+                     plan.script.insert(plan.script.end(), {Issue{steps}, Mark()});
+                     ++plan.marks;
+                   });
+  }
+}
+
+// The frameworks copy gathered parameters out, and gradients in, on the stream that computes. Here
+// those copies stay on the one lane, and waits on both sides keep them just as exposed.
+class OverlapScript {
+ public:
+  OverlapScript(Plan& plan, std::uint64_t slices) : plan_(plan), slices_(slices) {}
+
+  void add(const Transfer& transfer, StepPhase phase) {
+    const Stages stages = stages_of(plan_, transfer);
+    const bool reduces = phase == StepPhase::gradient_reduction;
+    const bool gathers = !reduces && phase != StepPhase::replay;
+    const std::uint64_t before = take(transfer.compute_before);
+    const std::uint64_t beside = take(transfer.compute_beside);
+    if (before > 0) {
+      wait_for_parameters();
+      compute(before);
+    }
+    if (before > 0 || (reduces && transfer.follows_compute)) {
+      wait_for_compute();
+    }
+    issue(reduces ? stages.copy_in : StepRange());
+    if (beside > 0) {
+      wait_for_parameters();
+    }
+    issue(reduces ? stages.call : StepRange{stages.copy_in.first, stages.call.end});
+    // After the call, which must not queue behind the launches of a long compute.
+    compute(beside);
+    if (gathers) {
+      wait_for_compute();
+      has_new_parameters_ = true;
+    }
+    issue(stages.copy_out);
+  }
+
+ private:
+  // Rounded so that the parts add up to the whole.
+  std::uint64_t take(double share) {
+    share_so_far_ += share;
+    const auto due =
+        static_cast<std::uint64_t>(std::round(share_so_far_ * static_cast<double>(slices_)));
+    return due - std::exchange(slices_so_far_, due);
+  }
+
+  void issue(StepRange steps) {
+    if (steps.first < steps.end) {
+      plan_.script.emplace_back(Issue{steps});
+    }
+  }
+
+  void compute(std::uint64_t slices) {
+    if (slices > 0) {
+      plan_.script.emplace_back(Compute{slices});
+      has_new_compute_ = true;
+    }
+  }
+
+  void wait_for_compute() {
+    if (std::exchange(has_new_compute_, false) && communicates(plan_)) {
+      plan_.script.emplace_back(Wait::for_compute);
+    }
+  }
+
+  void wait_for_parameters() {
+    if (std::exchange(has_new_parameters_, false) && communicates(plan_)) {
+      plan_.script.emplace_back(Wait::for_communication);
+    }
+  }
+
+  Plan& plan_;
+  std::uint64_t slices_;
+  std::uint64_t slices_so_far_ = 0;
+  double share_so_far_ = 0;
+  bool has_new_compute_ = false;
+  bool has_new_parameters_ = false;
+};
+
+}  // namespace
+
+Plan make_step_plan(const TrainingStep& step, Load load, Member member, BufferRules rules) {
+  Plan plan{.member = member, .buffers = {Buffer()}, .computes = load.compute_slices > 0};
+  for (std::size_t batch = 0; load.communicates && batch < step.batches.size(); ++batch) {
+    add_part(plan, step.batches[batch], rules);
+  }
+  if (!plan.computes) {
+    add_marked_script(plan, step);
+    return plan;
+  }
+  OverlapScript script(plan, load.compute_slices);
+  for (const Transfer& transfer : step.transfers) {
+    script.add(transfer, step.rows[transfer.row].phase);
+  }
+  return plan;
+}
+
+std::vector<MarkedWork> marked_work(const TrainingStep& step) {
+  std::vector<MarkedWork> all;
+  for (const Transfer& transfer : step.transfers) {
+    for_each_stage(step, transfer, {}, [&](MarkedWork work, StepRange /*steps*/) {
+      if (all.empty() || all.back() != work) {
+        all.push_back(work);
+      }
+    });
+  }
+  return all;
+}
+
+}  // namespace collbench

@@ -1,0 +1,124 @@
+#include "collbench/core/plan/units.hpp"
+
+#include <algorithm>
+
+#include "collbench/core/workload/buckets.hpp"
+
+namespace collbench {
+namespace {
+
+// Gives each piece of work to the lane with the least to do so far.
+class LaneLoads {
+ public:
+  explicit LaneLoads(std::size_t lanes) : loads_(lanes) {}
+
+  std::size_t assign(std::uint64_t bytes) {
+    const auto lightest = std::min_element(loads_.begin(), loads_.end());
+    lightest->first += bytes;
+    ++lightest->second;
+    return static_cast<std::size_t>(lightest - loads_.begin());
+  }
+
+ private:
+  std::vector<std::pair<std::uint64_t, std::size_t>> loads_;  // Bytes, then calls.
+};
+
+std::uint64_t lane_load(const Operation& operation) {
+  return operation.size.largest() * info(operation.dtype).bytes;
+}
+
+std::vector<Unit> one_for_each_lane(const std::vector<Operation>& operations, std::size_t lanes) {
+  std::vector<Unit> units(std::min(lanes, operations.size()), {.packed = true});
+  LaneLoads loads(units.size());
+  for (std::size_t tensor = 0; tensor < operations.size(); ++tensor) {
+    units[loads.assign(lane_load(operations[tensor]))].tensors.push_back(tensor);
+  }
+  return units;
+}
+
+std::vector<Unit> in_buckets(const std::vector<Operation>& operations, std::uint64_t cap,
+                             int ranks) {
+  std::vector<Unit> units;
+  std::uint64_t filled = 0;
+  for (std::size_t tensor = 0; tensor < operations.size(); ++tensor) {
+    const std::uint64_t bytes = operations[tensor].whole_bytes(ranks);
+    if (units.empty() || is_bucket_full(operations[tensor].collective, filled, bytes, cap)) {
+      units.push_back({.packed = true});
+      filled = 0;
+    }
+    units.back().tensors.push_back(tensor);
+    filled += bytes;
+  }
+  return units;
+}
+
+std::vector<Unit> small_together(const std::vector<Operation>& operations, std::uint64_t below,
+                                 int ranks) {
+  std::vector<Unit> units{{.packed = true}};
+  for (std::size_t tensor = 0; tensor < operations.size(); ++tensor) {
+    if (operations[tensor].whole_bytes(ranks) < below) {
+      units.front().tensors.push_back(tensor);
+    } else {
+      units.push_back({{tensor}});
+    }
+  }
+  if (units.front().tensors.empty()) {
+    units.erase(units.begin());
+  }
+  return units;
+}
+
+std::vector<Unit> split_by(const Strategy& strategy, const std::vector<Operation>& operations,
+                           int ranks) {
+  switch (strategy.fusion) {
+    case Fusion::all:
+      return one_for_each_lane(operations, strategy.lanes);
+    case Fusion::buckets:
+      return in_buckets(operations, strategy.limit_bytes, ranks);
+    case Fusion::small:
+      return small_together(operations, strategy.limit_bytes, ranks);
+    default:
+      return small_together(operations, 0, ranks);
+  }
+}
+
+}  // namespace
+
+std::vector<Unit> units_of(const Workload& workload, const Strategy& strategy, int ranks) {
+  std::vector<Unit> units = split_by(strategy, workload.operations, ranks);
+  LaneLoads loads(strategy.lanes);
+  for (Unit& unit : units) {
+    std::uint64_t bytes = 0;
+    for (const std::size_t tensor : unit.tensors) {
+      bytes += lane_load(workload.operations[tensor]);
+    }
+    unit.lane = loads.assign(bytes);
+    unit.packed = unit.packed || workload.wire.has_value();
+  }
+  return units;
+}
+
+Operation fuse(const std::vector<Operation>& operations, std::span<const std::size_t> tensors,
+               int ranks) {
+  const bool uneven = std::ranges::any_of(
+      tensors, [&](std::size_t tensor) { return operations[tensor].size.is_uneven(); });
+  std::vector<std::uint64_t> counts(uneven ? static_cast<std::size_t>(ranks) : 1);
+  for (const std::size_t tensor : tensors) {
+    for (std::uint64_t block = 0; block < counts.size(); ++block) {
+      counts[block] += operations[tensor].size.of(block);
+    }
+  }
+  Operation fused = operations[tensors.front()];
+  fused.size = uneven ? TensorSize::uneven(counts) : TensorSize(counts.front());
+  return fused;
+}
+
+std::vector<Operation> stored_flat(const Workload& workload, std::size_t lanes, int ranks) {
+  std::vector<Operation> flat;
+  for (const Unit& unit : one_for_each_lane(workload.operations, lanes)) {
+    flat.push_back(fuse(workload.operations, unit.tensors, ranks));
+  }
+  return flat;
+}
+
+}  // namespace collbench

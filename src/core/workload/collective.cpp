@@ -1,0 +1,175 @@
+#include "collbench/core/workload/collective.hpp"
+
+#include <array>
+
+namespace collbench {
+namespace {
+
+constexpr Blocks kWhole{0, 1};
+
+constexpr Blocks own_block(Role role) {
+  return {static_cast<std::uint64_t>(role.rank), 1};
+}
+
+constexpr Blocks every_block(Role role) {
+  return {0, static_cast<std::uint64_t>(role.ranks)};
+}
+
+constexpr Blocks at_root(Role role, Blocks blocks) {
+  return role.rank == role.root ? blocks : Blocks{0, 0};
+}
+
+constexpr Source from_owner(Role /*role*/, std::uint64_t block) {
+  return {static_cast<int>(block), block};
+}
+
+constexpr Source from_root(Role role, std::uint64_t block) {
+  return {role.root, block};
+}
+
+constexpr Source from_all(Role /*role*/, std::uint64_t block) {
+  return {kEveryRank, block};
+}
+
+constexpr double remote_share(int ranks) {
+  return (ranks - 1.0) / ranks;
+}
+
+constexpr double everything_once(int /*ranks*/) {
+  return 1;
+}
+
+// In the order of CollectiveId. The build makes a program for each `.name` line.
+constexpr std::array kCollectives{
+    Collective{
+        .id = CollectiveId::allgather,
+        .name = "allgather",
+        .nccl_tests_name = "all_gather_perf",
+        .sharded = true,
+        .takes_uneven = true,
+        .extents =
+            [](Role role) {
+              return Extents{own_block(role), every_block(role)};
+            },
+        .source = from_owner,
+        .bus_factor = remote_share,
+    },
+    Collective{
+        .id = CollectiveId::allreduce,
+        .name = "allreduce",
+        .nccl_tests_name = "all_reduce_perf",
+        .reduces = true,
+        .extents =
+            [](Role) {
+              return Extents{kWhole, kWhole};
+            },
+        .source = from_all,
+        .bus_factor = [](int ranks) { return 2 * remote_share(ranks); },
+    },
+    Collective{
+        .id = CollectiveId::reducescatter,
+        .name = "reducescatter",
+        .nccl_tests_name = "reduce_scatter_perf",
+        .reduces = true,
+        .sharded = true,
+        .takes_uneven = true,
+        .extents =
+            [](Role role) {
+              return Extents{every_block(role), own_block(role)};
+            },
+        .source = from_all,
+        .bus_factor = remote_share,
+    },
+    Collective{
+        .id = CollectiveId::broadcast,
+        .name = "broadcast",
+        .nccl_tests_name = "broadcast_perf",
+        .rooted = true,
+        .extents =
+            [](Role role) {
+              return Extents{at_root(role, kWhole), kWhole};
+            },
+        .source = from_root,
+        .bus_factor = everything_once,
+    },
+    Collective{
+        .id = CollectiveId::reduce,
+        .name = "reduce",
+        .nccl_tests_name = "reduce_perf",
+        .reduces = true,
+        .rooted = true,
+        .extents =
+            [](Role role) {
+              return Extents{kWhole, at_root(role, kWhole)};
+            },
+        .source = from_all,
+        .bus_factor = everything_once,
+    },
+    Collective{
+        .id = CollectiveId::alltoall,
+        .name = "alltoall",
+        .nccl_tests_name = "alltoall_perf",
+        .sharded = true,
+        .exchanges = true,
+        .extents =
+            [](Role role) {
+              return Extents{every_block(role), every_block(role)};
+            },
+        .source =
+            [](Role role, std::uint64_t block) {
+              return Source{static_cast<int>(block), own_block(role).first};
+            },
+        .bus_factor = remote_share,
+    },
+    Collective{
+        .id = CollectiveId::gather,
+        .name = "gather",
+        .nccl_tests_name = "gather_perf",
+        .rooted = true,
+        .sharded = true,
+        .extents =
+            [](Role role) {
+              return Extents{own_block(role), at_root(role, every_block(role))};
+            },
+        .source = from_owner,
+        .bus_factor = remote_share,
+    },
+    Collective{
+        .id = CollectiveId::scatter,
+        .name = "scatter",
+        .nccl_tests_name = "scatter_perf",
+        .rooted = true,
+        .sharded = true,
+        .extents =
+            [](Role role) {
+              return Extents{at_root(role, every_block(role)), own_block(role)};
+            },
+        .source = from_root,
+        .bus_factor = remote_share,
+    },
+    Collective{
+        .id = CollectiveId::sendrecv,
+        .name = "sendrecv",
+        .nccl_tests_name = "sendrecv_perf",
+        .exchanges = true,
+        .extents =
+            [](Role) {
+              return Extents{kWhole, kWhole};
+            },
+        .source = [](Role role,
+                     std::uint64_t) { return Source{(role.rank + role.ranks - 1) % role.ranks}; },
+        .bus_factor = everything_once,
+    },
+};
+
+}  // namespace
+
+std::span<const Collective> collectives() {
+  return kCollectives;
+}
+
+const Collective& describe(CollectiveId id) {
+  return kCollectives.at(static_cast<std::size_t>(id));
+}
+
+}  // namespace collbench

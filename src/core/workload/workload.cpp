@@ -1,0 +1,72 @@
+#include "collbench/core/workload/workload.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "collbench/base/errors.hpp"
+#include "collbench/base/limits.hpp"
+#include "collbench/base/text.hpp"
+
+namespace collbench {
+
+std::string_view name_of(Placement placement) {
+  return placement == Placement::in_place ? "in_place" : "out_of_place";
+}
+
+std::string_view name_of(Allocation allocation) {
+  return allocation == Allocation::once ? "once" : "per-repeat";
+}
+
+std::string_view name_of(Registration registration) {
+  constexpr std::array<std::string_view, 3> kNames{"none", "local", "symmetric"};
+  return kNames.at(static_cast<std::size_t>(registration));
+}
+
+std::vector<Operation> batch_of(Operation operation, const std::vector<TensorSize>& sizes) {
+  std::vector<Operation> operations;
+  operations.reserve(sizes.size());
+  for (const TensorSize& size : sizes) {
+    operation.size = size;
+    operations.push_back(operation);
+  }
+  return operations;
+}
+
+std::uint64_t message_bytes(const std::vector<Operation>& operations, int ranks) {
+  std::uint64_t total = 0;
+  for (const Operation& operation : operations) {
+    const Blocks whole = describe(operation.collective).blocks(ranks);
+    // The first test keeps the second from overflowing.
+    if (operation.size.largest() > 2 * kMaxLayoutBytes / whole.count ||
+        operation.bytes(whole) > kMaxLayoutBytes - total) {
+      throw InputError(
+          fmt::format("on {}, a layout is past the limit of 2^53 bytes; use smaller sizes",
+                      count_of(static_cast<std::uint64_t>(ranks), "rank")));
+    }
+    total += operation.bytes(whole);
+  }
+  return total;
+}
+
+std::uint64_t count_unaligned(const std::vector<Operation>& operations) {
+  return static_cast<std::uint64_t>(std::ranges::count_if(operations, [](const Operation& each) {
+    const auto is_unaligned = [&](std::uint64_t count) {
+      return count * info(each.dtype).bytes % kShardAlignment != 0;
+    };
+    return describe(each.collective).sharded &&
+           (is_unaligned(each.size.largest()) ||
+            std::ranges::any_of(each.size.shards(), is_unaligned));
+  }));
+}
+
+bool is_repeatable(const Workload& workload) {
+  return workload.placement == Placement::out_of_place ||
+         workload.allocation == Allocation::per_repeat ||
+         std::ranges::none_of(workload.operations, [](const Operation& each) {
+           return describe(each.collective).reduces || describe(each.collective).exchanges;
+         });
+}
+
+}  // namespace collbench

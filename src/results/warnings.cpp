@@ -1,0 +1,111 @@
+#include "collbench/results/warnings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "collbench/base/text.hpp"
+#include "collbench/results/figure.hpp"
+#include "collbench/results/statistics.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr const char* kUnconverged = "unconverged";
+constexpr const char* kDrift = "drift";
+constexpr const char* kOrdinaryKernels = "ordinary_kernels";
+constexpr const char* kInCache = "in_cache";
+
+std::optional<Warning> unconverged(const std::vector<double>& samples_us) {
+  const Summary summary = summarize(samples_us);
+  if (summary.has_converged()) {
+    return std::nullopt;
+  }
+  const std::string repeats = count_of(samples_us.size(), "repeat");
+  return Warning{
+      kUnconverged,
+      summary.interval
+          ? fmt::format("the interval did not converge in {}: it runs from {} to {} us", repeats,
+                        figure(summary.interval->low), figure(summary.interval->high))
+          : fmt::format("the interval did not converge: {} cannot give one", repeats)};
+}
+
+// The two halves differ by a tenth, and by more than chance explains.
+std::optional<Warning> drift(const std::vector<double>& samples_us) {
+  constexpr std::ptrdiff_t kFewestInAHalf = 5;
+  constexpr double kRatio = 1.1;
+  const std::ptrdiff_t half = std::ssize(samples_us) / 2;
+  if (half < kFewestInAHalf) {
+    return std::nullopt;
+  }
+  const Summary first = summarize({samples_us.begin(), samples_us.begin() + half});
+  const Summary second = summarize({samples_us.end() - half, samples_us.end()});
+  const auto is_clearly_above = [](const Summary& high, const Summary& low) {
+    return high.median > kRatio * low.median &&
+           (high.interval ? high.interval->low > low.interval.value().high : high.min > low.max);
+  };
+  if (!is_clearly_above(first, second) && !is_clearly_above(second, first)) {
+    return std::nullopt;
+  }
+  return Warning{kDrift, fmt::format("the time drifted from {} us in the first half of the repeats "
+                                     "to {} us in the second",
+                                     figure(first.median), figure(second.median))};
+}
+
+}  // namespace
+
+std::vector<Warning> warnings_about(const CaseResult& result) {
+  std::vector<Warning> timing_warnings;
+  if (!result.measurement) {
+    return timing_warnings;
+  }
+  if (const auto& why = result.measurement->why_ordinary_kernels) {
+    timing_warnings.push_back({kOrdinaryKernels, "it ran on ordinary kernels: " + *why});
+  }
+  if (result.measurement->packs_in_cache) {
+    timing_warnings.push_back(
+        {kInCache, "its tensors fit in the GPU's L2 cache, which flatters packing"});
+  }
+  // nccl-tests' method has one sample by design.
+  if (result.id.pacing.method == TimingMethod::nccl_tests) {
+    return timing_warnings;
+  }
+  for (const auto test : {unconverged, drift}) {
+    if (auto warning = test(result.measurement->samples_us)) {
+      timing_warnings.push_back(std::move(*warning));
+    }
+  }
+  return timing_warnings;
+}
+
+std::vector<Warning> summarize_warnings(std::span<const CaseResult> results) {
+  constexpr std::array kFixes{
+      std::pair{kUnconverged, "raise --benchmark_min_time or -n, or use a quieter machine"},
+      std::pair{kDrift, "raise -w, or look for throttling or another job"},
+      std::pair{kOrdinaryKernels, "NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=TUNING names each kernel"},
+      std::pair{kInCache, "a job whose tensors come from memory copies them more slowly"}};
+  std::vector<Warning> summaries;
+  for (const auto& fix : kFixes) {
+    std::string first;
+    std::size_t count = 0;
+    for (const CaseResult& result : results) {
+      const auto warning = std::ranges::find(result.timing_warnings, fix.first, &Warning::kind);
+      if (warning != result.timing_warnings.end() && count++ == 0) {
+        first = fmt::format("{}: {}", name_of(result.id), warning->message);
+      }
+    }
+    if (count > 0) {
+      summaries.push_back(
+          {fix.first,
+           fmt::format("{}{}; {}", first,
+                       count > 1 ? fmt::format(", and likewise in {} more of the {} cases",
+                                               count - 1, results.size())
+                                 : "",
+                       fix.second)});
+    }
+  }
+  return summaries;
+}
+
+}  // namespace collbench

@@ -1,0 +1,1 @@
+add_module(runtime "host;ranks;watchdog" PUBLIC collbench_workload MPI::MPI_CXX Threads::Threads)

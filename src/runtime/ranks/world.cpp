@@ -1,0 +1,91 @@
+#include "collbench/runtime/ranks/world.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <fstream>
+#include <thread>
+
+#include "collbench/runtime/watchdog/stall.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr std::chrono::milliseconds kSettleTime{100};
+
+std::string host_name() {
+  std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
+  int length = 0;
+  check_mpi(MPI_Get_processor_name(name.data(), &length), "MPI_Get_processor_name");
+  return name.data();
+}
+
+// First of all, so that the watchdog can name the ranks as early as possible.
+std::vector<std::string> introduce(const Peers& ranks, Watchdog& watchdog) {
+  std::vector<std::string> hosts = ranks.gather(host_name());
+  watchdog.meet(ranks, hosts);
+  return hosts;
+}
+
+Communicator on_this_machine(const Peers& ranks) {
+  std::string kernel;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> kernel;
+  const std::vector<std::string> kernels = ranks.gather(kernel.empty() ? host_name() : kernel);
+  const auto first = std::ranges::find(kernels, kernels[static_cast<std::size_t>(ranks.rank())]);
+  return Communicator::split(ranks.communicator(), static_cast<int>(first - kernels.begin()),
+                             ranks.rank());
+}
+
+}  // namespace
+
+MpiRuntime::MpiRuntime(Watchdog& watchdog) : watched_by(watchdog) {
+  // CUDA and NCCL start threads, but only this one calls MPI.
+  int provided = 0;
+  check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
+  // Inherited by every communicator, so that we report errors and choose the exit status.
+  for (MPI_Comm comm : {MPI_COMM_WORLD, MPI_COMM_SELF}) {
+    check_mpi(MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+  }
+  watchdog.progress().enter("the first exchange after MPI_Init");
+}
+
+MpiRuntime::~MpiRuntime() {
+  watched_by.progress().enter("MPI_Finalize");
+  MPI_Finalize();
+}
+
+World::World(Watchdog& watchdog)
+    : MpiRuntime(watchdog),
+      Peers(Communicator::duplicate(MPI_COMM_WORLD), true),
+      hosts_(introduce(*this, watchdog)),
+      neighbours_(Communicator::on_this_host(communicator()), true),
+      machine_(on_this_machine(*this), true),
+      cores_(core_use(own_cores(), machine_.gather_each(own_cores()),
+                      static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN)))) {
+  set_crowded(any(cores_.is_crowded()));
+  for (const double node : gather(neighbours_.gather(static_cast<double>(rank())).front())) {
+    nodes_.push_back(static_cast<int>(node));
+  }
+}
+
+World::~World() {
+  progress().enter("the last exchange before MPI_Finalize");
+  if (size() <= 2 && local().ranks == size()) {
+    return;
+  }
+  // Over TCP, which UCX may use even within a host, MPICH's MPI_Finalize often never returns
+  // unless every connection is up and idle.
+  std::vector<char> sent(hosts_.size());
+  std::vector<char> received(hosts_.size());
+  MPI_Alltoall(sent.data(), 1, MPI_CHAR, received.data(), 1, MPI_CHAR, communicator());
+  MPI_Barrier(communicator());
+  std::this_thread::sleep_for(kSettleTime);
+}
+
+std::string World::who(int rank) const {
+  return name_ranks({&rank, 1}, hosts_);
+}
+
+}  // namespace collbench

@@ -1,0 +1,157 @@
+#include "collbench/sources/models/model.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_set>
+#include <utility>
+
+#include "collbench/base/errors.hpp"
+#include "collbench/base/limits.hpp"
+#include "collbench/base/text.hpp"
+
+namespace collbench {
+namespace {
+
+// A name up to its first number, as in `model.layers` and `7` for `model.layers.7.mlp.weight`.
+struct ListPlace {
+  std::string_view list;
+  std::string_view block;  // The list and the number.
+  bool has_layers;         // The block is no single layer, as those of an nn.Sequential often are.
+};
+
+std::optional<ListPlace> list_place_of(std::string_view name) {
+  for (std::size_t start = 0, dot = name.find('.'); dot != std::string_view::npos;
+       start = dot + 1, dot = name.find('.', start)) {
+    if (parse_digits(name.substr(start, dot - start))) {
+      return ListPlace{name.substr(0, start), name.substr(0, dot),
+                       name.find('.', dot + 1) != std::string_view::npos};
+    }
+  }
+  return std::nullopt;
+}
+
+// The numbered lists that are most like a stack of blocks: members with layers of their own count
+// for most, and then having several members.
+std::set<std::string_view> lists_of_blocks(const Model& model) {
+  struct Likeness {
+    std::string_view first_block;
+    std::pair<bool, bool> score;
+  };
+  std::map<std::string_view, Likeness> lists;
+  std::pair<bool, bool> best;
+  for (const ModelTensor& tensor : model.tensors) {
+    if (const auto place = list_place_of(tensor.name)) {
+      Likeness& list = lists.try_emplace(place->list, Likeness{place->block}).first->second;
+      list.score = {list.score.first || place->has_layers,
+                    list.score.second || place->block != list.first_block};
+      best = std::max(best, list.score);
+    }
+  }
+  std::set<std::string_view> chosen;
+  for (const auto& list : lists) {
+    if (list.second.score == best) {
+      chosen.insert(list.first);
+    }
+  }
+  return chosen;
+}
+
+}  // namespace
+
+void Model::add(std::string tensor, Shape shape) {
+  constexpr std::size_t kLongestName = 1000;
+  if (tensor.empty() || tensor.size() > kLongestName || !is_printable(tensor)) {
+    throw InputError(fmt::format("{} is no name for a tensor; use 1 to {} bytes of printable UTF-8",
+                                 quote(tensor), kLongestName));
+  }
+  if (tensors.size() == kMaxTensors) {
+    throw InputError(
+        fmt::format("it is past the limit of {} tensors; use a part of the model", kMaxTensors));
+  }
+  // Without its zeros, since a shard is made of the other dimensions.
+  std::uint64_t extent = 1;
+  for (const std::uint64_t dimension : shape) {
+    if (dimension > (kMaxModelElements - elements) / extent) {
+      throw InputError(fmt::format(
+          "{} takes the model past the limit of 2^44 elements; check its shape", quote(tensor)));
+    }
+    extent *= std::max<std::uint64_t>(dimension, 1);
+  }
+  const std::uint64_t count = std::ranges::count(shape, 0) > 0 ? 0 : extent;
+  elements = std::min(elements + count, kMaxModelElements);
+  tensors.push_back({std::move(tensor), std::move(shape), count});
+}
+
+std::string format_shape(const Shape& shape) {
+  return shape.empty() ? "scalar" : fmt::format("{}", fmt::join(shape, "x"));
+}
+
+void check_model(const Model& model) {
+  if (model.elements == 0) {
+    throw InputError(
+        "it describes no parameters; list the model's tensors before they are sharded");
+  }
+  std::unordered_set<std::string_view> names;
+  for (const ModelTensor& tensor : model.tensors) {
+    if (!names.insert(tensor.name).second) {
+      throw InputError(fmt::format("it has two tensors called {}; give one model, with each once",
+                                   quote(tensor.name)));
+    }
+  }
+}
+
+std::string encode_model(const Model& model) {
+  std::string text = fmt::format("{}\t{}", model.name, model.dtype ? info(*model.dtype).name : "");
+  for (const ModelTensor& tensor : model.tensors) {
+    text += fmt::format("\n{}\t{}", tensor.name, fmt::join(tensor.shape, "\t"));
+  }
+  return text;
+}
+
+Model decode_model(std::string_view text) {
+  const std::vector<std::string_view> lines = split(text, '\n');
+  const std::vector<std::string_view> heading = split(lines.front(), '\t');
+  Model model{.name = std::string(heading.front()),
+              .dtype = heading.back().empty() ? std::nullopt : find_dtype(heading.back())};
+  for (std::size_t line = 1; line < lines.size(); ++line) {
+    const std::vector<std::string_view> fields = split(lines[line], '\t');
+    Shape shape;
+    for (std::size_t field = 1; field < fields.size() && !fields[field].empty(); ++field) {
+      shape.push_back(parse_digits(fields[field]).value());
+    }
+    model.add(std::string(fields.front()), std::move(shape));
+  }
+  return model;
+}
+
+std::vector<ModelUnit> units_of(const Model& model) {
+  const std::set<std::string_view> lists = lists_of_blocks(model);
+  std::vector<ModelUnit> units{{"root"}};
+  std::map<std::string_view, std::size_t> numbers;
+  for (std::size_t tensor = 0; tensor < model.tensors.size(); ++tensor) {
+    const auto place = list_place_of(model.tensors[tensor].name);
+    std::size_t unit = 0;
+    if (place && lists.contains(place->list)) {
+      unit = numbers.try_emplace(place->block, units.size()).first->second;
+    }
+    if (unit == units.size()) {
+      units.push_back({std::string(place->block)});
+    }
+    units[unit].tensors.push_back(tensor);
+  }
+  return units;
+}
+
+std::uint64_t elements_in(const Model& model, const ModelUnit& unit) {
+  std::uint64_t elements = 0;
+  for (const std::size_t tensor : unit.tensors) {
+    elements += model.tensors[tensor].elements;
+  }
+  return elements;
+}
+
+}  // namespace collbench

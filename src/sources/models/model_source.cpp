@@ -1,0 +1,235 @@
+#include "collbench/sources/models/model_source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <set>
+
+#include "collbench/sources/files/file_kinds.hpp"
+#include "collbench/sources/files/file_text.hpp"
+#include "collbench/sources/models/presets.hpp"
+#include "collbench/sources/models/readers.hpp"
+
+namespace collbench {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Nothing for a pipe, which can be read only once.
+std::string first_bytes(const fs::path& path) {
+  constexpr std::size_t kEnough = 16;
+  std::string start(kEnough, '\0');
+  std::ifstream file;
+  if (std::error_code error; fs::is_regular_file(path, error)) {
+    file.open(path, std::ios::binary);
+  }
+  start.resize(static_cast<std::size_t>(file.read(start.data(), kEnough).gcount()));
+  return start;
+}
+
+// The 4 of `model-00001-of-00004.safetensors`.
+std::uint64_t shards_in_all(const fs::path& file) {
+  const std::string stem = file.stem().string();
+  const auto of = stem.rfind("-of-");
+  return of == std::string::npos ? 1 : parse_digits(stem.substr(of + 4)).value_or(1);
+}
+
+Checkpoint read_shards(const std::set<fs::path>& files) {
+  Checkpoint checkpoint;
+  for (const fs::path& file : files) {
+    naming_file(file.string(), [&] { checkpoint.add_file(file.string()); });
+  }
+  return checkpoint;
+}
+
+Model from_index(const fs::path& index, const ModelJson& json) {
+  std::set<fs::path> files;
+  for (const auto& entry : json.weight_map) {
+    const fs::path file = entry.second;
+    if (file.empty() || file.is_absolute() || std::count(file.begin(), file.end(), "..") > 0) {
+      throw unreadable_file(index,
+                            quote(entry.second) + " is no file of its folder; download it again");
+    }
+    files.insert(index.parent_path() / file);
+  }
+  const Checkpoint checkpoint = read_shards(files);
+  if (checkpoint.entries() < json.weight_map.size()) {
+    throw unreadable_file(
+        index, fmt::format("it lists {} tensors, and its files hold {}; download them again",
+                           json.weight_map.size(), checkpoint.entries()));
+  }
+  return checkpoint.model();
+}
+
+bool starts_as_json(std::string_view text) {
+  text = trim(text);
+  return text.starts_with('{') || text.starts_with("//") ||
+         (text.starts_with('[') && trim(text.substr(1)).find_first_of("{[]\"") == 0);
+}
+
+std::string read_description(const fs::path& path) {
+  const std::string start = first_bytes(path);
+  if (is_pickle(start) || is_zip(start) || start.starts_with("GGUF")) {
+    throw InputError(
+        "it is a pickle, a workbook, an archive or a GGUF file; give a config.json, safetensors "
+        "files, or a CSV of the tensors' names and shapes");
+  }
+  std::string text = read_text(path.string());
+  require_content(text);
+  return text;
+}
+
+Model from_file(const fs::path& path) {
+  if (lower_case(path.extension().string()) == ".safetensors" ||
+      looks_like_safetensors(first_bytes(path))) {
+    Model model = read_shards({path}).model();
+    if (const std::uint64_t shards = shards_in_all(path); shards > 1) {
+      model.notes.push_back(fmt::format(
+          "only one of the checkpoint's {} files is counted; give its folder for all", shards));
+    }
+    return model;
+  }
+  ModelJson json;
+  const Model model = naming_file(path.string(), [&] {
+    std::string text = read_description(path);
+    if (!starts_as_json(text)) {
+      return model_from_table(text);
+    }
+    json = read_model_json(std::move(text));
+    return json.weight_map.empty() ? model_from_config(json) : Model();
+  });
+  return json.weight_map.empty() ? model : from_index(path, json);
+}
+
+std::set<fs::path> files_ending_in(const fs::path& folder, std::string_view ending) {
+  std::set<fs::path> files;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string name = entry->path().filename().string();
+    if (name.ends_with(ending) && !name.starts_with('.')) {
+      files.insert(entry->path());
+    }
+  }
+  if (error) {
+    throw unreadable_file(folder, error.message());
+  }
+  return files;
+}
+
+// A folder may hold a second copy, such as consolidated.safetensors, or an adapter.
+std::set<fs::path> one_checkpoint_of(const std::set<fs::path>& files) {
+  std::set<fs::path> chosen = files;
+  std::erase_if(chosen, [](const fs::path& file) {
+    return file.stem() != "model" && !file.stem().string().starts_with("model-");
+  });
+  return chosen.empty() ? files : chosen;
+}
+
+// A config is better where it is complete, since it gives the order of the parameters.
+Model from_folder(const fs::path& folder) {
+  const std::set<fs::path> indexes = files_ending_in(folder, ".safetensors.index.json");
+  const std::set<fs::path> shards = files_ending_in(folder, ".safetensors");
+  const fs::path config = folder / "config.json";
+  if (std::error_code error;
+      fs::exists(config, error) &&
+      (shards.empty() || naming_file(config.string(), [&] {
+         return describes_whole_model(read_model_json(read_description(config)));
+       }))) {
+    return from_file(config);
+  }
+  if (indexes.size() > 1) {
+    throw unreadable_file(folder, "it has several safetensors indexes; give one of them");
+  }
+  if (indexes.size() == 1) {
+    return from_file(*indexes.begin());
+  }
+  if (shards.empty()) {
+    throw unreadable_file(
+        folder, "the folder has no config.json and no safetensors file; give a model's folder");
+  }
+  const std::set<fs::path> chosen = one_checkpoint_of(shards);
+  if (const std::uint64_t all = shards_in_all(*chosen.begin()); all > chosen.size()) {
+    throw unreadable_file(folder,
+                          fmt::format("it has {} of the checkpoint's {} files; download the others",
+                                      chosen.size(), all));
+  }
+  Model model = read_shards(chosen).model();
+  if (shards.size() > 1) {
+    model.notes.push_back(fmt::format(
+        "the folder has no index, and {} of its {} safetensors files count as the model, from {}",
+        chosen.size(), shards.size(), quote(chosen.begin()->filename().string())));
+  }
+  return model;
+}
+
+// After the file, or after its folder if many models have a file of that name.
+std::string model_name_of(const fs::path& source, bool is_folder) {
+  std::error_code error;
+  fs::path path = fs::absolute(source, error).lexically_normal();
+  const std::string first_word(split(path.filename().string(), '.').front());
+  const bool is_common = first_word == "config" || first_word == "model" ||
+                         first_word == "parameters" || first_word.starts_with("model-0");
+  if (!is_folder && !is_common) {
+    return as_name_part(path.stem().string(), "model");
+  }
+  path = is_folder && path.has_filename() ? path : path.parent_path();
+  // Hugging Face's cache has models--OWNER--NAME/snapshots/HASH.
+  const std::string cached = path.parent_path().parent_path().filename().string();
+  return as_name_part(cached.starts_with("models--") ? cached.substr(cached.rfind("--") + 2)
+                                                     : path.filename().string(),
+                      "model");
+}
+
+}  // namespace
+
+std::vector<std::string> files_of_model(const std::string& source) {
+  std::vector<std::string> files{source};
+  std::error_code error;
+  if (!fs::exists(source, error)) {
+    return files;
+  }
+  const fs::path folder = fs::is_directory(source, error)
+                              ? fs::path(source)
+                              : fs::absolute(source, error).parent_path();
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string name = entry->path().filename().string();
+    if (name == "config.json" || name.ends_with(".safetensors") ||
+        name.ends_with(".safetensors.index.json")) {
+      files.push_back(entry->path().string());
+    }
+  }
+  return files;
+}
+
+Model load_model(const std::string& source) {
+  std::error_code error;
+  const fs::file_status status = fs::status(source, error);
+  if (auto preset = preset_model(source)) {
+    if (fs::exists(status)) {
+      preset->notes.push_back(
+          fmt::format("{0} is the preset; write ./{0} for the file or folder", trim(source)));
+    }
+    return *preset;
+  }
+  if (!fs::exists(status)) {
+    throw unreadable_file(
+        source, fmt::format("{}; give a config.json, safetensors, a CSV, a folder, or a preset: {}",
+                            error.message(), preset_model_names()));
+  }
+  Model model = fs::is_directory(status) ? from_folder(source) : from_file(source);
+  naming_file(source, [&] { check_model(model); });
+  if (const auto empty = std::ranges::count(model.tensors, 0, &ModelTensor::elements); empty > 0) {
+    model.notes.push_back(fmt::format(
+        "{} of the tensors have no elements; if ZeRO-3 or FSDP had emptied them, list them before "
+        "they are sharded",
+        empty));
+  }
+  model.name = model_name_of(source, fs::is_directory(status));
+  return model;
+}
+
+}  // namespace collbench

@@ -1,0 +1,170 @@
+// docs/models.md gives each one's definition and source.
+#include "collbench/sources/models/presets.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <utility>
+
+#include "collbench/base/text.hpp"
+#include "collbench/sources/models/layers.hpp"
+#include "collbench/sources/models/transformers.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr std::uint64_t kImageNetClasses = 1000;
+
+Model gpt2_preset() {
+  return gpt2_model(
+      {.layers = 12, .hidden = 768, .intermediate = 3072, .vocabulary = 50257, .ties_head = true},
+      1024);
+}
+
+Model bert_base_preset() {
+  return bert_model(
+      {.layers = 12, .hidden = 768, .intermediate = 3072, .vocabulary = 30522, .has_head = false},
+      {.positions = 512});
+}
+
+Model llama3_8b_preset() {
+  return llama_model({.layers = 32, .hidden = 4096, .intermediate = 14336, .vocabulary = 128256},
+                     {.heads = 32, .key_value_heads = 8, .head_size = 128});
+}
+
+Model llama3_70b_preset() {
+  return llama_model({.layers = 80, .hidden = 8192, .intermediate = 28672, .vocabulary = 128256},
+                     {.heads = 64, .key_value_heads = 8, .head_size = 128});
+}
+
+Model mixtral_preset() {
+  return llama_model(
+      {.layers = 32, .hidden = 4096, .vocabulary = 32000},
+      {.heads = 32, .key_value_heads = 8, .head_size = 128, .experts = 8, .expert_size = 14336});
+}
+
+Model resnet50_preset() {
+  Model model;
+  const auto add_convolution = [&](const std::string& name, const std::string& norm, Shape shape) {
+    const std::uint64_t channels = shape.front();
+    add_layer(model, name, std::move(shape), false);
+    add_norm(model, norm, channels);
+  };
+  add_convolution("conv1", "bn1", {64, 3, 7, 7});
+  std::uint64_t inputs = 64;
+  std::uint64_t stage = 0;
+  for (const int blocks : {3, 4, 6, 3}) {
+    const std::uint64_t width = std::uint64_t{64} << stage++;
+    for (int number = 0; number < blocks; ++number) {
+      const std::string block = fmt::format("layer{}.{}.", stage, number);
+      add_convolution(block + "conv1", block + "bn1", {width, inputs, 1, 1});
+      add_convolution(block + "conv2", block + "bn2", {width, width, 3, 3});
+      add_convolution(block + "conv3", block + "bn3", {4 * width, width, 1, 1});
+      if (number == 0) {
+        add_convolution(block + "downsample.0", block + "downsample.1", {4 * width, inputs, 1, 1});
+      }
+      inputs = 4 * width;
+    }
+  }
+  add_layer(model, "fc", {kImageNetClasses, inputs}, true);
+  return model;
+}
+
+// Linear layers in an nn.Sequential, `stride` places apart.
+void add_perceptron(Model& model, std::string_view name, std::size_t stride, const Shape& widths) {
+  for (std::size_t layer = 0; layer + 1 < widths.size(); ++layer) {
+    add_layer(model, fmt::format("{}.{}", name, stride * layer), {widths[layer + 1], widths[layer]},
+              true);
+  }
+}
+
+Model vgg19_preset() {
+  constexpr std::array<std::pair<int, std::uint64_t>, 5> kStages{
+      {{2, 64}, {2, 128}, {4, 256}, {4, 512}, {4, 512}}};
+  Model model;
+  std::uint64_t inputs = 3;
+  int place = 0;  // Activations and pooling have places too.
+  for (const auto& stage : kStages) {
+    for (int layer = 0; layer < stage.first; ++layer, place += 2) {
+      add_layer(model, fmt::format("features.{}", place), {stage.second, inputs, 3, 3}, true);
+      inputs = stage.second;
+    }
+    ++place;
+  }
+  add_perceptron(model, "classifier", 3, {inputs * 7 * 7, 4096, 4096, kImageNetClasses});
+  return model;
+}
+
+Model dlrm_preset() {
+  constexpr std::uint64_t kEmbedding = 128;
+  constexpr std::uint64_t kFeatures = 27;  // The 26 tables' and the bottom perceptron's.
+  Model model{.notes = {"only dlrm's dense layers are counted: its embedding tables are split "
+                        "between the ranks, and their all-to-all depends on the batch size"}};
+  add_perceptron(model, "bot_l", 2, {13, 512, 256, kEmbedding});
+  add_perceptron(model, "top_l", 2,
+                 {kEmbedding + kFeatures * (kFeatures - 1) / 2, 1024, 1024, 512, 256, 1});
+  return model;
+}
+
+Model unet3d_preset() {
+  constexpr std::array<std::uint64_t, 6> kChannels{32, 64, 128, 256, 320, 320};
+  Model model;
+  const auto add_block = [&](const std::string& block, std::uint64_t inputs, std::uint64_t width) {
+    for (const char* half : {".conv1.", ".conv2."}) {
+      add_layer(model, block + half + "0", {width, std::exchange(inputs, width), 3, 3, 3}, false);
+      add_norm(model, block + half + "1", width);
+    }
+  };
+  const std::size_t lowest = kChannels.size() - 1;
+  add_block("input_block", 1, kChannels.front());
+  for (std::size_t level = 1; level <= lowest; ++level) {
+    add_block(level == lowest ? "bottleneck" : fmt::format("downsample.{}", level - 1),
+              kChannels.at(level - 1), kChannels.at(level));
+  }
+  for (std::size_t level = lowest; level > 0; --level) {
+    const std::string block = fmt::format("upsample.{}", lowest - level);
+    const std::uint64_t width = kChannels.at(level - 1);
+    add_transposed_layer(model, block + ".upsample_conv.0", {kChannels.at(level), width, 2, 2, 2});
+    add_block(block, 2 * width, width);
+  }
+  add_layer(model, "output.conv.0", {3, kChannels.front(), 1, 1, 1}, true);
+  return model;
+}
+
+struct ModelPreset {
+  std::string_view name;
+  Model (*make)();
+};
+
+constexpr auto kModelPresets = std::to_array<ModelPreset>({{"gpt2", gpt2_preset},
+                                                           {"bert-base", bert_base_preset},
+                                                           {"llama3-8b", llama3_8b_preset},
+                                                           {"llama3-70b", llama3_70b_preset},
+                                                           {"mixtral-8x7b", mixtral_preset},
+                                                           {"resnet50", resnet50_preset},
+                                                           {"vgg19", vgg19_preset},
+                                                           {"dlrm", dlrm_preset},
+                                                           {"unet3d", unet3d_preset}});
+
+}  // namespace
+
+std::optional<Model> preset_model(std::string_view name) {
+  for (const ModelPreset& preset : kModelPresets) {
+    if (lower_case(trim(name)) == preset.name) {
+      Model model = preset.make();
+      model.name = preset.name;
+      return model;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string preset_model_names() {
+  std::string names;
+  for (const ModelPreset& preset : kModelPresets) {
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", preset.name);
+  }
+  return names;
+}
+
+}  // namespace collbench

@@ -1,0 +1,104 @@
+#include "collbench/sources/options/model_options.hpp"
+
+#include <fmt/format.h>
+
+#include "collbench/base/errors.hpp"
+#include "collbench/sources/models/model_source.hpp"
+#include "collbench/sources/models/presets.hpp"
+#include "collbench/sources/options/values.hpp"
+
+namespace collbench {
+namespace {
+
+Scheme read_scheme(std::string_view text) {
+  Choices<Scheme> choices;
+  for (const std::string_view name : kSchemeNames) {
+    choices.emplace_back(name, static_cast<Scheme>(choices.size()));
+  }
+  return choose(text, choices);
+}
+
+OptionSpec text_option(const char* name, const char* value, std::string help, std::string& target) {
+  return {name, value, std::move(help), [&target](const std::string& text) {
+            if (text.empty()) {
+              throw InputError("the name is empty; give one, or drop the option");
+            }
+            target = text;
+          }};
+}
+
+}  // namespace
+
+std::vector<OptionSpec> model_options(ModelOptions& options) {
+  return {text_option("--model", "NAME|PATH",
+                      "A config.json, safetensors (file, index or folder), a CSV of names and "
+                      "shapes, or: " +
+                          preset_model_names(),
+                      options.model),
+          {"--shard", "SCHEME", "How the model is spread: zero3, fsdp1, fsdp2, ddp or none",
+           [&](const std::string& text) { options.scheme = read_scheme(text); }}};
+}
+
+std::vector<OptionSpec> trace_options(ModelOptions& options) {
+  return {text_option("--trace", "FILE",
+                      "An NCCL debug log, a PyTorch profiler trace or a flight recorder's JSON; "
+                      "plain or gzipped",
+                      options.trace.path),
+          text_option("--trace-process", "HOST[:PID]",
+                      "Whose calls to take from an NCCL log (the first to make one)",
+                      options.trace.process)};
+}
+
+void require_model_or_trace(const std::set<std::string>& given, bool takes_traces) {
+  if (!given.contains("--trace")) {
+    if (!given.contains("--model")) {
+      throw InputError(fmt::format("give --model with a path or one of {}{}", preset_model_names(),
+                                   takes_traces ? "; or --trace FILE" : ""));
+    }
+    if (given.contains("--trace-process")) {
+      throw InputError("--trace-process is for --trace; drop it");
+    }
+    return;
+  }
+  for (const char* option : {"--model", "--shard", "--dtype", "--op", "--bucket-size"}) {
+    if (given.contains(option)) {
+      throw InputError(fmt::format(
+          "a trace has its own collectives, types and sizes; drop {} or --trace", option));
+    }
+  }
+}
+
+std::vector<std::string> input_files(const ModelOptions& options,
+                                     const std::vector<LayoutSpec>& layouts) {
+  std::vector<std::string> files = files_of_model(options.model);
+  files.push_back(options.trace.path);
+  for (const LayoutSpec& spec : layouts) {
+    files.push_back(spec.file);
+  }
+  return files;
+}
+
+Scheme settle_scheme(const ModelOptions& options, Scheme usual, std::vector<std::string>& notes) {
+  if (!options.scheme) {
+    notes.push_back(fmt::format("no --shard is given, so it is {}", name_of(usual)));
+  }
+  return options.scheme.value_or(usual);
+}
+
+DType settle_dtype(const Model& model, std::vector<std::string>& notes) {
+  if (model.dtype) {
+    notes.push_back(
+        fmt::format("the type is the model's own, {}; -d gives another", info(*model.dtype).name));
+  }
+  return model.dtype.value_or(DType::float16);
+}
+
+void mind_bucket_unit(std::uint64_t bucket_bytes, std::vector<std::string>& notes) {
+  constexpr std::uint64_t kSmallestLikely = 1024;
+  if (bucket_bytes < kSmallestLikely) {
+    notes.push_back(
+        fmt::format("--bucket-size {0} is in bytes; bucket_cap_mb={0} is {0}M", bucket_bytes));
+  }
+}
+
+}  // namespace collbench

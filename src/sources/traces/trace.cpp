@@ -1,0 +1,141 @@
+#include "collbench/sources/traces/trace.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+#include <filesystem>
+
+#include "collbench/base/limits.hpp"
+#include "collbench/sources/files/file_kinds.hpp"
+#include "collbench/sources/traces/formats.hpp"
+
+namespace collbench {
+namespace {
+
+// Both of PyTorch's formats are one JSON value, and each reader looks only at its own keys.
+class EitherJsonFormat final : public JsonListener {
+ public:
+  explicit EitherJsonFormat(InputStream& stream) : stream_(stream) {}
+
+  Trace read() {
+    scan_json(stream_, *this);
+    for (const auto& reader : readers_) {
+      if (reader->has_found_its_list()) {
+        return reader->finish();
+      }
+    }
+    throw InputError(
+        "its JSON has neither the traceEvents of a PyTorch profiler trace nor the entries of a "
+        "flight recorder; give one of those, or an NCCL debug log");
+  }
+
+  void on_scalar(JsonPath path, const JsonScalar& value) override {
+    tell([&](JsonListener& reader) { reader.on_scalar(path, value); });
+  }
+  void on_open(JsonPath path) override {
+    tell([&](JsonListener& reader) { reader.on_open(path); });
+  }
+  void on_close(JsonPath path) override {
+    tell([&](JsonListener& reader) { reader.on_close(path); });
+  }
+
+ private:
+  template <typename Event>
+  void tell(Event event) {
+    stream_.end_token();
+    for (const auto& reader : readers_) {
+      event(*reader);
+    }
+  }
+
+  InputStream& stream_;
+  std::array<std::unique_ptr<JsonTraceReader>, 2> readers_{make_profiler_reader(),
+                                                           make_flight_recorder_reader()};
+};
+
+// A launcher's prefix can also start with a bracket, and a container's log has JSON on each line.
+bool is_json_trace(std::string_view start) {
+  const std::string_view text = trim(start);
+  const bool opens_a_list = text.starts_with('[') && trim(text.substr(1)).find_first_of("{[]") == 0;
+  return (text.starts_with('{') || opens_a_list) &&
+         start.find("NCCL INFO") == std::string_view::npos;
+}
+
+void refuse_other_kinds(std::string_view start) {
+  require_content(start);
+  if (is_pickle(start)) {
+    throw InputError(
+        "it is a pickle, which is not safe to load; export the flight recorder as JSON, with "
+        "torch._C._distributed_c10d._dump_nccl_trace_json() (or _dump_fr_trace_json() on gloo), or "
+        "convert a pickle that you trust: python -c \"import json, pickle, sys; "
+        "json.dump(pickle.load(sys.stdin.buffer), sys.stdout, default=str)\" <DUMP >dump.json");
+  }
+  if (is_zip(start) || start.starts_with("BZh") || start.starts_with("\x28\xB5\x2F\xFD") ||
+      start.starts_with("\xFD\x37zXZ") || start.starts_with("\x1F\x8B")) {
+    throw InputError("it is compressed other than once with gzip; unpack it first");
+  }
+}
+
+Trace read_by_content(const TraceSource& source, const std::function<void()>& on_progress) {
+  InputStream stream(source.path, on_progress);
+  refuse_other_kinds(stream.start());
+  stream.keep_ascii();
+  if (!is_json_trace(stream.start())) {
+    return read_nccl_log(stream, source.process);
+  }
+  if (!source.process.empty()) {
+    throw InputError("it is one rank's trace, and --trace-process is for NCCL logs; drop that");
+  }
+  return EitherJsonFormat(stream).read();
+}
+
+}  // namespace
+
+void LeftOut::add(const std::string& reason, std::uint64_t count) {
+  constexpr std::size_t kMostReasons = 12;
+  const bool has_room = counts_.size() < kMostReasons || counts_.contains(reason);
+  counts_[has_room ? reason : "for other reasons"] += count;
+}
+
+std::vector<std::string> LeftOut::notes() const {
+  std::vector<std::string> all;
+  for (const auto& entry : counts_) {
+    all.push_back(fmt::format("left out {}: {}", entry.second, entry.first));
+  }
+  return all;
+}
+
+void require_room_for_one_more(std::size_t operations) {
+  if (operations >= kMaxTensors) {
+    throw InputError(
+        fmt::format("it is past the limit of {} operations; trace fewer steps", kMaxTensors));
+  }
+}
+
+Trace read_trace(const TraceSource& source, const std::function<void()>& on_progress) {
+  return naming_file(source.path, [&] {
+    Trace trace = read_by_content(source, on_progress);
+    const std::vector<std::string> left_out = trace.left_out.notes();
+    if (trace.operations.empty()) {
+      throw InputError(fmt::format(
+          "it is {} with no collective to replay{}{:.500}; trace a distributed training step",
+          trace.kind, left_out.empty() ? "" : ": ", fmt::format("{}", fmt::join(left_out, "; "))));
+    }
+    trace.notes.insert(trace.notes.end(), left_out.begin(), left_out.end());
+    trace.notes.insert(trace.notes.begin(),
+                       fmt::format("{} is {} with {}", quote(source.path), trace.kind,
+                                   count_of(trace.operations.size(), "collective")));
+    return trace;
+  });
+}
+
+std::string trace_name_of(const std::string& path) {
+  std::string name = std::filesystem::path(path).filename().string();
+  for (const std::string_view ending : {".gz", ".json", ".log", ".txt", ".trace", ".pt"}) {
+    name.resize(name.size() - (name.ends_with(ending) ? ending.size() : 0));
+  }
+  return as_name_part(name, "trace");
+}
+
+}  // namespace collbench

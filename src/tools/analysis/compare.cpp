@@ -1,0 +1,283 @@
+#include "collbench/tools/analysis/compare.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <unordered_map>
+#include <utility>
+
+#include "collbench/base/text.hpp"
+
+namespace collbench {
+namespace {
+
+struct CasePair {
+  const CaseRuns* before = nullptr;
+  const CaseRuns* after = nullptr;
+};
+
+// Pairs those that are still alone, and are the only ones on their sides with that key.
+template <typename Key>
+void pair_by(std::vector<CasePair>& pairs, Key key) {
+  std::unordered_map<std::string, std::array<std::vector<CasePair*>, 2>> alone;
+  for (CasePair& pair : pairs) {
+    if (pair.before == nullptr || pair.after == nullptr) {
+      const bool is_new = pair.after != nullptr;
+      alone[key((is_new ? pair.after : pair.before)->any())].at(is_new ? 1 : 0).push_back(&pair);
+    }
+  }
+  for (auto& sides : alone) {
+    if (sides.second[0].size() == 1 && sides.second[1].size() == 1) {
+      sides.second[1].front()->before = std::exchange(sides.second[0].front()->before, nullptr);
+    }
+  }
+  std::erase_if(
+      pairs, [](const CasePair& pair) { return pair.before == nullptr && pair.after == nullptr; });
+}
+
+std::vector<CasePair> pair_cases(const RunSet& old_set, const RunSet& new_set) {
+  std::vector<CasePair> pairs;
+  for (const CaseRuns& each : new_set.cases()) {
+    pairs.push_back({.after = &each});
+  }
+  for (const CaseRuns& each : old_set.cases()) {
+    pairs.push_back({.before = &each});
+  }
+  pair_by(pairs, [](const SavedCase& each) { return each.name; });
+  pair_by(pairs, [](const SavedCase& each) { return each.parts.workload(); });
+  return pairs;
+}
+
+std::string failure_text(const CaseRuns& runs) {
+  const std::string& reason = runs.failed.front()->reason;
+  return runs.launches() == 1
+             ? reason
+             : fmt::format("in {} of {} launches: {}", runs.failed.size(), runs.launches(), reason);
+}
+
+// Empty if the times can be compared.
+std::string why_incomparable(const CasePair& pair) {
+  const SavedCase& first = pair.before->typical();
+  for (const CaseRuns* const side : {pair.before, pair.after}) {
+    for (const SavedCase* const each : side->measured) {
+      if (each->bytes() != first.bytes() || (each->sizes_hash != first.sizes_hash &&
+                                             each->sizes_hash != 0 && first.sizes_hash != 0)) {
+        return fmt::format("the name stands for different sizes, of {:.0f} and {:.0f} bytes in all",
+                           first.bytes(), each->bytes());
+      }
+      if (each->time_us == 0) {
+        return "a time is zero";
+      }
+      if (each->counter("bytes") == 0) {
+        return "it moves no bytes";
+      }
+    }
+  }
+  return "";
+}
+
+std::optional<CaseApart> set_apart(const CasePair& pair, bool new_ended_early) {
+  const CaseRuns none;
+  const CaseRuns& before = pair.before == nullptr ? none : *pair.before;
+  const CaseRuns& after = pair.after == nullptr ? none : *pair.after;
+  const std::string& name = (pair.after == nullptr ? before : after).any().name;
+  if (!after.failed.empty()) {
+    const bool is_worse =
+        before.failed.empty() || (after.measured.empty() && !before.measured.empty());
+    return CaseApart{name, is_worse ? Apart::newly_failed : Apart::failed, failure_text(after)};
+  }
+  if (pair.after == nullptr) {
+    return new_ended_early && !before.measured.empty()
+               ? CaseApart{name, Apart::lost, "only in OLD, and NEW did not run to its end"}
+               : CaseApart{name, Apart::missing, "only in OLD"};
+  }
+  if (after.measured.empty()) {
+    return CaseApart{name, Apart::skipped, fmt::format("in NEW: {}", after.any().reason)};
+  }
+  if (pair.before == nullptr) {
+    return CaseApart{name, Apart::added, "only in NEW"};
+  }
+  if (before.measured.empty()) {
+    return before.failed.empty()
+               ? CaseApart{name, Apart::skipped, fmt::format("in OLD: {}", before.any().reason)}
+               : CaseApart{name, Apart::fixed,
+                           fmt::format("it failed in OLD: {}", failure_text(before))};
+  }
+  const std::string reason = why_incomparable(pair);
+  return reason.empty() ? std::nullopt
+                        : std::optional(CaseApart{name, Apart::incomparable, reason});
+}
+
+// The other launches give its cases a time, which must not hide that it died.
+void set_apart_launches(const RunSet& old_set, const RunSet& new_set, RunChanges& changes) {
+  if (std::ranges::any_of(old_set.runs(), &SavedRun::ended_early)) {
+    return;
+  }
+  for (const SavedRun& run : new_set.runs()) {
+    const auto went_further = [&](const SavedRun& other) {
+      return other.cases.size() > run.cases.size() &&
+             (run.cases.empty() || other.cases.front().name == run.cases.front().name);
+    };
+    if (run.ended_early && std::ranges::any_of(new_set.runs(), went_further)) {
+      changes.apart.push_back({quote(run.path), Apart::lost,
+                               fmt::format("this launch ended after {}, and others went further",
+                                           count_of(run.cases.size(), "case"))});
+    }
+  }
+}
+
+ComparedCase compare_pair(const CasePair& pair, const CompareSettings& settings) {
+  const auto times_of = [](const CaseRuns& runs) {
+    return LaunchTimes{runs.times_us(), runs.typical().interval};
+  };
+  const double usual_noise =
+      pair.after->typical().bytes() < kLargeCaseBytes ? kSmallCaseNoise : kLargeCaseNoise;
+  return {pair.after->any().name, pair.after->typical().bytes(), pair.before->measured.size(),
+          pair.after->measured.size(),
+          estimate_change(times_of(*pair.before), times_of(*pair.after),
+                          settings.launch_noise.value_or(usual_noise))};
+}
+
+std::string method_of(const CaseName& name) {
+  std::string method = name.timing;
+  for (const std::string& setting : name.settings) {
+    if (key_of_setting(setting) == "depth" || key_of_setting(setting) == "across") {
+      method += fmt::format(" {}", setting);
+    }
+  }
+  return method;
+}
+
+void caution_on_methods(const std::vector<CasePair>& pairs, RunChanges& changes) {
+  std::map<std::pair<std::string, std::string>, std::uint64_t> mismatches;
+  for (const CasePair& pair : pairs) {
+    if (pair.before != nullptr && pair.after != nullptr &&
+        pair.before->any().name != pair.after->any().name) {
+      ++mismatches[{method_of(pair.before->any().parts), method_of(pair.after->any().parts)}];
+    }
+  }
+  for (const auto& mismatch : mismatches) {
+    changes.cautions.push_back(fmt::format(
+        "the timing methods differ for {}: {} in OLD, {} in NEW; that alone changes times, and "
+        "small ones most",
+        count_of(mismatch.second, "case"), mismatch.first.first, mismatch.first.second));
+  }
+  for (const EnvironmentRow& row : changes.environment) {
+    if (row.key == "backend") {
+      changes.cautions.push_back(
+          fmt::format("the back ends differ: {} in OLD, {} in NEW", row.values[0], row.values[1]));
+    }
+  }
+}
+
+std::string assumption_text(const RunChanges& changes) {
+  const auto with_reach = [&](double noise) {
+    return fmt::format("{:g}% of noise, which hides a lone change of under {:.2f} times",
+                       100 * noise, least_visible_ratio(noise, changes.cases.size()));
+  };
+  if (changes.settings.launch_noise) {
+    return with_reach(*changes.settings.launch_noise);
+  }
+  return fmt::format("{} (from {:g} MiB: {:g}% and {:.2f} times)", with_reach(kSmallCaseNoise),
+                     kLargeCaseBytes / (1 << 20), 100 * kLargeCaseNoise,
+                     least_visible_ratio(kLargeCaseNoise, changes.cases.size()));
+}
+
+void caution_on_launches(RunChanges& changes) {
+  const auto single =
+      static_cast<std::uint64_t>(std::ranges::count_if(changes.cases, [](const ComparedCase& each) {
+        return each.old_launches + each.new_launches == 2 && each.change.assumes_noise;
+      }));
+  if (single > 0) {
+    changes.cautions.push_back(fmt::format(
+        "one launch a side cannot show how much launches differ, and samples within one understate "
+        "it, so the verdict on {} is cautious and assumes {}; give a folder of five launches a "
+        "side{}",
+        count_of(single, "case"), assumption_text(changes),
+        changes.settings.launch_noise ? "" : ", or --launch-noise if you know your cluster's"));
+  } else if (const std::size_t unclear = changes.count(Verdict::unclear); unclear > 0) {
+    changes.cautions.push_back(
+        fmt::format("the launches are too few or vary too much to settle {} against {:g}%; more "
+                    "would, or a quieter machine",
+                    count_of(unclear, "case"), 100 * changes.settings.threshold));
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(Apart kind) {
+  constexpr std::array<std::string_view, 8> kNames{
+      "newly_failed", "lost", "failed", "fixed", "skipped", "missing", "added", "incomparable"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+std::size_t RunChanges::count(Verdict verdict) const {
+  return static_cast<std::size_t>(std::ranges::count(
+      cases, verdict, [](const ComparedCase& each) { return each.change.verdict; }));
+}
+
+std::size_t RunChanges::regressions() const {
+  return count(Verdict::slower) +
+         static_cast<std::size_t>(std::ranges::count_if(apart, &CaseApart::is_regression));
+}
+
+std::string RunChanges::tally() const {
+  std::vector<std::string> parts;
+  for (const Verdict verdict :
+       {Verdict::slower, Verdict::faster, Verdict::same, Verdict::unclear}) {
+    if (count(verdict) > 0) {
+      parts.push_back(fmt::format("{} {}", count(verdict), name_of(verdict)));
+    }
+  }
+  std::map<Apart, std::size_t> kinds;
+  for (const CaseApart& each : apart) {
+    ++kinds[each.kind];
+  }
+  for (const auto& kind : kinds) {
+    parts.push_back(fmt::format("{} {}", kind.second, as_words(name_of(kind.first))));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+RunChanges compare_runs(const RunSet& old_set, const RunSet& new_set,
+                        const CompareSettings& settings) {
+  RunChanges changes{old_set.path(), new_set.path(), settings};
+  const std::vector<CasePair> pairs = pair_cases(old_set, new_set);
+  const bool new_ended_early = std::ranges::any_of(new_set.runs(), &SavedRun::ended_early);
+  for (const CasePair& pair : pairs) {
+    if (auto apart = set_apart(pair, new_ended_early)) {
+      apart->is_shared = pair.before != nullptr && pair.after != nullptr;
+      changes.apart.push_back(std::move(*apart));
+    } else {
+      changes.cases.push_back(compare_pair(pair, settings));
+    }
+  }
+  set_apart_launches(old_set, new_set, changes);
+  std::ranges::stable_sort(changes.apart, {}, &CaseApart::kind);
+  changes.environment = environment_of(std::array{&old_set, &new_set});
+  std::erase_if(changes.environment, [](const EnvironmentRow& row) { return !row.differs(); });
+  caution_on_methods(pairs, changes);
+  if (old_set.is_predicted() || new_set.is_predicted()) {
+    changes.cautions.emplace_back("some times are predicted, and not measured");
+  }
+  std::vector<Change*> open;
+  const bool is_itself = std::ranges::equal(old_set.runs(), new_set.runs(), is_same_launch);
+  for (ComparedCase& each : changes.cases) {
+    if (is_itself) {
+      each.change = {each.change.old_us, each.change.new_us, {1, 1}, 1, false, Verdict::same};
+    } else {
+      open.push_back(&each.change);
+    }
+  }
+  give_verdicts(open, settings.threshold);
+  if (is_itself) {
+    changes.cautions.emplace_back("OLD and NEW are the very same launches");
+  }
+  caution_on_launches(changes);
+  return changes;
+}
+
+}  // namespace collbench

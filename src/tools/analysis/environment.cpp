@@ -1,0 +1,93 @@
+#include "collbench/tools/analysis/environment.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string_view>
+
+namespace collbench {
+namespace {
+
+constexpr const char* kNotSet = "(none)";
+constexpr auto kFirstKeys =
+    std::to_array<std::string_view>({"backend", "hosts", "devices", "ranks", "nccl_version",
+                                     "mpi_version", "timing", "imported_from", "date"});
+constexpr auto kUnstableKeys = std::to_array<std::string_view>(
+    {"date", "command_line", "executable", "backend_reason", "source_file"});
+
+std::string joined_in_short(const std::set<std::string>& items, std::string_view separator,
+                            std::size_t most) {
+  std::vector<std::string> shown(items.begin(), items.end());
+  if (shown.size() <= most) {
+    return fmt::format("{}", fmt::join(shown, separator));
+  }
+  // The hash tells apart lists that differ only in what is cut.
+  const std::uint32_t hash = fingerprint(fmt::format("{}", fmt::join(shown, separator)));
+  shown.resize(most);
+  return fmt::format("{} and {} more (#{:08x})", fmt::join(shown, separator), items.size() - most,
+                     hash);
+}
+
+std::map<std::string, std::string> facts_of(const SavedRun& run) {
+  constexpr std::size_t kMostNamed = 16;
+  std::map<std::string, std::string> facts(run.context.begin(), run.context.end());
+  // Google Benchmark's own, which say nothing of the times.
+  for (const char* key : {"library_build_type", "library_version", "host_name"}) {
+    facts.erase(key);
+  }
+  std::set<std::string> devices;
+  for (const RankInfo& rank : run.ranks) {
+    devices.insert(rank.device);
+  }
+  if (!run.ranks.empty()) {
+    facts["hosts"] = joined_in_short(hosts_of(run.ranks), ", ", kMostNamed);
+    facts["devices"] = joined_in_short(devices, ", ", kMostNamed);
+    facts["ranks"] = std::to_string(run.ranks.size());
+  }
+  return facts;
+}
+
+}  // namespace
+
+bool EnvironmentRow::differs() const {
+  return std::ranges::count(kUnstableKeys, key) == 0 &&
+         std::ranges::count(values, values.front()) != std::ssize(values);
+}
+
+std::vector<EnvironmentRow> environment_of(std::span<const RunSet* const> sets) {
+  constexpr std::size_t kMostValues = 4;
+  struct Seen {
+    std::set<std::string> values;
+    std::size_t launches = 0;
+  };
+  std::map<std::string, std::vector<Seen>> seen;
+  for (std::size_t set = 0; set < sets.size(); ++set) {
+    for (const SavedRun& run : sets[set]->runs()) {
+      for (const auto& fact : facts_of(run)) {
+        Seen& known = seen.try_emplace(fact.first, sets.size()).first->second[set];
+        known.values.insert(fact.second);
+        ++known.launches;
+      }
+    }
+  }
+  std::vector<EnvironmentRow> rows;
+  for (auto& fact : seen) {
+    EnvironmentRow& row = rows.emplace_back(EnvironmentRow{fact.first});
+    for (Seen& known : fact.second) {
+      if (known.launches < sets[row.values.size()]->runs().size()) {
+        known.values.insert(kNotSet);
+      }
+      row.values.push_back(joined_in_short(known.values, " | ", kMostValues));
+    }
+  }
+  std::ranges::stable_sort(
+      rows, {}, [](const EnvironmentRow& row) { return std::ranges::find(kFirstKeys, row.key); });
+  return rows;
+}
+
+}  // namespace collbench

@@ -1,0 +1,231 @@
+#include "collbench/tools/analysis/predictor.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "collbench/base/errors.hpp"
+#include "collbench/base/text.hpp"
+#include "collbench/results/figure.hpp"
+
+namespace collbench {
+namespace {
+
+// Cases that differ only in their sizes and ranks.
+struct SweepSeries {
+  std::string name;
+  const CaseName* settings = nullptr;
+  // By ranks and nodes, then by bytes: the launches.
+  std::map<std::pair<int, std::optional<int>>, std::map<double, CaseRuns>> jobs;
+
+  bool has_a_curve() const {
+    return std::ranges::any_of(
+        jobs, [](const auto& job) { return job.second.size() >= Curve::kFewestPoints; });
+  }
+
+  std::vector<Curve> curves() const {
+    std::vector<Curve> curves;
+    for (const auto& job : jobs) {
+      std::vector<CurvePoint> points;
+      for (const auto& size : job.second) {
+        const double time = size.second.time_us();
+        const Interval spread = size.second.spread().value_or(Interval{time, time});
+        points.push_back({size.first, {time, spread.low, spread.high}});
+      }
+      if (points.size() >= Curve::kFewestPoints) {
+        curves.emplace_back(job.first.first, job.first.second, std::move(points));
+      }
+    }
+    return curves;
+  }
+};
+
+// One plain call: no copies, no compute, no other traffic.
+bool is_sweep_point(const SavedCase& each) {
+  constexpr auto kOtherWork =
+      std::to_array<std::string_view>({"wire", "alloc", "overlap", "share_gpu", "groups", "agg"});
+  const auto adds_work = [&](const std::string& setting) {
+    return std::ranges::count(kOtherWork, key_of_setting(setting)) > 0;
+  };
+  return each.counter("tensors") == 1 && each.bytes() >= 1 && each.time_us > 0 &&
+         each.counter("copy_pct").value_or(0) == 0 &&
+         std::ranges::none_of(each.parts.settings, adds_work);
+}
+
+std::vector<SweepSeries> series_of(const RunSet& runs, std::string_view collective) {
+  std::map<std::string, SweepSeries> by_name;
+  for (const CaseRuns& launches : runs.cases()) {
+    for (const SavedCase* const each : launches.measured) {
+      if (each->parts.collective == collective && is_sweep_point(*each)) {
+        const std::string name = each->parts.without({"layout", "ranks", "depth"});
+        SweepSeries& series =
+            by_name.try_emplace(name, SweepSeries{name, &each->parts}).first->second;
+        auto& measured = series.jobs[{each->parts.ranks, each->nodes}][each->bytes()].measured;
+        measured.insert(std::ranges::upper_bound(measured, each->time_us, {}, &SavedCase::time_us),
+                        each);
+      }
+    }
+  }
+  std::vector<SweepSeries> all;
+  for (auto& series : by_name) {
+    if (series.second.has_a_curve()) {
+      all.push_back(std::move(series.second));
+    }
+  }
+  return all;
+}
+
+std::string sweeps_text(const Scaling& scaling) {
+  std::vector<std::string> jobs;
+  for (const Curve& curve : scaling.curves()) {
+    jobs.push_back(
+        count_of(static_cast<std::uint64_t>(curve.ranks()), "rank") +
+        (curve.nodes()
+             ? fmt::format(" on {}", count_of(static_cast<std::uint64_t>(*curve.nodes()), "node"))
+             : ""));
+  }
+  const std::vector<CurvePoint>& points = scaling.curves().back().points();
+  return fmt::format("{}; {} to {}", fmt::join(jobs, ", "), short_bytes(points.front().bytes),
+                     short_bytes(points.back().bytes));
+}
+
+Pacing pacing_of(const CaseName& name) {
+  for (const TimingMethod method :
+       {TimingMethod::pipelined, TimingMethod::nccl_tests, TimingMethod::osu}) {
+    if (name.timing == name_of(method)) {
+      return usual_pacing(method);
+    }
+  }
+  return {};
+}
+
+// A call that is timed on its own waits for its launch. In a job, the call before it hides that.
+bool has_launch_gaps(const CaseName& name) {
+  return pacing_of(name).depth == 1 ||
+         std::ranges::count(name.settings, "blocking", key_of_setting) > 0;
+}
+
+// Such as another algorithm or operation. The timing method and its depth do not count, but
+// `across` does: the fastest rank's time is not the job's.
+std::ptrdiff_t unusual_settings(const CaseName& name) {
+  return std::ranges::count_if(name.settings, [](const std::string& setting) {
+    return key_of_setting(setting) != "timing" && key_of_setting(setting) != "depth";
+  });
+}
+
+}  // namespace
+
+Predictor::Predictor(const RunSet& runs, JobSize job) : runs_(runs), job_(job) {
+  const SavedRun* first = nullptr;
+  for (const SavedRun& run : runs.runs()) {
+    if (run.is_predicted()) {
+      throw InputError(
+          fmt::format("{} is itself predicted; give measured or imported sweeps", quote(run.path)));
+    }
+    if (run.cases.empty()) {
+      continue;
+    }
+    first = first == nullptr ? &run : first;
+    const bool devices_differ = !run.ranks.empty() && !first->ranks.empty() &&
+                                run.ranks.front().device != first->ranks.front().device;
+    if (devices_differ || run.value_of("backend") != first->value_of("backend")) {
+      throw InputError(fmt::format(
+          "{} and {} are from different {}; give the sweeps of one cluster", quote(first->path),
+          quote(run.path), devices_differ ? "devices" : "back ends"));
+    }
+    if (const auto difference = notes_.empty() ? tuning_difference(*first, run) : std::nullopt) {
+      notes_.push_back(fmt::format(
+          "the sweeps were not run alike, which can pass for an effect of the ranks: {}",
+          *difference));
+    }
+  }
+}
+
+std::vector<Predictor::Sweeps> Predictor::sweeps_for(const Operation& call,
+                                                     Placement placement) const {
+  const std::string_view collective = describe(call.collective).name;
+  std::vector<SweepSeries> candidates = series_of(runs_, collective);
+  if (candidates.empty()) {
+    throw InputError(
+        fmt::format("the results have no sweep of {0}, which takes {1} sizes or more of one "
+                    "tensor; run bench_{0} -b 1K -e 1G -f 2 --timing pipelined "
+                    "--benchmark_out=FILE, or import a log of it",
+                    collective, Curve::kFewestPoints));
+  }
+  std::ranges::stable_sort(candidates, {}, [&](const SweepSeries& series) {
+    const CaseName& name = *series.settings;
+    return std::tuple(unusual_settings(name), has_launch_gaps(name),
+                      name.dtype != info(call.dtype).name, name.placement != name_of(placement),
+                      -std::ssize(series.jobs));
+  });
+  std::vector<Sweeps> suitable;
+  std::string first_refusal;
+  for (const SweepSeries& series : candidates) {
+    if (!suitable.empty() &&
+        unusual_settings(*series.settings) > unusual_settings(*suitable.front().settings)) {
+      break;
+    }
+    try {
+      suitable.push_back({series.name, series.settings, {call.collective, series.curves(), job_}});
+    } catch (const InputError& refusal) {
+      first_refusal = first_refusal.empty() ? refusal.what() : first_refusal;
+    }
+  }
+  if (suitable.empty()) {
+    throw InputError(fmt::format("cannot predict {} on {}: {}", collective,
+                                 count_of(static_cast<std::uint64_t>(job_.ranks), "rank"),
+                                 first_refusal));
+  }
+  return suitable;
+}
+
+void Predictor::record_use(Sweeps& sweeps, DType dtype) {
+  if (!std::exchange(sweeps.is_used, true)) {
+    notes_.push_back(
+        fmt::format("from the sweeps {}: {}", sweeps.name, sweeps_text(sweeps.scaling)));
+    if (has_launch_gaps(*sweeps.settings)) {
+      notes_.emplace_back(
+          "those sweeps timed each call on its own, so every predicted call includes a launch gap "
+          "that a job may hide; sweep with --timing pipelined to leave it out");
+    }
+    if (sweeps.settings->dtype != info(dtype).name) {
+      notes_.push_back(fmt::format("{} is taken to cost what {} of the same bytes does",
+                                   info(dtype).name, sweeps.settings->dtype));
+    }
+  }
+  pacing_ = pacing_of(*sweeps.settings);
+  nodes_ = sweeps.scaling.nodes();
+}
+
+Estimate Predictor::estimate(const Operation& call, Placement placement) {
+  std::vector<Sweeps>& suitable = suitable_[{call.collective, call.dtype, placement}];
+  if (suitable.empty()) {
+    suitable = sweeps_for(call, placement);
+  }
+  // An empty call costs at most what the smallest one does.
+  const double bytes = std::max(1.0, static_cast<double>(call.whole_bytes(job_.ranks)));
+  for (const auto holds : {&Curve::covers, &Curve::reaches}) {
+    for (Sweeps& sweeps : suitable) {
+      if (std::ranges::all_of(sweeps.scaling.nearest_curves(),
+                              [&](const Curve& curve) { return (curve.*holds)(bytes); })) {
+        record_use(sweeps, call.dtype);
+        return sweeps.scaling.estimate(bytes);
+      }
+    }
+  }
+  const auto curves = suitable.front().scaling.nearest_curves();
+  const Curve& too_short = curves.front().reaches(bytes) ? curves.back() : curves.front();
+  throw InputError(
+      fmt::format("the sweep of {} on {} ends at {}, before its bandwidth has levelled off, and "
+                  "says too little of a call of {}; run it to that size with -e",
+                  describe(call.collective).name,
+                  count_of(static_cast<std::uint64_t>(too_short.ranks()), "rank"),
+                  short_bytes(too_short.points().back().bytes), short_bytes(bytes)));
+}
+
+}  // namespace collbench

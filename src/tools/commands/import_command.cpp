@@ -1,0 +1,101 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "collbench/base/cli/version.hpp"
+#include "collbench/sources/files/file_kinds.hpp"
+#include "collbench/sources/files/file_text.hpp"
+#include "collbench/sources/logs/import.hpp"
+#include "collbench/sources/logs/log_file.hpp"
+#include "collbench/tools/commands/commands.hpp"
+#include "collbench/tools/commands/shared_options.hpp"
+
+namespace collbench {
+namespace {
+
+bool starts_as_json(std::string_view start) {
+  using namespace std::string_view_literals;
+  // After space, a byte-order mark, and the zeros of UTF-16.
+  const std::size_t first = start.find_first_not_of(" \t\r\n\xEF\xBB\xBF\xFE\xFF\0"sv);
+  return first != std::string_view::npos && start[first] == '{';
+}
+
+// A script that imports a folder of old logs may meet results among them.
+CommandOutput pass_result_on(InputStream& stream) {
+  std::string bytes;
+  std::array<char, 1U << 16U> chunk{};
+  while (const std::streamsize read = stream.sgetn(chunk.data(), chunk.size())) {
+    bytes.append(chunk.data(), static_cast<std::size_t>(read));
+    stream.end_token();
+  }
+  const std::string text = decode_text(std::move(bytes));
+  if (text.find("\"collbench\"") == std::string::npos) {
+    throw InputError(
+        "it is JSON, and not a table of nccl-tests or OSU; give that test's text output");
+  }
+  parse_result(text);
+  return {text, {"this is a result file already, so it is passed on as it is"}};
+}
+
+CommandOutput import_file(const std::string& path, const ImportHints& hints) {
+  InputStream stream(path, {});
+  if (starts_as_json(stream.start())) {
+    return pass_result_on(stream);
+  }
+  DerivedRun run = import_log(read_log(stream), hints);
+  run.info.version = version();
+  run.info.context.emplace_back("source_file", std::filesystem::path(path).filename().string());
+  CommandOutput output{derived_json(run), run.info.notes};
+  for (const Warning& warning : run.info.timing_warnings) {
+    output.warnings.push_back(warning.message);
+  }
+  if (!run.ended_by.empty()) {
+    output.warnings.push_back(run.ended_by);
+  }
+  return output;
+}
+
+}  // namespace
+
+CommandOutput import_command(const std::vector<std::string>& command) {
+  ImportHints hints;
+  std::string target;
+  const ParsedCommand parsed = parse_options(
+      {.name = "collbench import",
+       .purpose =
+           "Turns the text output of nccl-tests or of an OSU collective test into a result file.",
+       .examples = "Examples:\n"
+                   "  collbench import slurm-4711.out > allreduce.json\n"
+                   "  collbench import osu_allgather.log --ranks 64 --nodes 16 -o allgather.json",
+       .groups = {{"What the log does not say",
+                   {collective_option("Which collective ran; in a log of several, the one to take",
+                                      hints.collective),
+                    job_option("--ranks", "How many ranks ran", hints.ranks),
+                    job_option("--nodes", "On how many nodes, which predict needs", hints.nodes)}},
+                  {"Output",
+                   {output_option("-o,--output", "Write here, and not to standard output",
+                                  target)}}},
+       .operands = "LOG"},
+      command);
+  if (!parsed.reply.empty()) {
+    return {parsed.reply};
+  }
+  if (parsed.operands.size() != 1) {
+    throw InputError(
+        fmt::format("import takes one log, and got {}; import each into a file of its own",
+                    parsed.operands.size()));
+  }
+  const std::string path = parsed.operands.front() == "-" ? "/dev/stdin" : parsed.operands.front();
+  CommandOutput output = naming_file(path, [&] { return import_file(path, hints); });
+  if (!target.empty()) {
+    save_output(target, std::exchange(output.text, {}), {path});
+  }
+  return output;
+}
+
+}  // namespace collbench

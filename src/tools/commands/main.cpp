@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <exception>
+#include <new>
+
+#include "collbench/base/cli/console.hpp"
+#include "collbench/base/cli/option_parser.hpp"
+#include "collbench/base/cli/version.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/base/text.hpp"
+#include "collbench/tools/commands/commands.hpp"
+
+namespace collbench {
+namespace {
+
+struct Subcommand {
+  std::string_view name;
+  std::string_view summary;
+  CommandOutput (*run)(const std::vector<std::string>& command);
+};
+
+constexpr auto kSubcommands = std::to_array<Subcommand>(
+    {{"layout", "A model's tensors and their shards", layout_command},
+     {"ops", "The collectives of a trace, or of a model's training step", ops_command},
+     {"import", "Turn a log of nccl-tests or OSU into a result file", import_command},
+     {"compare", "Say whether one run is slower than another", compare_command},
+     {"predict", "Estimate a layout or a step from sweeps, also on more ranks", predict_command},
+     {"report", "Write results as one HTML page", report_command}});
+
+CommandOutput run_subcommand(const std::vector<std::string>& command) {
+  const std::string word = command.empty() ? "" : command.front();
+  std::string names;
+  std::string help = "Usage: collbench COMMAND [OPTIONS]\n\nCommands, each with its own --help:\n";
+  for (const Subcommand& subcommand : kSubcommands) {
+    if (word == subcommand.name) {
+      return subcommand.run(command);
+    }
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", subcommand.name);
+    help += fmt::format("  {:<8} {}\n", subcommand.name, subcommand.summary);
+  }
+  if (word == "--version") {
+    return {version_text()};
+  }
+  if (word == "--help" || word == "-h") {
+    return {help +
+            "\nExamples:\n"
+            "  collbench layout --model llama3-8b --shard fsdp2 --ranks 64\n"
+            "  collbench compare before/ after/\n"
+            "\nThe benchmarks are programs of their own: see bench_allgather --help.\n"};
+  }
+  throw InputError(
+      fmt::format("{}; use one of: {}; see collbench --help",
+                  word.empty() ? "no command is given" : quote(word) + " is no command", names));
+}
+
+}  // namespace
+
+int collbench_main(int argc, const char* const* argv) {
+  try {
+    const CommandOutput output = run_subcommand({argv + 1, argv + argc});
+    for (const std::string& note : output.notes) {
+      print_note(note);
+    }
+    for (const std::string& warning : output.warnings) {
+      print_warning(warning);
+    }
+    if (print_output(output.text)) {
+      return output.status;
+    }
+    print_error("could not write to standard output");
+  } catch (const InputError& error) {
+    print_error(error.what());
+    return kExitBadInput;
+  } catch (const std::bad_alloc&) {
+    print_error("ran out of memory; use a smaller file");
+  } catch (const std::exception& error) {
+    print_error(error.what());
+  }
+  return kExitFailed;
+}
+
+}  // namespace collbench

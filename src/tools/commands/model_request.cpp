@@ -1,0 +1,47 @@
+#include "collbench/tools/commands/model_request.hpp"
+
+#include <fmt/format.h>
+
+#include "collbench/base/limits.hpp"
+#include "collbench/sources/models/model_source.hpp"
+#include "collbench/sources/options/values.hpp"
+
+namespace collbench {
+namespace {
+
+constexpr int kUsualRanks = 8;
+
+}  // namespace
+
+OptionGroup ModelRequest::options() {
+  using Text = const std::string&;
+  OptionGroup group{"The model", model_options(source)};
+  group.options.insert(
+      group.options.end(),
+      {{"--ranks", "N", fmt::format("The ranks that share it ({})", kUsualRanks),
+        [this](Text text) { ranks = static_cast<int>(read_count(text, 1, kMaxRanks)); }},
+       {"-d,--dtype", "TYPE", "The type of its elements (the model's own, or float16)",
+        [this](Text text) { dtype = read_one_dtype(text); }},
+       {"--bucket-size", "BYTES", "The cap of ddp's or zero3's gradient buckets (the framework's)",
+        [this](Text text) { bucket_bytes = read_bytes(text, false); }}});
+  return group;
+}
+
+ShardedModel ModelRequest::load(std::vector<std::string>& notes) const {
+  Model model = load_model(source.model);
+  notes.insert(notes.end(), model.notes.begin(), model.notes.end());
+  const Sharding sharding{settle_scheme(source, Scheme::fsdp2, notes), ranks.value_or(kUsualRanks),
+                          dtype ? *dtype : settle_dtype(model, notes), bucket_bytes};
+  if (!ranks && splits_parameters(sharding.scheme)) {
+    notes.push_back(fmt::format("no --ranks is given, so it is {}", kUsualRanks));
+  }
+  if (bucket_bytes && !has_buckets(sharding.scheme)) {
+    notes.push_back(
+        fmt::format("--bucket-size has no effect: {} has no buckets", name_of(sharding.scheme)));
+  } else if (bucket_bytes) {
+    mind_bucket_unit(*bucket_bytes, notes);
+  }
+  return {std::move(model), sharding};
+}
+
+}  // namespace collbench

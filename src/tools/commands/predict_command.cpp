@@ -1,0 +1,218 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "collbench/base/cli/version.hpp"
+#include "collbench/base/text.hpp"
+#include "collbench/sources/files/file_kinds.hpp"
+#include "collbench/sources/files/file_text.hpp"
+#include "collbench/sources/layouts/layout_file.hpp"
+#include "collbench/sources/options/values.hpp"
+#include "collbench/sources/traces/replay.hpp"
+#include "collbench/tools/analysis/prediction.hpp"
+#include "collbench/tools/commands/commands.hpp"
+#include "collbench/tools/commands/model_request.hpp"
+#include "collbench/tools/commands/shared_options.hpp"
+
+namespace collbench {
+namespace {
+
+struct PredictRequest {
+  ModelRequest model;  // Its ranks and type are the layouts' too.
+  std::optional<int> nodes;
+  std::optional<CollectiveId> collective;
+  std::vector<LayoutSpec> layouts;
+  std::string strategy;
+  std::optional<Placement> placement;
+  bool wants_json = false;
+  std::string target;
+
+  std::vector<OptionGroup> options();
+};
+
+std::vector<OptionGroup> PredictRequest::options() {
+  using Text = const std::string&;
+  using enum OptionSpec::Kind;
+  OptionGroup job{
+      "The job",
+      {job_option("--ranks", "Its ranks", model.ranks),
+       job_option("--nodes", "Its nodes (as many ranks on each as the sweeps had)", nodes),
+       {"-d,--dtype", "TYPE", "The type of its elements (the model's own, or float16)",
+        [this](Text text) { model.dtype = read_one_dtype(text); }}}};
+  OptionGroup layout{
+      "A layout",
+      {collective_option("Its collective (the only one in the results)", collective),
+       {"--sizes", "[NAME=]A,B,...", "NCCL's count for each tensor; repeat for more layouts",
+        [this](Text text) { layouts.push_back(parse_layout(text)); }, each},
+       {"--layout", "NAME|FILE", "gpt-layer, or a file of sizes",
+        [this](Text text) { layouts.push_back(read_layout_source(text)); }, each},
+       {"--strategy", "each|contiguous", "A call for each tensor (default), or one for all",
+        [this](Text text) {
+          strategy = choose<std::string_view>(
+              text, {{kEach.name, kEach.name}, {kContiguous.name, kContiguous.name}});
+        }},
+       {"--placement", "in|out", "Which sweeps to prefer (as in the collective's program)",
+        [this](Text text) {
+          placement = choose<Placement>(
+              text, {{"in", Placement::in_place}, {"out", Placement::out_of_place}});
+        }}}};
+  OptionGroup step{"Or a training step", model.options().options};
+  std::erase_if(step.options, [](const OptionSpec& spec) {
+    return spec.long_name() == "--ranks" || spec.long_name() == "--dtype";
+  });
+  std::ranges::move(trace_options(model.source), std::back_inserter(step.options));
+  OptionGroup output{
+      "Output",
+      {{"--benchmark_format,--format", "FORMAT", "console (default), or json for a result file",
+        [this](Text text) {
+          wants_json = choose<bool>(text, {{"console", false}, {"table", false}, {"json", true}});
+        }},
+       output_option("-o,--output", "Also write the result file here", target)}};
+  return {job, layout, step, output};
+}
+
+void require_one_workload(const std::set<std::string>& given) {
+  if (!given.contains("--ranks")) {
+    throw InputError("give --ranks N, the size of the job to predict");
+  }
+  if (given.contains("--model") || given.contains("--trace")) {
+    require_model_or_trace(given, true);
+    for (const char* option :
+         {"--collective", "--sizes", "--layout", "--strategy", "--placement"}) {
+      if (given.contains(option)) {
+        throw InputError(fmt::format("a step has its own collectives and sizes; drop {}", option));
+      }
+    }
+    return;
+  }
+  if (!given.contains("--sizes") && !given.contains("--layout")) {
+    throw InputError("say what to predict: give --sizes, --layout, --model or --trace");
+  }
+  for (const char* option : {"--shard", "--bucket-size", "--trace-process"}) {
+    if (given.contains(option)) {
+      throw InputError(
+          fmt::format("{} is for a step; drop it, or give --model or --trace", option));
+    }
+  }
+}
+
+CollectiveId only_collective_in(const RunSet& runs) {
+  std::vector<CollectiveId> found;
+  for (const Collective& collective : collectives()) {
+    if (std::ranges::any_of(runs.cases(), [&](const CaseRuns& each) {
+          return each.any().parts.collective == collective.name;
+        })) {
+      found.push_back(collective.id);
+    }
+  }
+  if (found.size() != 1) {
+    throw InputError(found.empty()
+                         ? "the results have no sweep; give those of a collective's program, run "
+                           "with -b, -e and -f"
+                         : "the results have several collectives; choose one with --collective");
+  }
+  return found.front();
+}
+
+std::vector<CaseId> layout_ids(const PredictRequest& request, CaseId id,
+                               std::vector<std::string>& notes) {
+  std::vector<CaseId> ids;
+  LayoutNames names;
+  id.dtype = request.model.dtype.value_or(DType::float16);
+  id.placement = request.placement.value_or(usual_placement(id.collective));
+  for (const LayoutSpec& source : request.layouts) {
+    std::vector<LayoutSpec> specs{source};
+    if (!source.file.empty()) {
+      const LayoutFile file(source.file,
+                            naming_file(source.file, [&] { return read_text(source.file); }));
+      specs = file.layouts();
+      notes.insert(notes.end(), file.warnings().begin(), file.warnings().end());
+    }
+    for (const LayoutSpec& spec : specs) {
+      // Unlike the benchmarks, it numbers a name that the user repeats, and scripts may rely on it.
+      id.layout = names.admit(resolve(spec, id.dtype, id.collective, id.ranks),
+                              /*named_by_user=*/false, id.dtype);
+      // One tensor is one call under any strategy, so it gets the name of a sweep's case.
+      id.strategy = !request.strategy.empty()      ? std::string_view(request.strategy)
+                    : id.layout->sizes.size() == 1 ? kGrouped.name
+                                                   : kEach.name;
+      ids.push_back(id);
+    }
+  }
+  return ids;
+}
+
+CaseId step_id(const ModelRequest& request, CaseId id, std::vector<std::string>& notes) {
+  if (request.source.model.empty()) {
+    Trace trace = read_trace(request.source.trace);
+    fit_to_ranks(trace, id.ranks);
+    notes = trace.notes;
+    id.strategy = kTraceStrategy;
+    return id_of_step(id, trace_name_of(request.source.trace.path), replay_of(trace.operations));
+  }
+  const ShardedModel sharded = request.load(notes);
+  id.strategy = name_of(sharded.sharding.scheme);
+  id.bucket_bytes = has_buckets(sharded.sharding.scheme) ? request.bucket_bytes : std::nullopt;
+  return id_of_step(id, sharded.model.name, step_of(sharded.model, sharded.sharding));
+}
+
+}  // namespace
+
+CommandOutput predict_command(const std::vector<std::string>& command) {
+  PredictRequest request;
+  const ParsedCommand parsed = parse_options(
+      {.name = "collbench predict",
+       .purpose = "Estimates a layout or a training step from the measured or imported sweeps of "
+                  "one cluster.",
+       .examples = "Examples:\n"
+                   "  collbench predict sweeps/ --collective allreduce --sizes 256MiB --ranks 128\n"
+                   "  collbench predict sweeps/ --model llama3-8b --shard fsdp2 --ranks 64",
+       .groups = request.options(),
+       .operands = "RESULT..."},
+      command);
+  if (!parsed.reply.empty()) {
+    return {parsed.reply};
+  }
+  if (parsed.operands.empty()) {
+    throw InputError("give the result files of sweeps, or a folder of them");
+  }
+  const RunSet runs("", read_results_at(parsed.operands));
+  require_one_workload(parsed.given);
+  CommandOutput output{.warnings = runs.warnings_with_paths()};
+  CaseId id{.ranks = *request.model.ranks, .partition = std::make_shared<const Partition>()};
+  if (request.nodes > id.ranks) {
+    throw InputError(
+        fmt::format("--nodes {} is more than --ranks {}; check both", *request.nodes, id.ranks));
+  }
+  Predictor predictor(runs, {id.ranks, request.nodes});
+  std::vector<Prediction> predictions;
+  if (request.layouts.empty()) {
+    predictions.push_back(predict(step_id(request.model, id, output.notes), predictor));
+  } else {
+    id.collective = request.collective ? *request.collective : only_collective_in(runs);
+    for (const CaseId& each : layout_ids(request, id, output.notes)) {
+      predictions.push_back(predict(each, predictor));
+    }
+  }
+  DerivedRun run = predictions_as_run(predictions, predictor);
+  run.info.version = version();
+  run.info.context.emplace_back("command_line", "collbench " + shell_join(command));
+  output.notes.insert(output.notes.end(), run.info.notes.begin(), run.info.notes.end());
+  const std::string file = request.wants_json || !request.target.empty() ? derived_json(run) : "";
+  if (!request.target.empty()) {
+    std::vector<std::string> inputs = input_files(request.model.source, request.layouts);
+    std::ranges::move(runs.files(), std::back_inserter(inputs));
+    save_output(request.target, file, inputs);
+  }
+  output.text = request.wants_json ? file : predictions_as_table(predictions);
+  return output;
+}
+
+}  // namespace collbench

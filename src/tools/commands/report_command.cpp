@@ -1,0 +1,67 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <string>
+#include <vector>
+
+#include "collbench/base/cli/version.hpp"
+#include "collbench/base/text.hpp"
+#include "collbench/tools/commands/commands.hpp"
+#include "collbench/tools/commands/shared_options.hpp"
+#include "collbench/tools/report/page.hpp"
+
+namespace collbench {
+
+CommandOutput report_command(const std::vector<std::string>& command) {
+  ReportSettings settings{.version = version()};
+  std::string baseline;
+  std::string target;
+  OptionGroup regressions{"Regressions", compare_options(settings.compare)};
+  regressions.options.insert(
+      regressions.options.begin(),
+      {"--baseline", "RESULT", "Compare each run with this one (of just two runs, the first)",
+       [&](const std::string& text) { baseline = text; }});
+  const ParsedCommand parsed = parse_options(
+      {.name = "collbench report",
+       .purpose =
+           "Writes one HTML page that needs no network. Each RESULT is a run: a result file, or a "
+           "folder with one for each launch.",
+       .examples = "Examples:\n"
+                   "  collbench report run.json -o run.html\n"
+                   "  collbench report before/ after/ -o change.html",
+       .groups = {{"Output",
+                   {output_option("-o,--output", "The page to write", target),
+                    {"--title", "TEXT", "Its heading",
+                     [&](const std::string& text) { settings.title = text; }}}},
+                  regressions},
+       .operands = "RESULT..."},
+      command);
+  if (!parsed.reply.empty()) {
+    return {parsed.reply};
+  }
+  if (parsed.operands.empty() || target.empty()) {
+    throw InputError(fmt::format("give {}, as in: collbench report run.json -o run.html",
+                                 parsed.operands.empty() ? "a result file" : "-o FILE"));
+  }
+  // As when the name after -o was forgotten, and a result took its place.
+  if (lower_case(target).ends_with(".json")) {
+    throw InputError(fmt::format(
+        "{} is named like a result file; give -o a name that ends in .html", quote(target)));
+  }
+  std::vector<std::string> paths = parsed.operands;
+  if (parsed.given.contains("--baseline")) {
+    std::erase(paths, baseline);
+    paths.insert(paths.begin(), baseline);
+    settings.has_baseline = true;
+  }
+  std::vector<RunSet> sets;
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    std::ranges::move(sets.emplace_back(path).files(), std::back_inserter(files));
+  }
+  save_output(target, report_page(sets, settings), files);
+  return {};
+}
+
+}  // namespace collbench

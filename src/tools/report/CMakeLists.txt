@@ -1,0 +1,1 @@
+add_module(report . PUBLIC collbench_analysis)

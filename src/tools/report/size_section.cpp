@@ -1,0 +1,157 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "collbench/results/figure.hpp"
+#include "collbench/tools/report/html.hpp"
+#include "collbench/tools/report/line_chart.hpp"
+#include "collbench/tools/report/sections.hpp"
+
+namespace collbench {
+namespace {
+
+// Cases of one run that differ only in their layouts.
+struct SizeSeries {
+  const ReportRun* run;
+  std::string name;
+  bool is_sweep;  // Single tensors, between which a line means something.
+  std::vector<const CaseRuns*> cases;
+};
+
+// By collective.
+using SizePanels = std::map<std::string, std::vector<SizeSeries>>;
+
+SizePanels size_panels(ReportRuns runs) {
+  SizePanels panels;
+  for (const ReportRun& run : runs) {
+    std::map<std::string, std::size_t> places;
+    for (const CaseRuns& each : run.set->cases()) {
+      const SavedCase& typical = each.measured.empty() ? each.any() : each.typical();
+      const CaseName& name = typical.parts;
+      if (each.measured.empty() || typical.time_us == 0 || typical.bytes() < 1 || name.is_step() ||
+          name.is_link()) {
+        continue;
+      }
+      const bool is_sweep = typical.counter("tensors") == 1;
+      std::vector<SizeSeries>& panel = panels[name.collective];
+      const std::string series =
+          name.without({"collective", "layout"}) + (is_sweep ? "" : "/layouts");
+      const std::size_t place =
+          places.try_emplace(name.collective + series, panel.size()).first->second;
+      (place == panel.size() ? panel.emplace_back(SizeSeries{&run, series, is_sweep})
+                             : panel[place])
+          .cases.push_back(&each);
+    }
+  }
+  return panels;
+}
+
+std::string size_tip(const ReportRun& run, const CaseRuns& each) {
+  const auto spread = each.spread();
+  return fmt::format(
+      "{}\n{}: {}{}\nbusbw {} GB/s", run.about(each.typical().name),
+      short_bytes(each.typical().bytes()), time_text(each.time_us()),
+      spread ? fmt::format(" ({} to {})", time_text(spread->low), time_text(spread->high)) : "",
+      figure(each.bus_bandwidth()));
+}
+
+void add_size_point(const ReportRun& run, const CaseRuns& each, ChartSeries& latency,
+                    ChartSeries& bandwidth) {
+  const double time = each.time_us();
+  std::optional<Interval> spread = each.spread();
+  spread = spread && spread->low > 0 ? spread : std::nullopt;
+  latency.points.push_back({each.typical().bytes(), time, spread, size_tip(run, each)});
+  if (const auto rate = each.bus_bandwidth()) {
+    // With overlap the rate is that of the communication alone, which the interval is not of.
+    const bool has_interval = spread && !each.typical().counter("comm_us");
+    bandwidth.points.push_back({each.typical().bytes(), *rate,
+                                has_interval ? std::optional(Interval{*rate * time / spread->high,
+                                                                      *rate * time / spread->low})
+                                             : std::nullopt,
+                                latency.points.back().tip});
+  }
+}
+
+std::string size_charts(const std::string& collective, std::span<SizeSeries> panel,
+                        std::string_view part) {
+  std::vector<std::string> names(panel.size());
+  std::ranges::transform(panel, names.begin(), &SizeSeries::name);
+  std::string shared;
+  names = distinct_parts(names, shared);
+  std::vector<ChartSeries> latencies;
+  std::vector<ChartSeries> bandwidths;
+  for (SizeSeries& series : panel) {
+    const ReportRun& run = *series.run;
+    const std::string& name = names[latencies.size()];
+    const bool is_predicted = run.set->is_predicted();
+    const ChartSeries empty{
+        (name.empty() ? run.label : run.about(name)) + (is_predicted ? " (predicted)" : ""),
+        series.is_sweep, is_predicted};
+    latencies.push_back(empty);
+    bandwidths.push_back(empty);
+    std::ranges::stable_sort(series.cases, {},
+                             [](const CaseRuns* each) { return each->typical().bytes(); });
+    for (const CaseRuns* const each : series.cases) {
+      add_size_point(run, *each, latencies.back(), bandwidths.back());
+    }
+  }
+  return fmt::format(R"(<div class="pair">{}{}</div>)",
+                     line_chart(fmt::format("Latency of {} {}{}", collective, shared, part),
+                                "Latency (µs)", Axis::Kind::decades, latencies),
+                     line_chart(fmt::format("Bus bandwidth of {} {}{}", collective, shared, part),
+                                "Bus bandwidth (GB/s)", Axis::Kind::linear, bandwidths));
+}
+
+// Too many series for one chart are parted by placement, so that like stays with like.
+std::vector<std::span<SizeSeries>> chart_groups(std::vector<SizeSeries>& panel) {
+  const auto placement = [](const SizeSeries& series) {
+    return series.cases.front()->typical().parts.placement;
+  };
+  const bool is_crowded = panel.size() > kMostSeries;
+  if (is_crowded) {
+    std::ranges::stable_sort(panel, {}, placement);
+  }
+  std::vector<std::span<SizeSeries>> groups;
+  for (SizeSeries& series : panel) {
+    if (groups.empty() || groups.back().size() == kMostSeries ||
+        (is_crowded && placement(groups.back().front()) != placement(series))) {
+      groups.emplace_back(&series, 0);
+    }
+    groups.back() = {groups.back().data(), groups.back().size() + 1};
+  }
+  return groups;
+}
+
+}  // namespace
+
+std::string size_section(ReportRuns runs) {
+  constexpr std::size_t kMostCharts = 24;
+  FirstCharts charts(kMostCharts);
+  for (auto& panel : size_panels(runs)) {
+    std::vector<SizeSeries>& all = panel.second;
+    // A single size is no curve, but a prediction or a layout is worth seeing beside one.
+    if (std::ranges::none_of(all,
+                             [](const SizeSeries& series) { return series.cases.size() > 1; })) {
+      continue;
+    }
+    std::stable_partition(all.begin(), all.end(),
+                          [](const SizeSeries& series) { return series.cases.size() > 1; });
+    const std::vector<std::span<SizeSeries>> groups = chart_groups(all);
+    for (std::size_t group = 0; group < groups.size(); ++group) {
+      const std::string part =
+          groups.size() > 1 ? fmt::format(" ({} of {})", group + 1, groups.size()) : "";
+      charts.add([&] { return size_charts(panel.first, groups[group], part); });
+    }
+  }
+  return section("sizes", "Latency and bandwidth by size",
+                 "A bar runs from the fastest launch to the slowest. For a single launch it is the "
+                 "median's 95% interval, and for a prediction its range.",
+                 charts.html("pairs of charts"));
+}
+
+}  // namespace collbench

@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "collbench/base/text.hpp"
+#include "collbench/tools/report/findings.hpp"
+
+namespace collbench {
+namespace {
+
+// Launches name the same spot with slightly different figures, so the first one stands for all.
+void find_slow_links(const ReportRun& run, Findings& findings) {
+  std::map<std::string, std::pair<std::string_view, std::size_t>> spots;
+  std::size_t launches = 0;
+  bool is_uneven = false;
+  bool is_noisy = false;
+  bool has_failure = false;
+  for (const SavedRun& launch : run.set->runs()) {
+    launches += launch.links.names.empty() || launch.ended_early ? 0U : 1U;
+    is_uneven = is_uneven || launch.links.is_uneven;
+    is_noisy = is_noisy || launch.links.is_noisy;
+    has_failure = has_failure ||
+                  (!launch.links.names.empty() &&
+                   std::ranges::count(launch.cases, SavedStatus::failed, &SavedCase::status) > 0);
+    for (const auto& spot : launch.links.slow) {
+      ++spots.try_emplace(spot.first, spot.second, 0).first->second.second;
+    }
+  }
+  for (const auto& spot : spots) {
+    std::string_view message = spot.second.first;
+    message.remove_prefix(message.starts_with("slow: ") ? message.find(' ') + 1 : 0);
+    findings.add(
+        Topic::slow, &run,
+        fmt::format("{}{}.", message,
+                    launches > 1 ? fmt::format(", in {} of {} launches", spot.second.second,
+                                               std::max(launches, spot.second.second))
+                                 : ""));
+  }
+  if (spots.empty() && is_uneven) {
+    findings.add(Topic::slow, &run,
+                 "Many links are slow beside the fastest, as between racks; see the heat map.");
+  } else if (spots.empty() && launches > 0 && !has_failure) {
+    findings.add(
+        Topic::result, &run,
+        is_noisy ? "No host or link stands out, but the links were too noisy to show a small fault."
+                 : "No host or link stands out as slow.");
+  }
+}
+
+void find_slow_ranks(const ReportRun& run, const SavedRun& launch, Findings& findings) {
+  constexpr double kNotableSpreadPercent = 20;
+  for (const SavedCase& each : launch.cases) {
+    if (!each.straggler_verdict.empty()) {
+      findings.add(Topic::slow, &run, fmt::format("In {}: {}.", each.name, each.straggler_verdict));
+    }
+    const double group = each.counter("slowest_group").value_or(-1);
+    if (each.counter("group_spread_pct") > kNotableSpreadPercent && group >= 0 &&
+        group < static_cast<double>(launch.groups.size())) {
+      findings.add(
+          Topic::slow, &run,
+          fmt::format("In {}, the group of {} takes {:.0f}% longer than the fastest.", each.name,
+                      list_ranks(launch.groups[static_cast<std::size_t>(group)]),
+                      *each.counter("group_spread_pct")));
+    }
+  }
+}
+
+}  // namespace
+
+void find_slow_parts(const ReportRun& run, Findings& findings) {
+  for (const SavedRun& launch : run.set->runs()) {
+    find_slow_ranks(run, launch, findings);
+  }
+  find_slow_links(run, findings);
+}
+
+}  // namespace collbench

@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <string>
+#include <vector>
+
+#include "collbench/base/text.hpp"
+#include "collbench/results/figure.hpp"
+#include "collbench/tools/report/html.hpp"
+#include "collbench/tools/report/sections.hpp"
+
+namespace collbench {
+namespace {
+
+Cells case_cells(const CaseRuns& each) {
+  if (each.measured.empty()) {
+    return {each.any().name,
+            fmt::format("{}: {}", each.failed.empty() ? "skipped" : "failed", each.any().reason)};
+  }
+  const auto spread = each.spread();
+  return {each.any().name,
+          each.failed.empty()
+              ? "ok"
+              : fmt::format("failed in {} of {}", each.failed.size(), each.launches()),
+          fmt::format("{:.0f}", each.typical().bytes()),
+          figure(each.time_us()),
+          spread ? fmt::format("{} to {}", figure(spread->low), figure(spread->high)) : kUndefined,
+          figure(each.bus_bandwidth()),
+          std::to_string(each.measured.size())};
+}
+
+}  // namespace
+
+std::string cases_section(ReportRuns runs) {
+  constexpr std::size_t kMostOpen = 12;
+  std::string html;
+  for (const ReportRun& run : runs) {
+    std::vector<Cells> rows{{"Case", "Status", "Bytes",
+                             run.set->is_predicted() ? "Predicted (µs)" : "Latency (µs)",
+                             "Interval (µs)", "Bus bandwidth (GB/s)", "Launches"}};
+    std::ranges::transform(run.set->cases(), std::back_inserter(rows), case_cells);
+    if (rows.size() > 1) {
+      html += fmt::format(
+          "<details{}><summary>{}</summary>{}</details>", rows.size() <= kMostOpen ? " open" : "",
+          escaped(run.about(count_of(rows.size() - 1, "case"))), html_table(rows, 2));
+    }
+  }
+  return section("cases", "All cases", "A latency is the median over launches.", html);
+}
+
+std::string environment_section(ReportRuns runs) {
+  std::vector<const RunSet*> sets;
+  std::vector<Cells> rows{{""}};
+  for (const ReportRun& run : runs) {
+    sets.push_back(run.set);
+    rows.front().push_back(run.label);
+  }
+  std::vector<bool> marked{false};
+  for (const EnvironmentRow& row : environment_of(sets)) {
+    Cells& cells = rows.emplace_back(Cells{row.key});
+    cells.insert(cells.end(), row.values.begin(), row.values.end());
+    marked.push_back(row.differs());
+  }
+  return section("environment", "Environment",
+                 runs.size() > 1 ? "Rows that differ between the runs are marked." : "",
+                 html_table(rows, runs.size() + 1, marked));
+}
+
+}  // namespace collbench
