@@ -111,7 +111,7 @@ if(COLLBENCH_FUZZ)
 endif()
 
 set(topics browser compare compat drop_in endings import install large links memory models modules
-           mpi_calls outputs per_rank predict programs refusals report result_files results setup
+           mpi_calls outputs per_rank predict programs refusals release report result_files results setup
            speed_check steps strategies suite traces warnings)
 set(COLLBENCH_REAL_DATA ${PROJECT_SOURCE_DIR}/../shared/data
     CACHE PATH "A folder of published models, traces and logs to check the readers against")
