@@ -1,0 +1,106 @@
+#include "collbench/base/json.hpp"
+
+#include <fmt/format.h>
+#include <rapidjson/error/en.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "collbench/base/limits.hpp"
+
+namespace collbench {
+namespace {
+
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these by name.
+struct DocumentBuilder : JsonDocument {
+  std::size_t depth = 0;
+
+  bool StartObject() { return require_json_depth(++depth), JsonDocument::StartObject(); }
+  bool StartArray() { return require_json_depth(++depth), JsonDocument::StartArray(); }
+  bool EndObject(unsigned members) { return --depth, JsonDocument::EndObject(members); }
+  bool EndArray(unsigned items) { return --depth, JsonDocument::EndArray(items); }
+
+  // RapidJSON 1.1.0 either rounds a double's last bits or, with kParseFullPrecisionFlag, reads out
+  // of bounds for an extreme exponent. std::from_chars does neither.
+  bool RawNumber(const char* text, unsigned length, bool /*copy*/) {
+    const auto reads_as = [&](auto& number) {
+      const auto parsed = std::from_chars(text, text + length, number);
+      return parsed.ec == std::errc{} && parsed.ptr == text + length;
+    };
+    std::uint64_t count = 0;
+    std::int64_t integer = 0;
+    double real = 0;
+    if (reads_as(count)) {
+      return Uint64(count);
+    }
+    return reads_as(integer) ? Int64(integer) : reads_as(real) && Double(real);
+  }
+};
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace
+
+JsonDocument parse_json(std::string_view text) {
+  DocumentBuilder document;
+  const auto read = [&](JsonDocument& /*document*/) {
+    rapidjson::MemoryStream stream(text.data(), text.size());
+    const rapidjson::ParseResult result =
+        rapidjson::Reader().Parse<kJsonParseFlags | rapidjson::kParseNumbersAsStringsFlag>(
+            stream, document);
+    if (result.IsError()) {
+      const auto line = 1 + std::ranges::count(text.substr(0, result.Offset()), '\n');
+      refuse_json(result.Code(), fmt::format("line {}", line), stream.Tell() == text.size());
+    }
+    return true;
+  };
+  document.Populate(read);
+  return std::move(static_cast<JsonDocument&>(document));
+}
+
+void refuse_json(rapidjson::ParseErrorCode code, std::string_view place, bool at_end) {
+  if (at_end) {
+    throw InputError(
+        fmt::format("it is truncated: its JSON breaks off at {}; copy or export it again", place));
+  }
+  // The only event that a handler rejects is a number that no double can hold.
+  const std::string_view cause = rapidjson::GetParseError_En(
+      code == rapidjson::kParseErrorTermination ? rapidjson::kParseErrorNumberTooBig : code);
+  throw InputError(fmt::format("it is not valid JSON at {} ({}); correct it, or export it again",
+                               place, cause.substr(0, cause.size() - 1)));
+}
+
+void require_json_depth(std::size_t depth) {
+  if (depth > kMaxJsonDepth) {
+    throw InputError(fmt::format("its JSON is nested past the limit of {} deep", kMaxJsonDepth));
+  }
+}
+
+const Json* find_member(const Json& object, std::string_view key) {
+  if (!object.IsObject()) {
+    return nullptr;
+  }
+  const auto* const found = object.FindMember(Json(rapidjson::StringRef(key.data(), key.size())));
+  return found == object.MemberEnd() ? nullptr : &found->value;
+}
+
+std::optional<std::uint64_t> whole_number(const Json& value) {
+  if (value.IsUint64()) {
+    return value.GetUint64();
+  }
+  const double number = value.IsNumber() ? value.GetDouble() : -1;
+  return number >= 0 && number <= kMaxLayoutBytes && number == std::floor(number)
+             ? std::optional(static_cast<std::uint64_t>(number))
+             : std::nullopt;
+}
+
+std::string json_text(const Json& value) {
+  rapidjson::StringBuffer text;
+  rapidjson::Writer<rapidjson::StringBuffer, rapidjson::UTF8<>, rapidjson::UTF8<>,
+                    rapidjson::CrtAllocator, rapidjson::kWriteNanAndInfFlag>
+      writer(text);
+  value.Accept(writer);
+  return {text.GetString(), text.GetSize()};
+}
+
+}  // namespace collbench
