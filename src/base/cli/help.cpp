@@ -1,14 +1,13 @@
-#include "collbench/base/cli/help.hpp"
-
 #include <fmt/format.h>
 
+#include "collbench/base/cli/option_parser.hpp"
 #include "collbench/base/text.hpp"
 
 namespace collbench {
 namespace {
 
 constexpr std::size_t kHelpWidth = 100;
-constexpr std::size_t kHelpColumn = 36;
+constexpr std::size_t kHelpColumn = 30;
 
 // The first line starts with `start`, which also gives the indent of the others.
 std::string wrapped(std::string start, std::string_view words) {
@@ -27,8 +26,9 @@ std::string wrapped(std::string start, std::string_view words) {
   return text + '\n';
 }
 
-std::string option_help(const OptionSpec& option) {
-  std::string names = option.names;
+std::string option_help(const OptionSpec& option, bool with_aliases) {
+  const std::size_t first_alias = option.names.find(',', option.names.find("--"));
+  std::string names = with_aliases ? option.names : option.names.substr(0, first_alias);
   replace_all(names, "!", "");
   replace_all(names, ",", ", ");
   const std::string usage =
@@ -39,22 +39,27 @@ std::string option_help(const OptionSpec& option) {
   return wrapped(fmt::format("{:<{}}", usage, kHelpColumn), option.help);
 }
 
+std::string options_help(const CommandSpec& spec, bool all) {
+  std::string text;
+  for (const OptionGroup& group : spec.groups) {
+    std::string lines;
+    for (const OptionSpec& option : group.options) {
+      lines += option.help.empty() || (option.is_rare && !all) ? "" : option_help(option, all);
+    }
+    text += lines.empty() ? "" : fmt::format("\n{}:\n{}", group.title, lines);
+  }
+  return text;
+}
+
 }  // namespace
 
-std::string help_text(const CommandSpec& spec) {
-  std::string text = fmt::format("{}\nUsage: {} [OPTIONS]{}{}\n\n", wrapped("", spec.purpose),
-                                 spec.name, spec.operands.empty() ? "" : " ", spec.operands);
-  text += option_help({"-h,--help", "", "Print this, and exit"});
-  text += option_help({"--version", "", "Print the build and its libraries, and exit"});
-  for (const OptionGroup& group : spec.groups) {
-    if (!group.title.empty() && !group.options.empty()) {
-      text += fmt::format("\n{}:\n", group.title);
-      for (const OptionSpec& option : group.options) {
-        text += option_help(option);
-      }
-    }
-  }
-  return fmt::format("{}\n{}\n", text, spec.examples);
+std::string help_text(const CommandSpec& spec, bool all) {
+  const std::string options = options_help(spec, all);
+  return fmt::format(
+      "{}\n{}\n\nUsage: {} [OPTIONS]{}{}\n{}\n{}--version prints the build and its libraries.\n",
+      wrapped("", spec.purpose), spec.examples, spec.name, spec.operands.empty() ? "" : " ",
+      spec.operands, options,
+      options == options_help(spec, true) ? "" : "--help-all lists every option. ");
 }
 
 }  // namespace collbench

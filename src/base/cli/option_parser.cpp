@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <span>
 
-#include "collbench/base/cli/help.hpp"
 #include "collbench/base/errors.hpp"
 #include "collbench/base/text.hpp"
 
@@ -17,7 +16,7 @@ namespace {
 
 using Kind = OptionSpec::Kind;
 
-// Empty for an option of our own.
+// Only Google Benchmark's options have a variable; for the others this is empty.
 std::string environment_name(const std::string& option) {
   std::string name = option.starts_with("--benchmark_") ? option.substr(2) : "";
   for (char& letter : name) {
@@ -26,7 +25,8 @@ std::string environment_name(const std::string& option) {
   return name;
 }
 
-// CLI11 wants them backwards, and would take the argument after `--option=` as its value.
+// CLI11 wants the arguments in reverse order, and would take the argument after `--option=` as its
+// value.
 std::vector<std::string> arguments_for_cli11(const std::vector<std::string>& command) {
   std::vector<std::string> arguments;
   for (const std::string& argument : std::span(command).subspan(1)) {
@@ -91,8 +91,9 @@ void add_operands(CLI::App& app, std::vector<std::string>& operands) {
 ParsedCommand parse_options(const CommandSpec& spec, const std::vector<std::string>& command) {
   ParsedCommand parsed;
   CLI::App app;
-  app.allow_extras();  // CLI11 would list them backwards.
+  app.allow_extras();  // Refused below, because CLI11's message lists them backwards.
   app.set_version_flag("--version", "");
+  app.set_help_all_flag("--help-all");
   if (!spec.operands.empty()) {
     add_operands(app, parsed.operands);
   }
@@ -105,7 +106,9 @@ ParsedCommand parse_options(const CommandSpec& spec, const std::vector<std::stri
     std::vector<std::string> arguments = arguments_for_cli11(command);
     app.parse(arguments);
   } catch (const CLI::CallForHelp&) {
-    return {.reply = help_text(spec)};
+    return {.reply = help_text(spec, false)};
+  } catch (const CLI::CallForAllHelp&) {
+    return {.reply = help_text(spec, true)};
   } catch (const CLI::CallForVersion&) {
     return {.reply = version_text(spec.libraries ? spec.libraries() : std::vector<VersionLine>{})};
   } catch (const CLI::ParseError& error) {

@@ -68,7 +68,7 @@ std::string read_file_name(const std::string& text) {
   if (text.empty()) {
     throw InputError("the file name is empty; give one, or drop the option");
   }
-  // As when a script's variable for the name was empty.
+  // This happens when a script's variable for the name is empty, and the next option moves up.
   if (text.starts_with('-')) {
     throw InputError(
         fmt::format("{} looks like an option; put ./ before a file of that name, or give "

@@ -31,7 +31,12 @@ constexpr auto kSubcommands = std::to_array<Subcommand>(
 CommandOutput run_subcommand(const std::vector<std::string>& command) {
   const std::string word = command.empty() ? "" : command.front();
   std::string names;
-  std::string help = "Usage: collbench COMMAND [OPTIONS]\n\nCommands, each with its own --help:\n";
+  std::string help =
+      "Works with models, traces and results. It needs neither MPI nor a GPU.\n\n"
+      "Examples:\n"
+      "  collbench layout --model llama3-8b --shard fsdp2 --ranks 64\n"
+      "  collbench compare before/ after/\n\n"
+      "Usage: collbench COMMAND [OPTIONS]\n\nCommands, each with its own --help:\n";
   for (const Subcommand& subcommand : kSubcommands) {
     if (word == subcommand.name) {
       return subcommand.run(command);
@@ -42,12 +47,8 @@ CommandOutput run_subcommand(const std::vector<std::string>& command) {
   if (word == "--version") {
     return {version_text()};
   }
-  if (word == "--help" || word == "-h") {
-    return {help +
-            "\nExamples:\n"
-            "  collbench layout --model llama3-8b --shard fsdp2 --ranks 64\n"
-            "  collbench compare before/ after/\n"
-            "\nThe benchmarks are programs of their own: see bench_allgather --help.\n"};
+  if (word == "--help" || word == "-h" || word == "--help-all") {
+    return {help + "\nThe benchmarks are programs of their own: see bench_allgather --help.\n"};
   }
   throw InputError(
       fmt::format("{}; use one of: {}; see collbench --help",

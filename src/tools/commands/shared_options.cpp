@@ -31,7 +31,7 @@ double read_percent(std::string_view written) {
 }
 
 CollectiveId read_collective(std::string_view text) {
-  // As nccl-tests and PyTorch spell them too.
+  // Also takes the spellings of nccl-tests and PyTorch, such as all_reduce_perf and all_reduce.
   std::string name = lower_case(text);
   for (const char* mark : {"_perf", "_", "-"}) {
     replace_all(name, mark, "");

@@ -7,17 +7,17 @@
 
 namespace collbench {
 
-// Whether all of it was written.
+// Returns whether all of the text was written.
 bool print_output(std::string_view text);
 
 // Standard output, for a program whose libraries may print there too.
 class StandardOutput {
  public:
-  // If it is `for_parsers`, whatever else this process prints there goes to standard error from now
-  // on. That outlasts the object, since libraries also print as they are unloaded.
+  // With `for_parsers`, whatever else this process prints to standard output goes to standard error
+  // from now on. That outlasts the object, since libraries also print as they are unloaded.
   explicit StandardOutput(bool for_parsers);
 
-  // Whether all of it was written.
+  // Returns whether all of the text was written.
   bool print(std::string_view text) const;
 
  private:

@@ -1,4 +1,4 @@
-// Options as plain data, so that CLI11 is compiled only once.
+// Options as plain data, so that CLI11, which is slow to compile, is included in only one file.
 #pragma once
 
 #include <cstdint>
@@ -21,10 +21,11 @@ struct OptionSpec {
   };
 
   std::string names;  // Such as "-n,--repeat,--iters". The first long one is used in messages.
-  std::string value;
-  std::string help;
+  std::string value;  // What the help shows in place of the value, such as "FILE".
+  std::string help;   // An option without help is accepted, but never listed.
   std::function<void(const std::string&)> read;
   Kind kind = Kind::value;
+  bool is_rare = false;  // Listed by --help-all, and not by --help.
 
   std::string long_name() const {
     const std::size_t start = names.find("--");
@@ -32,7 +33,6 @@ struct OptionSpec {
   }
 };
 
-// With no title, it is left out of the help.
 struct OptionGroup {
   std::string title;
   std::vector<OptionSpec> options;
@@ -43,21 +43,25 @@ struct CommandSpec {
   std::string purpose;
   std::string examples;
   std::vector<OptionGroup> groups;
-  bool last_wins = false;  // Where an option is given twice.
+  bool last_wins = false;  // An option may be given twice, and then its last value counts.
   std::string operands;    // Such as "OLD NEW". Empty if it takes only options.
   std::function<std::vector<VersionLine>()> libraries;  // What --version adds, if anything.
 };
 
 struct ParsedCommand {
-  std::set<std::string> given;  // By their first long names.
+  std::set<std::string> given;  // The options that were given, by their first long names.
   std::vector<std::string> operands;
-  std::string reply;  // To --help or --version: print this and do nothing else.
+  std::string reply;  // The answer to --help or --version. If set, print it and do nothing else.
 };
 
-// Calls the readers. `command` starts with the program. Throws InputError.
+// The text of --help, or of --help-all. CLI11's own is not used, because its newer releases reflow
+// the examples.
+std::string help_text(const CommandSpec& spec, bool all);
+
+// Calls each given option's reader. `command` starts with the program. Throws InputError.
 ParsedCommand parse_options(const CommandSpec& spec, const std::vector<std::string>& command);
 
-// Google Benchmark reads `--benchmark_out` from BENCHMARK_OUT too.
+// As in Google Benchmark, an option such as `--benchmark_out` may also come from BENCHMARK_OUT.
 bool is_from_environment(const std::string& option, const std::string& value);
 
 }  // namespace collbench

@@ -34,7 +34,7 @@ std::vector<std::string> input_files(const ModelOptions& options,
 Scheme settle_scheme(const ModelOptions& options, Scheme usual, std::vector<std::string>& notes);
 DType settle_dtype(const Model& model, std::vector<std::string>& notes);
 
-// Adds a note if the size looks like a bucket_cap_mb.
+// Adds a note if the size is so small that it was probably meant as PyTorch's bucket_cap_mb.
 void mind_bucket_unit(std::uint64_t bucket_bytes, std::vector<std::string>& notes);
 
 }  // namespace collbench

@@ -21,10 +21,10 @@ std::uint64_t read_bytes(std::string_view text, bool fractions);
 
 DType read_one_dtype(std::string_view text);
 
-// Of a file to write.
+// Checks the name of a file that is to be written.
 std::string read_file_name(const std::string& text);
 
-// A preset, or a spec with only the name of a file.
+// The preset of that name, or else a spec that only names the file, which is read later.
 LayoutSpec read_layout_source(const std::string& text);
 
 [[noreturn]] void refuse_choice(std::string_view text, std::span<const std::string_view> names);
@@ -32,6 +32,7 @@ LayoutSpec read_layout_source(const std::string& text);
 template <typename Value>
 using Choices = std::vector<std::pair<std::string_view, Value>>;
 
+// The value with that name. `also` is a word that the caller handles, to be listed in the error.
 template <typename Value>
 Value choose(std::string_view text, const Choices<Value>& choices, std::string_view also = "") {
   std::vector<std::string_view> names;

@@ -1,4 +1,4 @@
-// What several of the subcommands on result files take.
+// Options that several of the subcommands share.
 #pragma once
 
 #include <optional>
