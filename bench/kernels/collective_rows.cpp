@@ -18,7 +18,7 @@ class Reported {
   Reported(const Testbed& testbed, CollectiveId collective, const std::string& arguments)
       : runner_(testbed.host, testbed.group, testbed.timeline),
         spec_(case_for(collective, arguments, testbed.group.size())),
-        schedule_{.repeats = repeats_for(spec_.id.bytes)} {}
+        schedule_{.repeats = repeats_for(identify(spec_).bytes)} {}
 
   const Schedule& schedule() const { return schedule_; }
 

@@ -29,7 +29,7 @@ class SetUp final : public Sides {
     const Case& spec = list.cases.front();
     const Workload workload = workload_of(spec);
     const Plan plan =
-        make_plan(workload, spec.strategy, group.member(), testbed_.host.buffer_rules());
+        make_plan(workload, strategy_of(spec), group.member(), testbed_.host.buffer_rules());
     Workspace workspace(testbed_.host, group);
     const auto executable = workspace.prepare(plan);
     executable->construct();

@@ -41,20 +41,18 @@ class CaseBuilder {
   CaseBuilder(const Options& options, const std::shared_ptr<const Partition>& partition)
       : options_(options),
         roots_(options.roots.values),
-        id_{.collective = options.collective,
-            .ranks = partition->group_size(),
-            .partition = partition,
-            .allocation = options.allocation,
-            .registration = options.registration,
-            .pacing = options.pacing,
-            .overlap_us = options.overlap_us} {
+        partition_(partition),
+        ranks_(partition->group_size()),
+        batch_{.collective = options.collective,
+               .allocation = options.allocation,
+               .registration = options.registration} {
     if (options.roots.all) {
-      roots_.resize(static_cast<std::size_t>(id_.ranks));
+      roots_.resize(static_cast<std::size_t>(ranks_));
       std::iota(roots_.begin(), roots_.end(), 0);
     }
-    if (const int root = std::ranges::max(roots_); root >= id_.ranks) {
+    if (const int root = std::ranges::max(roots_); root >= ranks_) {
       throw InputError(fmt::format("--root: there is no rank {} in a group of {}; use 0 to {}",
-                                   root, id_.ranks, id_.ranks - 1));
+                                   root, ranks_, ranks_ - 1));
     }
   }
 
@@ -69,7 +67,7 @@ class CaseBuilder {
     for (std::size_t number = 0; number < options_.layouts.size(); ++number) {
       const LayoutSpec& spec = options_.layouts[number];
       for (const DType dtype : options_.dtypes.values) {
-        add(dtype, {{names_.admit(resolve(spec, dtype, id_.collective, id_.ranks),
+        add(dtype, {{names_.admit(resolve(spec, dtype, batch_.collective, ranks_),
                                   !spec.name.empty(), dtype),
                      number}});
       }
@@ -123,7 +121,7 @@ class CaseBuilder {
   std::vector<Origin> unit_layouts(std::size_t others, DType dtype) {
     std::vector<Origin> layouts;
     double tensors = 0;
-    for (Layout& unit : model_layouts(options_, dtype, id_.ranks)) {
+    for (Layout& unit : model_layouts(options_, dtype, ranks_)) {
       require_room_for(tensors += static_cast<double>(unit.sizes.size()));
       layouts.push_back({names_.admit(std::move(unit), false, dtype), others + layouts.size()});
     }
@@ -138,7 +136,7 @@ class CaseBuilder {
     for (std::size_t step = 0; step < steps.size(); ++step) {
       const Sweep& sweep = *options_.sweep;
       const std::uint64_t count =
-          count_for_bytes(steps[step], id_.collective, dtype, id_.ranks, sweep.trimmed);
+          count_for_bytes(steps[step], batch_.collective, dtype, ranks_, sweep.trimmed);
       empty += count == 0 && !sweep.trimmed ? 1 : 0;
       if (std::exchange(last_count, count) != count || sweep.trimmed) {
         const std::vector<TensorSize> sizes(sweep.tensors, count);
@@ -161,21 +159,15 @@ class CaseBuilder {
 
   // A sweep's sizes stay together, as a curve.
   void add(DType dtype, const std::vector<Origin>& layouts) {
-    id_.dtype = dtype;
-    id_.wire = options_.wire == dtype ? std::nullopt : options_.wire;
+    batch_.dtype = dtype;
+    batch_.wire = options_.wire == dtype ? std::nullopt : options_.wire;
     for (const Reduction reduction : options_.reductions.values) {
-      id_.reduction = reduction;
+      batch_.reduction = reduction;
       for (const int root : roots_) {
-        id_.root = root;
+        batch_.root = root;
         for (const Origin& origin : layouts) {
-          id_.layout = origin.layout;
-          std::vector<Operation> operations = id_.operations();
-          id_.bytes = message_bytes(operations, id_.ranks);
-          if (id_.wire) {
-            operations = batch_of({id_.collective, *id_.wire}, id_.layout->sizes);
-            id_.bytes = message_bytes(operations, id_.ranks);
-          }
-          id_.unaligned_tensors = count_unaligned(operations);
+          batch_.layout = origin.layout;
+          message_bytes(batch_.operations(), ranks_);  // It refuses a layout that is too large.
           add_ways_to_launch(origin.number);
         }
       }
@@ -189,7 +181,7 @@ class CaseBuilder {
       }
     } else {
       const std::vector<Strategy> candidates = candidates_of(
-          options_.launches, {.operations = id_.operations(), .wire = id_.wire}, id_.ranks);
+          options_.launches, {.operations = batch_.operations(), .wire = batch_.wire}, ranks_);
       for (const Strategy& strategy : candidates) {
         add_placements(origin, strategy, false);
       }
@@ -203,37 +195,34 @@ class CaseBuilder {
   }
 
   void add_placements(std::size_t origin, const Strategy& strategy, bool is_reference) {
-    const auto limit_of = [&](Fusion fusion) {
-      return strategy.fusion == fusion ? std::optional(strategy.limit_bytes) : std::nullopt;
-    };
-    id_.strategy = strategy.name;
-    id_.bucket_bytes = limit_of(Fusion::buckets);
-    id_.pack_below = limit_of(Fusion::small);
-    id_.streams = strategy.lanes;
-    id_.graph = strategy.recorded;
+    batch_.strategy = strategy;
     const auto family =
         std::ranges::find(kStrategies, strategy.name, &Strategy::name) - kStrategies.begin();
     std::size_t comparison = comparisons_;
     for (const Placement placement : options_.placements.values) {
-      id_.placement = placement;
-      const std::array<int, 5> named{static_cast<int>(origin),
-                                     options_.dtypes.all ? -1 : static_cast<int>(id_.dtype),
-                                     options_.reductions.all ? -1 : static_cast<int>(id_.reduction),
-                                     options_.placements.all ? -1 : static_cast<int>(placement),
-                                     options_.all_strategies ? -1 : static_cast<int>(family)};
-      list_.cases.push_back({.id = id_,
-                             .strategy = strategy,
+      batch_.placement = placement;
+      const std::array<int, 5> named{
+          static_cast<int>(origin), options_.dtypes.all ? -1 : static_cast<int>(batch_.dtype),
+          options_.reductions.all ? -1 : static_cast<int>(batch_.reduction),
+          options_.placements.all ? -1 : static_cast<int>(placement),
+          options_.all_strategies ? -1 : static_cast<int>(family)};
+      batch_.may_garble = options_.compat && placement == Placement::in_place &&
+                          describe(batch_.collective).exchanges;
+      list_.cases.push_back({.kind = batch_,
+                             .partition = partition_,
+                             .pacing = options_.pacing,
+                             .overlap_us = options_.overlap_us,
                              .request = requests_.emplace(named, requests_.size()).first->second,
                              .comparison = comparison++,
-                             .is_reference = is_reference,
-                             .may_garble = options_.compat && placement == Placement::in_place &&
-                                           describe(id_.collective).exchanges});
+                             .is_reference = is_reference});
     }
   }
 
   const Options& options_;
   std::vector<int> roots_;
-  CaseId id_;
+  std::shared_ptr<const Partition> partition_;
+  int ranks_;
+  BatchCase batch_;
   LayoutNames names_;
   std::map<std::array<int, 5>, std::size_t> requests_;
   std::size_t comparisons_ = 0;
@@ -249,7 +238,7 @@ void apply_filter(std::vector<Case>& cases, const std::string& filter) {
   try {
     const std::regex pattern(filter.substr(inverted ? 1 : 0), std::regex::extended);
     std::erase_if(cases, [&](const Case& each) {
-      return std::regex_search(name_of(each.id), pattern) == inverted;
+      return std::regex_search(name_of(each), pattern) == inverted;
     });
   } catch (const std::regex_error& error) {
     throw InputError(fmt::format("--benchmark_filter: {} is not an extended regular expression: {}",
@@ -267,7 +256,7 @@ void warn_of_unaligned_shards(CaseList& list) {
   std::set<const Layout*> seen;
   std::vector<std::string> shown;
   for (const Case& each : list.cases) {
-    const CaseId& id = each.id;
+    const CaseId id = identify(each);
     if (id.unaligned_tensors > 0 && seen.insert(id.layout.get()).second &&
         shown.size() < kMostShown) {
       shown.push_back(fmt::format("{} in {} ({} of {})", quote(id.layout->name),

@@ -45,7 +45,7 @@ class CollectiveJob final : public Job {
     }
     std::vector<CaseId> ids;
     for (const Case& each : cases()) {
-      ids.push_back(each.id);
+      ids.push_back(identify(each));
     }
     timeline().mark(configuration_json(info, ids));
     start_report(options, std::move(info), make_table(ids));
@@ -59,7 +59,7 @@ class CollectiveJob final : public Job {
   std::string case_names() {
     std::string text;
     for (const Case& each : cases()) {
-      text += name_of(each.id) + "\n";
+      text += name_of(each) + "\n";
     }
     return text;
   }
@@ -77,7 +77,7 @@ class CollectiveJob final : public Job {
       nccl_tests_->command = command();
     }
     for (Case& each : cases()) {
-      each.id.share_gpu = chosen().shares_gpus;
+      each.share_gpu = chosen().shares_gpus;
     }
     world().refuse_together([&] { screen_cases(request_.list, backend, world().progress()); });
   }

@@ -53,7 +53,7 @@ std::string placement_text(const RunInfo& info) {
 std::string case_text(const Case& each, const Backend& backend, const Group& group) {
   const Workload workload = workload_of(each);
   const auto plan_for = [&](int rank) {
-    return plan_of(each, workload, {rank, each.id.ranks}, backend.buffer_rules());
+    return plan_of(each, workload, {rank, each.ranks()}, backend.buffer_rules());
   };
   const World& world = group.world();
   world.progress().beat();
@@ -68,6 +68,7 @@ std::string case_text(const Case& each, const Backend& backend, const Group& gro
   if (!world.is_root()) {
     return "";
   }
+  const CaseId id = identify(each);
   const std::vector<int>& ranks = group.partition().groups.front();
   std::vector<double> needs(ranks.size());
   std::ranges::transform(ranks, needs.begin(),
@@ -78,9 +79,9 @@ std::string case_text(const Case& each, const Backend& backend, const Group& gro
   return fmt::format(
       "  {} of {} in all, by {}\n  sizes: {}\n  memory a rank needs: {}{}{}{}\n  plan of rank {}, "
       "with addresses as buffer+offset:\n{}",
-      count_of(each.id.layout->sizes.size(), each.id.step ? "call" : "tensor"),
-      show_bytes(static_cast<double>(each.id.bytes)), fmt::join(each.id.calls, ", "),
-      abridged(format_sizes(each.id.layout->sizes)), show_bytes(most),
+      count_of(id.layout->sizes.size(), id.step ? "call" : "tensor"),
+      show_bytes(static_cast<double>(id.bytes)), fmt::join(id.calls, ", "),
+      abridged(format_sizes(id.layout->sizes)), show_bytes(most),
       least < most ? fmt::format(" at most, {} at least", show_bytes(least)) : "",
       scratch >= kMebibyte ? fmt::format("; and up to {} of scratch space", short_bytes(scratch))
                            : "",
@@ -103,7 +104,7 @@ std::string dry_run_text(const std::vector<Case>& cases, const RunInfo& info,
     text += fmt::format("  note      {}\n", note);
   }
   for (const Case& each : cases) {
-    text += fmt::format("\n{}\n{}", name_of(each.id),
+    text += fmt::format("\n{}\n{}", name_of(each),
                         each.skip_reason ? fmt::format("  skipped: {}\n", *each.skip_reason)
                                          : case_text(each, backend, group));
   }

@@ -124,7 +124,7 @@ void Job::start_report(const Options& options, RunInfo info,
 }
 
 void Job::announce(const Case* spec, std::size_t repetition, Report::Count count) {
-  world_.watchdog().set_case(spec == nullptr ? "" : name_of(spec->id));
+  world_.watchdog().set_case(spec == nullptr ? "" : name_of(*spec));
   if (report_) {
     report_->running(spec, repetition, count);
   }

@@ -80,7 +80,7 @@ class LinksJob final : public Job {
     info.partition = partition;
     info.warnings = options_.warnings;
     info.link_ends = ends_;
-    start_report(options_, std::move(info), std::make_unique<LinkTable>(transfer_.id));
+    start_report(options_, std::move(info), std::make_unique<LinkTable>(identify(transfer_)));
     for (std::size_t round = 0; round < rounds_.size(); ++round) {
       for (Pairs pairs = rounds_[round]; !pairs.empty();) {
         pairs = measure(pairs, round);
@@ -100,14 +100,15 @@ class LinksJob final : public Job {
     world().refuse_together([&] {
       list = select_cases(options_, partition);
       screen_cases(list, backend, world().progress());
-      if (list.cases.front().id.bytes == 0) {
+      if (identify(list.cases.front()).bytes == 0) {
         throw InputError(
             "--sizes: a transfer of 0 bytes has no bandwidth; use a size such as 4MiB");
       }
     });
     require_same_cases(list.cases, command(), world());
     transfer_ = std::move(list.cases.front());
-    transfer_.id.share_gpu = chosen().shares_gpus;
+    transfer_.kind = LinkCase{std::get<BatchCase>(transfer_.kind)};
+    transfer_.share_gpu = chosen().shares_gpus;
     transfer_.number = ends_.size() * ends_.size();  // After every link's, should a round fail.
   }
 
@@ -115,7 +116,7 @@ class LinksJob final : public Job {
     std::string text;
     for (std::size_t from = 0; from < ends_.size(); ++from) {
       for (std::size_t to = 0; to < ends_.size(); ++to) {
-        text += from == to ? "" : name_of(link_case(transfer_.id, from, to, ends_)) + "\n";
+        text += from == to ? "" : name_of(link_case(transfer_, from, to, ends_)) + "\n";
       }
     }
     return text;
@@ -128,7 +129,7 @@ class LinksJob final : public Job {
     round_->connect(*chosen().backend, timeline(), [this, round](const Case* spec) {
       announce(spec, 0, {round + 1, rounds_.size()});
     });
-    transfer_.id.link = {fmt::format("round:{}", round + 1)};
+    std::get<LinkCase>(transfer_.kind).link = {fmt::format("round:{}", round + 1)};
     LinkRound::Outcome outcome = round_->measure(transfer_, options_.schedule);
     world().progress().enter("the writing of results");
     if (report() != nullptr) {

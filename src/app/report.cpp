@@ -42,7 +42,7 @@ void Report::running(const Case* spec, std::size_t repetition, Count count) {
   const std::lock_guard lock(mutex_);
   running_.reset();
   if (spec != nullptr) {
-    running_ = {.id = spec->id, .number = spec->number, .repetition = repetition};
+    running_ = {.id = identify(*spec), .number = spec->number, .repetition = repetition};
   }
   if (running_ && progress_ && !finished_) {
     show_progress(count.number, count.total, name_of(running_->id));

@@ -92,8 +92,8 @@ void require_same_cases(const std::vector<Case>& cases, const std::vector<std::s
   std::string text;
   for (const Case& each : cases) {
     world.progress().beat();
-    text +=
-        fmt::format(" {} {}", name_of(each.id), fingerprint(format_sizes(each.id.layout->sizes)));
+    const CaseId id = identify(each);
+    text += fmt::format(" {} {}", name_of(id), fingerprint(format_sizes(id.layout->sizes)));
   }
   require_same_arguments(text, command, world);
 }

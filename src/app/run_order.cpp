@@ -10,14 +10,15 @@ namespace {
 // nccl-tests repeats a whole sweep before it takes the next type, reduction or root.
 std::vector<Cycle> sweeps_in_cycles(const std::vector<Case>& cases, std::uint64_t times) {
   std::vector<Cycle> cycles;
-  const CaseId* last = nullptr;
+  const BatchCase* last = nullptr;
   for (const Case& each : cases) {
-    if (last == nullptr || last->dtype != each.id.dtype || last->reduction != each.id.reduction ||
-        last->root != each.id.root) {
+    const auto& batch = std::get<BatchCase>(each.kind);
+    if (last == nullptr || last->dtype != batch.dtype || last->reduction != batch.reduction ||
+        last->root != batch.root) {
       cycles.push_back({.times = times});
     }
     cycles.back().comparisons.push_back(each.comparison);
-    last = &each.id;
+    last = &batch;
   }
   return cycles;
 }

@@ -14,9 +14,9 @@ namespace collbench {
 namespace {
 
 std::uint64_t packed_parts(const Case& spec) {
-  const CaseId& id = spec.id;
+  const CaseId id = identify(spec);
   if (!id.step) {
-    const bool packs = spec.strategy.packs() || id.wire;
+    const bool packs = strategy_of(spec).packs() || id.wire;
     return packs ? id.layout->sizes.size() * describe(id.collective).blocks(id.ranks).count : 0;
   }
   std::uint64_t parts = 0;
@@ -29,7 +29,7 @@ std::uint64_t packed_parts(const Case& spec) {
 
 // What no back end can do.
 std::optional<std::string> why_impossible(const Case& spec) {
-  const CaseId& id = spec.id;
+  const CaseId id = identify(spec);
   const DTypeInfo& stored = info(id.dtype);
   const DType wire = id.wire.value_or(id.dtype);
   if (id.wire && !stored.is_float()) {
@@ -70,8 +70,8 @@ std::optional<Plan> screen(Case& spec, const Backend& backend, std::vector<std::
   }
   // The root's plan, on every rank: it has both an input and an output.
   Plan plan =
-      plan_of(spec, workload_of(spec), {spec.id.root, spec.id.ranks}, backend.buffer_rules());
-  spec.id.calls = calls_of(plan, backend);
+      plan_of(spec, workload_of(spec), {identify(spec).root, spec.ranks()}, backend.buffer_rules());
+  spec.calls = calls_of(plan, backend);
   spec.skip_reason = backend.why_unsupported(plan);
   for (const std::string& caveat : backend.caveats(plan)) {
     if (std::ranges::count(warnings, caveat) == 0) {

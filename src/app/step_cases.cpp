@@ -31,27 +31,26 @@ std::vector<BucketCap> caps_to_search(const Options& options, Sharding sharding)
 
 std::vector<Case> step_cases(const Options& options,
                              const std::shared_ptr<const Partition>& partition) {
-  CaseId id{.collective = options.collective,
-            .strategy = std::string(kTraceStrategy),
-            .ranks = partition->group_size(),
-            .partition = partition,
-            .overlap_us = options.overlap_us};
+  const auto case_of = [&](StepCase step) {
+    return Case{.kind = std::move(step), .partition = partition, .overlap_us = options.overlap_us};
+  };
   if (!options.model) {
-    return {{id_of_step(id, trace_name_of(options.source.trace.path), replay_of(options.traced))}};
+    return {case_of({trace_name_of(options.source.trace.path),
+                     std::make_shared<const TrainingStep>(replay_of(options.traced))})};
   }
   std::vector<Case> cases;
   std::size_t comparison = 0;
   for (const DType dtype : options.dtypes.values) {
     for (const Reduction reduction : options.reductions.values) {
-      Sharding sharding{options.source.scheme.value(), id.ranks, dtype};
-      id.strategy = name_of(sharding.scheme);
-      id.reduction = reduction;
+      Sharding sharding{options.source.scheme.value(), partition->group_size(), dtype};
       for (const BucketCap& cap : options.tuning == Tuning::none
                                       ? caps_given(options)
                                       : caps_to_search(options, sharding)) {
-        id.bucket_bytes = sharding.bucket_bytes = cap;
-        Case& added = cases.emplace_back(Case{
-            id_of_step(id, options.model->name, step_of(*options.model, sharding, reduction))});
+        sharding.bucket_bytes = cap;
+        Case& added = cases.emplace_back(case_of(
+            {options.model->name,
+             std::make_shared<const TrainingStep>(step_of(*options.model, sharding, reduction)),
+             std::string(name_of(sharding.scheme)), reduction, cap}));
         added.request = options.dtypes.all || options.reductions.all ? 0 : comparison;
         added.comparison = comparison;
       }

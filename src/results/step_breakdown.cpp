@@ -12,7 +12,7 @@
 namespace collbench {
 namespace {
 
-StepShare share_of_row(const StepRow& row, int ranks, RowTime time) {
+StepShare share_of_row(const StepRow& row, int ranks, const BreakdownRow& time) {
   const std::uint64_t bytes = row.transfers * row.call.whole_bytes(ranks);
   const double factor = ranks == 1 ? 0 : describe(row.call.collective).bus_factor(ranks);
   return {row.phase,
@@ -57,7 +57,7 @@ double bus_bytes_of(const TrainingStep& step, int ranks) {
 }
 
 std::vector<StepShare> shares_by_size(const CaseResult& result) {
-  const std::vector<RowTime>& times = result.measurement.value().row_times;
+  const std::vector<BreakdownRow>& times = result.measurement.value().breakdown;
   std::vector<StepShare> shares;
   for (std::size_t row = 0; row < times.size(); ++row) {
     shares.push_back(share_of_row(result.id.step->rows[row], result.id.ranks, times[row]));

@@ -40,8 +40,8 @@ double time_on_the_double(const Plan& plan) {
 // batch, and that each copy is one launch.
 void expect_clock_to_cover_the_batch(const Case& spec, const Measurement& measurement) {
   double slowest_us = 0;
-  for (int rank = 0; rank < spec.id.ranks; ++rank) {
-    slowest_us = std::max(slowest_us, time_on_the_double(plan_of(spec, {rank, spec.id.ranks})));
+  for (int rank = 0; rank < spec.ranks(); ++rank) {
+    slowest_us = std::max(slowest_us, time_on_the_double(plan_of(spec, {rank, spec.ranks()})));
   }
   const auto is_right = testing::DoubleNear(slowest_us, gpu_double::kCopyMicroseconds / 2);
   EXPECT_THAT(measurement.first_us, is_right);
@@ -49,9 +49,9 @@ void expect_clock_to_cover_the_batch(const Case& spec, const Measurement& measur
 }
 
 // No back end should refuse anything else, so the suite cannot pass by skipping.
-bool may_be_refused(const CaseId& id) {
-  return id.graph || id.registration != Registration::none ||
-         (id.ranks == 1 && id.reduction == Reduction::avg) ||
+bool may_be_refused(const BatchCase& id, int ranks) {
+  return id.strategy.recorded || id.registration != Registration::none ||
+         (ranks == 1 && id.reduction == Reduction::avg) ||
          (is_float8(id.wire.value_or(id.dtype)) && describe(id.collective).reduces) ||
          (describe(id.collective).exchanges && id.placement == Placement::in_place);
 }
@@ -72,8 +72,9 @@ void expect_times(const Case& spec, const Measurement& measurement) {
 
 std::optional<std::string> expect_to_run_right(const Case& spec) {
   Backend& backend = *session().backend;
-  if (auto why = backend.why_unsupported(plan_of(spec, {spec.id.root, spec.id.ranks}))) {
-    EXPECT_TRUE(may_be_refused(spec.id)) << *why;
+  if (auto why = backend.why_unsupported(
+          plan_of(spec, {std::get<BatchCase>(spec.kind).root, spec.ranks()}))) {
+    EXPECT_TRUE(may_be_refused(std::get<BatchCase>(spec.kind), spec.ranks())) << *why;
     return why;
   }
   Runner runner(backend, *session().group, session().timeline);

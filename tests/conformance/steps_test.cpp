@@ -153,11 +153,12 @@ TEST(StepCheck, NamesAnyBatchThatDidNotRun) {
   std::uint64_t seed = 0;
   for (std::size_t part = 0; part < plan.parts.size(); ++part) {
     Skipper skipper(*executable, part);
-    const Operation& call = spec.id.step->batches[part].call;
-    EXPECT_THAT([&] { check_each_batch(*spec.id.step, plan, skipper, group, seed, "the test"); },
-                testing::ThrowsMessage<CaseFailure>(
-                    testing::HasSubstr(std::string(describe(call.collective).name) + " of " +
-                                       std::to_string(call.size.largest()))));
+    const Operation& call = training_step_of(spec).batches[part].call;
+    EXPECT_THAT(
+        [&] { check_each_batch(training_step_of(spec), plan, skipper, group, seed, "the test"); },
+        testing::ThrowsMessage<CaseFailure>(
+            testing::HasSubstr(std::string(describe(call.collective).name) + " of " +
+                               std::to_string(call.size.largest()))));
   }
 }
 
@@ -171,8 +172,8 @@ TEST_P(Overlaps, GiveTheRightDataBesideTheCompute) {
   constexpr std::uint64_t kSlices = 40;  // More than one GEMM; on the double, less than the batch.
   Case spec = GetParam().to_case();
   spec.load.compute_slices = kSlices;
-  if (const auto why = session().backend->why_unsupported(plan_of(spec, {0, spec.id.ranks}))) {
-    ASSERT_TRUE(spec.id.graph) << *why;
+  if (const auto why = session().backend->why_unsupported(plan_of(spec, {0, spec.ranks()}))) {
+    ASSERT_TRUE(strategy_of(spec).recorded) << *why;
     GTEST_SKIP() << *why;
   }
   const CaseResult result = measured(spec);

@@ -17,7 +17,7 @@ class Validation : public testing::TestWithParam<Variant> {
  protected:
   void SetUp() override {
     if (const auto why =
-            session().backend->why_unsupported(plan_of(spec_, {spec_.id.root, spec_.id.ranks}))) {
+            session().backend->why_unsupported(plan_of(spec_, {batch_.root, spec_.ranks()}))) {
       GTEST_SKIP() << *why;
     }
     executable_->construct();
@@ -41,6 +41,7 @@ class Validation : public testing::TestWithParam<Variant> {
   const World& world_ = session().world;
   const Group& group_ = *session().group;
   const Case spec_ = GetParam().to_case();
+  const BatchCase batch_ = std::get<BatchCase>(spec_.kind);
   const Workload workload_ = workload_of(spec_);
   const Plan plan_ = plan_of(spec_, group_.member());
   Workspace workspace_{*session().backend, group_};
@@ -56,10 +57,10 @@ TEST_P(Validation, NamesTheRankTensorAndIndexOfOneSpoiledElement) {
   EXPECT_EQ(failure().wrong, 0);
 
   const int victim = group_.partition().groups.back().at(static_cast<std::size_t>(
-      describe(spec_.id.collective).rooted ? spec_.id.root : spec_.id.ranks - 1));
+      describe(batch_.collective).rooted ? batch_.root : spec_.ranks() - 1));
   if (world_.rank() == victim) {
-    const Region element{plan_.tensors[kTensor].output + kIndex * info(spec_.id.dtype).bytes, 1,
-                         poison_pattern(spec_.id.dtype)};
+    const Region element{plan_.tensors[kTensor].output + kIndex * info(batch_.dtype).bytes, 1,
+                         poison_pattern(batch_.dtype)};
     executable_->fill({&element, 1});
   }
 
@@ -74,7 +75,7 @@ TEST_P(Validation, FailsWhenNothingWasLaunched) {
   run_batch();
   validator_.fill(1);
 
-  const bool nothing_to_move = group_.size() == 1 && spec_.id.placement == Placement::in_place;
+  const bool nothing_to_move = group_.size() == 1 && batch_.placement == Placement::in_place;
   EXPECT_EQ(failure().wrong == 0, nothing_to_move);
 }
 

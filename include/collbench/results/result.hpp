@@ -46,8 +46,16 @@ struct Overlap {
   double computing_us = 0;
 };
 
-// Of all the transfers in one of a step's rows.
-struct RowTime {
+// The calls of a step that have the same phase, kind of group, collective, type and size.
+struct BreakdownRow {
+  StepPhase phase = StepPhase::replay;
+  std::string group;  // The kind of group, such as "tp". Empty in all rows, or in none.
+  CollectiveId collective = CollectiveId::allreduce;
+  DType dtype = DType::float16;
+  std::uint64_t size = 0;  // The count of one call.
+  std::uint64_t calls = 0;
+  std::uint64_t bytes = 0;  // This and the rest are totals over those calls.
+  double bus_bytes = 0;
   double call_us = 0;
   double copy_us = 0;
 };
@@ -68,7 +76,7 @@ struct Measurement {
   std::optional<double> link_latency_us;
   double computing_us = 0;  // Without the time that the compute waits for communication.
   std::optional<Overlap> overlap;
-  std::vector<RowTime> row_times;
+  std::vector<BreakdownRow> breakdown;
 };
 
 // Among the cases that it was compared with.

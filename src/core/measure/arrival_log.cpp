@@ -8,12 +8,14 @@
 
 namespace collbench {
 
-ArrivalLog::ArrivalLog(const CaseId& id, const Group& group)
+ArrivalLog::ArrivalLog(const Workload& workload, const Group& group)
     : group_(group), before_(measure_clock_offset(group.world())) {
-  const bool rooted = describe(id.collective).rooted;
-  const bool uneven = std::ranges::any_of(id.layout->sizes, &TensorSize::is_uneven);
-  is_symmetric_ = !rooted && !uneven;
-  has_other_work_ = uneven || (rooted && group.rank() == id.root);
+  for (const Operation& operation : workload.operations) {
+    const bool rooted = describe(operation.collective).rooted;
+    const bool uneven = operation.size.is_uneven();
+    is_symmetric_ = is_symmetric_ && !rooted && !uneven;
+    has_other_work_ = has_other_work_ || uneven || (rooted && group.rank() == operation.root);
+  }
 }
 
 void ArrivalLog::record(Executable& executable) {

@@ -16,7 +16,7 @@ void Candidate::add_repeat(const Timing& timing, std::vector<double> marks) {
 
 CaseResult result_from(Candidate candidate, const Group& group) {
   const Case& spec = *candidate.spec;
-  CaseResult result{.id = spec.id, .number = spec.number, .is_reference = spec.is_reference};
+  CaseResult result{.id = identify(spec), .number = spec.number, .is_reference = spec.is_reference};
   if (spec.skip_reason || candidate.failure) {
     result.skipped = spec.skip_reason.has_value();
     result.failure = result.skipped ? Failure{*spec.skip_reason} : *candidate.failure;
@@ -30,8 +30,8 @@ CaseResult result_from(Candidate candidate, const Group& group) {
   if (spec.load.compute_slices > 0) {
     group.world().max_each(candidate.computing_us);
     measurement.computing_us = median(candidate.computing_us);
-  } else if (spec.id.step) {
-    add_row_times(measurement, *spec.id.step, candidate.marks_us, group);
+  } else {
+    add_breakdown(measurement, training_step_of(spec), candidate.marks_us, group);
   }
   return result;
 }

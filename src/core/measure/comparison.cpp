@@ -69,7 +69,7 @@ std::vector<CaseResult> interleave_with_halves(Runner& runner, std::span<const C
 
 std::vector<CaseResult> compare(Runner& runner, std::span<const Case* const> cases,
                                 const Schedule& schedule, std::uint64_t rounds) {
-  std::vector<CaseResult> results = !cases.empty() && cases.front()->id.overlap_us
+  std::vector<CaseResult> results = !cases.empty() && cases.front()->overlap_us
                                         ? interleave_with_halves(runner, cases, schedule, rounds)
                                         : interleave(runner, cases, schedule, rounds);
   rank_results(results);

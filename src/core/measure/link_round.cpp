@@ -13,17 +13,13 @@ namespace {
 constexpr std::uint64_t kRoundTrips = 50;
 
 // Eight bytes there, and eight back once they have arrived.
-Case round_trip_of(const Case& transfer) {
-  Case spec = transfer;
-  CaseId& id = spec.id;
-  id.dtype = DType::uint8;
-  id.layout = std::make_shared<const Layout>(Layout{"round-trip", {8, 8}});
-  id.bytes = 16;
-  id.pacing = {TimingMethod::pipelined, kRoundTrips};
-  spec.strategy = kEach;
-  id.strategy = kEach.name;
-  spec.operations = id.operations();
-  spec.operations.back().collective = CollectiveId::gather;
+Case round_trip_of(Case spec) {
+  auto& link = std::get<LinkCase>(spec.kind);
+  link.transfer.dtype = DType::uint8;
+  link.transfer.layout = std::make_shared<const Layout>(Layout{"round-trip", {8, 8}});
+  link.transfer.strategy = kEach;
+  link.is_round_trip = true;
+  spec.pacing = {TimingMethod::pipelined, kRoundTrips};
   return spec;
 }
 
@@ -37,8 +33,9 @@ Partition partition_of(const Pairs& pairs, std::span<const LinkEnd> ends, int jo
   return partition;
 }
 
-CaseId link_case(CaseId transfer, std::size_t from, std::size_t to, std::span<const LinkEnd> ends) {
-  transfer.link = {fmt::format("from:{}/to:{}", ends[from].name, ends[to].name), from, to};
+Case link_case(Case transfer, std::size_t from, std::size_t to, std::span<const LinkEnd> ends) {
+  std::get<LinkCase>(transfer.kind).link = {
+      fmt::format("from:{}/to:{}", ends[from].name, ends[to].name), from, to};
   return transfer;
 }
 
@@ -55,7 +52,7 @@ Candidate LinkRound::take_turn(const Case& spec, const Schedule& schedule) {
 }
 
 CaseResult LinkRound::result_for(const Case& transfer, Pairs::value_type pair) const {
-  return {.id = link_case(transfer.id, pair.first, pair.second, ends_),
+  return {.id = identify(link_case(transfer, pair.first, pair.second, ends_)),
           .number = pair.first * ends_.size() + pair.second};
 }
 

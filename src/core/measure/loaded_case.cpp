@@ -24,11 +24,13 @@ void LoadedCase::make_own_plan(const Case& spec) {
   plan_ = {};
   workload_ = workload_of(spec);
   is_repeatable_ = is_repeatable(workload_);
-  step_ = spec.load.communicates ? spec.id.step.get() : nullptr;
+  step_ = spec.load.communicates && !training_step_of(spec).batches.empty()
+              ? &training_step_of(spec)
+              : nullptr;
   if (group_.is_idle()) {
     workload_.operations.clear();
   }
-  plan_ = group_.is_idle() ? make_plan(workload_, spec.strategy, group_.member())
+  plan_ = group_.is_idle() ? make_plan(workload_, strategy_of(spec), group_.member())
                            : plan_of(spec, workload_, group_.member(), backend_.buffer_rules());
 }
 

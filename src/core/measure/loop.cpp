@@ -25,10 +25,10 @@ void first_launches(LoadedCase& loaded, Candidate& candidate, std::uint64_t chec
   candidate.measurement.checked = loaded.is_checked();
   candidate.measurement.extra_bytes =
       static_cast<std::uint64_t>(world.max(static_cast<double>(loaded.plan().staging_bytes)));
-  const CaseId& id = candidate.spec->id;
   candidate.measurement.packs_in_cache =
-      candidate.measurement.extra_bytes > 0 && id.bytes <= loaded.backend().cache_bytes();
-  if (id.registration == Registration::symmetric) {
+      candidate.measurement.extra_bytes > 0 &&
+      identify(*candidate.spec).bytes <= loaded.backend().cache_bytes();
+  if (loaded.plan().registration == Registration::symmetric) {
     candidate.measurement.why_ordinary_kernels =
         world.first_message(loaded.executable().why_ordinary_kernels());
   }
@@ -47,7 +47,7 @@ void warm_up(LoadedCase& loaded, std::uint64_t launches) {
 std::vector<double> timed_repeats(LoadedCase& loaded, Candidate& candidate,
                                   const Schedule& schedule) {
   const World& world = loaded.group().world();
-  const Pacing& pacing = candidate.spec->id.pacing;
+  const Pacing& pacing = candidate.spec->pacing;
   const auto range = loaded.timeline().range(Phase::measure);
   world.progress().enter("the timed repeats");
   std::vector<double> samples_us;

@@ -37,12 +37,12 @@ std::uint64_t calibrate_compute(Runner& runner, std::span<const Case* const> cas
   constexpr double kTolerance = 0.03;
   constexpr double kMostGrowth = 100;
 
-  const std::uint64_t asked_us = cases.front()->id.overlap_us.value();
+  const std::uint64_t asked_us = cases.front()->overlap_us.value();
   const double wanted_us = asked_us > 0 ? static_cast<double>(asked_us)
                                         : communication_time(runner, cases, schedule.warmups);
   const double probe_us = std::min(wanted_us, kLongestProbeMicroseconds);
   Case probe = halves_of(*cases.front()).back();
-  probe.id.step = nullptr;
+  probe.kind = BatchCase{.layout = std::make_shared<const Layout>(Layout{"compute"})};
   probe.skip_reason.reset();
   std::uint64_t& slices = probe.load.compute_slices = 1;
   for (int round = 0; round < kMostProbes && wanted_us > 0; ++round) {
@@ -79,7 +79,7 @@ CaseResult with_halves(CaseResult both, CaseResult communication, const CaseResu
                       compute.measurement->computing_us};
   together.copy_share = alone.copy_share;
   together.per_rank = std::move(alone.per_rank);
-  together.row_times = std::move(alone.row_times);
+  together.breakdown = std::move(alone.breakdown);
   return both;
 }
 

@@ -31,7 +31,7 @@ PerRank probe_ranks(LoadedCase& loaded, const Candidate& candidate) {
   Progress& progress = loaded.group().world().progress();
   const auto range = loaded.timeline().range(Phase::per_rank);
   progress.enter("the batches of --per-rank");
-  ArrivalLog log(candidate.spec->id, loaded.group());
+  ArrivalLog log(workload_of(*candidate.spec), loaded.group());
   for (auto left = std::clamp(candidate.own_us.size(), kFewestBatches, kMostBatches); left > 0;
        --left) {
     loaded.line_up();
@@ -47,7 +47,8 @@ void run_probes(LoadedCase& loaded, Candidate& candidate, const Schedule& schedu
   // A step's marks time its copies, and a case with compute has a half without. The case decides
   // this, since an idle rank has another plan.
   const Case& spec = *candidate.spec;
-  if ((spec.id.step && spec.load.communicates) || spec.load.compute_slices > 0) {
+  if ((!training_step_of(spec).batches.empty() && spec.load.communicates) ||
+      spec.load.compute_slices > 0) {
     return;
   }
   Measurement& measurement = candidate.measurement;

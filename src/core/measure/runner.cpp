@@ -9,7 +9,7 @@ const char* half_named(const Case& spec) {
   if (!spec.load.communicates) {
     return " (compute alone)";
   }
-  return spec.id.overlap_us && spec.load.compute_slices == 0 ? " (communication alone)" : "";
+  return spec.overlap_us && spec.load.compute_slices == 0 ? " (communication alone)" : "";
 }
 
 }  // namespace
@@ -29,8 +29,8 @@ void Runner::take_turn(Candidate& candidate, const Schedule& schedule, bool is_l
   if (observer_) {
     observer_(&spec);
   }
-  const auto range =
-      loaded_.timeline().case_range(name_of(spec.id) + half_named(spec), spec.id.bytes);
+  const CaseId id = identify(spec);
+  const auto range = loaded_.timeline().case_range(name_of(id) + half_named(spec), id.bytes);
   try {
     loaded_.load(spec, schedule.checks > 0);
     measure_turn(loaded_, candidate, schedule, is_last);

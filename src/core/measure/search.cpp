@@ -71,7 +71,7 @@ Field united(Field field, const Field& more) {
 
 Trial trial_of(const Candidate& candidate) {
   const Measurement& measurement = candidate.measurement;
-  Trial trial{.id = candidate.spec->id, .reason = candidate.spec->skip_reason.value_or("")};
+  Trial trial{.id = identify(*candidate.spec), .reason = candidate.spec->skip_reason.value_or("")};
   if (candidate.failure) {
     trial.reason = candidate.failure->reason;
   } else if (!measurement.samples_us.empty()) {
@@ -136,9 +136,10 @@ SearchOutcome search_among(Runner& runner, std::span<const Case* const> cases,
     if (!spec.is_reference && !spec.skip_reason) {
       fields[0].push_back(&candidates[number]);
       // The first has only the streams and the graph that the user has fixed.
-      const CaseId& first = fields[1].empty() ? spec.id : fields[1].front()->spec->id;
-      if (spec.id.bucket_bytes && spec.id.streams == first.streams &&
-          spec.id.graph == first.graph) {
+      const Strategy own = strategy_of(spec);
+      const Strategy first = strategy_of(fields[1].empty() ? spec : *fields[1].front()->spec);
+      if (identify(spec).bucket_bytes && own.lanes == first.lanes &&
+          own.recorded == first.recorded) {
         fields[1].push_back(&candidates[number]);
       }
     }
@@ -158,7 +159,7 @@ SearchOutcome search_among(Runner& runner, std::span<const Case* const> cases,
     // A candidate that does not fit is only one choice fewer, unless no other is left.
     if (candidate.failure && (candidate.failure->wrong > 0 || winners.empty())) {
       outcome.failed.push_back(runner.result_of(candidate));
-    } else if (spec.is_reference || is_baseline(spec.id) ||
+    } else if (spec.is_reference || is_baseline(identify(spec)) ||
                std::ranges::count(winners, &candidate) > 0) {
       outcome.finalists.push_back(&spec);
     }

@@ -23,7 +23,7 @@ std::vector<double> group_medians(std::vector<double> own_us, const Group& group
 
 // Gives a step's measurement its rows' times and its share of copying. They are those of the median
 // repeat, so that they add up to the latency.
-void add_row_times(Measurement& measurement, const TrainingStep& step,
+void add_breakdown(Measurement& measurement, const TrainingStep& step,
                    std::span<const std::vector<double>> own_marks_us, const Group& group);
 
 }  // namespace collbench

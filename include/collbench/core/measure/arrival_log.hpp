@@ -12,7 +12,7 @@ namespace collbench {
 // When this rank reaches each of a series of batches, for --per-rank. Collective over the world.
 class ArrivalLog {
  public:
-  ArrivalLog(const CaseId& id, const Group& group);
+  ArrivalLog(const Workload& workload, const Group& group);
 
   // Runs one batch. The ranks have just passed a barrier.
   void record(Executable& executable);

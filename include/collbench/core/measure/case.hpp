@@ -6,30 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "collbench/core/case/case.hpp"
 #include "collbench/core/plan/plan.hpp"
 #include "collbench/results/result.hpp"
 
 namespace collbench {
 
-struct Case {
-  CaseId id;
-  Strategy strategy;
-  // The same for all the cases that one `all` or `both` stands for.
-  std::size_t request = 0;
-  std::optional<std::string> skip_reason;
-  std::size_t number = 0;  // Its place in the run's list.
-  // The same for the cases that differ only in how they are launched.
-  std::size_t comparison = 0;
-  bool is_reference = false;  // Shown beside the candidates of a search, but never its pick.
-  bool may_garble = false;    // As in a Workload.
-  std::vector<Operation> operations;  // For links, in place of one for each size of the layout.
-  Load load;
-};
-
-// Empty for a step, whose batches each have one.
-Workload workload_of(const Case& spec);
-
-// The workload is the case's own.
+// `workload` is workload_of(spec), which the caller may need as well.
 Plan plan_of(const Case& spec, const Workload& workload, Member member, BufferRules rules);
 
 // How often each case is launched.

@@ -14,8 +14,8 @@ namespace collbench {
 // host, MPICH broadcasts from any other root by way of rank 0, and so sends the data twice.
 Partition partition_of(const Pairs& pairs, std::span<const LinkEnd> ends, int job_ranks);
 
-// The case of one link, from that of a transfer: a broadcast in a group of two.
-CaseId link_case(CaseId transfer, std::size_t from, std::size_t to, std::span<const LinkEnd> ends);
+// The same transfer, named for the link between those two ends.
+Case link_case(Case transfer, std::size_t from, std::size_t to, std::span<const LinkEnd> ends);
 
 // Disjoint pairs that are measured at the same time, on communicators of their own. All calls are
 // collective over the world, and as with a Runner, an exception must not unwind it.

@@ -31,10 +31,4 @@ struct Mark {};
 
 using Cue = std::variant<Issue, Compute, Wait, Mark>;
 
-// What to run of a case.
-struct Load {
-  bool communicates = true;
-  std::uint64_t compute_slices = 0;
-};
-
 }  // namespace collbench

@@ -57,6 +57,12 @@ struct Workload {
   std::optional<DType> wire;
 };
 
+// What to run of a case. With --overlap, the communication and the compute also run alone.
+struct Load {
+  bool communicates = true;
+  std::uint64_t compute_slices = 0;
+};
+
 // The operation once for each size.
 std::vector<Operation> batch_of(Operation operation, const std::vector<TensorSize>& sizes);
 

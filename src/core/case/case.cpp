@@ -1,0 +1,44 @@
+#include "collbench/core/case/case.hpp"
+
+#include "collbench/core/plan/units.hpp"
+
+namespace collbench {
+namespace {
+
+const BatchCase* batch_in(const Case& spec) {
+  const auto* const link = std::get_if<LinkCase>(&spec.kind);
+  return link != nullptr ? &link->transfer : std::get_if<BatchCase>(&spec.kind);
+}
+
+}  // namespace
+
+Workload workload_of(const Case& spec) {
+  const BatchCase* const batch = batch_in(spec);
+  if (batch == nullptr || !spec.load.communicates) {
+    return {};
+  }
+  Workload workload{batch->operations(), batch->placement,  batch->allocation,
+                    batch->registration, batch->may_garble, batch->wire};
+  if (const auto* const link = std::get_if<LinkCase>(&spec.kind);
+      link != nullptr && link->is_round_trip) {
+    workload.operations.back().collective = CollectiveId::gather;
+  }
+  if (batch->strategy.fusion == Fusion::storage) {
+    workload.operations = stored_flat(workload, batch->strategy.lanes, spec.ranks());
+  }
+  return workload;
+}
+
+const TrainingStep& training_step_of(const Case& spec) {
+  static const TrainingStep no_step;
+  const auto* const step = std::get_if<StepCase>(&spec.kind);
+  return step != nullptr ? *step->step : no_step;
+}
+
+Strategy strategy_of(const Case& spec) {
+  const BatchCase* const batch = batch_in(spec);
+  return batch != nullptr ? batch->strategy
+                          : Strategy{.recorded = std::get<StepCase>(spec.kind).graph};
+}
+
+}  // namespace collbench
