@@ -1,1 +1,2 @@
-add_module(app . PUBLIC collbench_measure collbench_mpi collbench_nccl collbench_options)
+add_module(app ".;options;cases;jobs"
+  PUBLIC collbench_measure collbench_mpi collbench_nccl collbench_options)

@@ -13,15 +13,14 @@ void say_that_older_file_stays(const std::string& path) {
   print_note("nothing was measured, so " + quote(path) + " is left as it was before this run");
 }
 
-void write_empty_result(const Options& options, const std::vector<std::string>& command,
-                        const Ending& ending) {
-  const OutputOptions& output = options.output;
-  if (output.file.empty() || options.dry_run || options.list_cases) {
+void write_empty_result(const Request& request, const Ending& ending) {
+  const OutputOptions& output = request.output;
+  if (output.file.empty() || request.dry_run || request.list_cases) {
     return;
   }
   const Run run{.info = {.version = version(),
-                         .executable = command.front(),
-                         .context = {{"command_line", shell_join(command)}},
+                         .executable = request.command.front(),
+                         .context = {{"command_line", shell_join(request.command)}},
                          .partition = std::make_shared<const Partition>()},
                 .machine_context = machine_context_json(),
                 .ended_by = ending.reason};

@@ -6,7 +6,7 @@
 
 #include <cstdlib>
 
-#include "collbench/app/own_launch.hpp"
+#include "collbench/app/jobs/own_launch.hpp"
 #include "collbench/app/setup_warnings.hpp"
 #include "collbench/base/cli/version.hpp"
 #include "collbench/base/text.hpp"
@@ -15,14 +15,14 @@
 namespace collbench {
 namespace {
 
-std::string timing_of(const Options& options, const BackendInfo& backend) {
-  const Pacing& pacing = options.pacing;
+std::string timing_of(const Request& request, const BackendInfo& backend) {
+  const Pacing& pacing = request.pacing;
   if (pacing.method == TimingMethod::isolated) {
     return fmt::format("one {}{}{} after a barrier, by {}; slowest rank, median of repeats{}",
-                       options.runs_steps ? "step" : "batch",
-                       options.allocation == Allocation::once ? "" : " and its allocation",
-                       options.overlap_us ? " and its compute" : "", backend.clock,
-                       options.overlap_us ? "; bandwidths are without the compute" : "");
+                       request.timed_unit,
+                       request.allocation == Allocation::once ? "" : " and its allocation",
+                       request.overlap_us ? " and its compute" : "", backend.clock,
+                       request.overlap_us ? "; bandwidths are without the compute" : "");
   }
   return fmt::format(
       "{}: a share of {} batches {}, by {}; {}", name_of(pacing.method), pacing.depth,
@@ -59,23 +59,22 @@ std::string build_text() {
                      source_fingerprint(), mpi_library_version());
 }
 
-RunInfo describe_run(const Options& options, const std::vector<std::string>& command,
-                     const ChosenBackend& chosen, const Group& group) {
+RunInfo describe_run(const Request& request, const ChosenBackend& chosen, const Group& group) {
   const World& world = group.world();
   const BackendInfo backend = chosen.backend->describe();
   RunInfo info{.version = version(),
-               .executable = command.front(),
+               .executable = request.command.front(),
                .backend = backend.name,
                .backend_reason = chosen.reason,
-               .timing = timing_of(options, backend),
+               .timing = timing_of(request, backend),
                .libraries = mpi_library_version(),
-               .context = {{"command_line", shell_join(command)},
+               .context = {{"command_line", shell_join(request.command)},
                            {"collbench_build_type", std::string(build_facts().type)},
                            {"collbench_sources", source_fingerprint()},
                            {"mpi_version", mpi_library_version()}},
                .notes = notes_on(chosen, backend, group),
                .timing_warnings = warnings_about_setup(world, chosen),
-               .repetitions = options.compat ? options.compat->cycles : options.repetitions};
+               .repetitions = request.repetitions * request.cycles};
   for (const BackendInfo::Version& library : backend.versions) {
     info.libraries += fmt::format(", {} {}", library.label, library.value);
     info.context.emplace_back(library.key, library.value);
@@ -85,7 +84,7 @@ RunInfo describe_run(const Options& options, const std::vector<std::string>& com
       info.context.emplace_back(variable, value);
     }
   }
-  info.context.insert(info.context.end(), options.context.begin(), options.context.end());
+  info.context.insert(info.context.end(), request.context.begin(), request.context.end());
 
   const auto devices = world.gather(backend.device);
   const auto device_ids = world.gather(backend.device_id);

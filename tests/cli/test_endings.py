@@ -82,7 +82,7 @@ def test_a_rank_that_never_starts_mpi(bench):
 def test_a_finalise_that_hangs_is_only_a_warning(bench, rank):
     outcome = bench(*TWO_CASES, env=fault(rank, "sleep", "finalize"))
     assert len(re.findall(r"warning: .* for 1 s in MPI_Finalize: .*rank 1 \(", outcome.err)) == 1
-    assert errors_of(outcome) == [] and outcome.out.split()[-1] == "ok"
+    assert errors_of(outcome) == [] and " ok\n" in outcome.out
     assert len(outcome.rows) == 2 and outcome.file["collbench"]["complete"]
 
 

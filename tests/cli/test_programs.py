@@ -1,9 +1,9 @@
-"""Every program, and the options that choose its cases."""
+"""Every program, its help, and the options that choose its cases."""
 
 import re
 
 import pytest
-from conftest import COLLECTIVES, LAUNCHER, needs_double, program
+from conftest import BUILD, COLLECTIVES, LAUNCHER, needs_double, program
 
 BACK_ENDS = [False, pytest.param(True, marks=needs_double)]
 
@@ -126,3 +126,46 @@ def test_only_rank_0_needs_the_layout_file(run, tmp_path, encoding):
 def test_an_error_in_a_layout_file_is_given_once_with_its_line(bench, tmp_path):
     (tmp_path / "sizes.txt").write_bytes(b"8\r\n\r\n1.5\r\n")
     assert bench("--layout", "sizes.txt", status=2).err.count("sizes.txt:3: bad size '1.5'") == 1
+
+
+def options_in(text):
+    return set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.M))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(f"bench_{name}" for name in [*COLLECTIVES, "step", "links"]),
+        "nccl-tests/reduce_perf",
+        "collbench",
+        *(f"collbench {name}" for name in "layout ops import compare predict report".split()),
+    ],
+)
+def test_help_is_short_and_starts_with_examples(run, command):
+    name, *words = command.split()
+    brief, full = (run([BUILD / "bin" / name, *words, flag]) for flag in ("--help", "--help-all"))
+    assert (brief.status, full.status) == (0, 0)
+    assert len(brief.out.splitlines()) <= 60
+    assert max(map(len, (brief.out + full.out).splitlines())) <= 100
+    assert brief.out.split("\n\n")[1].startswith("Examples:\n  ")
+    assert options_in(brief.out) <= options_in(full.out)
+    assert ("--help-all" in brief.out) == (brief.out != full.out)
+
+
+@pytest.mark.parametrize("flag", ["--help", "--help-all"])
+@pytest.mark.parametrize("collective", COLLECTIVES)
+def test_help_has_only_what_bears_on_the_collective(run, collective, flag):
+    text = run([program(collective), flag]).out
+    assert ("--op" in options_in(text)) == ("reduce" in collective)
+    rooted = ("broadcast", "reduce", "gather", "scatter")
+    assert ("--root" in options_in(text)) == (collective in rooted)
+    assert ("5/4/4" in text) == (collective in ("allgather", "reducescatter"))
+    assert ("--wire-dtype" in text) == (flag == "--help-all")
+    assert "--run_cycles" not in text
+
+
+def test_help_under_the_name_of_nccl_tests_has_that_tools_flags_and_defaults(run):
+    text = run([BUILD / "bin/nccl-tests/all_reduce_perf", "--help-all"]).out
+    assert {"--run_cycles", "--average", "--minbytes"} <= options_in(text)
+    assert not {"--sizes", "--model", "--tune", "--root"} & options_in(text)
+    assert "float (default)" in text

@@ -226,7 +226,7 @@ def test_help_and_version_print_once(bench):
 def test_a_full_disk_is_an_error_and_the_table_survives(bench):
     outcome = bench("--sizes", "8", "--benchmark_out=/dev/full", status=1)
     assert "No space left on device" in outcome.err
-    assert outcome.out.split()[-1] == "ok"
+    assert " ok\n" in outcome.out
 
 
 def test_a_file_that_outgrows_its_disk_stays_valid_and_is_an_error(tmp_path):

@@ -184,7 +184,7 @@ def test_a_profile_replaces_only_its_own_earlier_reports(run, write, tmp_path):
 
 def test_gpu_check_tries_every_option_that_reaches_a_gpu(run):
     steps = (SOURCE / "scripts/lib/gpu-steps.sh").read_text()
-    helps = "".join(run([program(name), "--help"]).out for name in ("allgather", "step", "links"))
+    helps = "".join(run([program(name), "--help-all"]).out for name in ("reduce", "step", "links"))
     options = re.findall(r"^  ((?:-\w, )?--[a-z][\w-]*)", helps, re.M)
     assert len(options) > 60
     untried = {
@@ -193,6 +193,6 @@ def test_gpu_check_tries_every_option_that_reaches_a_gpu(run):
         if not any(re.search(rf"\s{name.strip()}[\s=]", steps) for name in names.split(","))
     }
     on_every_step = {"--backend", "--share-gpu"}
-    on_the_host = {"--help", "--progress", "--stepbytes", "--trace-process"}
+    on_the_host = {"--progress", "--stepbytes", "--trace-process"}
     untried -= on_every_step | on_the_host | {"--tune-exhaustive"}
     assert [name for name in untried if not name.startswith("--benchmark_")] == []

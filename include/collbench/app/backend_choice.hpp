@@ -15,12 +15,12 @@ namespace collbench {
 struct ChosenBackend {
   std::unique_ptr<Backend> backend;
   std::string reason;
-  std::vector<std::string> notes;  // What a reader of its numbers must know.
+  std::vector<std::string> notes;  // For the header, since they bear on how to read the times.
   bool shares_gpus = false;
 };
 
 // Collective. Throws InputError on every rank if NCCL is asked for and cannot run.
-ChosenBackend choose_backend(const Options& options, const Group& group, const Timeline& timeline);
+ChosenBackend choose_backend(const Request& request, const Group& group, const Timeline& timeline);
 
 // For --version. It needs neither a GPU nor a running MPI.
 std::vector<VersionLine> backend_libraries();

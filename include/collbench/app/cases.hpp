@@ -1,26 +1,24 @@
+// Temporary: the old names, until the conformance suite and bench_kernels use the new ones.
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <set>
-#include <string>
-#include <vector>
-
+#include "collbench/app/cases/cases.hpp"
 #include "collbench/app/options.hpp"
-#include "collbench/core/measure/case.hpp"
+#include "collbench/sources/traces/replay.hpp"
 
 namespace collbench {
 
-struct CaseList {
-  std::vector<Case> cases;
-  std::vector<std::string> warnings;
-  // The cases' buffer sizes, for Workspace::keep. Empty unless the library registers some case's
-  // memory. screen_cases fills it in.
-  std::set<std::uint64_t> sizes_to_keep;
-};
+inline CaseList select_cases(const Options& options,
+                             const std::shared_ptr<const Partition>& partition) {
+  Inputs inputs{partition};
+  if (options.model) {
+    inputs.model = *options.model;
+  }
+  inputs.traced_step = std::make_shared<const TrainingStep>(replay_of(options.traced));
+  return select_cases(options, inputs);
+}
 
-// Every combination that the options ask for and the filter keeps, under unique names. Throws
-// InputError if there is none.
-CaseList select_cases(const Options& options, const std::shared_ptr<const Partition>& partition);
+inline void screen_cases(CaseList& list, const Backend& backend, Progress& progress) {
+  check_support(list, backend, progress);
+}
 
 }  // namespace collbench

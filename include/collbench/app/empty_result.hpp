@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "collbench/app/options.hpp"
+#include "collbench/app/options/request.hpp"
 
 namespace collbench {
 
@@ -13,7 +13,6 @@ void say_that_older_file_stays(const std::string& path);
 
 // For a job that ends before it has a report. Writes a file that says why, unless there is an older
 // one.
-void write_empty_result(const Options& options, const std::vector<std::string>& command,
-                        const Ending& ending);
+void write_empty_result(const Request& request, const Ending& ending);
 
 }  // namespace collbench

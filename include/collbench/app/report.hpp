@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "collbench/app/options.hpp"
+#include "collbench/app/options/request.hpp"
 #include "collbench/base/cli/console.hpp"
 #include "collbench/core/plan/stopwatch.hpp"
 #include "collbench/results/output_file.hpp"

@@ -1,0 +1,30 @@
+// What the cases are made from, besides the request. Rank 0 reads the files and shares their
+// contents, so the other hosts need no copy.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collbench/app/options/request.hpp"
+#include "collbench/runtime/ranks/world.hpp"
+
+namespace collbench {
+
+struct Inputs {
+  std::shared_ptr<const Partition> partition;
+  std::map<std::string, std::vector<LayoutSpec>> layouts_of_file;
+  std::optional<Model> model;
+  std::shared_ptr<const TrainingStep> traced_step;
+  std::vector<std::string> notes;  // Complete only on rank 0, which prints them.
+};
+
+// Every file that the request may read.
+std::vector<std::string> input_files(const Request& request);
+
+// Collective. Throws InputError on every rank.
+Inputs read_inputs(const Request& request, const World& world);
+
+}  // namespace collbench

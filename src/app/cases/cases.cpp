@@ -1,0 +1,124 @@
+#include "collbench/app/cases/cases.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <regex>
+
+#include "collbench/base/errors.hpp"
+#include "collbench/base/limits.hpp"
+#include "collbench/base/text.hpp"
+
+namespace collbench {
+namespace {
+
+// Stands in for the amount of compute until that is calibrated, so that plans can be checked and
+// printed. It is large enough to give each unit of a model some.
+constexpr std::uint64_t kUncalibratedSlices = 1'000'000;
+
+// Google Benchmark's rules: `all` keeps everything, and a leading `-` inverts the filter.
+void apply_filter(std::vector<Case>& cases, const std::string& filter) {
+  if (filter.empty() || filter == "all") {
+    return;
+  }
+  const bool inverted = filter.starts_with('-');
+  try {
+    const std::regex pattern(filter.substr(inverted ? 1 : 0), std::regex::extended);
+    std::erase_if(cases, [&](const Case& each) {
+      return std::regex_search(name_of(each), pattern) == inverted;
+    });
+  } catch (const std::regex_error& error) {
+    throw InputError(fmt::format("--benchmark_filter: {} is not an extended regular expression: {}",
+                                 quote(filter), error.what()));
+  }
+  if (cases.empty()) {
+    throw InputError(fmt::format(
+        "--benchmark_filter: {} selects no case; --benchmark_list_tests alone shows the names",
+        quote(filter)));
+  }
+}
+
+void note_unaligned_shards(CaseList& list) {
+  constexpr std::size_t kMostShown = 4;
+  std::set<const Layout*> seen;
+  std::vector<std::string> shown;
+  for (const Case& each : list.cases) {
+    const auto* const batch = std::get_if<BatchCase>(&each.kind);
+    const std::uint64_t unaligned =
+        batch != nullptr ? count_unaligned(operations_on_wire(each)) : 0;
+    if (unaligned > 0 && seen.insert(batch->layout.get()).second && shown.size() < kMostShown) {
+      shown.push_back(fmt::format("{} in {} ({} of {})", quote(batch->layout->name),
+                                  info(batch->wire.value_or(batch->dtype)).name, unaligned,
+                                  count_of(batch->layout->sizes.size(), "tensor")));
+    }
+  }
+  if (!seen.empty()) {
+    list.notes.push_back(fmt::format(
+        "some shards are not multiples of {} bytes, which can slow NCCL greatly; nccl-tests trims "
+        "them, and padding avoids it: {}{}",
+        kShardAlignment, fmt::join(shown, ", "),
+        seen.size() > shown.size() ? fmt::format(" and {} more", seen.size() - shown.size()) : ""));
+  }
+}
+
+}  // namespace
+
+void require_few_enough_cases(double total) {
+  if (total > kMaxCases) {
+    throw InputError(
+        fmt::format("{:.0f} cases are past the limit of {}; split the run", total, kMaxCases));
+  }
+}
+
+CaseList select_cases(const Request& request, const Inputs& inputs,
+                      std::uint64_t most_sweep_bytes) {
+  CaseList list = request.program.collective ? batch_cases(request, inputs, most_sweep_bytes)
+                                             : step_cases(request, inputs);
+  require_few_enough_cases(static_cast<double>(list.cases.size() * request.repetitions));
+  for (Case& each : list.cases) {
+    message_bytes(operations_on_wire(each),
+                  inputs.partition->group_size());  // Throws if too large.
+    each.partition = inputs.partition;
+    each.pacing = request.pacing;
+    each.overlap_us = request.overlap_us;
+    each.load.compute_slices = request.overlap_us ? kUncalibratedSlices : 0;
+  }
+  apply_filter(list.cases, request.filter);
+  for (std::size_t number = 0; number < list.cases.size(); ++number) {
+    list.cases[number].number = number;
+  }
+  note_unaligned_shards(list);
+  return list;
+}
+
+Case transfer_case(const Request& request, std::shared_ptr<const Partition> pairs, bool on_gpus) {
+  const LayoutSpec spec = request.layouts.empty()
+                              ? parse_layout(on_gpus ? kGpuTransfer : kHostTransfer)
+                              : request.layouts.front();
+  BatchCase transfer{.collective = CollectiveId::broadcast, .dtype = request.dtypes.values.front()};
+  transfer.layout =
+      std::make_shared<const Layout>(resolve(spec, transfer.dtype, transfer.collective, 2));
+  if (message_bytes(transfer.operations(), 2) == 0) {
+    throw InputError("--sizes: a transfer of 0 bytes has no bandwidth; use a size such as 4MiB");
+  }
+  return {.kind = LinkCase{transfer}, .partition = std::move(pairs)};
+}
+
+std::vector<Operation> operations_on_wire(const Case& spec) {
+  if (const auto* const step = std::get_if<StepCase>(&spec.kind)) {
+    return step->step->calls();
+  }
+  const auto* const link = std::get_if<LinkCase>(&spec.kind);
+  BatchCase batch = link != nullptr ? link->transfer : std::get<BatchCase>(spec.kind);
+  batch.dtype = batch.wire.value_or(batch.dtype);
+  return batch.operations();
+}
+
+std::string sizes_text(const std::vector<Operation>& operations) {
+  std::vector<TensorSize> sizes(operations.size());
+  std::ranges::transform(operations, sizes.begin(), &Operation::size);
+  return format_sizes(sizes);
+}
+
+}  // namespace collbench

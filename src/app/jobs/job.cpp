@@ -1,0 +1,192 @@
+#include "collbench/app/jobs/job.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <thread>
+
+#include "collbench/app/empty_result.hpp"
+#include "collbench/app/jobs/agreement.hpp"
+#include "collbench/app/jobs/own_launch.hpp"
+#include "collbench/app/run_info.hpp"
+#include "collbench/base/cli/console.hpp"
+#include "collbench/base/cli/version.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/base/text.hpp"
+#include "collbench/runtime/ranks/launcher.hpp"
+
+namespace collbench {
+namespace {
+
+// Like nccl-tests, -J never replaces a file, and adds .0, .1 and so on to a name that is taken.
+std::string unused_name(const std::string& wanted, const std::string& other_output) {
+  namespace fs = std::filesystem;
+  std::error_code unknown;
+  const fs::path taken = fs::weakly_canonical(fs::absolute(other_output, unknown), unknown);
+  std::string name = wanted;
+  for (int number = 0;
+       fs::exists(name, unknown) ||
+       (!taken.empty() && fs::weakly_canonical(fs::absolute(name), unknown) == taken);
+       ++number) {
+    name = fmt::format("{}.{}", wanted, number);
+  }
+  return name;
+}
+
+bool has_the_right_launcher(const World& world) {
+  const auto mismatch = world.first_message(launcher_mismatch(world.size()));
+  if (!mismatch) {
+    return true;
+  }
+  world.watchdog().wind_down(kExitBadInput);
+  if (is_first_task() && world.is_root()) {
+    print_error(fmt::format("{}; the build found {}", *mismatch, build_facts().launcher));
+  }
+  // The launcher ends all tasks when one exits, so the others need time to get this far.
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+  return false;
+}
+
+template <typename Work>
+int exit_status_of(Work work, const World& world) {
+  try {
+    return has_the_right_launcher(world) ? work() : kExitBadInput;
+  } catch (const InputError& error) {
+    if (world.is_root()) {
+      print_error(error.what());
+    }
+    return kExitBadInput;
+  } catch (const std::bad_alloc&) {
+    world.watchdog().fail("ran out of host memory; use fewer tensors or repeats");
+  } catch (const std::exception& error) {
+    world.watchdog().fail(error.what());
+  }
+}
+
+}  // namespace
+
+int Job::reply(const std::string& text, const std::vector<std::string>& notes) const {
+  if (world_.is_root()) {
+    std::ranges::for_each(notes, print_note);
+  }
+  return world_.any(world_.is_root() && !output_.print(text)) ? kExitFailed : kExitOk;
+}
+
+void Job::open_result_files() {
+  world_.progress().enter("the check of the result file");
+  world_.refuse_together([&] {
+    if (!world_.is_root() || request_.dry_run) {
+      return;
+    }
+    const OutputOptions& output = request_.output;
+    if (!output.file.empty()) {
+      files_.push_back({output.file, output.file_format, OutputFile(output.file)});
+    }
+    if (!output.table_json_file.empty()) {
+      const std::string path = unused_name(output.table_json_file, output.file);
+      files_.push_back({path, Format::nccl_tests_json,
+                        OutputFile(path, "give -J a file in a folder that rank 0 can write to")});
+    }
+  });
+}
+
+void Job::start_backend(const Partition& partition) {
+  world_.progress().enter("the start of the back end");
+  group_.emplace(world_, partition);
+  chosen_ = choose_backend(request_, *group_, timeline_);
+  world_.progress().enter("the planning of the cases");
+}
+
+std::set<std::uint64_t> Job::fit_to_backend(CaseList& list) const {
+  for (Case& each : list.cases) {
+    each.share_gpu = chosen_.shares_gpus;
+  }
+  std::set<std::uint64_t> sizes_to_keep;
+  world_.refuse_together(
+      [&] { sizes_to_keep = check_support(list, backend(), world_.progress()); });
+  return sizes_to_keep;
+}
+
+RunInfo Job::describe(std::vector<std::string> notes) const {
+  RunInfo info = describe_run(request_, chosen_, *group_);
+  info.partition = std::make_shared<const Partition>(group_->partition());
+  info.warnings = std::move(notes);
+  if (!files_.empty() && files_.back().format == Format::nccl_tests_json) {
+    info.notes.push_back("writing JSON output to " + readable(files_.back().path));
+  }
+  return info;
+}
+
+void Job::start_report(RunInfo info, std::unique_ptr<const TextTable> table) {
+  world_.progress().enter("the writing of results");
+  world_.watchdog().on_ending(nullptr);
+  if (world_.is_root()) {
+    report_.emplace(request_.output, output_, std::move(files_), std::move(info), std::move(table));
+    world_.watchdog().on_ending([this](const Ending& ending) { report_->cut_short(ending); });
+  }
+}
+
+void Job::announce(const Case* spec, std::size_t repetition, Report::Count count) {
+  world_.watchdog().set_case(spec == nullptr ? "" : name_of(*spec));
+  if (report_) {
+    report_->running(spec, repetition, count);
+  }
+}
+
+// The results are written before the libraries shut down, since that can hang.
+int Job::finish() {
+  world_.barrier();
+  int status = report_ && !report_->finish() ? kExitFailed : kExitOk;
+  if (report_) {
+    world_.watchdog().wind_down(status);
+  }
+  world_.broadcast(std::as_writable_bytes(std::span(&status, 1)), 0);
+  return status;
+}
+
+int run_job(const Program& program, const std::vector<std::string>& command, MakeJob make) {
+  // A bad command line is reported once MPI runs, when the ranks can agree on which of them does.
+  std::optional<std::string> refusal;
+  const Request request = [&] {
+    try {
+      return parse_command_line(program, command);
+    } catch (const InputError& error) {
+      refusal = error.what();
+      return Request{.program = program, .command = command};
+    }
+  }();
+  // A login node's MPI may refuse to start without a launcher.
+  if (!request.reply.empty() && !has_launcher()) {
+    return print_output(request.reply) ? kExitOk : kExitFailed;
+  }
+  if (request.ranks_to_start > 1 && is_alone() && !own_launcher()) {
+    print_error(start_own_ranks(request));
+    return kExitBadInput;
+  }
+  // This comes before MPI starts, because that is when UCX prints its warnings to standard output.
+  const StandardOutput output((request.output.format != Format::console || request.list_cases) &&
+                              !is_standard_output(request.output.file));
+  Watchdog watchdog(request.time_limit);
+  if (is_first_task()) {
+    watchdog.on_ending([&](const Ending& ending) { write_empty_result(request, ending); });
+  }
+  std::optional<World> world;
+  try {
+    world.emplace(watchdog);
+  } catch (const std::exception& error) {
+    watchdog.fail(error.what());
+  }
+  const std::unique_ptr<Job> job = make(request, *world, output);
+  const int status = exit_status_of(
+      [&] {
+        require_same_request(request, refusal, *world);
+        return request.reply.empty() ? job->run() : job->reply(request.reply, {});
+      },
+      *world);
+  watchdog.wind_down(status);
+  watchdog.progress().enter("the shut-down of the back end");
+  return status;
+}
+
+}  // namespace collbench

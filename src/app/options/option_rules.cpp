@@ -1,0 +1,222 @@
+// How options bear on each other.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "collbench/app/options/draft.hpp"
+#include "collbench/base/errors.hpp"
+
+namespace collbench {
+namespace {
+
+void refuse_if(bool contradicts, const char* message) {
+  if (contradicts) {
+    throw InputError(message);
+  }
+}
+
+// Scripts give every program the same options, so one that has no meaning here is no error.
+void drop_what_does_not_apply(Draft& draft, const Collective& collective) {
+  if (!collective.reduces && draft.reductions.values != std::vector{Reduction::sum}) {
+    draft.notes.push_back(fmt::format("--op has no effect: {} does not reduce", collective.name));
+    draft.reductions = {{Reduction::sum}};
+  }
+  if (!collective.rooted && draft.roots.values != std::vector{0}) {
+    draft.notes.push_back(fmt::format("--root has no effect: {} has no root", collective.name));
+    draft.roots = {{0}};
+  }
+}
+
+// The type is left open until the model is read. `bucketed` is the schemes whose gradient buckets
+// this program can size.
+Scheme complete_model(Draft& draft, Scheme usual, std::initializer_list<Scheme> bucketed) {
+  const Scheme scheme = settle_scheme(draft.source, usual, draft.notes);
+  draft.source.scheme = scheme;
+  if (!draft.has("--dtype")) {
+    draft.dtypes.values.clear();
+  }
+  if (std::ranges::count(bucketed, scheme) > 0 && draft.has("--bucket-size")) {
+    draft.gradient_bucket_bytes = draft.launches.bucket_bytes;
+    mind_bucket_unit(draft.gradient_bucket_bytes.front(), draft.notes);
+  }
+  return scheme;
+}
+
+void complete_model_layouts(Draft& draft, const Collective& collective) {
+  if (draft.source.model.empty()) {
+    return refuse_if(draft.has("--shard"),
+                     "--shard says how a model is spread; add --model, or drop it");
+  }
+  const Scheme scheme =
+      complete_model(draft, collective.sharded ? Scheme::fsdp2 : Scheme::ddp, {Scheme::ddp});
+  if (collective.sharded && collective.exchanges) {
+    draft.notes.emplace_back(
+        "these are the model's weights, and not expert dispatch, whose sizes follow from the "
+        "tokens and the hidden size; give those with --sizes");
+  }
+  if (collective.sharded != splits_parameters(scheme)) {
+    draft.notes.push_back(fmt::format("{} gives {}, and {} takes each as {}", name_of(scheme),
+                                      collective.sharded ? "whole tensors" : "shards",
+                                      collective.name,
+                                      collective.sharded ? "one rank's part" : "a whole tensor"));
+  }
+}
+
+// What the user has set stays fixed, and the rest is searched.
+void widen_for_tuning(Draft& draft) {
+  SearchSpace& launches = draft.launches;
+  if (!draft.has("--strategy") || draft.all_strategies) {
+    // Of strategies that make the same plan the first is kept, so the default leads. Contiguous is
+    // left out, because it changes how the tensors are stored and not how they are launched.
+    launches.strategies = {kGrouped, kEach, kFlat, kBucketed, kHybrid};
+    draft.all_strategies = true;
+  }
+  if (!draft.has("--streams")) {
+    launches.lanes = {1, 2, 4};
+  }
+  if (!draft.has("--graph") && !draft.has("--cudagraph") && draft.allocation == Allocation::once) {
+    launches.recorded = {false, true};
+  }
+}
+
+void complete_strategies(Draft& draft) {
+  SearchSpace& launches = draft.launches;
+  const auto note_if_unused = [&](const char* option, const Strategy& user) {
+    if (draft.has(option) &&
+        std::ranges::count(launches.strategies, user.name, &Strategy::name) == 0) {
+      draft.notes.push_back(
+          fmt::format("{} has no effect without --strategy {}", option, user.name));
+    }
+  };
+  if (draft.tuning != Tuning::none) {
+    widen_for_tuning(draft);
+  } else {
+    launches.bucket_bytes.resize(std::max<std::size_t>(launches.bucket_bytes.size(), 1),
+                                 kDefaultBucketBytes);
+    launches.pack_below.resize(std::max<std::size_t>(launches.pack_below.size(), 1),
+                               kDefaultPackBelow);
+  }
+  if (draft.gradient_bucket_bytes.empty()) {
+    note_if_unused("--bucket-size", kBucketed);
+  }
+  note_if_unused("--pack-below", kHybrid);
+  if (draft.wire && draft.dtypes.values == std::vector{*draft.wire}) {
+    draft.notes.push_back(
+        fmt::format("--wire-dtype has no effect: the tensors are {} already; -d sets their type",
+                    info(*draft.wire).name));
+  }
+}
+
+void complete_sizes(Draft& draft) {
+  const bool has_layouts = !draft.layouts.empty() || draft.has("--model");
+  if (!draft.sweep) {
+    if (!has_layouts) {
+      draft.layouts.push_back(preset_layout(kDefaultPreset).value());
+    }
+    return;
+  }
+  refuse_if(has_layouts && !draft.has("--minbytes") && !draft.has("--maxbytes"),
+            "-f, -i and -m shape a sweep and not a layout; add -b and -e, or write N@SIZE for N "
+            "tensors");
+  refuse_if(draft.has("--stepfactor") && draft.has("--stepbytes"),
+            "-f and -i both set the sweep's step; drop one of them");
+  if (!draft.has("--stepfactor") && !draft.has("--stepbytes") &&
+      draft.sweep->min_bytes < draft.sweep->max_bytes) {
+    draft.notes.emplace_back(
+        "the sweep adds 1 MiB at each step, as in nccl-tests; -f 2 doubles instead");
+  }
+}
+
+void complete_pacing(Draft& draft) {
+  const bool pipelined = draft.pacing.method == TimingMethod::pipelined;
+  refuse_if(pipelined && draft.overlap_us,
+            "--overlap times one batch beside its compute; drop it, or --timing pipelined");
+  refuse_if(!pipelined && draft.has("--depth"),
+            "--depth counts the batches of a pipelined repeat; add --timing pipelined");
+  refuse_if(pipelined && draft.allocation == Allocation::per_repeat,
+            "--timing pipelined leaves no pause in which to free the buffers of --alloc "
+            "per-repeat; drop one of them");
+  if (pipelined && !draft.has("--depth")) {
+    draft.pacing.depth = kDefaultDepth;
+  }
+  if (draft.graph_launches > 1) {
+    draft.notes.push_back(fmt::format(
+        "-G {0} is taken as --graph; --timing pipelined --depth {0} replays it back to back",
+        draft.graph_launches));
+  }
+}
+
+void complete_collective(Draft& draft, const Collective& collective) {
+  drop_what_does_not_apply(draft, collective);
+  complete_model_layouts(draft, collective);
+  complete_strategies(draft);
+  if (draft.compat) {
+    return translate_nccl_tests_options(draft);
+  }
+  complete_sizes(draft);
+  complete_pacing(draft);
+}
+
+void complete_step(Draft& draft) {
+  require_model_or_trace(draft.given, true);
+  const bool tunes = draft.tuning != Tuning::none;
+  if (draft.has("--model")) {
+    const Scheme scheme =
+        complete_model(draft, tunes ? Scheme::ddp : Scheme::fsdp2, {Scheme::ddp, Scheme::zero3});
+    if (draft.has("--bucket-size") && !has_buckets(scheme)) {
+      draft.notes.push_back(
+          fmt::format("--bucket-size has no effect: {} has no buckets", name_of(scheme)));
+    }
+  }
+  refuse_if(tunes && draft.source.scheme != Scheme::ddp,
+            "--tune finds DDP's bucket size, so it needs --model and --shard ddp; to tune how a "
+            "unit is launched, use bench_allgather --model M --tune");
+  if (tunes && !draft.overlap_us) {
+    draft.notes.emplace_back(
+        "without --overlap no compute hides the early buckets, which favours large ones");
+  }
+}
+
+void check_links(const Draft& draft) {
+  refuse_if(draft.layouts.size() > 1 || draft.dtypes.values.size() > 1,
+            "a run makes one matrix; give --sizes once, and -d one type");
+  refuse_if(draft.has("--groups") && draft.groups.kind != GroupSpec::Kind::list,
+            "--groups: bench_links pairs the ranks itself; list them, as in 0,8,16");
+}
+
+// FSDP2 gives its collectives priority over the compute, and DDP, FSDP1 and DeepSpeed do not. A
+// layout of shards is taken to be FSDP2's, which is also the default with --model.
+bool follows_fsdp2(const Draft& draft) {
+  const std::optional<CollectiveId> collective = draft.program.collective;
+  return draft.source.scheme
+             ? draft.source.scheme == Scheme::fsdp2
+             : collective == CollectiveId::allgather || collective == CollectiveId::reducescatter;
+}
+
+}  // namespace
+
+void complete_request(Draft& draft) {
+  refuse_if(draft.backend == BackendChoice::mpi && !draft.devices.empty(),
+            "--devices chooses GPUs for NCCL; drop it, or --backend mpi");
+  if (draft.groups.kind == GroupSpec::Kind::list && draft.groups.numbers.size() == 1) {
+    draft.notes.push_back(
+        fmt::format("--groups {0} runs rank {0} alone; size:K makes groups of K ranks",
+                    draft.groups.numbers[0]));
+  }
+  if (draft.dry_run && draft.output.format != Format::console) {
+    draft.notes.emplace_back("--dry-run prints text, whatever --benchmark_format says");
+  }
+  draft.ranks_to_start = draft.gpus * draft.threads;
+  draft.launches.recorded = {draft.graph_launches > 0};
+  if (draft.program.collective) {
+    complete_collective(draft, describe(*draft.program.collective));
+  } else if (draft.program.kind == Program::Kind::step) {
+    complete_step(draft);
+  } else {
+    check_links(draft);
+  }
+  draft.nccl.stream_priority = draft.overlap_us && follows_fsdp2(draft) ? -1 : 0;
+}
+
+}  // namespace collbench

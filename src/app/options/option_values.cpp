@@ -1,0 +1,199 @@
+#include "collbench/app/options/option_values.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+
+#include "collbench/base/errors.hpp"
+#include "collbench/base/limits.hpp"
+#include "collbench/base/text.hpp"
+#include "collbench/results/result_json.hpp"
+#include "collbench/results/tuning_variables.hpp"
+
+namespace collbench {
+namespace {
+
+// `everything` is the word that stands for all the values.
+template <typename Value, typename Read>
+Selection<Value> read_list(std::string_view list, std::string_view everything,
+                           const std::vector<Value>& all, Read read) {
+  Selection<Value> selection;
+  const auto add = [&](const Value& value) {
+    if (std::ranges::find(selection.values, value) == selection.values.end()) {
+      selection.values.push_back(value);
+    }
+  };
+  for (const std::string_view item : split(list, ',')) {
+    if (lower_case(trim(item)) == everything) {
+      selection.all = true;
+      std::ranges::for_each(all, add);
+    } else {
+      add(read(item));
+    }
+  }
+  return selection;
+}
+
+template <typename Value>
+Selection<Value> choose_many(std::string_view list, const Choices<Value>& choices,
+                             std::string_view everything) {
+  std::vector<Value> all;
+  for (const auto& choice : choices) {
+    all.push_back(choice.second);
+  }
+  return read_list(list, everything, all,
+                   [&](std::string_view item) { return choose(item, choices, everything); });
+}
+
+int read_rank(std::string_view text) {
+  const auto number = parse_digits(trim(text));
+  if (!number || *number > INT_MAX) {
+    throw InputError(fmt::format("{} is not a number from 0; write a list as 0,1,2", quote(text)));
+  }
+  return static_cast<int>(*number);
+}
+
+}  // namespace
+
+Format read_format(std::string_view text) {
+  return choose<Format>(
+      text, {{"console", Format::console}, {"json", Format::json}, {"csv", Format::csv}});
+}
+
+Registration read_registration(std::string_view text) {
+  using enum Registration;
+  return choose<Registration>(text, {{"0", none},
+                                     {"1", local},
+                                     {"2", symmetric},
+                                     {"none", none},
+                                     {"local", local},
+                                     {"symmetric", symmetric}});
+}
+
+std::vector<std::uint64_t> read_byte_list(std::string_view list) {
+  std::vector<std::uint64_t> sizes;
+  for (const std::string_view item : split(list, ',')) {
+    if (const std::uint64_t bytes = read_bytes(item, false);
+        std::ranges::count(sizes, bytes) == 0) {
+      sizes.push_back(bytes);
+    }
+  }
+  return sizes;
+}
+
+DType read_wire_dtype(std::string_view text) {
+  if (const auto dtype = find_dtype(text); dtype && info(*dtype).is_float()) {
+    return *dtype;
+  }
+  std::vector<std::string_view> floats;
+  for (const DTypeInfo& type : kDTypes) {
+    if (type.is_float()) {
+      floats.push_back(type.name);
+    }
+  }
+  throw InputError(fmt::format("{} is not a floating-point type; use one of: {}", quote(text),
+                               fmt::join(floats, ", ")));
+}
+
+std::vector<int> read_devices(std::string_view list) {
+  const std::vector<std::string_view> items = split(list, ',');
+  std::vector<int> numbers(items.size());
+  std::ranges::transform(items, numbers.begin(), read_rank);
+  return numbers;
+}
+
+Selection<DType> read_dtypes(std::string_view list) {
+  std::vector<DType> all(kDTypes.size());
+  std::ranges::transform(kDTypes, all.begin(), &DTypeInfo::dtype);
+  return read_list(list, "all", all, parse_dtype);
+}
+
+Selection<Reduction> read_reductions(std::string_view list) {
+  if (lower_case(trim(list)) == "mulsum") {
+    throw InputError(
+        "nccl-tests' mulsum is not supported; use avg, which NCCL runs with the same kernel for "
+        "floats");
+  }
+  Choices<Reduction> choices;
+  for (const Reduction reduction : kReductions) {
+    choices.emplace_back(name_of(reduction), reduction);
+  }
+  return choose_many(list, choices, "all");
+}
+
+// nccl-tests writes -1 for all.
+Selection<int> read_roots(std::string_view list) {
+  return read_list<int>(trim(list) == "-1" ? "all" : list, "all", {}, read_rank);
+}
+
+Selection<Placement> read_placements(std::string_view list) {
+  return choose_many<Placement>(
+      list, {{"in", Placement::in_place}, {"out", Placement::out_of_place}}, "both");
+}
+
+Selection<Strategy> read_strategies(std::string_view list) {
+  Choices<Strategy> choices;
+  for (const Strategy& strategy : kStrategies) {
+    choices.emplace_back(strategy.name, strategy);
+  }
+  return choose_many(list, choices, "all");
+}
+
+std::uint64_t read_compute_time(std::string_view text) {
+  const std::uint64_t time_us = parse_digits(trim(text)).value_or(0);
+  if (!text.empty() && (time_us == 0 || time_us > kMaxComputeMicroseconds)) {
+    throw InputError(fmt::format(
+        "{} is not a whole number of microseconds from 1 to the limit of {}; write 2 ms as 2000",
+        quote(text), kMaxComputeMicroseconds));
+  }
+  return time_us;
+}
+
+void read_min_time(const std::string& text, Schedule& schedule) {
+  std::string_view number = trim(text);
+  if (number.ends_with('x')) {
+    const std::uint64_t repeats = read_count(number.substr(0, number.size() - 1), 1, kMaxRepeats);
+    schedule.repeats = schedule.repeats.value_or(repeats);
+    if (schedule.repeats != repeats && !is_from_environment("--benchmark_min_time", text)) {
+      throw InputError("it gives another number of repeats than --repeat; drop one of them");
+    }
+    return;
+  }
+  if (number.ends_with('s')) {
+    number.remove_suffix(1);
+  }
+  const auto seconds = parse_decimal(number);
+  if (!seconds) {
+    throw InputError(fmt::format(
+        "{} is not a time; write seconds as 0.5 or 0.5s, or repeats as 100x", quote(text)));
+  }
+  schedule.min_time_seconds = *seconds;
+}
+
+KeyValues read_context(std::string_view list) {
+  KeyValues context;
+  for (const std::string_view item : split(list, ',')) {
+    const auto equals = item.find('=');
+    const std::string_view key = trim(item.substr(0, equals));
+    if (equals == std::string_view::npos || key.empty() || !is_printable(key)) {
+      throw InputError(fmt::format("{} is not KEY=VALUE; commas separate the pairs", quote(item)));
+    }
+    const auto has_key = [&](const auto& entry) { return entry.first == key; };
+    // The list of tuning variables grows, and a script may already pass one of them here. That is a
+    // conflict only if the environment gives it another value.
+    const char* const recorded =
+        is_tuning_variable(key) ? std::getenv(std::string(key).c_str()) : nullptr;
+    if (is_reserved_context_key(key) ||
+        (recorded != nullptr && recorded != item.substr(equals + 1)) ||
+        std::ranges::any_of(context, has_key)) {
+      throw InputError(fmt::format("the key {} is already in use; choose another", quote(key)));
+    }
+    context.emplace_back(key, item.substr(equals + 1));
+  }
+  return context;
+}
+
+}  // namespace collbench

@@ -1,0 +1,124 @@
+// Each program's options, defaults and help.
+
+#include <fmt/format.h>
+
+#include "collbench/app/backend_choice.hpp"
+#include "collbench/app/options/draft.hpp"
+
+namespace collbench {
+namespace {
+
+// These options, and those that every program has.
+std::vector<OptionGroup> common_options_and(std::set<std::string> kept, Draft& draft) {
+  kept.insert({"--dtype", "--backend", "--groups", "--ngpus", "--nthreads", "--devices",
+               "--share-gpu", "--warmup", "--repeat", "--check", "--timeout", "--progress",
+               "--benchmark_min_time", "--benchmark_format", "--benchmark_out",
+               "--benchmark_out_format", "--benchmark_context", "--benchmark_list_tests"});
+  std::vector<OptionGroup> groups = option_table(draft);
+  for (OptionGroup& group : groups) {
+    std::erase_if(group.options,
+                  [&](const OptionSpec& spec) { return !kept.contains(spec.long_name()); });
+  }
+  return groups;
+}
+
+CommandSpec links_command(Draft& draft) {
+  draft.schedule.warmups = 1;
+  draft.schedule.fewest_repeats = 6;
+  CommandSpec spec{.purpose =
+                       "Times every pair of hosts in each direction, and names what is slow. On "
+                       "one host, every pair of ranks.",
+                   .examples =
+                       "Examples:\n"
+                       "  mpirun -hosts a,b,c,d -np 4 bench_links --benchmark_out=links.json\n"
+                       "  mpirun -np 8 bench_links --sizes 256MiB",
+                   .groups = common_options_and({"--sizes"}, draft)};
+  set_help(spec, {{"--sizes", fmt::format("What each link carries ({} on GPUs, {} on the host)",
+                                          kGpuTransfer, kHostTransfer)},
+                  {"--dtype", "The type of its elements (float16)"},
+                  {"--groups", "Only between these ranks, such as 0,8,16 (the first of each host)"},
+                  {"--warmup", "Untimed launches after the first (1)"},
+                  {"--repeat", "Timed repeats (6 or more, until the median is known to 2%)"}});
+  return spec;
+}
+
+CommandSpec step_command(Draft& draft) {
+  draft.timed_unit = "step";
+  // A step is long, and the first one is never timed anyway.
+  draft.schedule.warmups = 0;
+  draft.schedule.fewest_repeats = 6;
+  CommandSpec spec{
+      .purpose = "Times the communication of a whole training step, from a model or a trace.",
+      .examples =
+          "Examples:\n"
+          "  mpirun -np 8 bench_step --model llama3-8b --shard fsdp2 -d bf16 --overlap\n"
+          "  mpirun -np 8 bench_step --model resnet50 --shard ddp --overlap 90000 --tune\n"
+          "  mpirun -np 2 bench_step --trace rank0.pt.trace.json.gz",
+      .groups = common_options_and(
+          {"--model", "--shard", "--op", "--bucket-size", "--tune", "--tune-exhaustive",
+           "--overlap", "--profile", "--dry-run", "--benchmark_repetitions",
+           "--benchmark_enable_random_interleaving", "--benchmark_filter"},
+          draft)};
+  std::ranges::move(trace_options(draft.source), std::back_inserter(spec.groups.front().options));
+  set_help(spec,
+           {{"--shard", "How it is spread: zero3, fsdp1, fsdp2 (default), ddp or none"},
+            {"--dtype", "The type of parameters and gradients (the model's own, or float16)"},
+            {"--op", "The gradients' reduction: sum (default) or avg"},
+            {"--bucket-size", "The cap of ddp's or zero3's gradient buckets; several are ranked"},
+            {"--tune", "Search ddp's bucket size, and print the best"},
+            {"--overlap",
+             "Also time US microseconds of compute in a step, alone and with its collectives"},
+            {"--warmup", "Untimed steps after the first (0)"},
+            {"--repeat", "Timed steps (6 or more, until the median is known to 2%)"}});
+  return spec;
+}
+
+// Scripts give the same options to every collective's program. So all of them accept all the
+// options, and each leaves out of its help those that mean nothing to it.
+CommandSpec collective_command(Draft& draft, const Collective& collective) {
+  draft.placements = {{usual_placement(collective.id)}};
+  CommandSpec spec{
+      .purpose = fmt::format("Times {} over layouts of tensors, each launched as one batch.",
+                             collective.name),
+      .examples =
+          fmt::format("Examples:\n"
+                      "  mpirun -np 8 {0} -b 8 -e 128M -f 2 --benchmark_out=run.json\n"
+                      "  mpirun -np 8 {0} --sizes 2457600,960,3@320 -d bf16 --strategy all\n"
+                      "  mpirun -np 8 {0} --layout gpt-layer --tune",
+                      draft.program.name()),
+      .groups = option_table(draft)};
+  if (collective.takes_uneven) {
+    spec.groups.front().options.front().help += "; 5/4/4 gives each rank its own count";
+  }
+  if (collective.exchanges) {
+    set_help(spec, {{"--placement", "Whether input and output overlap (out)"}});
+  }
+  if (!collective.reduces) {
+    set_help(spec, {{"--op", ""}});
+  }
+  if (!collective.rooted) {
+    set_help(spec, {{"--root", ""}});
+  }
+  add_nccl_tests_options(draft, spec);
+  return spec;
+}
+
+}  // namespace
+
+Request parse_command_line(const Program& program, const std::vector<std::string>& command) {
+  Draft draft{{.program = program, .command = command}};
+  CommandSpec spec = program.collective ? collective_command(draft, describe(*program.collective))
+                     : program.kind == Program::Kind::step ? step_command(draft)
+                                                           : links_command(draft);
+  spec.name = program.name();
+  spec.libraries = backend_libraries;
+  ParsedCommand parsed = parse_options(spec, draft.command);
+  if (!parsed.reply.empty()) {
+    return {.program = program, .command = command, .reply = parsed.reply};
+  }
+  draft.given = std::move(parsed.given);
+  complete_request(draft);
+  return std::move(static_cast<Request&>(draft));
+}
+
+}  // namespace collbench
