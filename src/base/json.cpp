@@ -42,20 +42,25 @@ struct DocumentBuilder : JsonDocument {
 }  // namespace
 
 JsonDocument parse_json(std::string_view text) {
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  const auto line = [&] {
+    return 1 + static_cast<std::size_t>(std::ranges::count(text.substr(0, stream.Tell()), '\n'));
+  };
   DocumentBuilder document;
   const auto read = [&](JsonDocument& /*document*/) {
-    rapidjson::MemoryStream stream(text.data(), text.size());
     const rapidjson::ParseResult result =
         rapidjson::Reader().Parse<kJsonParseFlags | rapidjson::kParseNumbersAsStringsFlag>(
             stream, document);
     if (result.IsError()) {
-      const auto line = 1 + std::ranges::count(text.substr(0, result.Offset()), '\n');
-      refuse_json(result.Code(), fmt::format("line {}", line), stream.Tell() == text.size());
+      refuse_json(result.Code(), fmt::format("line {}", line()), stream.Tell() == text.size());
     }
     return true;
   };
-  document.Populate(read);
-  return std::move(static_cast<JsonDocument&>(document));
+  try {
+    return std::move(document.Populate(read));
+  } catch (const InputError& error) {
+    throw LineError(line(), error.what());
+  }
 }
 
 void refuse_json(rapidjson::ParseErrorCode code, std::string_view place, bool at_end) {
@@ -77,11 +82,17 @@ void require_json_depth(std::size_t depth) {
 }
 
 const Json* find_member(const Json& object, std::string_view key) {
-  if (!object.IsObject()) {
-    return nullptr;
+  const Json* found = nullptr;
+  for (const Json::Member& member : members_of(object)) {
+    found = string_of(member.name) == key ? &member.value : found;
   }
-  const auto* const found = object.FindMember(Json(rapidjson::StringRef(key.data(), key.size())));
-  return found == object.MemberEnd() ? nullptr : &found->value;
+  return found;
+}
+
+const Json& member_of(const Json& object, std::string_view key) {
+  static const Json missing;
+  const Json* const found = find_member(object, key);
+  return found == nullptr ? missing : *found;
 }
 
 std::optional<std::uint64_t> whole_number(const Json& value) {

@@ -4,34 +4,21 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cmath>
+
+#include "collbench/base/json.hpp"
 
 namespace collbench {
 namespace {
 
 // The length of the printable character that starts the text, or 0 if there is none.
 std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length == 0) {
-    return lead >= 0x20 && lead != 0x7F ? 1 : 0;
-  }
-  if (length == 1 || length > 4 || length > text.size()) {
-    return 0;
-  }
-  std::uint32_t code = lead & (0x7FU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    const auto byte = static_cast<unsigned char>(next);
-    if ((byte & 0xC0U) != 0x80U) {
-      return 0;
-    }
-    code = (code << 6U) | (byte & 0x3FU);
-  }
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code >= 0xA0 && code <= 0x10FFFF && !overlong && !surrogate ? length : 0;
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  unsigned code = 0;
+  const bool is_valid = rapidjson::UTF8<>::Decode(stream, &code);
+  const bool is_control = code < 0x20 || (code >= 0x7F && code < 0xA0);
+  return is_valid && !is_control ? stream.Tell() : 0;
 }
 
 std::string shell_word(const std::string& word) {

@@ -1,6 +1,8 @@
 """`collbench layout`, the ways to name a model, and --model in the collectives' programs."""
 
+import gzip
 import json
+import math
 import struct
 
 import pytest
@@ -156,6 +158,39 @@ def test_tables_as_people_save_them(sizes, text):
     assert sizes(text, "net.csv").out == TABLE
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("name,shape\n#7,2x5\n#8,20\nhead #1,30\n", "10,20,30"),
+        ('name,note,shape\na,"one\ntwo",2x5\nb,,20\n', "10,20"),
+        ("name,numel\nmean,4\nstd,4\ntotal,9\nw,70\n", "4,4,9,70"),
+        ("# tensor,numel\nq,64\nk,32\n", "64,32"),
+        ('Layer,Output Shape,Param #\nc,"[1, 8, 8]",72\nd,"[1, 4]",260\n', "72,260"),
+        (gzip.compress(b"q,8x8\n"), "64"),
+    ],
+    ids=range(6),
+)
+def test_no_row_of_a_table_is_lost_or_misread(sizes, text, expected):
+    assert sizes(text, "net.csv").out == f"root\t{expected}\n"
+
+
+def test_pythons_infinity_and_nan_are_json(sizes):
+    odd = {"limits": [-math.inf, math.inf, math.nan]}
+    assert sizes(LLAMA | odd).out == sizes(LLAMA).out
+    header = json.dumps({"__metadata__": odd, "w": {"dtype": "F32", "shape": [3]}}).encode()
+    assert sizes(struct.pack("<Q", len(header)) + header, "w.safetensors").out == "root\t3\n"
+
+
+@pytest.mark.parametrize("names", [["e", "h.0.w", "h.1.w"], ["0.w", "1.w"], ["#a=.0.w", "b,.1.w"]])
+def test_printed_sizes_read_back_as_the_same_layouts(bench, sizes, write, names):
+    text = sizes("".join(f'"{name}",4x{5 + n}\n' for n, name in enumerate(names)), "net.csv").out
+    outcome = bench("--layout", write("sizes.txt", text), "-n", "1")
+    assert [case["layout"] for case in outcome.cases] == [
+        {"name": "root" if name == "e" else name[:-2], "sizes": [4 * (5 + n)]}
+        for n, name in enumerate(names)
+    ]
+
+
 def test_a_table_says_what_it_takes_and_ignores(sizes):
     rows = "s,scalar,torch.bfloat16,True\nmean,[3],torch.bfloat16,False\nw,[0],torch.bfloat16,True"
     outcome = sizes(f"name,shape,dtype,requires_grad\n{rows}", "net.csv")
@@ -212,6 +247,9 @@ def test_a_sharded_checkpoint(collbench, write, tmp_path):
         ("config.json", LLAMA | {"num_hidden_layers": 2**31 - 1}, "limit of 1000000 tensors"),
         ("config.json", LLAMA | {"vocab_size": 2**30, "hidden_size": 2**30}, "2\\^44 elements"),
         ("config.json", json.dumps(LLAMA)[:-9], "truncated"),
+        ("config.json", LLAMA | {"hidden_size": math.inf}, "hidden_size is Infinity"),
+        ("w.safetensors", struct.pack("<Q", 21) + b'{"w":{"shape":[NaN]}}', "'w' no shape"),
+        ("net.csv", "name,offset\nq,0\nk,64\n", "line 1: no column holds sizes"),
         ("config.json", "", "empty"),
         ("config.json", "[" * 100_000, "nested past the limit of 64"),
         ("config.json", LFS_POINTER, "Git LFS pointer"),

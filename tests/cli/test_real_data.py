@@ -8,6 +8,7 @@ import pytest
 
 MODELS = Path(os.environ["COLLBENCH_REAL_DATA"], "models")
 TRACES = MODELS.parent / "traces"
+FAULTS = MODELS.parent / "faults"
 PRESETS = ["gpt2", "bert-base", "llama3-8b", "llama3-70b", "mixtral-8x7b", "resnet50", "vgg19"]
 BUCKETS = [2049000, 7875584, 6563840, 6637568, 2431040]
 TINY_STEP = (
@@ -104,3 +105,34 @@ def test_published_configs(collbench):
 )
 def test_traces(collbench, file, operations):
     assert collbench("ops", "--trace", TRACES / file).out.splitlines() == operations
+
+
+@pytest.mark.parametrize(
+    ("file", "sizes", "is_a_model"),
+    [
+        ("hash-rows.csv", [100, 200, 300], True),
+        ("hash-in-name.csv", [100, 200], True),
+        ("multiline.csv", [100, 200], True),
+        ("mean.csv", [3, 3, 20], True),
+        ("mean.json", [3, 3, 10, 300], False),
+        ("numpy-header.csv", [50, 100], False),
+        ("torchinfo.csv", [9408, 513000], True),
+        ("size-mb.csv", [2457600, 262144], False),
+    ],
+)
+def test_layout_files_that_were_once_misread(bench, collbench, file, sizes, is_a_model):
+    (case,) = bench("--layout", FAULTS / file, "-d", "float16", "-n", "1").cases
+    assert case["layout"]["sizes"] == sizes
+    if is_a_model:
+        assert sizes_of(collbench, FAULTS / file, "--shard=none") == [sizes]
+
+
+def test_offsets_are_no_sizes(bench, collbench):
+    bench("--layout", FAULTS / "offset.csv", status=2).expect_error("no column holds sizes")
+    outcome = collbench("layout", "--model", FAULTS / "offset.csv", status=2)
+    outcome.expect_error("no column holds sizes")
+
+
+def test_a_config_with_pythons_infinity(collbench):
+    units = sizes_of(collbench, FAULTS / "config-infinity.json", "--shard=none")
+    assert sum(map(sum, units)) == 95_040

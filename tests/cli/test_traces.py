@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import pickle
 
 import pytest
@@ -143,12 +144,23 @@ def test_a_flight_recorder_and_groups_of_two_sizes(ops):
     assert "left out 1 call on groups of 8" in outcome.err
 
 
+def test_infinity_nan_and_broken_kernel_names_do_not_spoil_a_trace(ops):
+    events = [comms(1, "allreduce", 5, 5, rate=math.inf), comms(2, "allreduce", math.nan, 1)]
+    text = json.dumps({"lowest": -math.inf, "traceEvents": [*events, {"name": "?"}]})
+    outcome = ops(text.encode().replace(b"?", b"\xff\xc3"))
+    assert outcome.out == "allreduce float32 5\n"
+    assert "left out 1: calls whose sizes are missing or not whole numbers" in outcome.err
+
+
 @pytest.mark.parametrize("text", [PROFILE, logged("AllReduce", 5)], ids=["json", "log"])
 @pytest.mark.parametrize(
     "save",
     [
         lambda text: gzip.compress(text.encode()),
         lambda text: text.encode("utf-16"),
+        lambda text: gzip.compress(
+            ("\ufeff" + "\u00e9\n" * 10**6 * (text[0] != "{") + text).encode("utf-16-be")
+        ),
         lambda text: ("\n" + text).replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.replace(" ", " " * 3_000_000, 1)
         if text[0] == "{"

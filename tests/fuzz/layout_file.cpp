@@ -3,13 +3,13 @@
 #include "collbench/sources/layouts/layout_file.hpp"
 
 #include "collbench/sources/files/file_text.hpp"
-#include "oracle.hpp"
+#include "files.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace collbench;
   fuzz::run_or_refuse([&] {
-    const LayoutFile file("sizes.txt", decode_text({data, size}));
+    const LayoutFile file("sizes.txt", read_text(fuzz::MemoryFile({data, size}).path()));
     std::ranges::for_each(file.warnings(), fuzz::require_readable);
     std::ranges::for_each(file.layouts(), fuzz::use_layout);
   });

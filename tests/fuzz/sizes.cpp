@@ -1,6 +1,8 @@
 // The values of --sizes, of a sweep's options, and of --groups.
 
-#include "collbench/app/option_values.hpp"
+#include "collbench/core/workload/partition.hpp"
+#include "collbench/core/workload/sweep.hpp"
+#include "collbench/sources/options/values.hpp"
 #include "oracle.hpp"
 
 namespace {

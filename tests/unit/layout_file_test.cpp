@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <numeric>
+
 #include "collbench/base/text.hpp"
 #include "property.hpp"
 
@@ -68,6 +70,68 @@ TEST(LayoutFile, EveryWayToWriteThreeSizesReadsTheSame) {
   }
 }
 
+TEST(LayoutFile, NoRowIsLostOrMisread) {
+  for (const auto& [text, sizes] : std::vector<std::pair<std::string, std::string>>{
+           // A `#` in a name, and in comments.
+           {"id,size\n#7,10\n#8,20\nlast,30", "10,20,30"},
+           {"#7;10\n#8;20", "10,20"},
+           {"name,size\nhead #1,10\nhead #b,20 # wide, new\n# old,5\n#older,6", "10,20"},
+           {"name,size\n\"#a\",10\nb,20", "10,20"},
+           {"#64,128\n10,20 #2 heads\n4 KiB #last", "10,20,2048"},
+           // Quoted cells.
+           {"name,note,size\na,\"one\n# two, 3\n\nfour\",10\nb,\"\"\"x\"\", y\",20", "10,20"},
+           {"name;size\n5\" disk;10\n3\" disk;20", "10,20"},
+           // Tensors that are named like summaries, and summaries.
+           {"name,size\nw,8\nstd,8\nmean,8", "3@8"},
+           {"name,size\ntotal,4\nw,10\nsum,5", "4,10,5"},
+           {"name,shape\nw,2x3\ntotal,[6]", "2@6"},
+           {R"({"mean": 4, "var": 4, "total": 9, "w": 70})", "2@4,9,70"},
+           {"name,size\na,1\nb,2\nSubtotal,3\nc,4\nd,5\nSubtotal,9\nGrand total,12", "1,2,4,5"},
+           {"name,size\nTotal,30\na,10\nb,20", "10,20"},
+           // A header that numpy wrote as a comment, and prose that is none.
+           {"# tensor,bytes\nq,64\nk,32", "32,16"},
+           {"# bytes\n6.400000000000000000e+01\n3.200000000000000000e+01", "32,16"},
+           {"# offset bytes\n# name bytes\nq 64\nk 32", "32,16"},
+           {"# elements, not bytes\n64,32", "64,32"},
+           // Columns that are not the tensors' sizes.
+           {"Layer,Output Shape,Param #\nc,\"[1, 8, 8]\",72\nd,\"[1, 4]\",260", "72,260"},
+           {"name,offset (bytes),bytes\na,0,64\nb,64,32", "32,16"},
+           // Fractions of a unit of bytes.
+           {"name,MiB\na,1.125\nb,0.500\nc,6.103515625e-05", "589824,262144,32"},
+           {"name;size (KB)\na;2,5\nb;1", "1280,512"},
+           {R"([{"size_mb": 0.25}, "1.5 KiB"])", "131072,768"},
+           {R"({"sizes": [3, 4], "limits": [-Infinity, Infinity, NaN]})", "3,4"},
+       }) {
+    EXPECT_EQ(read(text), "f=" + sizes + ";") << text;
+  }
+}
+
+RC_GTEST_PROP(LayoutFile, FormattedLayoutsReadBack, ()) {
+  const auto name = rc::gen::map(
+      rc::gen::resize(4, rc::gen::nonEmpty(rc::gen::container<std::vector<std::string>>(
+                             rc::gen::element<std::string>("root", "buckets", "h.0", "1", "size",
+                                                           "total", "#", "=", ",", " ", "\"", "[",
+                                                           "sep=", "\u00D7")))),
+      [](const auto& parts) { return std::accumulate(parts.begin(), parts.end(), std::string()); });
+  std::vector<Layout> layouts(*rc::gen::inRange<std::size_t>(1, 4));
+  std::string expected;
+  for (Layout& layout : layouts) {
+    layout.name = *name;
+    for (int left = *rc::gen::inRange(1, 4); left > 0; --left) {
+      layout.sizes.emplace_back(*rc::gen::element<std::uint64_t>(0, 1, 2, 457, 600, 2457600));
+    }
+    expected += layout.name + "=" + format_sizes(layout.sizes) + ";";
+  }
+  RC_ASSERT(read(format_layouts(layouts)) == expected);
+}
+
+TEST(LayoutFile, UnitsAreMarkedOnlyWhereTheyWouldBeMisread) {
+  EXPECT_EQ(format_layouts({{"root", {100}}, {"h.0", {2, 457}}}), "root\t100\nh.0\t2,457\n");
+  EXPECT_EQ(format_layouts({{"h.0", {1000, 5}}}), "h.0\t1000,5\n");
+  EXPECT_THAT(format_layouts({{"h.0", {5}}, {"h.1", {6}}}), StartsWith("# Layouts"));
+  EXPECT_EQ(read(format_layouts({{"a/b.0", {5}}})), "a_b.0=5;");
+}
+
 TEST(LayoutFile, AListMayBeWrapped) {
   EXPECT_EQ(read("2457600\n320,320\n64, 128"), "f=2457600,2@320,64,128;");
 }
@@ -90,6 +154,12 @@ TEST(LayoutFile, WhatIsLeftOutOrAssumedIsMentioned) {
               testing::ElementsAre(HasSubstr("-d gives")));
   EXPECT_THAT(LayoutFile("f", "a=2,457,600").warnings(),
               testing::ElementsAre(HasSubstr("several sizes")));
+  EXPECT_THAT(LayoutFile("f", "name,size\n#a,5\nb,960").warnings(),
+              testing::ElementsAre(HasSubstr("taken for a comment")));
+  EXPECT_THAT(LayoutFile("f", "name,size\nb,960\nTotal,5").warnings(),
+              testing::ElementsAre(HasSubstr("not the total of the others")));
+  EXPECT_THAT(LayoutFile("f", "# all sizes in bytes\n960").warnings(),
+              testing::ElementsAre(HasSubstr("speaks of bytes")));
   EXPECT_THAT(LayoutFile("f", "name,size\nb,960").warnings(), testing::IsEmpty());
 }
 
@@ -132,6 +202,14 @@ TEST(LayoutFile, AnErrorGivesTheLineAndTheCause) {
            {"4\n3B\n", 2, "whole number of float16"},
            {"4\n5/4\n", 2, "has 2 counts"},
            {"999999@1\n2@1\n", 2, "1000000 tensors"},
+           {"tensor,start\nq,0\nk,64", 1, "no column holds sizes"},
+           {"offset\n0\n64", 1, "no column holds sizes"},
+           {"name,output shape,bytes\nq,2x3,64", 1, "both 'output shape' and 'bytes'"},
+           {"name,size_mb\nq,4.69", 2, "may be rounded"},
+           {"name;size_kb\nq;1.500", 2, "bad size"},
+           {"name,note,size\nq,\"a\nb\",5\nk,c,x\nv,d,6", 4, "bad size 'x'"},
+           {"[1,\nInfinity]", 2, "bad size 'Infinity'"},
+           {"[{\"shape\": [2, NaN]}]", 1, "bad size '2xNaN'"},
            {"a/b=4", 1, "bad layout name"},
            {"[1,\n2,\n-3\n]", 3, "bad size '-3'"},
            {"[1,\n2.5]", 2, "bad size '2.5'"},

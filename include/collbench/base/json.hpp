@@ -10,10 +10,11 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
-#include "collbench/base/errors.hpp"
+#include "collbench/base/line_error.hpp"
 
 namespace collbench {
 
@@ -24,7 +25,7 @@ using JsonDocument = rapidjson::Document;
 inline constexpr unsigned kJsonParseFlags =
     rapidjson::kParseNanAndInfFlag | rapidjson::kParseCommentsFlag;
 
-// Throws InputError, with the cause and the line but without a file's name.
+// Throws LineError, whose message gives the cause and the line but no file's name.
 JsonDocument parse_json(std::string_view text);
 
 // For readers of a stream. `place` is such as "line 3", and `at_end` says that no text was left.
@@ -32,8 +33,22 @@ JsonDocument parse_json(std::string_view text);
 // RapidJSON's parser recurses, so every handler of its events calls this as it opens a container.
 void require_json_depth(std::size_t depth);
 
-// Null if there is no such member, or the value is no object.
+// Null if there is no such member, or the value is no object. The last of two with one key wins, as
+// in Python.
 const Json* find_member(const Json& object, std::string_view key);
+// The same, but a missing member reads as JSON's null.
+const Json& member_of(const Json& object, std::string_view key);
+
+// Empty unless the value is an object.
+inline std::span<const Json::Member> members_of(const Json& value) {
+  return {value.IsObject() ? value.MemberBegin() : nullptr,
+          value.IsObject() ? value.MemberCount() : 0};
+}
+
+// Empty unless the value is a list.
+inline std::span<const Json> items_of(const Json& value) {
+  return {value.IsArray() ? value.Begin() : nullptr, value.IsArray() ? value.Size() : 0};
+}
 
 // Empty unless the value is a string.
 inline std::string_view string_of(const Json& value) {

@@ -4,7 +4,7 @@
 
 namespace collbench {
 
-// Protocols 2 to 5.
+// Pickles of protocols 2 to 5 start with 0x80 and the number of the protocol.
 bool is_pickle(std::string_view start) {
   return start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5;
 }
@@ -22,11 +22,10 @@ void require_content(std::string_view start) {
   }
 }
 
-std::string as_name_part(std::string text, std::string_view fallback) {
-  constexpr std::size_t kLongestPart = 80;
+std::string as_name_part(std::string text, std::string_view fallback, std::size_t longest) {
   std::ranges::replace(text, '/', '_');
-  return text.empty() || text.size() > kLongestPart || !is_printable(text) ? std::string(fallback)
-                                                                           : text;
+  return text.empty() || text.size() > longest || !is_printable(text) ? std::string(fallback)
+                                                                      : text;
 }
 
 }  // namespace collbench

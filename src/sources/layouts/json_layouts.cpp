@@ -1,158 +1,228 @@
 // Layouts in JSON: a list of sizes or of tensors, an object that holds one, or a list of those.
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
+#include <unordered_map>
 
+#include "collbench/base/json.hpp"
 #include "collbench/base/text.hpp"
-#include "collbench/sources/files/json_tree.hpp"
-#include "collbench/sources/layouts/layout_file.hpp"
+#include "collbench/core/workload/sizes.hpp"
+#include "collbench/sources/layouts/formats.hpp"
 
 namespace collbench {
 namespace {
 
 constexpr std::string_view kForms =
     R"(write [320, "4K"], [{"shape": [2560, 7680]}] or [{"name": "block", "sizes": [320, 640]}])";
+constexpr std::string_view kTensorKeys = "sizes tensors layout counts shards shapes parameters";
 
-const JsonNode* member(const JsonNode& object, std::initializer_list<std::string_view> keys,
-                       const LayoutFile& file) {
-  const JsonNode* found = nullptr;
-  for (const JsonNode& child : object.children) {
-    if (std::ranges::find(keys, lower_case(trim(child.key))) == keys.end()) {
-      continue;
+// A member of an object, or an item of a list with an empty key.
+struct Child {
+  std::string_view key;
+  const Json* value = nullptr;
+};
+
+std::vector<Child> children_of(const Json& parent) {
+  std::vector<Child> children;
+  for (const Json& item : items_of(parent)) {
+    children.push_back({"", &item});
+  }
+  for (const Json::Member& member : members_of(parent)) {
+    children.push_back({string_of(member.name), &member.value});
+  }
+  return children;
+}
+
+// A whole number comes out as one, however it was written.
+std::string scalar_text(const Json& value) {
+  const auto whole = whole_number(value);
+  return value.IsString() ? std::string(trim(string_of(value)))
+         : whole          ? std::to_string(*whole)
+                          : json_text(value);
+}
+
+// RapidJSON's values do not know their lines. This parses the text again, and visits the document's
+// values in step with the parser's events.
+struct LineFinder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, LineFinder> {
+  LineFinder(std::string_view text, const Json& root)
+      : stream(text.data(), text.size()), counted(text.data()), pending{&root} {
+    rapidjson::Reader().Parse<kJsonParseFlags | rapidjson::kParseNumbersAsStringsFlag>(stream,
+                                                                                       *this);
+  }
+
+  // NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these by name.
+  static bool Key(const char* /*text*/, unsigned /*length*/, bool /*copy*/) { return true; }
+  static bool EndObject(unsigned /*members*/) { return true; }
+  static bool EndArray(unsigned /*items*/) { return true; }
+  bool Default() {
+    line += static_cast<std::size_t>(
+        std::count(std::exchange(counted, stream.src_), stream.src_, '\n'));
+    lines[pending.back()] = line;
+    const std::vector<Child> children = children_of(*pending.back());
+    pending.pop_back();
+    std::transform(children.rbegin(), children.rend(), std::back_inserter(pending),
+                   std::mem_fn(&Child::value));
+    return true;
+  }
+  // NOLINTEND(readability-identifier-naming)
+
+  rapidjson::MemoryStream stream;
+  const char* counted;
+  std::size_t line = 1;
+  std::vector<const Json*> pending;
+  std::unordered_map<const Json*, std::size_t> lines;
+};
+
+class JsonLayoutReader {
+ public:
+  JsonLayoutReader(std::string_view text, LineNotes& notes)
+      : root_(parse_json(text)), lines_(LineFinder(text, root_).lines), notes_(notes) {}
+
+  std::vector<WrittenLayout> read() {
+    const auto is_layout = [&](const Child& child) {
+      return find(*child.value, kTensorKeys).has_value();
+    };
+    const std::vector<Child> top = children_of(root_);
+    if (const auto layouts = find(root_, "layouts")) {
+      return layouts_in(children_of(*layouts->value));
     }
-    if (found != nullptr) {
-      file.refuse(child.line, fmt::format("{} comes after {}; keep one of them", quote(child.key),
-                                          quote(found->key)));
+    if (const auto inner = find(root_, kTensorKeys)) {
+      return layouts_in({{"", is_layout(*inner) ? inner->value : &root_}});
     }
-    found = &child;
-  }
-  return found;
-}
-
-const JsonNode* tensors_of(const JsonNode& object, const LayoutFile& file) {
-  return member(object, {"sizes", "tensors", "layout", "counts", "shards", "shapes", "parameters"},
-                file);
-}
-
-void add_value(const JsonNode& value, const SizeField& field, LayoutFile& file) {
-  if (value.kind == JsonNode::Kind::array && field.kind == SizeField::Kind::shape &&
-      std::ranges::none_of(value.children, &JsonNode::is_container)) {
-    std::vector<std::string_view> dimensions;
-    for (const JsonNode& dimension : value.children) {
-      dimensions.emplace_back(dimension.text);
+    if (std::ranges::any_of(top, is_layout)) {
+      return layouts_in(top);
     }
-    return file.add_size(dimensions.empty() ? "1" : fmt::format("{}", fmt::join(dimensions, "x")),
-                         value.line);
-  }
-  if (value.is_container()) {
-    file.refuse(value.line,
-                fmt::format("this could be a tensor's shape, its shards or a layout; {}", kForms));
-  }
-  file.add_size(plain_size(trim(value.text), field), value.line);
-}
-
-// The field as its key and the object's `unit` describe it.
-SizeField field_in(const JsonNode& object, const std::string& key, LayoutFile& file) {
-  SizeField field = size_field_named(key).value_or(SizeField{});
-  for (const JsonNode& child : object.children) {
-    file.mind_other_field(child.key, child.line);
-  }
-  const JsonNode* const unit = member(object, {"unit", "units"}, file);
-  if (unit != nullptr && lower_case(unit->text) != "elements") {
-    field.unit = byte_unit(unit->text).value_or("");
-    if (field.unit.empty()) {
-      file.refuse(unit->line,
-                  fmt::format("the unit {} is unknown; use elements, bytes, KiB, MiB or GiB",
-                              quote(unit->text)));
+    if (find(root_, "model_type") || find(root_, "vocab_size")) {
+      refuse(root_, "this is a model's configuration, and no list of sizes");
     }
+    // Such as {"numel": [320, 640]}.
+    const auto field =
+        top.size() == 1 && top[0].value->IsArray() ? size_field_named(top[0].key) : std::nullopt;
+    const bool is_one_list = field && field->kind != SizeField::Kind::shape;
+    return {{.tensors = is_one_list ? tensors_of(*top[0].value, field_in(root_, top[0].key))
+                                    : tensors_of(root_, {})}};
   }
-  return field;
-}
 
-// Returns false if the object has no key for a size.
-bool add_record(const JsonNode& object, LayoutFile& file) {
-  std::vector<std::string> keys;
-  for (const JsonNode& child : object.children) {
-    keys.push_back(child.key);
+ private:
+  [[noreturn]] void refuse(const Json& value, std::string_view cause) const {
+    throw LineError(lines_.at(&value), fmt::format("{}; {}", cause, kForms));
   }
-  const auto chosen = file.on_line(object.line, [&] { return choose_size_field(keys); });
-  if (chosen) {
-    add_value(object.children[*chosen], field_in(object, keys[*chosen], file), file);
-  }
-  return chosen.has_value();
-}
 
-// A list of tensors, or an object of them by name.
-void add_tensors(const JsonNode& tensors, const SizeField& field, LayoutFile& file) {
-  if (!tensors.is_container()) {
-    const auto items = file.on_line(tensors.line, [&] { return parse_sizes(tensors.text); });
-    for (const SizeItem& item : items) {
-      file.add_size(plain_size(item.text, field), tensors.line);
+  // The member with any of these keys, which have blanks between them, in any letter case.
+  std::optional<Child> find(const Json& object, std::string_view keys) const {
+    std::optional<Child> found;
+    for (const Json::Member& member : members_of(object)) {
+      const std::string_view key = string_of(member.name);
+      if (std::ranges::count(split(keys, ' '), lower_case(trim(key))) == 0) {
+        continue;
+      }
+      if (found) {
+        throw LineError(lines_.at(&member.value), fmt::format("{} comes after {}; keep one of them",
+                                                              quote(key), quote(found->key)));
+      }
+      found = {key, &member.value};
     }
+    return found;
   }
-  for (const JsonNode& tensor : tensors.children) {
-    const JsonNode* const name = member(tensor, {"name"}, file);
-    if (file.leave_out_if_summary(name != nullptr ? name->text : tensor.key, tensor.line)) {
-      continue;
+
+  std::string name_of(const Child& child) const {
+    const auto name = find(*child.value, "name");
+    return name ? scalar_text(*name->value) : std::string(child.key);
+  }
+
+  // The field as its key and the object's `unit` describe it.
+  SizeField field_in(const Json& object, std::string_view key) {
+    for (const Json::Member& member : members_of(object)) {
+      const std::string_view other = string_of(member.name);
+      refuse_repeat_count(other, lines_.at(&member.value));
+      if (lower_case(other).ends_with("dtype") && !std::exchange(has_noted_dtype_, true)) {
+        notes_.emplace_back(lines_.at(&member.value), quote(other).append(kDtypeIsIgnored));
+      }
     }
-    if (tensor.kind != JsonNode::Kind::object) {
-      add_value(tensor, field, file);
-    } else if (!add_record(tensor, file)) {
-      file.refuse(tensor.line,
-                  fmt::format("this tensor has no size, elements, shape or bytes; {}", kForms));
+    SizeField field = size_field_named(key).value_or(SizeField{});
+    const auto unit = find(object, "unit units");
+    if (const std::string word = unit ? scalar_text(*unit->value) : "elements";
+        lower_case(word) != "elements") {
+      field.unit = byte_unit(word).value_or("");
+      if (field.unit.empty()) {
+        throw LineError(lines_.at(unit->value),
+                        fmt::format("the unit {} is unknown; use elements, bytes, KiB, MiB or GiB",
+                                    quote(word)));
+      }
     }
+    return field;
   }
-}
 
-void add_layout(const JsonNode& layout, std::string_view default_name, LayoutFile& file) {
-  const JsonNode* const name = member(layout, {"name"}, file);
-  const JsonNode* const tensors =
-      layout.kind == JsonNode::Kind::array ? &layout : tensors_of(layout, file);
-  if (tensors == nullptr) {
-    file.refuse(layout.line, fmt::format("this layout has no `sizes`; {}", kForms));
+  // A tensor is a size, or an object whose keys are like the headings of a table.
+  WrittenTensor tensor_of(const Child& tensor, SizeField field) {
+    const Json* size = tensor.value;
+    if (size->IsObject()) {
+      const std::vector<Child> members = children_of(*size);
+      std::vector<SizeColumn> columns;
+      for (std::size_t at = 0; at < members.size(); ++at) {
+        if (const auto named = size_field_named(members[at].key)) {
+          columns.push_back({at, std::string(members[at].key), *named});
+        }
+      }
+      if (columns.empty()) {
+        refuse(*size, "this tensor has no size, elements, shape or bytes");
+      }
+      const SizeColumn column = choose_size_column(columns, lines_.at(size), notes_);
+      field = field_in(*size, column.heading);
+      size = members[column.position].value;
+    }
+    const auto is_container = [](const Json& value) { return value.IsArray() || value.IsObject(); };
+    if (size->IsObject() || (size->IsArray() && field.kind != SizeField::Kind::shape) ||
+        std::ranges::any_of(items_of(*size), is_container)) {
+      refuse(*size, "this could be a tensor's shape, its shards or a layout");
+    }
+    std::vector<std::string> dimensions;
+    std::ranges::transform(items_of(*size), std::back_inserter(dimensions), scalar_text);
+    return {lines_.at(size), name_of(tensor),
+            size->IsArray() ? fmt::format("[{}]", fmt::join(dimensions, ",")) : scalar_text(*size),
+            field};
   }
-  file.begin_layout(name != nullptr ? std::string_view(name->text) : default_name, layout.line);
-  add_tensors(*tensors, field_in(layout, tensors->key, file), file);
-}
 
-void add_layouts(const JsonNode& layouts, LayoutFile& file) {
-  for (const JsonNode& layout : layouts.children) {
-    add_layout(layout, layout.key, file);
+  // Reads a list of tensors, an object of them by name, or a string as for --sizes.
+  std::vector<WrittenTensor> tensors_of(const Json& list, const SizeField& field) {
+    std::vector<WrittenTensor> tensors;
+    if (const std::size_t line = lines_.at(&list); !list.IsArray() && !list.IsObject()) {
+      for (const SizeItem& item : on_line(line, [&] { return parse_sizes(scalar_text(list)); })) {
+        tensors.push_back({line, "", item.text, field});
+      }
+    }
+    for (const Child& tensor : children_of(list)) {
+      tensors.push_back(tensor_of(tensor, field));
+    }
+    remove_summaries(tensors, notes_);
+    return tensors;
   }
-}
 
-void read_root(const JsonNode& root, LayoutFile& file) {
-  const auto is_layout = [&](const JsonNode& node) { return tensors_of(node, file) != nullptr; };
-  if (const JsonNode* const layouts = member(root, {"layouts"}, file)) {
-    add_layouts(*layouts, file);
-  } else if (const JsonNode* const inner = tensors_of(root, file)) {
-    add_layout(is_layout(*inner) ? *inner : root, "", file);
-  } else if (std::ranges::any_of(root.children, is_layout)) {
-    add_layouts(root, file);
-  } else if (member(root, {"model_type"}, file) != nullptr ||
-             member(root, {"vocab_size"}, file) != nullptr) {
-    file.refuse(root.line,
-                fmt::format("this is a model's configuration, and no list of sizes; {}", kForms));
-  } else if (root.children.size() == 1 && root.children[0].kind == JsonNode::Kind::array &&
-             size_field_named(root.children[0].key)
-                     .value_or(SizeField{SizeField::Kind::shape})
-                     .kind != SizeField::Kind::shape) {
-    add_tensors(root.children[0], field_in(root, root.children[0].key, file), file);
-  } else {
-    add_tensors(root, {}, file);
+  std::vector<WrittenLayout> layouts_in(const std::vector<Child>& children) {
+    std::vector<WrittenLayout> layouts;
+    for (const Child& layout : children) {
+      const auto list = layout.value->IsArray() ? layout : find(*layout.value, kTensorKeys);
+      if (!list) {
+        refuse(*layout.value, "this layout has no `sizes`");
+      }
+      layouts.push_back({lines_.at(layout.value), name_of(layout),
+                         tensors_of(*list->value, field_in(*layout.value, list->key))});
+    }
+    return layouts;
   }
-}
+
+  JsonDocument root_;
+  std::unordered_map<const Json*, std::size_t> lines_;
+  LineNotes& notes_;
+  bool has_noted_dtype_ = false;
+};
 
 }  // namespace
 
-void read_json_layouts(std::string_view text, LayoutFile& file) {
-  try {
-    read_root(parse_json_tree(text), file);
-  } catch (const JsonError& error) {
-    file.refuse(error.line, error.message);
-  }
+std::vector<WrittenLayout> read_json_layouts(std::string_view text, LineNotes& notes) {
+  return JsonLayoutReader(text, notes).read();
 }
 
 }  // namespace collbench

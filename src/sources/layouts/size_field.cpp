@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "collbench/base/errors.hpp"
 #include "collbench/base/text.hpp"
+#include "collbench/core/workload/sizes.hpp"
 
 namespace collbench {
 namespace {
@@ -23,7 +26,7 @@ bool is_letter(char letter) {
   return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z');
 }
 
-// Splits at punctuation and at the humps of camel case, but not those of a unit such as `KiB`.
+// Splits at punctuation, and at the capitals of camel case but for those within a unit like `KiB`.
 std::vector<std::string> words_of(std::string_view heading) {
   std::vector<std::string> words(1);
   for (const char letter : heading) {
@@ -41,18 +44,40 @@ std::vector<std::string> words_of(std::string_view heading) {
   return words;
 }
 
-std::string plain_shape(std::string_view shape) {
-  const auto first = shape.find_first_not_of("[( ");
-  const auto last = shape.find_last_not_of("]), ");
-  if (last == std::string_view::npos || first > last) {
-    return "1";  // A scalar.
-  }
-  std::string dimensions(shape.substr(first, last - first + 1));
-  std::ranges::replace(dimensions, ',', 'x');
-  return dimensions;
+std::string_view without_torch_size(std::string_view cell) {
+  constexpr std::string_view kPrefix = "torch.size";
+  return cell.substr(lower_case(cell.substr(0, kPrefix.size())) == kPrefix ? kPrefix.size() : 0);
 }
 
-// Only where every digit is given: a spreadsheet's 2.46E+06 has been rounded.
+// Turns `4.6875mib` into `4915200b`. A fraction that is no whole number of bytes has been rounded,
+// or is of a decimal unit, so the tensor's true size is unknown.
+std::string without_fraction(const std::string& size) {
+  const std::size_t end = size.find_last_of(kDigits) + 1;
+  std::string number = size.substr(0, end);
+  const auto unit = byte_unit(trim(size.substr(end)));
+  // 1,024 and 1.500 may be thousands, while 0.500, 1.125 and 4,6875 cannot well be.
+  const bool has_comma = number.find(',') != std::string::npos;
+  std::ranges::replace(number, ',', '.');
+  const bool may_be_thousands = number.size() > 4 && number[number.size() - 4] == '.' &&
+                                number[0] != '0' && (has_comma || number.back() == '0');
+  const auto value = parse_decimal(number);
+  if (unit.value_or("b") == "b" || !value || parse_digits(number) || may_be_thousands ||
+      mentions(lower_case(number), "e+")) {
+    return size;
+  }
+  const double bytes = std::ldexp(*value, unit->front() == 'k'   ? 10
+                                          : unit->front() == 'm' ? 20
+                                                                 : 30);
+  if (bytes != std::floor(bytes)) {
+    throw InputError(
+        fmt::format("bad size {}: it is no whole number of bytes (a K is 1024), so it "
+                    "may be rounded; give all its digits, or elements or bytes",
+                    quote(size)));
+  }
+  return fmt::format("{:.0f}b", bytes);
+}
+
+// Writes out a number only if all its digits are given: a spreadsheet's 2.46E+06 has been rounded.
 std::string without_exponent(const std::string& number) {
   const auto mark = lower_case(number).find("e+");
   if (mark == std::string::npos || mark < 2 || number[1] != '.') {
@@ -75,75 +100,60 @@ std::optional<std::string> byte_unit(std::string_view word) {
   return is_one_of(lower, "kb kib mb mib gb gib") ? std::optional(lower) : std::nullopt;
 }
 
+bool has_word(std::string_view text, std::string_view list) {
+  return std::ranges::any_of(words_of(text),
+                             [&](const auto& word) { return is_one_of(word, list); });
+}
+
+bool mentions(std::string_view text, std::string_view list) {
+  return std::ranges::any_of(split(list, ' '),
+                             [&](auto word) { return text.find(word) != text.npos; });
+}
+
 std::optional<SizeField> size_field_named(std::string_view heading) {
   constexpr std::size_t kMostWords = 4;
   const std::vector<std::string> words = words_of(heading);
-  const auto has = [&](std::string_view list) {
-    return std::ranges::any_of(words, [&](const auto& word) { return is_one_of(word, list); });
-  };
-  // A title, or a scale that could be decimal.
+  // It is a title, has a scale that could be decimal, or says where a tensor lies.
   if (words.size() > kMostWords || heading.find_first_of(kDigits) != std::string_view::npos ||
-      has("k m g thousands millions billions")) {
+      has_word(heading,
+               "k m g thousands millions billions offset offsets address stride strides")) {
     return std::nullopt;
   }
-  for (const std::string& word : words) {
-    if (const auto unit = byte_unit(word); unit && (word != "b" || words.size() > 1)) {
-      return SizeField{Kind::bytes, *unit};
+  SizeField field{.may_be_activation = has_word(heading, "input output activation activations")};
+  const auto unit =
+      std::ranges::find_if(words, [](const auto& word) { return byte_unit(word).has_value(); });
+  if (unit != words.end() && (*unit != "b" || words.size() > 1)) {
+    field.kind = Kind::bytes;
+    field.unit = byte_unit(*unit).value_or("");
+  } else if (has_word(heading, "shape shapes dims dimensions")) {
+    field.kind = Kind::shape;
+  } else if (!has_word(heading, "size sizes elements elems nelems nelements numel")) {
+    field.may_be_tally = has_word(heading, "count counts");
+    field.may_be_label = !field.may_be_tally;
+    if (!has_word(heading, "count counts shard shards params parameters length") &&
+        lower_case(heading) != "param #") {
+      return std::nullopt;
     }
   }
-  if (has("shape shapes dims dimensions")) {
-    return SizeField{Kind::shape};
-  }
-  if (has("size sizes elements elems nelems nelements numel")) {
-    return SizeField{};
-  }
-  if (has("count counts")) {
-    return SizeField{.may_be_tally = true};
-  }
-  return has("shard shards params parameters length")
-             ? std::optional(SizeField{.may_be_label = true})
-             : std::nullopt;
+  return field;
 }
 
-std::optional<std::size_t> choose_size_field(const std::vector<std::string>& headings) {
-  std::vector<std::pair<SizeField, std::size_t>> fields;
-  for (std::size_t position = 0; position < headings.size(); ++position) {
-    if (const auto field = size_field_named(headings[position])) {
-      fields.emplace_back(*field, position);
-    }
-  }
-  if (fields.empty()) {
-    return std::nullopt;
-  }
-  std::ranges::stable_sort(fields, {}, [](const auto& field) { return field.first.kind; });
-  const SizeField& best = fields[0].first;
-  if (fields.size() > 1 && (best.kind == fields[1].first.kind || best.may_be_tally)) {
-    throw InputError(fmt::format("both {} and {} could hold the sizes; remove or rename one",
-                                 quote(headings[fields[0].second]),
-                                 quote(headings[fields[1].second])));
-  }
-  return fields[0].second;
-}
-
-bool is_summary_name(std::string_view name) {
-  const std::vector<std::string> words = words_of(name);
-  return !words.empty() && name.find('.') == std::string_view::npos &&
-         (is_one_of(words[0], "total totals subtotal grand") ||
-          is_one_of(lower_case(name), "sum mean average"));
+bool is_scalar_shape(std::string_view cell) {
+  return lower_case(cell) == "scalar" ||
+         (is_bracketed(cell) && without_torch_size(cell).find_first_not_of("[(, )]") == cell.npos);
 }
 
 bool looks_like_a_size(std::string_view cell) {
   constexpr int kShortestWord = 4;  // Longer than `MiB`.
-  if (cell.starts_with("torch.Size")) {
-    return true;
-  }
   const auto first = cell.find_first_not_of("+-.[( ");
   if (first == std::string_view::npos || kDigits.find(cell[first]) == std::string_view::npos) {
-    return cell == "[]" || cell == "()";
+    return cell.starts_with("torch.Size") || is_scalar_shape(cell);
   }
   const auto is_letters = [](char letter, bool /*wanted*/) { return is_letter(letter); };
-  return std::search_n(cell.begin(), cell.end(), kShortestWord, true, is_letters) == cell.end() ||
-         lower_case(cell).ends_with("bytes");
+  const bool is_module_path = !cell.ends_with('.') && is_letter(cell[cell.rfind('.') + 1]);
+  return !is_module_path &&
+         (lower_case(cell).ends_with("bytes") ||
+          std::search_n(cell.begin(), cell.end(), kShortestWord, true, is_letters) == cell.end());
 }
 
 bool is_grouped_number(std::string_view text) {
@@ -161,15 +171,16 @@ bool is_grouped_number(std::string_view text) {
 }
 
 std::string plain_size(std::string_view cell, const SizeField& field) {
-  std::string size(cell.starts_with("torch.Size") ? cell.substr(cell.find('e') + 1) : cell);
+  std::string size(is_scalar_shape(cell) ? "1" : without_torch_size(cell));
   replace_all(size, "*", "x");
   replace_all(size, "bytes", "B");
-  if (size.starts_with('[') || size.starts_with('(') ||
-      (field.kind == Kind::shape && !size.empty())) {
-    return plain_shape(size);
+  if (const auto first = size.find_first_not_of("[( ");
+      first != std::string::npos && (first > 0 || field.kind == Kind::shape)) {
+    std::ranges::replace(size.erase(size.find_last_not_of("]), ") + 1), ',', 'x');
+    return size.erase(0, first);
   }
   size = without_exponent(size);
-  // Three zeros would be a thousand in much of the world.
+  // `.000` is left to be refused, since it means a thousand in much of the world.
   if (size.ends_with(".0") || size.ends_with(".00")) {
     size.erase(size.rfind('.'));
   }
@@ -177,7 +188,19 @@ std::string plain_size(std::string_view cell, const SizeField& field) {
   if (field.unit.size() <= 1 && is_grouped_number(size)) {
     std::erase_if(size, [](char mark) { return kGroupMarks.find(mark) != std::string_view::npos; });
   }
-  return !size.empty() && !is_letter(size.back()) ? size + field.unit : size;
+  size += !size.empty() && !is_letter(size.back()) ? field.unit : "";
+  return size.find_first_of(".,-") == std::string::npos ? size : without_fraction(size);
+}
+
+std::optional<double> amount_of(std::string_view cell, const SizeField& field) try {
+  const SizeItem item = parse_size(plain_size(trim(cell), field));
+  double amount = 0;
+  for (const Amount& shard : item.amounts) {
+    amount += static_cast<double>(item.tensors) * static_cast<double>(shard.value);
+  }
+  return amount;
+} catch (const InputError&) {
+  return std::nullopt;
 }
 
 }  // namespace collbench

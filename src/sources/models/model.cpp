@@ -9,18 +9,18 @@
 #include <unordered_set>
 #include <utility>
 
-#include "collbench/base/errors.hpp"
+#include "collbench/base/json.hpp"
 #include "collbench/base/limits.hpp"
 #include "collbench/base/text.hpp"
 
 namespace collbench {
 namespace {
 
-// A name up to its first number, as in `model.layers` and `7` for `model.layers.7.mlp.weight`.
+// Where a tensor lies in a numbered list of modules, as `model.layers.7.mlp.weight` does.
 struct ListPlace {
-  std::string_view list;
-  std::string_view block;  // The list and the number.
-  bool has_layers;         // The block is no single layer, as those of an nn.Sequential often are.
+  std::string_view list;   // `model.layers.`
+  std::string_view block;  // `model.layers.7`
+  bool has_layers;         // False if the block is a single layer, as in an nn.Sequential.
 };
 
 std::optional<ListPlace> list_place_of(std::string_view name) {
@@ -34,8 +34,8 @@ std::optional<ListPlace> list_place_of(std::string_view name) {
   return std::nullopt;
 }
 
-// The numbered lists that are most like a stack of blocks: members with layers of their own count
-// for most, and then having several members.
+// Chooses the numbered lists that FSDP would wrap. It prefers those whose members have layers of
+// their own, and among those the ones with more than one member.
 std::set<std::string_view> lists_of_blocks(const Model& model) {
   struct Likeness {
     std::string_view first_block;
@@ -72,7 +72,7 @@ void Model::add(std::string tensor, Shape shape) {
     throw InputError(
         fmt::format("it is past the limit of {} tensors; use a part of the model", kMaxTensors));
   }
-  // Without its zeros, since a shard is made of the other dimensions.
+  // A dimension of zero counts as one here, so that the others are still held to the limit.
   std::uint64_t extent = 1;
   for (const std::uint64_t dimension : shape) {
     if (dimension > (kMaxModelElements - elements) / extent) {
@@ -105,25 +105,32 @@ void check_model(const Model& model) {
 }
 
 std::string encode_model(const Model& model) {
-  std::string text = fmt::format("{}\t{}", model.name, model.dtype ? info(*model.dtype).name : "");
+  JsonDocument json(rapidjson::kObjectType);
+  auto& memory = json.GetAllocator();
+  Json shapes(rapidjson::kObjectType);
   for (const ModelTensor& tensor : model.tensors) {
-    text += fmt::format("\n{}\t{}", tensor.name, fmt::join(tensor.shape, "\t"));
+    Json shape(rapidjson::kArrayType);
+    for (const std::uint64_t dimension : tensor.shape) {
+      shape.PushBack(dimension, memory);
+    }
+    shapes.AddMember(rapidjson::StringRef(tensor.name), shape, memory);
   }
-  return text;
+  json.AddMember("name", model.name, memory).AddMember("shapes", shapes, memory);
+  if (model.dtype) {
+    json.AddMember("dtype", std::string(info(*model.dtype).name), memory);
+  }
+  return json_text(json);
 }
 
 Model decode_model(std::string_view text) {
-  const std::vector<std::string_view> lines = split(text, '\n');
-  const std::vector<std::string_view> heading = split(lines.front(), '\t');
-  Model model{.name = std::string(heading.front()),
-              .dtype = heading.back().empty() ? std::nullopt : find_dtype(heading.back())};
-  for (std::size_t line = 1; line < lines.size(); ++line) {
-    const std::vector<std::string_view> fields = split(lines[line], '\t');
-    Shape shape;
-    for (std::size_t field = 1; field < fields.size() && !fields[field].empty(); ++field) {
-      shape.push_back(parse_digits(fields[field]).value());
-    }
-    model.add(std::string(fields.front()), std::move(shape));
+  const JsonDocument json = parse_json(text);
+  Model model{
+      .name = json["name"].GetString(),
+      .dtype = json.HasMember("dtype") ? find_dtype(json["dtype"].GetString()) : std::nullopt};
+  for (const Json::Member& tensor : members_of(json["shapes"])) {
+    Shape shape(tensor.value.Size());
+    std::ranges::transform(items_of(tensor.value), shape.begin(), &Json::GetUint64);
+    model.add(tensor.name.GetString(), std::move(shape));
   }
   return model;
 }

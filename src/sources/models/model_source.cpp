@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Nothing for a pipe, which can be read only once.
+// Returns nothing for a pipe, which can be read only once.
 std::string first_bytes(const fs::path& path) {
   constexpr std::size_t kEnough = 16;
   std::string start(kEnough, '\0');
@@ -44,21 +44,21 @@ Checkpoint read_shards(const std::set<fs::path>& files) {
   return checkpoint;
 }
 
-Model from_index(const fs::path& index, const ModelJson& json) {
+Model from_index(const fs::path& index, const Json& weight_map) {
   std::set<fs::path> files;
-  for (const auto& entry : json.weight_map) {
-    const fs::path file = entry.second;
+  for (const Json::Member& entry : members_of(weight_map)) {
+    const fs::path file = string_of(entry.value);
     if (file.empty() || file.is_absolute() || std::count(file.begin(), file.end(), "..") > 0) {
       throw unreadable_file(index,
-                            quote(entry.second) + " is no file of its folder; download it again");
+                            quote(file.string()) + " is no file of its folder; download it again");
     }
     files.insert(index.parent_path() / file);
   }
   const Checkpoint checkpoint = read_shards(files);
-  if (checkpoint.entries() < json.weight_map.size()) {
+  if (checkpoint.entries() < weight_map.MemberCount()) {
     throw unreadable_file(
         index, fmt::format("it lists {} tensors, and its files hold {}; download them again",
-                           json.weight_map.size(), checkpoint.entries()));
+                           weight_map.MemberCount(), checkpoint.entries()));
   }
   return checkpoint.model();
 }
@@ -91,30 +91,25 @@ Model from_file(const fs::path& path) {
     }
     return model;
   }
-  ModelJson json;
-  const Model model = naming_file(path.string(), [&] {
-    std::string text = read_description(path);
-    if (!starts_as_json(text)) {
-      return model_from_table(text);
-    }
-    json = read_model_json(std::move(text));
-    return json.weight_map.empty() ? model_from_config(json) : Model();
-  });
-  return json.weight_map.empty() ? model : from_index(path, json);
+  const std::string text = naming_file(path, [&] { return read_description(path); });
+  if (!starts_as_json(text)) {
+    return naming_file(path, [&] { return model_from_table(text); });
+  }
+  const JsonDocument json = naming_file(path, [&] { return parse_json(text); });
+  const Json& weight_map = member_of(json, "weight_map");
+  return members_of(weight_map).empty() ? naming_file(path, [&] { return model_from_config(json); })
+                                        : from_index(path, weight_map);
 }
 
-std::set<fs::path> files_ending_in(const fs::path& folder, std::string_view ending) {
+std::set<fs::path> files_ending_in(const fs::path& folder, std::string_view ending,
+                                   std::error_code& error) {
   std::set<fs::path> files;
-  std::error_code error;
   for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
     const std::string name = entry->path().filename().string();
     if (name.ends_with(ending) && !name.starts_with('.')) {
       files.insert(entry->path());
     }
-  }
-  if (error) {
-    throw unreadable_file(folder, error.message());
   }
   return files;
 }
@@ -130,13 +125,16 @@ std::set<fs::path> one_checkpoint_of(const std::set<fs::path>& files) {
 
 // A config is better where it is complete, since it gives the order of the parameters.
 Model from_folder(const fs::path& folder) {
-  const std::set<fs::path> indexes = files_ending_in(folder, ".safetensors.index.json");
-  const std::set<fs::path> shards = files_ending_in(folder, ".safetensors");
+  std::error_code error;
+  const std::set<fs::path> indexes = files_ending_in(folder, ".safetensors.index.json", error);
+  const std::set<fs::path> shards = files_ending_in(folder, ".safetensors", error);
+  if (error) {
+    throw unreadable_file(folder, error.message());
+  }
   const fs::path config = folder / "config.json";
-  if (std::error_code error;
-      fs::exists(config, error) &&
+  if (fs::exists(config, error) &&
       (shards.empty() || naming_file(config.string(), [&] {
-         return describes_whole_model(read_model_json(read_description(config)));
+         return describes_whole_model(parse_json(read_description(config)));
        }))) {
     return from_file(config);
   }
@@ -165,7 +163,7 @@ Model from_folder(const fs::path& folder) {
   return model;
 }
 
-// After the file, or after its folder if many models have a file of that name.
+// A model is named after its file, or after its folder if many models have a file of that name.
 std::string model_name_of(const fs::path& source, bool is_folder) {
   std::error_code error;
   fs::path path = fs::absolute(source, error).lexically_normal();
@@ -194,13 +192,12 @@ std::vector<std::string> files_of_model(const std::string& source) {
   const fs::path folder = fs::is_directory(source, error)
                               ? fs::path(source)
                               : fs::absolute(source, error).parent_path();
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    const std::string name = entry->path().filename().string();
-    if (name == "config.json" || name.ends_with(".safetensors") ||
-        name.ends_with(".safetensors.index.json")) {
-      files.push_back(entry->path().string());
-    }
+  if (fs::exists(folder / "config.json", error)) {
+    files.push_back(folder / "config.json");
+  }
+  for (const char* ending : {".safetensors", ".safetensors.index.json"}) {
+    const std::set<fs::path> found = files_ending_in(folder, ending, error);
+    files.insert(files.end(), found.begin(), found.end());
   }
   return files;
 }

@@ -10,7 +10,6 @@
 
 #include "collbench/base/limits.hpp"
 #include "collbench/sources/files/file_kinds.hpp"
-#include "collbench/sources/files/json_scan.hpp"
 #include "collbench/sources/models/readers.hpp"
 
 namespace collbench {
@@ -26,70 +25,26 @@ std::uint64_t header_length(std::string_view start) {
   return length;
 }
 
-struct HeaderEntry {
-  std::string dtype;
-  std::optional<Shape> shape;
-};
-
-template <typename Add>
-class HeaderListener final : public JsonListener {
- public:
-  explicit HeaderListener(Add add) : add_(add) {}
-
-  std::uint64_t data_bytes = 0;
-
-  void on_open(JsonPath path) override {
-    if (is_tensor(path) && path.size() == 2 && path[1] == "shape") {
-      entry_.shape.emplace();
-    } else if (is_tensor(path) && path.size() > 2 && path[1] == "shape") {
-      refuse(path);
+Shape shape_of_entry(const Json::Member& tensor) {
+  const Json& dimensions = member_of(tensor.value, "shape");
+  Shape shape;
+  for (const Json& dimension : items_of(dimensions)) {
+    if (const auto count = whole_number(dimension)) {
+      shape.push_back(*count);
     }
   }
-
-  void on_scalar(JsonPath path, const JsonScalar& value) override {
-    if (!is_tensor(path)) {
-      return;
-    }
-    if (path.size() == 1) {
-      refuse(path);
-    } else if (path[1] == "dtype") {
-      entry_.dtype = value.text;
-    } else if (path[1] == "data_offsets") {
-      data_bytes = std::max(data_bytes, value.whole.value_or(0));
-    } else if (path[1] == "shape") {
-      if (path.size() != 3 || !value.whole || entry_.shape->size() == kMaxDimensions) {
-        refuse(path);
-      }
-      entry_.shape->push_back(*value.whole);
-    }
-  }
-
-  void on_close(JsonPath path) override {
-    if (is_tensor(path) && path.size() == 1) {
-      if (!entry_.shape) {
-        refuse(path);
-      }
-      add_(path[0], std::exchange(entry_, {}));
-    }
-  }
-
- private:
-  static bool is_tensor(JsonPath path) { return !path.empty() && path[0] != "__metadata__"; }
-
-  [[noreturn]] static void refuse(JsonPath path) {
+  if (!dimensions.IsArray() || shape.size() != dimensions.Size() || shape.size() > kMaxDimensions) {
     throw InputError(
         fmt::format("its header gives {} no shape of up to {} whole numbers; download it again",
-                    quote(path[0]), kMaxDimensions));
+                    quote(string_of(tensor.name)), kMaxDimensions));
   }
-
-  Add add_;
-  HeaderEntry entry_;
-};
+  return shape;
+}
 
 std::string read_header(const std::string& path, std::uint64_t file_bytes) {
-  constexpr std::size_t kSniffed = 64;
+  constexpr std::size_t kEnoughToRecognise = 64;
   std::ifstream file(path, std::ios::binary);
-  std::string text(std::min<std::uint64_t>(file_bytes, kSniffed), '\0');
+  std::string text(std::min<std::uint64_t>(file_bytes, kEnoughToRecognise), '\0');
   if (!file.read(text.data(), std::ssize(text))) {
     throw InputError(std::strerror(errno));
   }
@@ -129,7 +84,7 @@ bool is_buffer(std::string_view name, const Shape& shape) {
   return is_causal_mask || std::ranges::count(kBuffers, last) > 0;
 }
 
-// Its numbers are led by their length, so that `layers.2` sorts before `layers.10`.
+// Puts the length of each number before it, so that `layers.2` sorts before `layers.10`.
 std::string natural_key(std::string_view name) {
   constexpr std::string_view kNumerals = "0123456789";
   std::string key;
@@ -155,23 +110,32 @@ void Checkpoint::add_file(const std::string& path) {
   if (error) {
     throw InputError(error.message());
   }
-  std::string header = read_header(path, file_bytes);
-  const std::uint64_t present = file_bytes - kLengthBytes - header.size();
-  HeaderListener listener([this](const std::string& name, HeaderEntry entry) {
-    if (is_buffer(name, *entry.shape)) {
-      buffers_.push_back(name);
-      return;
+  const std::string text = read_header(path, file_bytes);
+  const std::uint64_t present = file_bytes - kLengthBytes - text.size();
+  const JsonDocument header = parse_json(text);
+  std::uint64_t data_bytes = 0;
+  for (const Json::Member& tensor : members_of(header)) {
+    const std::string name(string_of(tensor.name));
+    if (name == "__metadata__") {
+      continue;
     }
-    stored_.add(name, std::move(*entry.shape));
-    elements_by_type_[entry.dtype] += stored_.tensors.back().elements;
-  });
-  scan_json(std::move(header), listener);
-  // A header on its own is how one avoids downloading the weights.
-  if (present > 0 && present < listener.data_bytes) {
+    for (const Json& offset : items_of(member_of(tensor.value, "data_offsets"))) {
+      data_bytes = std::max(data_bytes, whole_number(offset).value_or(0));
+    }
+    if (const Shape shape = shape_of_entry(tensor); is_buffer(name, shape)) {
+      buffers_.push_back(name);
+    } else {
+      stored_.add(name, shape);
+      const std::string dtype(string_of(member_of(tensor.value, "dtype")));
+      elements_by_type_[dtype] += stored_.tensors.back().elements;
+    }
+  }
+  // A file with no weights at all is accepted, so that users need download only the header.
+  if (present > 0 && present < data_bytes) {
     throw InputError(fmt::format(
         "it is truncated: it has {} of its {} bytes of weights; download it again, or keep only "
         "its header, the first {} bytes",
-        present, listener.data_bytes, file_bytes - present));
+        present, data_bytes, file_bytes - present));
   }
 }
 

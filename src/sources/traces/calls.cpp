@@ -6,7 +6,6 @@
 #include <array>
 #include <utility>
 
-#include "collbench/base/errors.hpp"
 #include "collbench/base/limits.hpp"
 #include "collbench/base/text.hpp"
 
@@ -65,43 +64,32 @@ std::optional<DType> torch_dtype(std::string_view name) {
   return other == kOtherNames.end() ? find_dtype(bare) : other->second;
 }
 
-std::optional<std::uint64_t> count_in(const JsonScalar& value) {
-  return value.kind == JsonScalar::Kind::string ? parse_digits(trim(value.text)) : value.whole;
+std::optional<std::uint64_t> count_in(const Json& value) {
+  return value.IsString() ? parse_digits(trim(string_of(value))) : whole_number(value);
 }
 
-bool has_uneven_splits(std::string_view splits) {
-  std::optional<std::uint64_t> first;
-  for (std::string_view item : split(splits, ',')) {
-    item = item.substr(item.find('[') + 1);
-    const auto size = parse_digits(trim(item.substr(0, item.find(']'))));
-    if (size && first && size != first) {
-      return true;
+std::string_view first_string_in(const Json& value) {
+  const auto items = items_of(value);
+  const auto found = std::ranges::find_if(items, [](auto& item) { return string_of(item) != ""; });
+  return string_of(found == items.end() ? value : *found);
+}
+
+std::optional<std::uint64_t> elements_in_shapes(std::span<const Json> shapes) {
+  // A double is exact up to the limit on elements, and cannot wrap around beyond it.
+  double total = 0;
+  for (const Json& shape : shapes) {
+    double product = 1;
+    for (const Json& dimension : items_of(shape)) {
+      const auto count = count_in(dimension);
+      if (!count) {
+        return std::nullopt;
+      }
+      product = std::min(product * static_cast<double>(*count), 2.0 * kMaxLayoutBytes);
     }
-    first = first ? first : size;
+    total = std::min(total + product, 2.0 * kMaxLayoutBytes);
   }
-  return false;
-}
-
-// Just past the limit stands for any count that is.
-void ElementTally::add_dimension(const JsonScalar& value) {
-  constexpr std::uint64_t kTooMany = kMaxLayoutBytes + 1;
-  const auto dimension = count_in(value);
-  has_dimensions_ = true;
-  is_broken_ = is_broken_ || !dimension;
-  const std::uint64_t factor = dimension.value_or(0);
-  product_ = factor > 0 && product_ > kTooMany / factor ? kTooMany : product_ * factor;
-}
-
-void ElementTally::end_tensor(bool may_be_scalar) {
-  if (!std::exchange(has_dimensions_, false) && !may_be_scalar) {
-    return;
-  }
-  first_ = tensors_++ == 0 ? product_ : first_;
-  total_ = std::min(total_ + std::exchange(product_, 1), kMaxLayoutBytes + 1);
-}
-
-std::optional<std::uint64_t> ElementTally::total() const {
-  return tensors_ == 0 || is_broken_ ? std::nullopt : std::optional(total_);
+  const bool are_lists = !shapes.empty() && std::ranges::all_of(shapes, &Json::IsArray);
+  return are_lists ? std::optional(static_cast<std::uint64_t>(total)) : std::nullopt;
 }
 
 void add_call(Trace& trace, const TorchCall& call, std::uint64_t job_ranks) {
@@ -111,16 +99,17 @@ void add_call(Trace& trace, const TorchCall& call, std::uint64_t job_ranks) {
   const auto part = scatters ? call.output : call.input;
   const auto whole = scatters ? call.input : call.output;
   if (!part) {
-    return trace.left_out.add("calls without sizes; profile with record_shapes=True");
+    return trace.left_out.add(
+        "calls whose sizes are missing or not whole numbers; profile with record_shapes=True");
   }
   if (!call.dtype) {
     return trace.left_out.add("calls whose data type is not recorded, or is none of NCCL's");
   }
   std::uint64_t ranks = call.ranks;
   if (ranks == 0) {
-    const bool sizes_tell = collective.sharded && !collective.exchanges && *part > 0 &&
-                            whole > part && *whole % *part == 0;
-    ranks = sizes_tell ? *whole / *part : job_ranks;
+    const bool sizes_give_ranks = collective.sharded && !collective.exchanges && *part > 0 &&
+                                  whole > part && *whole % *part == 0;
+    ranks = sizes_give_ranks ? *whole / *part : job_ranks;
   }
   std::uint64_t count = *part;
   if (collective.exchanges) {
@@ -144,6 +133,13 @@ void add_operation(Trace& trace, TracedOperation operation, std::uint64_t ranks,
   operation.ranks = static_cast<int>(ranks);
   operation.root = static_cast<int>(root);
   trace.operations.push_back(operation);
+}
+
+void require_room_for_one_more(std::size_t operations) {
+  if (operations >= kMaxTensors) {
+    throw InputError(
+        fmt::format("it is past the limit of {} operations; trace fewer steps", kMaxTensors));
+  }
 }
 
 }  // namespace collbench

@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view kLevelMark = " NCCL INFO ";
 constexpr std::string_view kCallMark = ": opCount ";
 
-// By NCCL's numbers.
+// These two are indexed by the values of ncclDataType_t and ncclRedOp_t.
 constexpr std::array kLoggedTypes{DType::int8,     DType::uint8,      DType::int32,
                                   DType::uint32,   DType::int64,      DType::uint64,
                                   DType::float16,  DType::float32,    DType::float64,
@@ -25,7 +25,7 @@ constexpr std::array kLoggedTypes{DType::int8,     DType::uint8,      DType::int
 constexpr std::array kLoggedReductions{Reduction::sum, Reduction::prod, Reduction::max,
                                        Reduction::min, Reduction::avg};
 
-// Nothing unless something follows it, since the line may have been cut within the number.
+// A number at the very end of the text is not trusted, since the line may have been cut within it.
 std::optional<std::uint64_t> number_after(std::string_view key, std::string_view text) {
   const auto at = text.find(key);
   text = text.substr(at == std::string_view::npos ? text.size() : at + key.size());
@@ -33,8 +33,8 @@ std::optional<std::uint64_t> number_after(std::string_view key, std::string_view
   return end == std::string_view::npos ? std::nullopt : parse_digits(text.substr(0, end));
 }
 
-// `HOST:PID [GPU]`, without a launcher's prefix. The thread is left out, since PyTorch's backward
-// pass has one of its own.
+// Names a rank as `HOST:PID [GPU]`, without a launcher's prefix. The thread is left out, since
+// PyTorch's backward pass runs on a thread of its own.
 std::string rank_before(std::string_view text) {
   constexpr std::size_t kLongestRank = 100;
   const auto gpu = std::min(text.rfind(" ["), text.size());
@@ -44,7 +44,7 @@ std::string rank_before(std::string_view text) {
   return fmt::format("{}{}", process.substr(start, kLongestRank), text.substr(gpu, kLongestRank));
 }
 
-// Output without a newline, such as a progress bar's, runs into the name of the host.
+// Output that has no newline, such as a progress bar's, sticks to the front of the host's name.
 bool is_same_rank(std::string_view one, std::string_view other) {
   const auto ends_with_host_of = [](std::string_view longer, std::string_view rank) {
     return longer.ends_with(rank) && rank.find(':') > 0 && rank.find(':') != std::string_view::npos;

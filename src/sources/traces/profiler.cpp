@@ -1,52 +1,126 @@
-// PyTorch profiler (Kineto) traces.
+// PyTorch profiler (Kineto) traces. Up to three kinds of event record a collective, and the reader
+// uses the most complete kind that the trace has:
+//  - record_param_comms, which NCCL's process group writes with every argument of the call;
+//  - a GPU kernel, which repeats those arguments;
+//  - c10d::NAME, the call of the process group, which has only shapes and is all that gloo writes.
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <tuple>
 #include <unordered_map>
 
+#include "collbench/base/text.hpp"
+#include "collbench/sources/traces/calls.hpp"
 #include "collbench/sources/traces/formats.hpp"
-#include "collbench/sources/traces/profiler_event.hpp"
 
 namespace collbench {
 namespace {
 
-// These are small, since a trace may have a million of each.
+// Older traces write times as strings.
+double time_in(const Json& event, std::string_view key) {
+  constexpr double kLatestMicroseconds = 1e30;  // So that it fits in a float.
+  const Json& value = member_of(event, key);
+  const double time =
+      value.IsNumber() ? value.GetDouble() : parse_decimal(string_of(value)).value_or(0);
+  return std::abs(time) < kLatestMicroseconds ? time : 0;
+}
+
+// The value is a list of split sizes that is written as a string, such as "[1, 3]".
+bool has_uneven_splits(const Json& value) {
+  const std::string_view list = string_of(value);
+  const auto sizes = split(list.starts_with('[') ? list.substr(1, list.size() - 2) : "", ',');
+  return std::ranges::any_of(sizes, [&](std::string_view size) {
+    return parse_digits(trim(size)) && trim(size) != trim(sizes.front());
+  });
+}
+
+// The shapes of an event's input, which is one tensor or a list of them. A scalar and an input that
+// was not recorded both have no shape.
+std::span<const Json> shapes_of_input(const Json& arguments, std::size_t position) {
+  const auto inputs = items_of(member_of(arguments, "Input Dims"));
+  if (position >= inputs.size() || items_of(inputs[position]).empty()) {
+    return {};
+  }
+  const auto items = items_of(inputs[position]);
+  return items.front().IsArray() ? items : inputs.subspan(position, 1);
+}
+
+// The type of the first input, unless that is a list of tensors, which has none.
+std::optional<DType> first_dtype(const Json& arguments) {
+  return torch_dtype(first_string_in(member_of(arguments, "Input type")));
+}
+
+// The low bits of the first tensor's size, by which a c10d call is matched to its back end's event.
+std::uint32_t size_key(const Json& arguments) {
+  const auto shapes = shapes_of_input(arguments, shapes_of_input(arguments, 0).empty() ? 1 : 0);
+  return static_cast<std::uint32_t>(
+      shapes.empty() ? 1 : elements_in_shapes(shapes.first(1)).value_or(0));
+}
+
+TorchCall recorded_call(const Json& arguments, CollectiveId collective) {
+  return {.input = count_in(member_of(arguments, "In msg nelems")),
+          .output = count_in(member_of(arguments, "Out msg nelems")),
+          .ranks = count_in(member_of(arguments, "Group size")).value_or(0),
+          .collective = collective,
+          .dtype = torch_dtype(string_of(member_of(arguments, "dtype"))),
+          .has_uneven_splits = describe(collective).exchanges &&
+                               (has_uneven_splits(member_of(arguments, "In split size")) ||
+                                has_uneven_splits(member_of(arguments, "Out split size")))};
+}
+
+// c10d's calls take their output first and then their input, unless one tensor is both.
+TorchCall c10d_call(const Json& arguments, CollectiveId collective) {
+  const std::optional<DType> dtype = first_dtype(arguments);
+  const auto elements_of = [&](std::size_t position) {
+    const auto shapes = shapes_of_input(arguments, position);
+    const bool is_scalar = dtype && shapes.empty();
+    return is_scalar ? 1 : elements_in_shapes(shapes);
+  };
+  return {.input = elements_of(describe(collective).sharded ? 1 : 0),
+          .output = elements_of(0),
+          .collective = collective,
+          .dtype = dtype,
+          .has_uneven_splits = std::ranges::any_of(
+              items_of(member_of(arguments, "Concrete Inputs")), has_uneven_splits)};
+}
+
+// These two are kept small, since a trace may have a million of each.
 struct TimedCall {
   double start_us = 0;
   float duration_us = 0;
-  std::uint32_t first_elements = 0;  // Its low bits.
+  std::uint32_t size_key = 0;
   TorchCall call;
 };
+using TypedTensor = std::tuple<std::uint32_t, double, DType>;  // Size key, start time and type.
 
-using TypedTensor = std::tuple<std::uint32_t, double, DType>;  // Those bits, and when it was sent.
-
-// One of the accounts that a trace gives of its collectives.
-struct Account {
+// The calls that one kind of event records.
+struct CallList {
+  TorchCall (*read_call)(const Json& arguments, CollectiveId collective);
   std::deque<TimedCall> calls;
   LeftOut left_out;
-  std::optional<std::size_t> process;  // Of its first event.
+  std::optional<std::size_t> process;  // That of the first event, hashed since it may be a name.
 
   bool exists() const { return process.has_value(); }
 
-  void add(const ProfilerEvent& event) {
-    constexpr double kLongestMicroseconds = 1e12;
-    process = process.value_or(event.process());
-    if (process != event.process()) {
+  void add(const Json& event, const Json& arguments, std::string_view name) {
+    const Json& pid = member_of(event, "pid");
+    const std::size_t own =
+        whole_number(pid).value_or(std::hash<std::string_view>()(string_of(pid)));
+    process = process.value_or(own);
+    if (process != own) {
       left_out.add("calls of other processes, in a trace that was merged from several");
-    } else if (const auto collective = collective_called(event.call_name(), left_out)) {
+    } else if (const auto collective = collective_called(name, left_out)) {
       require_room_for_one_more(calls.size());
-      calls.push_back(
-          {event.start_us(),
-           static_cast<float>(std::clamp(event.duration_us(), 0.0, kLongestMicroseconds)),
-           static_cast<std::uint32_t>(event.first_elements()), event.call(*collective)});
+      calls.push_back({time_in(event, "ts"), static_cast<float>(time_in(event, "dur")),
+                       size_key(arguments), read_call(arguments, *collective)});
     }
   }
 };
 
-// Gives each call without a type that of the next backend event of its size that no earlier call
-// has taken.
+// A c10d call on a list of tensors records no type, but the back end's event that follows it, such
+// as `gloo:all_reduce`, does. Each such call takes the next unused event of its size.
 void take_types(std::deque<TimedCall>& calls, std::deque<TypedTensor> types) {
   std::ranges::sort(types);
   std::unordered_map<std::uint32_t, std::ptrdiff_t> taken;
@@ -54,17 +128,17 @@ void take_types(std::deque<TimedCall>& calls, std::deque<TypedTensor> types) {
     if (timed.call.dtype) {
       continue;
     }
-    std::ptrdiff_t& first_free = taken[timed.first_elements];
+    std::ptrdiff_t& first_free = taken[timed.size_key];
     const auto next = std::lower_bound(types.begin() + first_free, types.end(),
-                                       TypedTensor{timed.first_elements, timed.start_us, {}});
-    if (next != types.end() && std::get<0>(*next) == timed.first_elements) {
+                                       TypedTensor{timed.size_key, timed.start_us, {}});
+    if (next != types.end() && std::get<0>(*next) == timed.size_key) {
       timed.call.dtype = std::get<2>(*next);
       first_free = next - types.begin() + 1;
     }
   }
 }
 
-// A job on NCCL may also have a group on gloo, whose calls hold no record_param_comms.
+// A job on NCCL may also have a group on gloo, whose calls enclose no record_param_comms.
 std::uint64_t count_without_record(const std::deque<TimedCall>& c10d,
                                    const std::deque<TimedCall>& records) {
   return static_cast<std::uint64_t>(std::ranges::count_if(c10d, [&](const TimedCall& timed) {
@@ -75,47 +149,35 @@ std::uint64_t count_without_record(const std::deque<TimedCall>& c10d,
 
 class ProfilerReader final : public JsonTraceReader {
  public:
-  bool has_found_its_list() const override { return has_events_; }
-
-  void on_open(JsonPath path) override {
-    if (path.size() == 1) {
-      // Chrome's format also allows a bare list of events.
-      event_depth_ = path[0].empty() ? 1 : path[0] == "traceEvents" ? 2 : kOutside;
-      has_events_ = has_events_ || event_depth_ != kOutside;
-    } else if (path.size() > event_depth_) {
-      event_.on_open(path.subspan(event_depth_));
+  JsonItemReader reader_for(std::string_view key) override {
+    // Chrome's format also allows a bare list of events.
+    if (key == "traceEvents" || key.empty()) {
+      has_events_ = true;
+      return [this](std::string_view /*key*/, const Json& event) { add_event(event); };
     }
+    if (key == "distributedInfo") {
+      return [this](std::string_view name, const Json& value) {
+        job_ranks_ = name == "world_size" ? count_in(value).value_or(0) : job_ranks_;
+      };
+    }
+    return {};
   }
 
-  void on_scalar(JsonPath path, const JsonScalar& value) override {
-    if (path.size() > event_depth_) {
-      event_.on_scalar(path.subspan(event_depth_), value);
-    } else if (path.size() == 2 && path[0] == "distributedInfo" && path[1] == "world_size") {
-      job_ranks_ = count_in(value).value_or(0);
+  std::optional<Trace> finish() override {
+    if (!has_events_) {
+      return std::nullopt;
     }
-  }
-
-  void on_close(JsonPath path) override {
-    if (path.size() > event_depth_) {
-      event_.on_close(path.subspan(event_depth_));
-    } else if (path.size() == event_depth_) {
-      add_event();
-      event_ = {};
-    }
-  }
-
-  Trace finish() override {
-    Account& account = comms_.exists() ? comms_ : kernels_.exists() ? kernels_ : c10d_;
-    std::ranges::stable_sort(account.calls, {}, &TimedCall::start_us);
-    Trace trace{.kind = "a PyTorch profiler trace", .left_out = account.left_out};
-    if (&account == &c10d_) {
+    CallList& best = records_.exists() ? records_ : kernels_.exists() ? kernels_ : c10d_;
+    std::ranges::stable_sort(best.calls, {}, &TimedCall::start_us);
+    Trace trace{.kind = "a PyTorch profiler trace", .left_out = best.left_out};
+    if (&best == &c10d_) {
       take_types(c10d_.calls, std::move(types_));
-    } else if (const auto others = count_without_record(c10d_.calls, comms_.calls);
-               others > 0 && comms_.exists()) {
+    } else if (const auto others = count_without_record(c10d_.calls, records_.calls);
+               others > 0 && records_.exists()) {
       trace.left_out.add("calls that did not go through NCCL", others);
     }
-    for (; !account.calls.empty(); account.calls.pop_front()) {
-      add_call(trace, account.calls.front().call, job_ranks_);
+    for (; !best.calls.empty(); best.calls.pop_front()) {
+      add_call(trace, best.calls.front().call, job_ranks_);
     }
     if (steps_ > 1) {
       trace.notes.push_back(fmt::format("it covers {} profiler steps, and all count", steps_));
@@ -124,34 +186,35 @@ class ProfilerReader final : public JsonTraceReader {
   }
 
  private:
-  static constexpr std::size_t kOutside = SIZE_MAX;
-
-  void add_event() {
-    using Kind = ProfilerEvent::Kind;
-    const Kind kind = event_.kind();
-    steps_ += kind == Kind::step ? 1 : 0;
-    if (kind == Kind::comms) {
-      if (!comms_.exists()) {
-        kernels_ = {};
-        types_.clear();
+  void add_event(const Json& event) {
+    const std::string_view category = string_of(member_of(event, "cat"));
+    const std::string_view name = string_of(member_of(event, "name"));
+    const Json& arguments = member_of(event, "args");
+    const std::string_view collective = string_of(member_of(arguments, "Collective name"));
+    if (category.starts_with("gpu_")) {
+      return;  // The GPU's timeline repeats the annotations of the CPU's.
+    }
+    if (category == "kernel" || category == "Kernel") {
+      if (!collective.empty() && !records_.exists()) {
+        kernels_.add(event, arguments, collective);
       }
-      comms_.add(event_);
-    } else if (kind == Kind::c10d) {
-      c10d_.add(event_);
-    } else if (kind == Kind::kernel && !comms_.exists()) {
-      kernels_.add(event_);
-    } else if (kind == Kind::backend && !comms_.exists() && event_.first_dtype()) {
-      require_room_for_one_more(types_.size());
-      types_.emplace_back(static_cast<std::uint32_t>(event_.first_elements()), event_.start_us(),
-                          *event_.first_dtype());
+    } else if (name == "record_param_comms" && !collective.empty()) {
+      records_.add(event, arguments, collective);
+    } else if (name.starts_with("c10d::")) {
+      c10d_.add(event, arguments, name);
+    } else if ((name.starts_with("gloo:") || name.starts_with("nccl:")) && !records_.exists()) {
+      if (const auto dtype = first_dtype(arguments)) {
+        require_room_for_one_more(types_.size());
+        types_.emplace_back(size_key(arguments), time_in(event, "ts"), *dtype);
+      }
+    } else if (name.starts_with("ProfilerStep#")) {
+      ++steps_;
     }
   }
 
-  std::size_t event_depth_ = kOutside;
-  ProfilerEvent event_;
-  Account comms_;
-  Account kernels_;
-  Account c10d_;
+  CallList records_{recorded_call};
+  CallList kernels_{recorded_call};
+  CallList c10d_{c10d_call};
   std::deque<TypedTensor> types_;
   std::uint64_t job_ranks_ = 0;
   std::uint64_t steps_ = 0;

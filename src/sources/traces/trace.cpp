@@ -6,55 +6,39 @@
 #include <array>
 #include <filesystem>
 
-#include "collbench/base/limits.hpp"
 #include "collbench/sources/files/file_kinds.hpp"
 #include "collbench/sources/traces/formats.hpp"
 
 namespace collbench {
 namespace {
 
-// Both of PyTorch's formats are one JSON value, and each reader looks only at its own keys.
-class EitherJsonFormat final : public JsonListener {
- public:
-  explicit EitherJsonFormat(InputStream& stream) : stream_(stream) {}
-
-  Trace read() {
-    scan_json(stream_, *this);
-    for (const auto& reader : readers_) {
-      if (reader->has_found_its_list()) {
-        return reader->finish();
-      }
+// The file is read once, so every format's reader is offered each top-level key.
+Trace read_json_trace(InputStream& stream) {
+  const std::array readers{make_profiler_reader(), make_flight_recorder_reader()};
+  bool has_calls = false;
+  read_json_items(stream, [&](std::string_view key) {
+    has_calls = has_calls || key == "calls";
+    JsonItemReader found;
+    for (const auto& reader : readers) {
+      found = found ? found : reader->reader_for(key);
     }
+    return found;
+  });
+  for (const auto& reader : readers) {
+    if (std::optional<Trace> trace = reader->finish()) {
+      return std::move(*trace);
+    }
+  }
+  if (!has_calls) {
     throw InputError(
-        "its JSON has neither the traceEvents of a PyTorch profiler trace nor the entries of a "
-        "flight recorder; give one of those, or an NCCL debug log");
+        "its JSON has neither the traceEvents of a PyTorch profiler trace, the entries of a flight "
+        "recorder nor the calls of a step file; give one of those, or an NCCL debug log");
   }
+  return {.kind = "a step file", .is_step_file = true};
+}
 
-  void on_scalar(JsonPath path, const JsonScalar& value) override {
-    tell([&](JsonListener& reader) { reader.on_scalar(path, value); });
-  }
-  void on_open(JsonPath path) override {
-    tell([&](JsonListener& reader) { reader.on_open(path); });
-  }
-  void on_close(JsonPath path) override {
-    tell([&](JsonListener& reader) { reader.on_close(path); });
-  }
-
- private:
-  template <typename Event>
-  void tell(Event event) {
-    stream_.end_token();
-    for (const auto& reader : readers_) {
-      event(*reader);
-    }
-  }
-
-  InputStream& stream_;
-  std::array<std::unique_ptr<JsonTraceReader>, 2> readers_{make_profiler_reader(),
-                                                           make_flight_recorder_reader()};
-};
-
-// A launcher's prefix can also start with a bracket, and a container's log has JSON on each line.
+// A log can look like JSON too: a launcher's prefix may start with a bracket, and a container's
+// log has an object on each line.
 bool is_json_trace(std::string_view start) {
   const std::string_view text = trim(start);
   const bool opens_a_list = text.starts_with('[') && trim(text.substr(1)).find_first_of("{[]") == 0;
@@ -80,14 +64,13 @@ void refuse_other_kinds(std::string_view start) {
 Trace read_by_content(const TraceSource& source, const std::function<void()>& on_progress) {
   InputStream stream(source.path, on_progress);
   refuse_other_kinds(stream.start());
-  stream.keep_ascii();
   if (!is_json_trace(stream.start())) {
     return read_nccl_log(stream, source.process);
   }
   if (!source.process.empty()) {
-    throw InputError("it is one rank's trace, and --trace-process is for NCCL logs; drop that");
+    throw InputError("it is JSON, and --trace-process is for NCCL logs; drop that");
   }
-  return EitherJsonFormat(stream).read();
+  return read_json_trace(stream);
 }
 
 }  // namespace
@@ -106,16 +89,12 @@ std::vector<std::string> LeftOut::notes() const {
   return all;
 }
 
-void require_room_for_one_more(std::size_t operations) {
-  if (operations >= kMaxTensors) {
-    throw InputError(
-        fmt::format("it is past the limit of {} operations; trace fewer steps", kMaxTensors));
-  }
-}
-
 Trace read_trace(const TraceSource& source, const std::function<void()>& on_progress) {
   return naming_file(source.path, [&] {
     Trace trace = read_by_content(source, on_progress);
+    if (trace.is_step_file) {
+      return trace;
+    }
     const std::vector<std::string> left_out = trace.left_out.notes();
     if (trace.operations.empty()) {
       throw InputError(fmt::format(

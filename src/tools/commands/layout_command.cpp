@@ -1,12 +1,11 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
 #include <utility>
 
 #include "collbench/base/text.hpp"
 #include "collbench/results/columns.hpp"
 #include "collbench/results/figure.hpp"
+#include "collbench/sources/layouts/layout_file.hpp"
 #include "collbench/sources/options/values.hpp"
 #include "collbench/tools/commands/commands.hpp"
 #include "collbench/tools/commands/model_request.hpp"
@@ -14,22 +13,9 @@
 namespace collbench {
 namespace {
 
-std::string sizes_text(const ShardedModel& sharded) {
-  std::string text;
-  for (const Layout& layout : layouts_of(sharded.model, sharded.sharding)) {
-    text += layout.name;
-    char separator = '\t';
-    for (const TensorSize& size : layout.sizes) {
-      text += fmt::format("{}{}", std::exchange(separator, ','), size.largest());
-    }
-    text += '\n';
-  }
-  return text;
-}
-
-class TensorTable {
+class ShardTable {
  public:
-  explicit TensorTable(const ShardedModel& sharded)
+  explicit ShardTable(const ShardedModel& sharded)
       : model_(sharded.model), sharding_(sharded.sharding) {}
 
   std::string text() {
@@ -50,7 +36,7 @@ class TensorTable {
   }
 
  private:
-  // Returns its shard.
+  // Returns the elements of the unit that one rank holds.
   std::uint64_t add_unit(const ModelUnit& unit) {
     std::uint64_t shard = 0;
     for (const TensorSize& size : sizes_of(model_, unit, sharding_)) {
@@ -89,11 +75,12 @@ class TensorTable {
 CommandOutput layout_command(const std::vector<std::string>& command) {
   ModelRequest request;
   bool wants_sizes = false;
-  const OptionSpec format{"--format", "table|sizes",
-                          "sizes is a line for each unit: its name, a tab, and its counts",
-                          [&](const std::string& text) {
-                            wants_sizes = choose<bool>(text, {{"table", false}, {"sizes", true}});
-                          }};
+  const OptionSpec format{
+      "--format", "table|sizes",
+      "sizes is a line for each unit: its name, a tab, and its counts, for --layout",
+      [&](const std::string& text) {
+        wants_sizes = choose<bool>(text, {{"table", false}, {"sizes", true}});
+      }};
   const ParsedCommand parsed = parse_options(
       {.name = "collbench layout",
        .purpose = "Prints a model's tensors, and the shard that each rank holds.",
@@ -106,7 +93,8 @@ CommandOutput layout_command(const std::vector<std::string>& command) {
   if (output.text.empty()) {
     require_model_or_trace(parsed.given, false);
     const ShardedModel sharded = request.load(output.notes);
-    output.text = wants_sizes ? sizes_text(sharded) : TensorTable(sharded).text();
+    output.text = wants_sizes ? format_layouts(layouts_of(sharded.model, sharded.sharding))
+                              : ShardTable(sharded).text();
   }
   return output;
 }

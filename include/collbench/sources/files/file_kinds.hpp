@@ -1,4 +1,4 @@
-// Files that users give in place of the one that is wanted.
+// Recognises the files that users give by mistake, and names a file in an error.
 #pragma once
 
 #include <string>
@@ -9,10 +9,10 @@
 
 namespace collbench {
 
-// Each takes the first bytes of a file.
+// These three take the first bytes of a file.
 bool is_pickle(std::string_view start);
 bool is_zip(std::string_view start);
-// Throws InputError, with the cause alone, for an empty file and for a Git LFS pointer.
+// Throws InputError for an empty file and for a Git LFS pointer.
 void require_content(std::string_view start);
 
 inline InputError unreadable_file(const std::string& path, const std::string& cause) {
@@ -29,7 +29,7 @@ auto naming_file(const std::string& path, Read read) {
   }
 }
 
-// The text as a part of a case's name, or the fallback if nothing of it can be.
-std::string as_name_part(std::string text, std::string_view fallback);
+// The text made fit to be part of a case's name, or the fallback if it is too long or unprintable.
+std::string as_name_part(std::string text, std::string_view fallback, std::size_t longest = 80);
 
 }  // namespace collbench

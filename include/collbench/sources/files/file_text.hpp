@@ -1,15 +1,19 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-
 #include "collbench/base/limits.hpp"
+#include "collbench/sources/files/input_stream.hpp"
 
 namespace collbench {
 
-// A file or a pipe as UTF-8, without its byte-order mark and with "\n" between lines. Throws
-// InputError with the cause alone.
-std::string read_text(const std::string& path, std::uint64_t most_bytes = kMaxLayoutFileBytes);
-std::string decode_text(std::string bytes);
+// The whole text of a file or a pipe, gunzipped and decoded as InputStream::read_all gives it.
+inline std::string read_text(const std::string& path,
+                             std::uint64_t most_bytes = kMaxLayoutFileBytes) {
+  return InputStream(path, {}).read_all(most_bytes);
+}
+
+// To be removed with its last caller.
+inline std::string decode_text(std::string text) {
+  return text;
+}
 
 }  // namespace collbench

@@ -3,48 +3,52 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <streambuf>
 #include <string>
 #include <string_view>
-#include <vector>
-
-struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's.
 
 namespace collbench {
 
-// A file or a pipe, plain or gzipped, read in constant memory. Any read may throw InputError with
-// the cause alone.
-class InputStream final : public std::streambuf {
+// The text of a file or a pipe, read in constant memory. This is the one place where bytes become
+// text: the file may be gzipped, and in UTF-8, UTF-16 or UTF-32, and it comes out as UTF-8 with no
+// byte-order mark. Any read may throw InputError, which gives the cause but not the file's name.
+class InputStream {
  public:
   InputStream(const std::string& path, std::function<void()> on_progress);
+  ~InputStream();
 
-  // The first megabyte, until something is read.
-  std::string_view start() const { return {gptr(), egptr()}; }
+  // The first megabyte, until something has been read.
+  std::string_view start() const { return unread_; }
 
-  // From now on, drops every byte that is NUL or not ASCII. Nothing that matters in a trace or a
-  // log is, so this reads UTF-16, byte-order marks and kernel names that are broken UTF-8.
-  void keep_ascii();
+  // The next piece of the text, which is valid until the next read. It is empty at the end.
+  std::string_view read_chunk();
 
-  // A line or a JSON token has ended. Past a limit without this, reading fails, since its reader
-  // holds it whole.
+  // A reader of chunks calls this when it lets go of a line or a JSON value. Reading fails if too
+  // much text passes between two calls, so that one endless line cannot fill the memory.
   void end_token() { token_bytes_ = 0; }
 
-  // Without its end. False at the end of the file.
+  // Reads a line without its line end, or returns false at the end of the file.
   bool read_line(std::string& line);
-  // Of the last one read, as an editor counts them.
+  // The number that an editor shows for the last line read.
   std::size_t line_number() const { return line_number_; }
 
- protected:
-  int_type underflow() override;
+  // All the remaining text, with "\n" between its lines. Refuses a file that is not text.
+  std::string read_all(std::uint64_t most_bytes);
+
+  // To be removed with its last caller, which should use read_all.
+  std::ptrdiff_t sgetn(char* into, std::size_t most) {
+    const std::string_view chunk = read_chunk();
+    const std::size_t copied = chunk.copy(into, most);
+    unread_ = chunk.substr(copied);
+    return static_cast<std::ptrdiff_t>(copied);
+  }
 
  private:
-  std::size_t refill();
+  class Decoder;
 
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::unique_ptr<Decoder> decoder_;
   std::function<void()> on_progress_;
-  std::vector<char> buffer_;
+  std::string_view unread_;
   std::uint64_t token_bytes_ = 0;
-  bool keeps_ascii_ = false;
   std::size_t line_number_ = 0;
   bool is_at_line_start_ = true;
 };

@@ -33,10 +33,10 @@ struct Model {
 // Such as `64x3x7x7`, or `scalar`.
 std::string format_shape(const Shape& shape);
 
-// Throws InputError unless it has elements, and no name twice.
+// Throws InputError if the model has no elements, or two tensors with one name.
 void check_model(const Model& model);
 
-// For sending a model to other ranks. The notes stay behind.
+// A model as JSON, for sending to other ranks. Its notes are not included.
 std::string encode_model(const Model& model);
 Model decode_model(std::string_view text);
 
@@ -46,7 +46,8 @@ struct ModelUnit {
   std::vector<std::size_t> tensors;
 };
 
-// `root`, which holds all that is outside the repeated blocks and may be empty, then each block.
+// The first unit is `root`, which holds all that is outside the repeated blocks and may be empty.
+// Each block follows.
 std::vector<ModelUnit> units_of(const Model& model);
 
 std::uint64_t elements_in(const Model& model, const ModelUnit& unit);

@@ -1,4 +1,4 @@
-// The ways to describe a model. The readers throw InputError with the cause alone.
+// A reader for each way to describe a model. Their errors give the cause but not the file's name.
 #pragma once
 
 #include <cstdint>
@@ -7,29 +7,29 @@
 #include <string_view>
 #include <vector>
 
+#include "collbench/base/json.hpp"
 #include "collbench/sources/models/model.hpp"
-#include "collbench/sources/models/model_json.hpp"
 
 namespace collbench {
 
-// Whether the config names a known family, and leaves no part of the model out.
-bool describes_whole_model(const ModelJson& config);
-Model model_from_config(const ModelJson& config);
+// Whether a Hugging Face config.json names a known family, and leaves no part of the model out.
+bool describes_whole_model(const Json& config);
+Model model_from_config(const Json& config);
 
-// CSV, or any table of names and shapes.
+// Reads CSV, or any table of names and shapes.
 Model model_from_table(std::string_view text);
 
-// By its first bytes.
+// Takes a file's first bytes.
 bool looks_like_safetensors(std::string_view start);
 
-// A checkpoint, as the headers of its files are added.
+// Collects the tensors of a checkpoint from the headers of its safetensors files.
 class Checkpoint {
  public:
   void add_file(const std::string& path);
 
   std::size_t entries() const { return stored_.tensors.size() + buffers_.size(); }
 
-  // With the tensors in the natural order of their names.
+  // The tensors are sorted by name, with `layers.2` before `layers.10`.
   Model model() const;
 
  private:

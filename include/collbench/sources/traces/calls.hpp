@@ -1,48 +1,33 @@
-// From what a trace says of a call to an operation.
+// Turns what a trace records about a call into an operation.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
-#include "collbench/sources/files/json_scan.hpp"
+#include "collbench/base/json.hpp"
 #include "collbench/sources/traces/trace.hpp"
 
 namespace collbench {
 
-// From any of NCCL's and PyTorch's spellings. A call that is no collective is added to `left_out`.
+// Takes any of NCCL's and PyTorch's spellings. A call that is no collective is added to `left_out`.
 std::optional<CollectiveId> collective_called(std::string_view name, LeftOut& left_out);
 
-// From `Float`, `c10::BFloat16`, `long int` and the like.
+// Takes `Float`, `c10::BFloat16`, `long int` and the like.
 std::optional<DType> torch_dtype(std::string_view name);
 
-// A number, also one that is written as a string.
-std::optional<std::uint64_t> count_in(const JsonScalar& value);
+// A whole number, which older traces write as a string.
+std::optional<std::uint64_t> count_in(const Json& value);
 
-// Whether a list of split sizes such as `[1, 3]` has two that differ.
-bool has_uneven_splits(std::string_view splits);
+// The first item of a list that is a string and not empty, or the value itself if it is a string.
+std::string_view first_string_in(const Json& value);
 
-// The elements of a list of tensors, from their dimensions as they are read.
-class ElementTally {
- public:
-  void add_dimension(const JsonScalar& value);
-  // One without dimensions is a scalar, or else was not recorded.
-  void end_tensor(bool may_be_scalar);
+// The total elements of tensors with these shapes, each a list of dimensions. Returns nothing if
+// there is no shape, or a dimension is no whole number.
+std::optional<std::uint64_t> elements_in_shapes(std::span<const Json> shapes);
 
-  // Nothing if there was no tensor, or a dimension was no count.
-  std::optional<std::uint64_t> total() const;
-  std::uint64_t first() const { return first_; }
-
- private:
-  std::uint64_t tensors_ = 0;
-  std::uint64_t first_ = 1;
-  std::uint64_t total_ = 0;
-  std::uint64_t product_ = 1;
-  bool has_dimensions_ = false;
-  bool is_broken_ = false;
-};
-
-// A call as PyTorch records it: with the elements of its whole input and output.
+// A call as PyTorch records it, with the elements of its whole input and output.
 struct TorchCall {
   std::optional<std::uint64_t> input;
   std::optional<std::uint64_t> output;
@@ -52,12 +37,15 @@ struct TorchCall {
   bool has_uneven_splits = false;
 };
 
-// Adds it to the trace's operations, or to what was left out. `job_ranks` is the size of its group
-// where nothing else tells it.
+// Adds the call to the trace's operations, or to what was left out. If neither the call nor its
+// sizes tell the size of its group, that is taken to be `job_ranks`.
 void add_call(Trace& trace, const TorchCall& call, std::uint64_t job_ranks);
 
 // Throws InputError for a count, a root or a group that is past a limit.
 void add_operation(Trace& trace, TracedOperation operation, std::uint64_t ranks,
                    std::uint64_t root);
+
+// Throws InputError if this many operations are already the limit.
+void require_room_for_one_more(std::size_t operations);
 
 }  // namespace collbench

@@ -1,20 +1,22 @@
-// A reader for each format. They throw InputError with the cause alone.
+// A reader for each format of trace. Their errors give the cause but not the file's name.
 #pragma once
 
 #include <memory>
 #include <string_view>
 
-#include "collbench/sources/files/input_stream.hpp"
-#include "collbench/sources/files/json_scan.hpp"
+#include "collbench/sources/files/json_items.hpp"
 #include "collbench/sources/traces/trace.hpp"
 
 namespace collbench {
 
-class JsonTraceReader : public JsonListener {
+class JsonTraceReader {
  public:
-  // Whether the file is in this reader's format.
-  virtual bool has_found_its_list() const = 0;
-  virtual Trace finish() = 0;
+  virtual ~JsonTraceReader() = default;
+
+  // A reader for the items under this top-level key, or an empty one if the format has no such key.
+  virtual JsonItemReader reader_for(std::string_view key) = 0;
+  // Returns nothing if the file turned out not to be in this format.
+  virtual std::optional<Trace> finish() = 0;
 };
 
 std::unique_ptr<JsonTraceReader> make_profiler_reader();

@@ -11,10 +11,10 @@
 
 namespace collbench {
 
-// Plain bytes, so that a list of them can be sent to other ranks.
+// This is trivially copyable, so that a list of them can be sent to other ranks as bytes.
 struct TracedOperation {
   std::uint64_t count = 0;
-  int ranks = 0;  // Of its group; 0 if the trace does not say.
+  int ranks = 0;  // The size of its group, or 0 if the trace does not say.
   int root = 0;
   CollectiveId collective = CollectiveId::allreduce;
   DType dtype = DType::float32;
@@ -23,10 +23,10 @@ struct TracedOperation {
   Operation operation() const { return {collective, dtype, reduction, root, count}; }
 };
 
-// How many entries of a trace are no operation of ours, by the reason.
+// Counts the entries of a trace that cannot be replayed, for each reason.
 class LeftOut {
  public:
-  // The reason follows "left out 3: ".
+  // The reason completes a note that starts "left out 3: ".
   void add(const std::string& reason, std::uint64_t count = 1);
   std::vector<std::string> notes() const;
 
@@ -39,18 +39,16 @@ struct Trace {
   std::vector<TracedOperation> operations;
   LeftOut left_out;
   std::vector<std::string> notes;
+  bool is_step_file = false;  // If so, all else is empty, and sources/steps reads the file.
 };
-
-// Throws InputError past the limit on operations.
-void require_room_for_one_more(std::size_t operations);
 
 struct TraceSource {
   std::string path;
-  std::string process;  // Of an NCCL log: HOST or HOST:PID. The first that it has if empty.
+  std::string process;  // HOST or HOST:PID in an NCCL log. If empty, the log's first process.
 };
 
-// Tells the format by the content, and streams the file. Its notes end up complete, with what was
-// left out. Throws InputError naming the file, also if there is no operation.
+// Tells the format by the content, and streams the file. The trace's notes include what was left
+// out. Throws InputError naming the file, also if there is no operation.
 Trace read_trace(const TraceSource& source, const std::function<void()>& on_progress = {});
 
 // `rank0` for rank0.pt.trace.json.gz.
