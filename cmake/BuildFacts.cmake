@@ -5,7 +5,8 @@ function(add_build_facts target)
 
   set(fingerprint ${CMAKE_CURRENT_BINARY_DIR}/source_fingerprint.cpp)
   file(GLOB_RECURSE sources ${PROJECT_SOURCE_DIR}/include/*.hpp ${PROJECT_SOURCE_DIR}/src/*.cpp
-                            ${PROJECT_SOURCE_DIR}/src/*.cu)
+                            ${PROJECT_SOURCE_DIR}/src/*.cu ${PROJECT_SOURCE_DIR}/src/*.css
+                            ${PROJECT_SOURCE_DIR}/src/*.html ${PROJECT_SOURCE_DIR}/src/*.js)
   add_custom_command(OUTPUT ${fingerprint}
     COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${fingerprint}
             -P ${PROJECT_SOURCE_DIR}/cmake/SourceFingerprint.cmake

@@ -10,11 +10,13 @@
 #include "collbench/base/text.hpp"
 #include "collbench/tools/report/html.hpp"
 #include "collbench/tools/report/sections.hpp"
+#include "report_assets.hpp"
 
 namespace collbench {
 namespace {
 
-// File names, or where those repeat, what differs in the paths.
+// Labels the runs by their file names. If two names are equal, it uses the parts in which the
+// paths differ.
 std::vector<std::string> run_labels(std::span<const RunSet> sets) {
   std::vector<std::string> paths;
   std::vector<std::string> names;
@@ -39,7 +41,7 @@ std::vector<ReportRun> report_runs(std::span<const RunSet> sets, const ReportSet
     ReportRun& run = runs.emplace_back(ReportRun{&set, labels[runs.size()], {}, sets.size() == 1});
     if (runs.size() > 1 && (settings.has_baseline || sets.size() == 2)) {
       RunChanges changes = compare_runs(sets.front(), set, settings.compare);
-      // Two runs of different things are only overlaid.
+      // Two runs that have no case in common are drawn together, but not compared.
       if (settings.has_baseline || std::ranges::any_of(changes.apart, &CaseApart::is_shared) ||
           !changes.cases.empty() || (set.cases().empty() && changes.regressions() > 0)) {
         run.changes = std::move(changes);
@@ -71,22 +73,11 @@ std::string report_page(std::span<const RunSet> sets, const ReportSettings& sett
         steps_section, spread_section, ranks_section, cases_section, environment_section}) {
     sections += render(runs);
   }
-  // The policy keeps the page from loading anything, even if some text slipped through as markup.
-  return fmt::format(R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{0}</title>
-<style>{1}</style></head>
-<body><header><div><h1>{0}</h1><p class="aside">{2}</p></div><button id="theme" hidden>Light / dark</button></header>
-<main>
-{3}</main>
-<footer class="aside">Written by collbench {4}. GB/s is 10<sup>9</sup> bytes a second.</footer>
-<div id="tip" role="tooltip" hidden></div>
-<script>{5}</script></body></html>
-)",
-                     escaped(readable(settings.title)), report_style(),
-                     escaped(page_subtitle(runs)), sections, settings.version, report_script());
+  return fmt::format(fmt::runtime(assets::page_html), fmt::arg("style", assets::style_css),
+                     fmt::arg("script", assets::script_js), fmt::arg("sections", sections),
+                     fmt::arg("title", escaped(readable(settings.title))),
+                     fmt::arg("subtitle", escaped(page_subtitle(runs))),
+                     fmt::arg("version", settings.version));
 }
 
 }  // namespace collbench

@@ -1,4 +1,4 @@
-// Text in, markup out. Whatever is not called `html` is text, and is escaped here.
+// Builds markup. Parameters named `html` are inserted as they are, and all others are escaped.
 #pragma once
 
 #include <cstddef>
@@ -13,13 +13,13 @@ namespace collbench {
 
 std::string escaped(std::string_view text);
 
-// A child of an SVG shape, shown on hover.
+// The tooltip of an SVG shape, to be placed inside its element.
 std::string hover(std::string_view text);
 
-// With an ellipsis in the middle if it has more letters than that.
+// Cuts a longer text down to `letters` by replacing its middle with an ellipsis.
 std::string shortened(std::string_view text, std::size_t letters);
 
-// Empty if `html` is.
+// A section without content is left out, heading and all.
 std::string section(std::string_view id, std::string_view heading, std::string_view explanation,
                     std::string_view html);
 
@@ -35,10 +35,10 @@ std::string svg_figure(std::string_view caption, Canvas canvas, std::string_view
 std::string html_table(std::span<const Cells> rows, std::size_t text_columns,
                        const std::vector<bool>& marked = {});
 
-// Empty if nothing is left out.
+// "This shows 12 of 40 charts.", or nothing if all are shown.
 std::string left_out_note(std::size_t shown, std::size_t total, std::string_view what);
 
-// The first few of a section's charts, and a note on the others, which are not drawn.
+// Draws only the first `most` charts of a section, and counts the others for a note.
 class FirstCharts {
  public:
   explicit FirstCharts(std::size_t most) : most_(most) {}

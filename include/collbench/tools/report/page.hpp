@@ -2,7 +2,6 @@
 
 #include <span>
 #include <string>
-#include <string_view>
 
 #include "collbench/tools/analysis/compare.hpp"
 
@@ -12,13 +11,10 @@ struct ReportSettings {
   std::string version;
   std::string title = "collbench report";
   CompareSettings compare;
-  bool has_baseline = false;  // The first run is one, however many there are.
+  bool has_baseline = false;  // Every other run is then compared with the first.
 };
 
-// One HTML file, whose charts need neither a network nor its script.
+// The whole report as one HTML file. Its charts show without a network and without JavaScript.
 std::string report_page(std::span<const RunSet> sets, const ReportSettings& settings);
-
-std::string_view report_style();
-std::string_view report_script();
 
 }  // namespace collbench
