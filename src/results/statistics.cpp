@@ -1,32 +1,27 @@
 #include "collbench/results/statistics.hpp"
 
 #include <algorithm>
+#include <boost/math/distributions/binomial.hpp>
 #include <cmath>
 #include <numeric>
+#include <unordered_map>
 
 namespace collbench {
 namespace {
 
-double middle_of(const std::vector<double>& sorted) {
-  return std::midpoint(sorted[(sorted.size() - 1) / 2], sorted[sorted.size() / 2]);
-}
-
-// The number of samples below the true median is binomial(n, 1/2). This is the largest k for
-// which the chance of fewer than k is at most 2.5%; the interval runs from the k-th smallest
-// sample to the k-th largest.
+// The number of samples below the true median is binomial(n, 1/2). With k its 2.5% quantile, the
+// 95% interval runs from the k-th smallest sample to the k-th largest. Boost finds a quantile by a
+// search that takes longer than the rest of a summary, so each answer is kept.
 std::size_t interval_rank(std::size_t samples) {
-  const auto n = static_cast<double>(samples);
-  // Terms more than ten standard deviations out add nothing.
-  double k = std::max(0.0, std::floor(n / 2 - 5 * std::sqrt(n)));
-  double term = std::exp(std::lgamma(n + 1) - std::lgamma(k + 1) - std::lgamma(n - k + 1) -
-                         n * std::log(2.0));
-  double tail = term;
-  while (tail <= 0.025) {
-    term *= (n - k) / (k + 1);
-    tail += term;
-    ++k;
+  namespace policies = boost::math::policies;
+  using RoundUp = policies::policy<policies::discrete_quantile<policies::integer_round_up>>;
+  thread_local std::unordered_map<std::size_t, std::size_t> known;
+  const auto [entry, is_new] = known.try_emplace(samples);
+  if (is_new) {
+    const boost::math::binomial_distribution<double, RoundUp> below(static_cast<double>(samples));
+    entry->second = static_cast<std::size_t>(quantile(below, 0.025));
   }
-  return static_cast<std::size_t>(k);
+  return entry->second;
 }
 
 }  // namespace
@@ -34,7 +29,7 @@ std::size_t interval_rank(std::size_t samples) {
 Summary summarize(std::vector<double> samples) {
   std::ranges::sort(samples);
   const std::size_t count = samples.size();
-  Summary summary{.median = middle_of(samples),
+  Summary summary{.median = std::midpoint(samples[(count - 1) / 2], samples[count / 2]),
                   .min = samples.front(),
                   .mean = std::clamp(mean(samples), samples.front(), samples.back()),
                   .p99 = samples[(99 * count + 99) / 100 - 1],

@@ -4,6 +4,7 @@ tests/fixtures/releases/README.md explains the expectations, and how this file r
 """
 
 import json
+import math
 import re
 import shutil
 import subprocess
@@ -127,7 +128,10 @@ def holds(key, expected, actual):
         return len(expected) == len(actual) and all(holds(key, *pair) for pair in pairs)
     if isinstance(expected, str) and "<float>" in expected:
         return set(str(actual).split(" or ")) <= {"<int>", *expected.split(" or ")}
-    return expected == actual and type(actual) in (type(expected), type(expected) is float and int)
+    if type(expected) is float and type(actual) in (int, float):
+        # The release found critical values to only five digits.
+        return math.isclose(expected, actual, rel_tol=0 if expected.is_integer() else 1e-4)
+    return expected == actual and type(actual) is type(expected)
 
 
 def read_release(path):

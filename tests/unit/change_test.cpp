@@ -5,13 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <numbers>
 #include <random>
 #include <span>
 #include <vector>
-
-#include "collbench/tools/analysis/student.hpp"
 
 namespace collbench {
 namespace {
@@ -94,14 +91,30 @@ Shares simulate(const Simulation& setup) {
   return shares;
 }
 
-TEST(Student, MatchesTheTables) {
-  EXPECT_NEAR(critical_t(0.05, 1), 12.706, 1e-3);
-  EXPECT_NEAR(critical_t(0.05, 8), 2.306, 1e-3);
-  EXPECT_NEAR(critical_t(0.001, 4), 8.610, 1e-3);
-  EXPECT_NEAR(critical_t(0.05, 1000), 1.962, 1e-3);
-  EXPECT_NEAR(critical_t(0.05, std::numeric_limits<double>::infinity()), 1.960, 1e-3);
-  EXPECT_DOUBLE_EQ(two_sided_chance(0, 3), 1);
-  EXPECT_NEAR(two_sided_chance(1e6, 1), 2 / std::numbers::pi / 1e6, 1e-12);
+// Launches at exp(-0.1) and exp(0.1) have a variance of 0.02 in logarithms, so two such sides differ
+// with a standard error of sqrt(0.02), at two degrees of freedom. The tables give t = 4.3027.
+TEST(Change, MatchesTheTablesOfStudentsT) {
+  const double error = std::sqrt(0.02);
+  const double shift = 4.302653 * error;
+  const Change change = estimate_change({{std::exp(-0.1), std::exp(0.1)}},
+                                        {{std::exp(shift - 0.1), std::exp(shift + 0.1)}}, 10);
+  EXPECT_NEAR(change.p_value, 0.05, 1e-6);
+  EXPECT_NEAR(change.interval.low, 1, 1e-6);
+  EXPECT_NEAR(std::log(change.interval.high), 2 * shift, 1e-6);
+}
+
+TEST(Change, AssumedNoiseMatchesTheTablesOfTheNormalDistribution) {
+  const double error = std::numbers::sqrt2 * std::log(1.1);
+  EXPECT_NEAR(std::log(least_visible_ratio(0.1, 1)) / error, 1.959964, 1e-6);
+  EXPECT_NEAR(std::log(least_visible_ratio(0.1, 50)) / error, 3.290527, 1e-6);
+  EXPECT_NEAR(estimate_change({{1}}, {{std::exp(2.575829 * error)}}, 0.1).p_value, 0.01, 1e-6);
+  EXPECT_DOUBLE_EQ(estimate_change({{1}}, {{1}}, 0.1).p_value, 1);
+}
+
+TEST(Change, AnIntervalOfZeroTimesIsUnclear) {
+  Change change = estimate_change({{1}, Interval{0, 0}}, {{2}}, kLargeCaseNoise);
+  give_verdicts(std::array{&change}, 0.05);
+  EXPECT_EQ(change.verdict, Verdict::unclear);
 }
 
 TEST(Change, RarelyAlarmsWhenNothingChanged) {

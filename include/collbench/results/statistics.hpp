@@ -19,8 +19,7 @@ struct Summary {
   double mean = 0;
   double p99 = 0;  // By nearest rank, so it is the maximum below 100 samples.
   double max = 0;
-  // Holds the true median with at least 95% confidence, whatever the distribution. Fewer than six
-  // samples cannot give one.
+  // The median's 95% confidence interval, which assumes no distribution. It takes six samples.
   std::optional<Interval> interval;
 
   bool has_converged() const {
@@ -29,12 +28,10 @@ struct Summary {
   }
 };
 
-// These need at least one sample.
+// These need at least one sample, and the standard deviation (with n - 1) needs two.
 Summary summarize(std::vector<double> samples);
 double median(std::vector<double> samples);
 double mean(std::span<const double> samples);
-
-// Of a sample, so it needs at least two.
 double standard_deviation(std::span<const double> samples);
 
 }  // namespace collbench

@@ -16,17 +16,17 @@ enum class Verdict : std::uint8_t { slower, faster, same, unclear };
 
 std::string_view name_of(Verdict verdict);
 
-// One side of a case.
+// A case's times on one side of a comparison.
 struct LaunchTimes {
   std::vector<double> times_us;    // One for each launch, above zero.
-  std::optional<Interval> within;  // Of a single launch.
+  std::optional<Interval> within;  // The median's interval, if there is only one launch.
 };
 
 struct Change {
-  double old_us = 0;  // Geometric means.
+  double old_us = 0;  // Each is the geometric mean of its launches.
   double new_us = 0;
-  Interval interval;  // Of the ratio, at 95%.
-  double chance = 1;  // Of so large a change if there is none.
+  Interval interval;  // The ratio's 95% confidence interval.
+  double p_value = 1;
   bool assumes_noise = false;
   Verdict verdict = Verdict::unclear;
 
@@ -38,13 +38,13 @@ inline constexpr double kLargeCaseBytes = 8 << 20;
 inline constexpr double kSmallCaseNoise = 0.35;
 inline constexpr double kLargeCaseNoise = 0.15;
 
-// Without a verdict. `noise` is a fraction, and so is `threshold`.
+// Fills in all but the verdict. `noise` and `threshold` are fractions: 0.05 is 5%.
 Change estimate_change(const LaunchTimes& old_side, const LaunchTimes& new_side, double noise);
 
-// How much slower one of so many cases must be, for one launch a side to show it.
+// The smallest slowdown of one case among `cases` that one launch a side can detect.
 double least_visible_ratio(double noise, std::size_t cases);
 
-// All at once, so that the chance of any false alarm stays at 5%.
+// Judges all cases together by Holm's method, which keeps the risk of any false alarm at 5%.
 void give_verdicts(std::span<Change* const> changes, double threshold);
 
 }  // namespace collbench
