@@ -30,13 +30,21 @@ class Finding:
     figure: float
     target: Target
     detail: str
+    interval: tuple[float, float] | None = None  # If given, the verdict rests on all of it.
+
+    @property
+    def verdict(self) -> str:
+        low, high = self.interval or (self.figure, self.figure)
+        if self.target.least <= low and high <= self.target.most:
+            return "met"
+        return "unclear" if self.target.least <= high and low <= self.target.most else "MISSED"
 
     @property
     def is_met(self) -> bool:
-        return self.target.least <= self.figure <= self.target.most
+        return self.verdict == "met"
 
     def line(self) -> str:
-        verdict = ("met" if self.is_met else "MISSED") if self.target.text else ""
+        verdict = self.verdict if self.target.text else ""
         return (
             f"{self.measure:<52}{self.figure:>8.3f}  {self.target.text:<15}{verdict:<8}"
             f"{self.detail}"

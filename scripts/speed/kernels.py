@@ -1,8 +1,11 @@
 """The rows of bench_kernels, each held against its target."""
 
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from .against import Costs, Probe
 from .finding import Finding, at_least, at_most
 from .launcher import CheckError, Launcher
 
@@ -51,3 +54,23 @@ def on_gpu(launcher: Launcher) -> Iterator[Finding]:
         raise CheckError("bench_kernels finds no GPU; leave out the part `gpu`")
     _, results = launcher.run_ours("kernels", "--benchmark_filter=^gpu_")
     return map(finding_of, results["benchmarks"])
+
+
+def costs(kind: str, launcher: Launcher) -> Costs:
+    """A ratio to bare MPI or memcpy cancels noise. One to our own code would hide a loss."""
+    found = {}
+    for row in launcher.run_ours("kernels", f"--benchmark_filter=^{kind}/")[1]["benchmarks"]:
+        name = row["name"].split("/iterations:")[0]
+        reference = (TIME_TARGETS | SPEED_TARGETS)[kind][0]
+        if reference in ("bare MPI", "memcpy"):
+            found[f"{name}: time / {reference}"] = row["ratio"]
+        else:
+            found[f"{name}: us"] = row["real_time"]
+        if reference == "grouped":
+            found[f"{name}: us when grouped"] = row["reference_us"]
+    return found
+
+
+def probes(_: Path) -> list[Probe]:
+    kinds = [kind for kind in TIME_TARGETS | SPEED_TARGETS if not kind.startswith("gpu_")]
+    return [Probe(partial(costs, kind)) for kind in kinds]

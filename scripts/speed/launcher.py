@@ -1,5 +1,6 @@
 """Runs programs under the MPI launcher that a build was made with."""
 
+import contextlib
 import json
 import os
 import re
@@ -24,6 +25,9 @@ class Outcome:
 
 
 def run_command(command: list[str]) -> Outcome:
+    # A child's peak memory starts from this process's own, so first forget what that has been.
+    with contextlib.suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         start = time.monotonic()
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
@@ -46,6 +50,10 @@ class Launcher:
     ranks: int
     simulated: bool
 
+    @property
+    def tool(self) -> str:
+        return str(Path(self.prefix).parents[1] / "bin/collbench")
+
     def run(self, program: Path | str, arguments: str, bind: bool = True) -> Outcome:
         binding = ["--bind-to", "core" if bind else "none"]
         command = [self.mpiexec, "-np", str(self.ranks), *binding, str(program)]
@@ -66,7 +74,7 @@ def launcher_of(build: Path, ranks: int, simulated: bool) -> Launcher:
     cache = build / "CMakeCache.txt"
     found = cache.is_file() and re.search(r"^MPIEXEC_EXECUTABLE:\w+=(.+)", cache.read_text(), re.M)
     if not found or not Path(prefix + "kernels").is_file():
-        raise CheckError(f"there is no {prefix}kernels; run scripts/build, or give --build")
+        raise CheckError(f"there is no {prefix}kernels; run scripts/build, or name a build folder")
     return Launcher(found[1], prefix, ranks, simulated)
 
 

@@ -5,13 +5,17 @@ import random
 import statistics
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+from .against import FASTER, Costs, Probe
 from .finding import Finding, at_most
 from .launcher import CheckError, Launcher, run_command
 
 MEGABYTES = 500
 TURNS = 3
+# The other events that come with each collective.
+OPERATORS = {"mixed": 50, "only collectives": 0}
 COLLECTIVE = {
     "name": "record_param_comms",
     "args": {
@@ -60,23 +64,24 @@ def write_trace(path: Path, megabytes: int, operators_for_a_collective: int) -> 
     return collectives
 
 
+def read_once(launcher: Launcher, path: Path, collectives: int) -> tuple[float, int]:
+    outcome = run_command([launcher.tool, "ops", "--trace", str(path)])
+    if outcome.text.count("allreduce float32") != collectives:
+        raise CheckError(f"collbench ops did not list the trace's {collectives} operations")
+    return outcome.seconds, outcome.peak_bytes
+
+
 def read_trace(launcher: Launcher, megabytes: int, operators: int) -> tuple[float, int]:
     """Gives the median seconds and the peak bytes."""
-    program = Path(launcher.prefix).parents[1] / "bin/collbench"
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "trace.json")
         collectives = write_trace(path, megabytes, operators)
-        runs = []
-        for _ in range(TURNS):
-            outcome = run_command([str(program), "ops", "--trace", str(path)])
-            if outcome.text.count("allreduce float32") != collectives:
-                raise CheckError(f"collbench ops did not list the trace's {collectives} operations")
-            runs.append((outcome.seconds, outcome.peak_bytes))
+        runs = [read_once(launcher, path, collectives) for _ in range(TURNS)]
     return statistics.median(run[0] for run in runs), max(run[1] for run in runs)
 
 
 def of_long_traces(launcher: Launcher) -> Iterator[Finding]:
-    for name, operators in (("mixed", 50), ("only collectives", 0)):
+    for name, operators in OPERATORS.items():
         quarter, _ = read_trace(launcher, MEGABYTES // 4, operators)
         seconds, peak = read_trace(launcher, MEGABYTES, operators)
         size = f"{MEGABYTES} MB"
@@ -88,3 +93,17 @@ def of_long_traces(launcher: Launcher) -> Iterator[Finding]:
             at_most(4.8),
             f"{seconds:.2f} / {quarter:.2f} s",
         )
+
+
+def probes(folder: Path) -> list[Probe]:
+    def costs(name: str, collectives: int, launcher: Launcher) -> Costs:
+        seconds, peak = read_once(launcher, folder / name, collectives)
+        return {f"trace, {name}: seconds": seconds, f"trace, {name}: MB": peak / 1e6}
+
+    return [
+        Probe(
+            partial(costs, name, write_trace(folder / name, MEGABYTES, operators)),
+            {f"trace, {name}: seconds": FASTER},
+        )
+        for name, operators in OPERATORS.items()
+    ]

@@ -2,8 +2,11 @@
 
 import statistics
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from .against import Costs, Probe
 from .finding import Finding, at_most
 from .launcher import Launcher
 
@@ -47,3 +50,11 @@ def beside_exhaustive_search(launcher: Launcher) -> Iterator[Finding]:
             at_most(1.05),
             f"the median of {len(picks)}; worst {max(picks) / best:.3f}",
         )
+
+
+def probes(_: Path) -> list[Probe]:
+    def costs(collective: str, launcher: Launcher) -> Costs:
+        outcome, _ = launcher.run_ours(collective, f"{LAYOUT} --tune")
+        return {f"{collective} --tune: seconds": outcome.seconds}
+
+    return [Probe(partial(costs, collective)) for collective in ("allgather", "allreduce")]

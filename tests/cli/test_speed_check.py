@@ -2,14 +2,16 @@
 
 import os
 import sys
+import time
 
 import pytest
 from conftest import BUILD, LAUNCHER, SOURCE, needs_double, program, strict_json
 from test_mpi_calls import needs_two_cores
 
 sys.path.insert(0, str(SOURCE / "scripts"))
-from speed import kernels, osu  # noqa: E402
+from speed import against, kernels, memory, osu, results, traces  # noqa: E402
 from speed.finding import by_turns  # noqa: E402
+from speed.launcher import CheckError, launcher_of, run_command  # noqa: E402
 
 pytestmark = needs_two_cores
 
@@ -55,6 +57,80 @@ def test_a_speed_is_the_inverse_of_a_time():
 def test_sides_take_turns_to_go_first():
     clock = iter(range(6))
     assert by_turns(3, lambda: next(clock), lambda: next(clock)) == [(0, 1), (3, 2), (4, 5)]
+
+
+@pytest.mark.parametrize(
+    "ours, limit, verdict",
+    [
+        ([1.0, 1.01, 1.02], against.NO_WORSE, "unclear"),
+        ([1.0, 1.01, 1.02] * 2, against.NO_WORSE, "met"),
+        ([1.05, 1.051, 1.052], against.NO_WORSE, "MISSED"),
+        ([0.9, 1.1, 1.3], against.NO_WORSE, "unclear"),
+        ([0.3, 0.31, 0.32], against.FASTER, "met"),
+        ([0.5, 0.51, 0.52], against.FASTER, "MISSED"),
+    ],
+)
+def test_a_verdict_beside_another_build_rests_on_the_whole_interval(ours, limit, verdict):
+    assert against.finding_of("row", [(3 * each, 3) for each in ours], limit).verdict == verdict
+
+
+def test_the_interval_is_students():
+    finding = against.finding_of("row", [(1, 2), (2, 2), (4, 2)], 1)
+    assert finding.figure == pytest.approx(1)
+    assert finding.interval == pytest.approx((2 ** (-4.303 / 3**0.5), 2 ** (4.303 / 3**0.5)))
+
+
+@pytest.mark.parametrize("seconds", [0, 60])
+def test_builds_take_turns_and_only_unclear_rows_get_more(seconds):
+    order = []
+
+    def noisy(side):
+        order.append(side)
+        return {"noisy": 1 if side == "old" else 1 + len(order) % 3 / 50}
+
+    probes = [against.Probe(lambda side: {"steady": {"new": 2, "old": 1}[side]})]
+    probes.append(against.Probe(noisy))
+    first, second = against.compare_builds(probes, "new", "old", time.monotonic() + seconds)
+    assert order[:6] == ["new", "old", "old", "new", "new", "old"]
+    assert (first.figure, first.verdict, len(probes[0].turns)) == (2, "MISSED", 3)
+    assert (second.verdict, len(order) > 6) == (("met", True) if seconds else ("unclear", False))
+
+
+def test_a_row_that_this_build_has_lost_is_an_error():
+    with pytest.raises(CheckError, match="lacks the rows old"):
+        against.Probe(lambda side: {side: 1}).take_turn("new", "old")
+
+
+def test_each_probe_measures_the_real_programs(monkeypatch, tmp_path):
+    monkeypatch.setattr(memory, "MANY_CASES", 30)
+    monkeypatch.setattr(results, "CASES", 3)
+    monkeypatch.setattr(traces, "MEGABYTES", 1)
+    launcher = launcher_of(BUILD, 2, simulated=False)
+    parts = memory.long_run_probes, results.probes, traces.probes
+    limits = {}
+    for probe in (probe for part in parts for probe in part(tmp_path)):
+        for row, cost in probe.measure(launcher).items():
+            assert cost > 0
+            limits[row] = probe.limits.get(row)
+    assert len(limits) == 10
+    assert [row for row, limit in limits.items() if limit == 0.4] == [
+        "report, 3 cases, 5 launches a side: seconds",
+        "trace, mixed: seconds",
+        "trace, only collectives: seconds",
+    ]
+    assert len(kernels.costs("flat", launcher)) == 2
+
+
+def test_a_peak_is_the_programs_own():
+    before = run_command(["true"]).peak_bytes
+    assert len(b"x" * 300_000_000) > 0
+    assert run_command(["true"]).peak_bytes < before + 100e6
+
+
+def test_another_build_must_be_one(speed_check, tmp_path):
+    outcome = speed_check("--against", tmp_path)
+    assert outcome.status == 2 and "name a build folder" in outcome.err
+    assert "only the parts" in speed_check("--against", BUILD, "--only", "gpu").err
 
 
 def test_only_a_size_that_loses_every_turn_is_above_osu():
