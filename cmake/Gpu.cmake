@@ -47,12 +47,6 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   endforeach()
 endif()
 
-find_path(HWLOC_INCLUDE_DIR hwloc.h)
-find_library(HWLOC_LIBRARY hwloc)
-if(NOT HWLOC_INCLUDE_DIR OR NOT HWLOC_LIBRARY)
-  message(FATAL_ERROR "collbench: the NCCL back end needs hwloc 2; run scripts/setup, or add its "
-                      "folder to CMAKE_PREFIX_PATH")
-endif()
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 endif()

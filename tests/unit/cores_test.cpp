@@ -9,10 +9,10 @@ CoreUse first_rank_among(const std::vector<CoreSet>& machine) {
   return core_use(machine.front(), machine, 4);
 }
 
-TEST(Cores, TwoRanksOnOneCoreAreCrowdedWhateverElseIsFree) {
-  EXPECT_TRUE(first_rank_among({{0}, {0}, {1, 2, 3}}).is_crowded());
-  EXPECT_TRUE(first_rank_among({{0, 1}, {1, 2}, {0, 2}, {0, 1}}).is_crowded());
-  EXPECT_FALSE(first_rank_among({{0, 1}, {0, 1}, {2, 3}, {2, 3}}).is_crowded());
+TEST(Cores, TwoRanksOnOneCoreAreOversubscribedWhateverElseIsFree) {
+  EXPECT_TRUE(first_rank_among({{0}, {0}, {1, 2, 3}}).is_oversubscribed());
+  EXPECT_TRUE(first_rank_among({{0, 1}, {1, 2}, {0, 2}, {0, 1}}).is_oversubscribed());
+  EXPECT_FALSE(first_rank_among({{0, 1}, {0, 1}, {2, 3}, {2, 3}}).is_oversubscribed());
 }
 
 TEST(Cores, ARankIsBoundIfItIsKeptFromSomeOfTheOthersCores) {

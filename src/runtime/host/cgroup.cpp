@@ -20,7 +20,7 @@ std::vector<std::string> lines_of(const std::string& path) {
   return lines;
 }
 
-// Nothing for a missing file, "max" or -1.
+// A number in the first line of a file. A missing file, "max" and -1 all give none.
 std::optional<std::uint64_t> number_at(const std::string& path, std::size_t word = 0) {
   const std::vector<std::string> lines = lines_of(path);
   const auto words = split(lines.empty() ? "" : std::string_view(lines.front()), ' ');
@@ -31,7 +31,7 @@ bool lists(std::string_view list, std::string_view item) {
   return std::ranges::count(split(list, ','), item) > 0;
 }
 
-// Version 2 has one hierarchy, with an empty list of controllers.
+// An empty `controller` means cgroups version 2, whose single hierarchy lists no controllers.
 std::optional<std::string> own_cgroup(const std::string& self, std::string_view controller) {
   for (const std::string& line : lines_of(self + "/cgroup")) {
     const auto fields = split(line, ':');
@@ -85,7 +85,7 @@ std::uint64_t MemoryCgroup::free_bytes() const {
 }
 
 std::vector<MemoryCgroup> memory_cgroups(const std::string& self) {
-  // Version 1 writes no limit as almost 2^63.
+  // In version 1, a cgroup without a limit shows one of almost 2^63.
   constexpr std::uint64_t kUnlimited = std::uint64_t{1} << 62U;
   std::vector<MemoryCgroup> all;
   for (const std::string& folder : cgroup_folders(self, "memory")) {

@@ -24,7 +24,7 @@ double receive_time(const World& world, int peer) {
   return time;
 }
 
-// Rank 0 read its clock at some moment of the round trip, so the shortest one says the most.
+// Rank 0 read its clock at some moment of the round trip, so the shortest trip errs least.
 ClockOffset ask_rank_0(const World& world) {
   ClockOffset best{.error_us = std::numeric_limits<double>::max()};
   for (int exchange = 0; exchange < kExchanges; ++exchange) {

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdlib>
@@ -17,21 +16,20 @@
 namespace collbench {
 namespace {
 
-enum class LauncherKind : std::uint8_t { open_mpi, pmi, slurm };
-
 struct LauncherVariables {
-  LauncherKind kind;
   const char* tasks;
   const char* task;
-  bool counts_all = true;  // If not, MPI may rightly have more ranks.
+  bool counts_all = true;  // If not, MPI may rightly have more ranks than this launcher's count.
+  bool starts_mpi = true;  // Slurm numbers its tasks even where it starts no MPI job.
 };
 
-// Innermost first: mpirun starts its helpers through srun, whose count is then of hosts.
+// The innermost launcher comes first. mpirun starts its helpers through srun, whose count is then
+// one of hosts and not of ranks.
 constexpr std::array kLaunchers{
-    LauncherVariables{LauncherKind::open_mpi, "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
-    LauncherVariables{LauncherKind::pmi, "PMI_SIZE", "PMI_RANK"},
-    LauncherVariables{LauncherKind::pmi, "MPI_LOCALNRANKS", "MPI_LOCALRANKID", false},
-    LauncherVariables{LauncherKind::slurm, "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", false},
+    LauncherVariables{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+    LauncherVariables{"PMI_SIZE", "PMI_RANK"},
+    LauncherVariables{"MPI_LOCALNRANKS", "MPI_LOCALRANKID", false},
+    LauncherVariables{"SLURM_STEP_NUM_TASKS", "SLURM_PROCID", false, false},
 };
 
 std::optional<std::uint64_t> number_in(const char* variable) {
@@ -39,32 +37,25 @@ std::optional<std::uint64_t> number_in(const char* variable) {
   return value == nullptr ? std::nullopt : parse_digits(value);
 }
 
-const LauncherVariables* find_launcher() {
-  const auto* found = std::ranges::find_if(
-      kLaunchers, [](const LauncherVariables& each) { return number_in(each.tasks).has_value(); });
-  return found == kLaunchers.end() ? nullptr : found;
+struct Task {
+  std::uint64_t number = 0;
+  std::uint64_t count = 1;
+  LauncherVariables launcher{.starts_mpi = false};
+};
+
+// PMIX_RANK alone does not prove an MPI launcher: Open MPI sets it in a process that runs alone.
+Task this_task() {
+  for (const LauncherVariables& launcher : kLaunchers) {
+    if (const auto count = number_in(launcher.tasks)) {
+      return {number_in(launcher.task).value_or(0), *count, launcher};
+    }
+  }
+  return {number_in("PMIX_RANK").value_or(0)};
 }
 
-std::uint64_t task_number() {
-  const LauncherVariables* const launcher = find_launcher();
-  return number_in(launcher == nullptr ? "PMIX_RANK" : launcher->task).value_or(0);
-}
-
-// torchrun gives its processes these two, and starts no MPI job.
+// torchrun gives its processes these two variables, but starts no MPI job.
 std::uint64_t torchrun_tasks() {
   return number_in("RANK") ? number_in("WORLD_SIZE").value_or(1) : 1;
-}
-
-// Slurm numbers its tasks even where it starts no MPI job. PMIX_RANK is no sign of a launcher once
-// MPI has started, since Open MPI sets it in a process that runs alone.
-bool has_mpi_launcher() {
-  const LauncherVariables* const launcher = find_launcher();
-  return launcher != nullptr && launcher->kind != LauncherKind::slurm;
-}
-
-std::uint64_t task_count() {
-  const LauncherVariables* const launcher = find_launcher();
-  return launcher == nullptr ? 1 : number_in(launcher->tasks).value_or(1);
 }
 
 bool is_launcher(std::string_view program) {
@@ -75,21 +66,20 @@ bool is_launcher(std::string_view program) {
 }  // namespace
 
 bool has_launcher() {
-  return find_launcher() != nullptr || std::getenv("PMIX_RANK") != nullptr;
+  return this_task().launcher.tasks != nullptr || std::getenv("PMIX_RANK") != nullptr;
 }
 
 bool is_alone() {
-  return !has_mpi_launcher() && !number_in("PMIX_RANK") && task_count() <= 1 &&
+  return !this_task().launcher.starts_mpi && !number_in("PMIX_RANK") && this_task().count <= 1 &&
          torchrun_tasks() <= 1;
 }
 
 std::optional<std::string> launcher_mismatch(int mpi_ranks) {
-  const LauncherVariables* const launcher = find_launcher();
-  const std::uint64_t tasks = task_count();
+  const auto [number, tasks, launcher] = this_task();
   const auto ranks = static_cast<std::uint64_t>(mpi_ranks);
   // torchrun's processes inherit the variables of a lone task that has started it.
   const bool has_other_launcher =
-      has_mpi_launcher() && std::getenv("TORCHELASTIC_RUN_ID") == nullptr;
+      launcher.starts_mpi && std::getenv("TORCHELASTIC_RUN_ID") == nullptr;
   if (ranks == 1 && tasks <= 1 && torchrun_tasks() > 1 && !has_other_launcher) {
     return fmt::format(
         "RANK and WORLD_SIZE={0} are set, as by torchrun, but MPI sees one rank in each process; "
@@ -97,10 +87,10 @@ std::optional<std::string> launcher_mismatch(int mpi_ranks) {
         torchrun_tasks());
   }
   // A lone task may be a script that starts the real launcher.
-  if (tasks <= 1 || tasks == ranks || (tasks < ranks && !launcher->counts_all)) {
+  if (tasks <= 1 || tasks == ranks || (tasks < ranks && !launcher.counts_all)) {
     return std::nullopt;
   }
-  if (ranks == 1 && launcher->kind == LauncherKind::pmi && number_in("MPI_LOCALNRANKS") &&
+  if (ranks == 1 && !number_in("OMPI_COMM_WORLD_SIZE") && number_in("MPI_LOCALNRANKS") &&
       mpi_library_version().starts_with("MPICH")) {
     return fmt::format(
         "MPICH's own launcher started {} tasks, but MPI sees one rank in each; Ubuntu 24.04's "
@@ -112,22 +102,22 @@ std::optional<std::string> launcher_mismatch(int mpi_ranks) {
       "the launcher started {} tasks ({}), but MPI sees {}; use the launcher that "
       "belongs to {}, which this program is built with (mpirun.mpich or mpirun.openmpi on Debian "
       "and Ubuntu; srun needs a matching --mpi=)",
-      tasks, launcher->tasks, ranks == 1 ? "one rank in each" : count_of(ranks, "rank"),
+      tasks, launcher.tasks, ranks == 1 ? "one rank in each" : count_of(ranks, "rank"),
       mpi_library_version());
 }
 
 bool is_first_task() {
-  return task_number() == 0;
+  return this_task().number == 0;
 }
 
 bool is_last_task() {
-  return task_number() + 1 == task_count();
+  return this_task().number + 1 == this_task().count;
 }
 
 std::string task_name() {
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), HOST_NAME_MAX);
-  return fmt::format("rank {} ({})", task_number(), host.data());
+  return fmt::format("rank {} ({})", this_task().number, host.data());
 }
 
 std::optional<int> hydra_connection() {
@@ -144,7 +134,8 @@ bool errors_reach_a_terminal() {
   if (isatty(STDERR_FILENO) != 0) {
     return true;
   }
-  // Room for the launcher's proxy and for wrappers such as numactl or nsys.
+  // The launcher's proxy and wrappers such as numactl or nsys may stand between it and this
+  // process.
   constexpr int kGenerations = 6;
   std::string process = "self";
   for (int generation = 0; generation < kGenerations; ++generation) {

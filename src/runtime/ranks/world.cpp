@@ -1,5 +1,6 @@
 #include "collbench/runtime/ranks/world.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,12 +9,8 @@
 #include <fstream>
 #include <thread>
 
-#include "collbench/runtime/watchdog/stall.hpp"
-
 namespace collbench {
 namespace {
-
-constexpr std::chrono::milliseconds kSettleTime{100};
 
 std::string host_name() {
   std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
@@ -22,13 +19,14 @@ std::string host_name() {
   return name.data();
 }
 
-// First of all, so that the watchdog can name the ranks as early as possible.
+// This is the job's first exchange, so that the watchdog can name the ranks in any later hang.
 std::vector<std::string> introduce(const Peers& ranks, Watchdog& watchdog) {
   std::vector<std::string> hosts = ranks.gather(host_name());
   watchdog.meet(ranks, hosts);
   return hosts;
 }
 
+// Containers on one machine share a kernel, and so its boot id.
 Communicator on_this_machine(const Peers& ranks) {
   std::string kernel;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> kernel;
@@ -44,7 +42,7 @@ MpiRuntime::MpiRuntime(Watchdog& watchdog) : watched_by(watchdog) {
   // CUDA and NCCL start threads, but only this one calls MPI.
   int provided = 0;
   check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
-  // Inherited by every communicator, so that we report errors and choose the exit status.
+  // Every communicator inherits this handler, which lets us word errors and choose the exit status.
   for (MPI_Comm comm : {MPI_COMM_WORLD, MPI_COMM_SELF}) {
     check_mpi(MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
   }
@@ -61,10 +59,11 @@ World::World(Watchdog& watchdog)
       Peers(Communicator::duplicate(MPI_COMM_WORLD), true),
       hosts_(introduce(*this, watchdog)),
       neighbours_(Communicator::on_this_host(communicator()), true),
-      machine_(on_this_machine(*this), true),
-      cores_(core_use(own_cores(), machine_.gather_each(own_cores()),
-                      static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN)))) {
-  set_crowded(any(cores_.is_crowded()));
+      machine_(on_this_machine(*this), true) {
+  const CoreSet own = own_cores();
+  const auto online = static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN));
+  cores_ = core_use(own, machine_.gather_each(own), online);
+  set_crowded(any(cores_.is_oversubscribed()));
   for (const double node : gather(neighbours_.gather(static_cast<double>(rank())).front())) {
     nodes_.push_back(static_cast<int>(node));
   }
@@ -81,11 +80,11 @@ World::~World() {
   std::vector<char> received(hosts_.size());
   MPI_Alltoall(sent.data(), 1, MPI_CHAR, received.data(), 1, MPI_CHAR, communicator());
   MPI_Barrier(communicator());
-  std::this_thread::sleep_for(kSettleTime);
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
 }
 
 std::string World::who(int rank) const {
-  return name_ranks({&rank, 1}, hosts_);
+  return fmt::format("rank {} ({})", rank, host(rank));
 }
 
 }  // namespace collbench

@@ -14,11 +14,11 @@ struct MemoryCgroup {
   std::uint64_t limit_bytes = 0;
   bool is_version_1 = false;
 
-  // The page cache counts as free, since the kernel gives it up before it kills.
+  // The page cache counts as free, since the kernel drops it before it kills a process.
   std::uint64_t free_bytes() const;
 };
 
-// Those that hold this process and have a limit, innermost first. `self` is its folder in /proc.
+// The cgroups with a memory limit that contain the process at `self`, innermost first.
 std::vector<MemoryCgroup> memory_cgroups(const std::string& self = "/proc/self");
 
 struct CpuQuota {
@@ -26,10 +26,10 @@ struct CpuQuota {
   double cores = 0;
 };
 
-// The tightest one.
+// The smallest quota among the cgroups that contain the process.
 std::optional<CpuQuota> cpu_quota(const std::string& self = "/proc/self");
 
-// The same for all processes of a machine in that cgroup, whatever path they see it under.
+// A key for telling which ranks share a cgroup. Containers see one cgroup under different paths.
 std::string cgroup_identity(const std::string& folder);
 
 }  // namespace collbench

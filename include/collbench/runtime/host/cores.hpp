@@ -2,25 +2,35 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace collbench {
 
-// The processors that a rank may run on, in order.
+// The hardware threads that a rank may run on, by the operating system's numbers, in order.
 using CoreSet = std::vector<int>;
 
 CoreSet own_cores();
 
-// How one rank stands among those of its machine.
 struct CoreUse {
   std::size_t cores = 0;
-  std::size_t ranks = 0;  // Those that can run nowhere else, itself among them.
+  std::size_t ranks = 0;  // The ranks that can run only on those cores, including this one.
   bool unbound = false;
 
-  bool is_crowded() const { return ranks > cores; }
+  bool is_oversubscribed() const { return ranks > cores; }
+  bool is_crowded() const { return is_oversubscribed(); }
 };
 
-// `machine` has the set of each rank there, and `online` is its number of processors.
+// `machine` has the cores of every rank on this machine, which has `online` hardware threads.
 CoreUse core_use(const CoreSet& own, std::span<const CoreSet> machine, std::size_t online);
+
+struct GpuLocality {
+  std::size_t cores = 0;    // The physical cores that this rank may run on.
+  bool any_is_near = true;  // Whether one of them is attached to the GPU's part of the machine.
+  std::string near;         // The hardware threads that are, such as "0-47,96-143".
+};
+
+// `bus_id` is the GPU's PCI address, such as "0000:1b:00".
+GpuLocality gpu_locality(const std::string& bus_id);
 
 }  // namespace collbench

@@ -7,17 +7,17 @@ namespace collbench {
 // This host's steady clock.
 double now_us();
 
-// What to add to now_us() to get rank 0's, at one moment.
+// At the local time `at_us`, adding `offset_us` to now_us() gave rank 0's time.
 struct ClockOffset {
   double at_us = 0;
   double offset_us = 0;
-  double error_us = 0;  // At most, on any rank.
+  double error_us = 0;  // The largest possible error of any rank's offset.
 };
 
 // Collective. Rank 0 exchanges a few messages with each other host.
 ClockOffset measure_clock_offset(const World& world);
 
-// A time between two measurements on rank 0's clock, allowing for their different rates.
+// Converts a local time to rank 0's clock. Clocks drift, so it interpolates between two offsets.
 double on_common_clock(double local_us, const ClockOffset& before, const ClockOffset& after);
 
 }  // namespace collbench

@@ -8,8 +8,8 @@
 namespace collbench {
 
 bool has_launcher();
-// Whether nothing has started this process as a rank, or as one of several tasks. A shell from
-// `srun --pty` is alone.
+// Whether this process is neither an MPI rank nor one of several tasks, and so may start ranks of
+// its own. That includes a program run from the shell of `srun --pty`.
 bool is_alone();
 
 // Another MPI's launcher starts N jobs of one rank, each of which prints a plausible table. This

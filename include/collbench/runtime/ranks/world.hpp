@@ -11,7 +11,7 @@
 
 namespace collbench {
 
-// MPI, from start to finish.
+// Initialises and finalises MPI.
 struct MpiRuntime {
   explicit MpiRuntime(Watchdog& watchdog);
   MpiRuntime(const MpiRuntime&) = delete;
@@ -21,7 +21,7 @@ struct MpiRuntime {
   Watchdog& watched_by;
 };
 
-// All the ranks of the job. The runtime is a base so that it starts first and ends last.
+// All the ranks of the job. MpiRuntime is the first base, so that MPI outlives the communicators.
 class World : private MpiRuntime, public Peers {
  public:
   explicit World(Watchdog& watchdog);
@@ -30,11 +30,11 @@ class World : private MpiRuntime, public Peers {
   Watchdog& watchdog() const { return watched_by; }
   Progress& progress() const { return watched_by.progress(); }
 
-  // This rank's place on its host.
-  Member local() const { return neighbours_.member(); }
-  // The ranks on this host.
+  // The ranks on this host, and this rank's place among them.
   const Peers& neighbours() const { return neighbours_; }
-  // The ranks that share its cores and memory. To MPI, each container there is a host of its own.
+  Member local() const { return neighbours_.member(); }
+  // The ranks that share cores and memory with this one. These can be more than its neighbours,
+  // because MPI takes each container for a host.
   const Peers& machine() const { return machine_; }
   const CoreUse& cores() const { return cores_; }
   const std::string& host(int rank) const { return hosts_.at(static_cast<std::size_t>(rank)); }
@@ -43,12 +43,13 @@ class World : private MpiRuntime, public Peers {
   // "rank 1 (host-2)".
   std::string who(int rank) const;
 
-  // Collective. Runs a step that talks to no other rank. If any finds the input bad, all throw.
-  template <typename Step>
-  void refuse_together(Step step) const {
+  // Collective. Runs `check`, which must not communicate. If it throws an InputError on any rank,
+  // every rank throws that error, so that none is left waiting.
+  template <typename Check>
+  void refuse_together(Check check) const {
     std::optional<std::string> problem;
     try {
-      step();
+      check();
     } catch (const InputError& error) {
       problem = is_root() ? error.what() : who(rank()) + ": " + error.what();
     }

@@ -6,15 +6,16 @@
 #include <string>
 #include <vector>
 
+#include "collbench/base/errors.hpp"
 #include "collbench/runtime/ranks/peers.hpp"
 #include "collbench/runtime/watchdog/progress.hpp"
 
 namespace collbench {
 
 struct TimeLimit {
-  // The longest time in which no rank progresses. Zero is none.
+  // The job is ended when no rank has made progress for this long. Zero means never.
   std::chrono::seconds quiet{300};
-  // A launch in which all ranks are alive gets that long for each of this many batches.
+  // While all ranks are busy inside one launch, the limit is multiplied by this.
   int batches_in_a_launch = 1;
 };
 
@@ -23,14 +24,13 @@ struct Ending {
   int status = 0;
   std::string reason;
 
-  // As opposed to an interruption, which is no fault of the running case.
-  bool is_failure() const;
+  // An interruption is not a failure, since the running case is not to blame for it.
+  bool is_failure() const { return status == kExitFailed; }
 };
 
-// The one way in which a job ends early: on a stall, a signal or an error. It says why, once, lets
-// rank 0 save, and ends every rank with one status. Its thread waits on no library.
-//
-// It must be made before MPI starts, and outlive it.
+// Ends a job early after a hang, a signal or an error; nothing else may do so. It prints the reason
+// once, lets rank 0 save the results, and ends every rank with the same status. Its thread never
+// waits for MPI or NCCL. Construct it before MPI starts, and destroy it after MPI has ended.
 class Watchdog {
  public:
   explicit Watchdog(TimeLimit limit = {});
@@ -42,14 +42,14 @@ class Watchdog {
   void meet(const Peers& ranks, std::vector<std::string> hosts);
   // Until this call, a few seconds without progress get a note that says where the job is.
   void end_start_up();
-  // For messages. Empty between cases.
+  // Names the running case in messages. Pass an empty name between cases.
   void set_case(std::string name);
-  // Runs on the watchdog's thread, before the job is ended.
+  // `save` runs on the watchdog's thread before the job is ended.
   void on_ending(std::function<void(const Ending&)> save);
-  // The outcome is settled and saved: a stall or a signal now ends the job with this status.
+  // Call this once the results are saved. A later hang or signal ends the job with `status`.
   void wind_down(int status);
 
-  // Ends the job with status 1. No destructor runs: a collective one would wait for ever.
+  // Ends the job with status 1. No destructor runs, because a collective one would wait for ever.
   [[noreturn]] void fail(const std::string& reason);
 
  private:

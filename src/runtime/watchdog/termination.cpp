@@ -1,10 +1,12 @@
-#include "collbench/runtime/watchdog/last_resort.hpp"
+#include "collbench/runtime/watchdog/termination.hpp"
 
 #include <fmt/format.h>
 #include <mpi.h>
 #include <poll.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <system_error>
 #include <thread>
@@ -25,7 +27,8 @@ void detach(Work work) {
   try {
     std::thread(work).detach();
   } catch (const std::system_error&) {
-    // With no memory for a thread, the caller's own way out is all there is.
+    // There is no memory for a thread. It was only a safeguard, so the caller carries on without
+    // it.
   }
 }
 
@@ -40,7 +43,39 @@ void abort_mpi_if_running(int status) {
 
 }  // namespace
 
-void last_words(std::string_view kind, std::string_view message) {
+Descriptor divert_signals() {
+  // A write past `ulimit -f` then fails with an error, like one to a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  sigset_t diverted;
+  sigemptyset(&diverted);
+  for (const int number : {SIGINT, SIGTERM}) {
+    // A shell makes its background jobs ignore Ctrl-C, and an ignored signal must stay so.
+    struct sigaction inherited {};
+    if (sigaction(number, nullptr, &inherited) == 0 && inherited.sa_handler != SIG_IGN) {
+      sigaddset(&diverted, number);
+    }
+  }
+  Descriptor signals(signalfd(-1, &diverted, SFD_NONBLOCK | SFD_CLOEXEC));
+  if (signals.get() >= 0) {
+    pthread_sigmask(SIG_BLOCK, &diverted, nullptr);
+  }
+  return signals;
+}
+
+std::optional<int> take_signal(const Descriptor& signals) {
+  signalfd_siginfo arrived{};
+  const bool has_one = read(signals.get(), &arrived, sizeof arrived) == sizeof arrived;
+  return has_one ? std::optional(static_cast<int>(arrived.ssi_signo)) : std::nullopt;
+}
+
+void survive_broken_pipes() {
+  sigset_t broken_pipe;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
+}
+
+void print_now(std::string_view kind, std::string_view message) {
   write_unless_full(STDERR_FILENO, fmt::format("collbench: {}: {}\n", kind, message));
 }
 
@@ -50,9 +85,9 @@ void end_job(int status) {
   }
   // The launcher drops output that it has not yet forwarded.
   std::this_thread::sleep_for(std::chrono::milliseconds(100));
-  // MPICH's launcher would add the signal with which it ends the other ranks to a plain exit
-  // status, and MPI_Abort fails during MPI_Init and MPI_Finalize. This is the request that it would
-  // send.
+  // After a plain exit, MPICH's launcher kills the other ranks and mixes that signal into the
+  // status. MPI_Abort avoids this, but fails during MPI_Init and MPI_Finalize, so we send its
+  // request here.
   const auto hydra = hydra_connection();
   if (!hydra || !write_unless_full(*hydra, fmt::format("cmd=abort exitcode={}\n", status))) {
     detach([status] { abort_mpi_if_running(status); });

@@ -1,4 +1,4 @@
-#include "collbench/runtime/watchdog/stall.hpp"
+#include "collbench/runtime/watchdog/hang.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -17,42 +17,42 @@ std::vector<std::string> hosts_for(std::size_t ranks) {
   return hosts;
 }
 
-Answer polling_at(std::uint64_t steps, Point point = Point::wait) {
-  return {{.steps = steps, .point = point, .uses_cpu = true}, "the warm-up"};
+RankStatus polling_at(std::uint64_t checkpoints, Point point = Point::wait) {
+  return {{.checkpoints = checkpoints, .point = point, .uses_cpu = true}, "the warm-up"};
 }
 
-TEST(Stall, SilenceComesBeforeBeingBehind) {
-  const RollCall answers{polling_at(9), polling_at(7), polling_at(9), {}};
-  EXPECT_THAT(explain_stall(answers, hosts_for(4)),
+TEST(Hang, SilenceComesBeforeBeingBehind) {
+  const Replies replies{polling_at(9), polling_at(7), polling_at(9), {}};
+  EXPECT_THAT(explain_hang(replies, hosts_for(4)),
               testing::AllOf(testing::StartsWith("in the warm-up, waiting for the batch: rank 3 "
                                                  "(host-2) does not answer"),
                              testing::Not(testing::HasSubstr("firewall"))));
 }
 
-TEST(Stall, AFirewallIsSuspectedOnlyIfNoOtherHostAnswers) {
-  EXPECT_THAT(explain_stall({polling_at(9), polling_at(9), {}, {}}, hosts_for(4)),
+TEST(Hang, AFirewallIsSuspectedOnlyIfNoOtherHostAnswers) {
+  EXPECT_THAT(explain_hang({polling_at(9), polling_at(9), {}, {}}, hosts_for(4)),
               testing::AllOf(testing::HasSubstr("rank 2 (host-2) and rank 3 (host-2) do not"),
                              testing::HasSubstr("firewall")));
 }
 
-TEST(Stall, OnlyTheRearmostFellBehind) {
-  EXPECT_THAT(explain_stall({polling_at(9), polling_at(8), polling_at(7)}, hosts_for(3)),
+TEST(Hang, OnlyTheLastRankFellBehind) {
+  EXPECT_THAT(explain_hang({polling_at(9), polling_at(8), polling_at(7)}, hosts_for(3)),
               testing::HasSubstr(": rank 2 (host-2) fell behind"));
 }
 
-TEST(Stall, ABatchMayBeSlowOnlyWhileEveryRankIsAliveAndHasReachedIt) {
+TEST(Hang, ABatchMayBeSlowOnlyWhileEveryRankIsAliveAndHasReachedIt) {
   EXPECT_TRUE(may_be_a_slow_batch({polling_at(9, Point::none), polling_at(8)}));
   EXPECT_FALSE(may_be_a_slow_batch({polling_at(7, Point::none), polling_at(8)}));
   EXPECT_FALSE(may_be_a_slow_batch({polling_at(8), {}}));
-  EXPECT_FALSE(may_be_a_slow_batch({Answer{{.point = Point::wait, .uses_cpu = false}}}));
+  EXPECT_FALSE(may_be_a_slow_batch({RankStatus{{.point = Point::wait, .uses_cpu = false}}}));
 }
 
-TEST(Stall, AtShutDownASilentRankMayHaveFinished) {
+TEST(Hang, AtShutDownASilentRankMayHaveFinished) {
   EXPECT_THAT(explain_shutdown({polling_at(9), {}}, hosts_for(2)),
               testing::HasSubstr("rank 0 (host-1) is still there, perhaps waiting for rank 1"));
 }
 
-TEST(Stall, ALongListKeepsItsHosts) {
+TEST(Hang, ALongListKeepsItsHosts) {
   std::vector<int> ranks(12);
   std::iota(ranks.begin(), ranks.end(), 0);
   EXPECT_THAT(name_ranks(ranks, hosts_for(12)),

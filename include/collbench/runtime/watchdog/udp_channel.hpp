@@ -7,23 +7,23 @@
 #include <string>
 #include <vector>
 
+#include "collbench/runtime/host/descriptor.hpp"
 #include "collbench/runtime/ranks/peers.hpp"
-#include "collbench/runtime/watchdog/descriptor.hpp"
-#include "collbench/runtime/watchdog/stall.hpp"
+#include "collbench/runtime/watchdog/hang.hpp"
 
 namespace collbench {
 
 struct Datagram {
   enum class Kind : std::uint8_t {
-    ask,     // Where are you?
-    answer,  // `position`, and the phase as `text`.
-    notice,  // To rank 0: end the job with `status`, for the reason in `text`.
-    ending,  // The sender is saving the results and will end the job.
-    exit,    // With `status`.
+    query,        // Asks for a reply.
+    reply,        // Carries the sender's `position`, and its phase as `text`.
+    end_request,  // Asks rank 0 to end the job with `status`, for the reason in `text`.
+    saving,       // The sender is saving the results, and will then end the job.
+    exit,         // Tells the receiver to exit with `status`.
   };
 
   struct Fields {
-    Kind kind = Kind::ask;
+    Kind kind = Kind::query;
     int status = 0;
     Position position;
   };
@@ -33,12 +33,12 @@ struct Datagram {
   int sender = 0;
 };
 
-// UDP between the ranks' watchdogs, which cannot use a library that may be stuck. It is silent
+// Connects the ranks' watchdogs, which cannot use MPI because it may be what hangs. Nothing is sent
 // until something goes wrong, and datagrams may be lost.
-class SideChannel {
+class UdpChannel {
  public:
   // Collective. On one host it listens on the loopback interface only.
-  explicit SideChannel(const Peers& ranks);
+  explicit UdpChannel(const Peers& ranks);
 
   int descriptor() const { return socket_.get(); }
   void send(int rank, const Datagram& datagram) const;

@@ -1,11 +1,13 @@
-#include "collbench/runtime/watchdog/stall.hpp"
+#include "collbench/runtime/watchdog/hang.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 
 #include "collbench/base/text.hpp"
 
@@ -13,44 +15,43 @@ namespace collbench {
 namespace {
 
 template <typename Test>
-std::vector<int> ranks_where(const RollCall& answers, Test test) {
+std::vector<int> ranks_where(const Replies& replies, Test test) {
   std::vector<int> ranks;
-  for (std::size_t rank = 0; rank < answers.size(); ++rank) {
-    if (test(answers[rank])) {
+  for (std::size_t rank = 0; rank < replies.size(); ++rank) {
+    if (test(replies[rank])) {
       ranks.push_back(static_cast<int>(rank));
     }
   }
   return ranks;
 }
 
-std::vector<int> silent_in(const RollCall& answers) {
-  return ranks_where(answers, [](const auto& each) { return !each; });
+std::vector<int> silent_in(const Replies& replies) {
+  return ranks_where(replies, [](const auto& each) { return !each; });
 }
 
-const Answer& rearmost(const RollCall& answers) {
-  return std::ranges::min_element(answers, {},
-                                  [](const std::optional<Answer>& answer) {
-                                    return answer ? answer->position.steps : UINT64_MAX;
-                                  })
-      ->value();
+const RankStatus& furthest_behind(const Replies& replies) {
+  const auto passed = [](const auto& each) {
+    return each ? each->position.checkpoints : UINT64_MAX;
+  };
+  return std::ranges::min_element(replies, {}, passed)->value();
 }
 
-std::vector<int> ranks_level_with(const Answer& one, const RollCall& answers) {
-  return ranks_where(answers, [&](const auto& each) {
-    return each && each->position.steps == one.position.steps;
+std::vector<int> ranks_level_with(const RankStatus& one, const Replies& replies) {
+  return ranks_where(replies, [&](const auto& each) {
+    return each && each->position.checkpoints == one.position.checkpoints;
   });
 }
 
-std::string place_of(const Answer& answer) {
+std::string place_of(const RankStatus& reply) {
   constexpr std::array kPoints{"", ", at the barrier", ", launching the batch",
                                ", waiting for the batch"};
-  return answer.phase + kPoints.at(static_cast<std::size_t>(answer.position.point));
+  return reply.phase + kPoints.at(static_cast<std::size_t>(reply.position.point));
 }
 
-std::string blame_silence(const std::vector<int>& silent, const RollCall& answers,
-                          std::span<const std::string> hosts) {
+std::string explain_silence(const std::vector<int>& silent, const Replies& replies,
+                            std::span<const std::string> hosts) {
   std::set<std::string_view> heard;
-  for (const int rank : ranks_where(answers, [](const auto& each) { return each.has_value(); })) {
+  for (const int rank : ranks_where(replies, [](const auto& each) { return each.has_value(); })) {
     heard.insert(hosts[static_cast<std::size_t>(rank)]);
   }
   const bool may_be_blocked =
@@ -64,6 +65,27 @@ std::string blame_silence(const std::vector<int>& silent, const RollCall& answer
 }
 
 }  // namespace
+
+ProgressMonitor::ProgressMonitor(const Progress& progress) : progress_(progress) {
+  pthread_getcpuclockid(pthread_self(), &cpu_clock_);
+}
+
+void ProgressMonitor::update() {
+  using namespace std::chrono_literals;
+  // A longer gap means that the whole process was suspended, which must not count as a hang.
+  const auto now = std::chrono::steady_clock::now();
+  const auto passed = std::min<std::chrono::nanoseconds>(now - std::exchange(updated_, now), 2 * kTick);
+  timespec time{};
+  clock_gettime(cpu_clock_, &time);
+  const auto used = time.tv_sec * 1s + time.tv_nsec * 1ns;
+  cpu_idle_ = std::exchange(cpu_used_, used) < used ? 0ns : cpu_idle_ + passed;
+  const std::uint64_t activity = progress_.activity();
+  position_ = {
+      .checkpoints = progress_.checkpoints(),
+      .quiet = std::exchange(activity_, activity) == activity ? quiet() + passed : 0ns,
+      .point = progress_.point(),
+      .uses_cpu = cpu_idle_ < 500ms};
+}
 
 std::string name_ranks(std::span<const int> ranks, std::span<const std::string> hosts) {
   constexpr std::size_t kMostRanks = 8;
@@ -90,16 +112,16 @@ std::string name_ranks(std::span<const int> ranks, std::span<const std::string> 
                            named.back());
 }
 
-std::string explain_stall(const RollCall& answers, std::span<const std::string> hosts) {
-  const Answer& last = rearmost(answers);
+std::string explain_hang(const Replies& replies, std::span<const std::string> hosts) {
+  const RankStatus& last = furthest_behind(replies);
   const std::string place = "in " + place_of(last);
-  if (const auto silent = silent_in(answers); !silent.empty()) {
-    return fmt::format("{}: {}", place, blame_silence(silent, answers, hosts));
+  if (const auto silent = silent_in(replies); !silent.empty()) {
+    return fmt::format("{}: {}", place, explain_silence(silent, replies, hosts));
   }
-  const std::vector<int> behind = ranks_level_with(last, answers);
+  const std::vector<int> behind = ranks_level_with(last, replies);
   std::vector<int> blocked = behind;
   std::erase_if(blocked, [&](int rank) {
-    return answers[static_cast<std::size_t>(rank)]->position.uses_cpu;
+    return replies[static_cast<std::size_t>(rank)]->position.uses_cpu;
   });
   if (!blocked.empty()) {
     return fmt::format(
@@ -107,7 +129,7 @@ std::string explain_stall(const RollCall& answers, std::span<const std::string> 
         "or pipe",
         place, name_ranks(blocked, hosts));
   }
-  if (behind.size() < answers.size()) {
+  if (behind.size() < replies.size()) {
     return fmt::format(
         "{}: {} fell behind, and the other ranks are further on; check the devices and links "
         "there, or raise --timeout",
@@ -119,22 +141,22 @@ std::string explain_stall(const RollCall& answers, std::span<const std::string> 
       place, name_ranks(behind, hosts), behind.size() == 1 ? "waits" : "wait");
 }
 
-std::string explain_shutdown(const RollCall& answers, std::span<const std::string> hosts) {
-  const Answer& last = rearmost(answers);
-  const std::vector<int> waiting = ranks_level_with(last, answers);
+std::string explain_shutdown(const Replies& replies, std::span<const std::string> hosts) {
+  const RankStatus& last = furthest_behind(replies);
+  const std::vector<int> waiting = ranks_level_with(last, replies);
   std::string text = fmt::format("in {}: {} {} still there", last.phase, name_ranks(waiting, hosts),
                                  waiting.size() == 1 ? "is" : "are");
-  if (const auto silent = silent_in(answers); !silent.empty()) {
+  if (const auto silent = silent_in(replies); !silent.empty()) {
     text += fmt::format(", perhaps waiting for {}, which finished, stopped or died",
                         name_ranks(silent, hosts));
   }
   return text;
 }
 
-bool may_be_a_slow_batch(const RollCall& answers) {
-  return std::ranges::all_of(answers,
+bool may_be_a_slow_batch(const Replies& replies) {
+  return std::ranges::all_of(replies,
                              [](const auto& each) { return each && each->position.uses_cpu; }) &&
-         rearmost(answers).position.point >= Point::launch;
+         furthest_behind(replies).position.point >= Point::launch;
 }
 
 }  // namespace collbench

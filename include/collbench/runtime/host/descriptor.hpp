@@ -6,7 +6,7 @@
 
 namespace collbench {
 
-// Owns a file descriptor. A negative one, from a call that failed, is one that poll ignores.
+// Owns a file descriptor. It is negative if the call that made it failed, and poll then ignores it.
 class Descriptor {
  public:
   explicit Descriptor(int number) : number_(number) {}

@@ -1,4 +1,4 @@
-#include "collbench/runtime/watchdog/side_channel.hpp"
+#include "collbench/runtime/watchdog/udp_channel.hpp"
 
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -13,7 +13,7 @@
 namespace collbench {
 namespace {
 
-// All ranks are one build, so it travels as it lies in memory. It fits an Ethernet frame.
+// All ranks run the same build, so this is sent as raw bytes. It fits in one Ethernet frame.
 struct Packet {
   std::uint64_t key = 0;
   int sender = 0;
@@ -21,7 +21,7 @@ struct Packet {
   std::array<char, 1200> text{};
 };
 
-// Not host names, which other hosts often cannot resolve.
+// Ranks exchange addresses, because hosts often cannot resolve each other's names.
 std::vector<in_addr_t> addresses_of_this_host() {
   std::vector<in_addr_t> addresses;
   ifaddrs* first = nullptr;
@@ -40,7 +40,7 @@ std::vector<in_addr_t> addresses_of_this_host() {
 
 // Returns the port, or 0.
 in_port_t listen_on(int socket, in_addr_t address) {
-  // Room for thousands of answers at once, if the system allows it.
+  // Thousands of ranks may reply at once. The system may grant a smaller buffer.
   constexpr int kBufferBytes = 16 << 20;
   setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &kBufferBytes, sizeof kBufferBytes);
   sockaddr_in name{.sin_family = AF_INET, .sin_addr = {address}};
@@ -53,7 +53,7 @@ in_port_t listen_on(int socket, in_addr_t address) {
 
 }  // namespace
 
-SideChannel::SideChannel(const Peers& ranks)
+UdpChannel::UdpChannel(const Peers& ranks)
     : socket_(socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)), rank_(ranks.rank()) {
   std::random_device random;
   key_ = std::uniform_int_distribution<std::uint64_t>()(random);
@@ -79,7 +79,7 @@ SideChannel::SideChannel(const Peers& ranks)
   }
 }
 
-void SideChannel::send(int rank, const Datagram& datagram) const {
+void UdpChannel::send(int rank, const Datagram& datagram) const {
   Packet packet{key_, rank_, datagram.fields};
   const std::size_t bytes =
       offsetof(Packet, text) + datagram.text.copy(packet.text.data(), packet.text.size());
@@ -90,7 +90,7 @@ void SideChannel::send(int rank, const Datagram& datagram) const {
   }
 }
 
-std::optional<Datagram> SideChannel::receive() {
+std::optional<Datagram> UdpChannel::receive() {
   Packet packet;
   sockaddr_in from{};
   socklen_t length = sizeof from;
