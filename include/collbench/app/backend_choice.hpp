@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "collbench/app/options.hpp"
+#include "collbench/app/options/request.hpp"
 #include "collbench/backends/timeline/timeline.hpp"
 #include "collbench/base/cli/version.hpp"
 #include "collbench/core/plan/backend.hpp"

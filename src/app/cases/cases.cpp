@@ -88,11 +88,13 @@ CaseList select_cases(const Request& request, const Inputs& inputs,
   for (std::size_t number = 0; number < list.cases.size(); ++number) {
     list.cases[number].number = number;
   }
+  list.notes.insert(list.notes.begin(), inputs.notes.begin(), inputs.notes.end());
   note_unaligned_shards(list);
   return list;
 }
 
-Case transfer_case(const Request& request, std::shared_ptr<const Partition> pairs, bool on_gpus) {
+CaseList transfer_case(const Request& request, std::shared_ptr<const Partition> pairs,
+                       bool on_gpus) {
   const LayoutSpec spec = request.layouts.empty()
                               ? parse_layout(on_gpus ? kGpuTransfer : kHostTransfer)
                               : request.layouts.front();
@@ -102,7 +104,7 @@ Case transfer_case(const Request& request, std::shared_ptr<const Partition> pair
   if (message_bytes(transfer.operations(), 2) == 0) {
     throw InputError("--sizes: a transfer of 0 bytes has no bandwidth; use a size such as 4MiB");
   }
-  return {.kind = LinkCase{transfer}, .partition = std::move(pairs)};
+  return {{{.kind = LinkCase{transfer}, .partition = std::move(pairs)}}, request.notes};
 }
 
 std::vector<Operation> operations_on_wire(const Case& spec) {

@@ -97,7 +97,7 @@ std::vector<std::string> input_files(const Request& request) {
 }
 
 Inputs read_inputs(const Request& request, const World& world) {
-  Inputs inputs;
+  Inputs inputs{.notes = request.notes};
   world.refuse_together([&] {
     if (world.is_root()) {
       require_not_an_input(request.output.file, input_files(request));

@@ -87,9 +87,8 @@ std::optional<Plan> check_case(Case& spec, const Backend& backend,
 
 }  // namespace
 
-std::set<std::uint64_t> check_support(CaseList& list, const Backend& backend, Progress& progress) {
+void check_support(CaseList& list, const Backend& backend, Progress& progress) {
   std::set<std::size_t> requests_that_run;
-  std::set<std::uint64_t> buffer_sizes;
   std::size_t skipped = 0;
   bool registers = false;
   for (Case& each : list.cases) {
@@ -99,7 +98,7 @@ std::set<std::uint64_t> check_support(CaseList& list, const Backend& backend, Pr
       ++skipped;
       continue;
     }
-    buffer_sizes.insert(plan->buffers.front().bytes);
+    list.sizes_to_keep.insert(plan->buffers.front().bytes);
     registers = registers || backend.registers_memory(*plan);
     if (!each.is_reference) {
       requests_that_run.insert(each.request);
@@ -115,7 +114,9 @@ std::set<std::uint64_t> check_support(CaseList& list, const Backend& backend, Pr
         fmt::format("skipping {} of {} that cannot run here; the table and the JSON say why",
                     skipped, count_of(list.cases.size(), "case")));
   }
-  return registers ? buffer_sizes : std::set<std::uint64_t>();
+  if (!registers) {
+    list.sizes_to_keep.clear();
+  }
 }
 
 }  // namespace collbench

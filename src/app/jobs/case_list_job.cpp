@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <random>
 
-#include "collbench/app/jobs/agreement.hpp"
 #include "collbench/app/jobs/dry_run.hpp"
 #include "collbench/app/jobs/job.hpp"
 #include "collbench/app/main.hpp"
@@ -55,47 +54,37 @@ class CaseListJob final : public Job {
   using Job::Job;
 
   int run() override {
-    inputs_ = read_inputs(request(), world());
-    world().progress().enter("the listing of the cases");
-    world().refuse_together([&] { list_ = select_cases(request(), inputs_); });
-    require_same_cases(list_.cases, request(), world());
+    const Inputs inputs = read_inputs(request(), world());
+    list_cases([&] { return select_cases(request(), inputs); });
     if (request().list_cases) {
-      return reply(case_names(), notes());
+      return reply(case_names());
     }
     open_result_files();
-    start_backend(*inputs_.partition);
-    const std::optional<std::uint64_t> sweep_end = shorten_sweep();
-    std::set<std::uint64_t> sizes_to_keep = fit_to_backend(list_);
-    RunInfo info = describe(notes());
+    start_backend(*inputs.partition);
+    const std::optional<std::uint64_t> sweep_end = shorten_sweep(inputs);
+    fit_cases_to_backend();
     if (request().dry_run) {
-      return reply(dry_run_text(list_.cases, info, backend(), group()), notes());
+      return reply(dry_run_text(list().cases, describe(), backend(), group()));
     }
-    start_output(std::move(info), sweep_end);
+    start_output(describe(), sweep_end);
     runner_.emplace(backend(), group(), timeline(),
                     [this](const Case* spec) { announce(spec, repetition_, progress_); });
-    runner_->keep_memory(std::move(sizes_to_keep));
+    runner_->keep_memory(std::move(list().sizes_to_keep));
     measure_all();
     return finish();
   }
 
  private:
-  std::string case_names() const {
+  std::string case_names() {
     std::string text;
-    for (const Case& each : list_.cases) {
+    for (const Case& each : list().cases) {
       text += name_of(each) + "\n";
     }
     return text;
   }
 
-  std::vector<std::string> notes() const {
-    std::vector<std::string> all = request().notes;
-    all.insert(all.end(), inputs_.notes.begin(), inputs_.notes.end());
-    all.insert(all.end(), list_.notes.begin(), list_.notes.end());
-    return all;
-  }
-
   // Ends the sweep where memory does, if the request says so. Returns its new end, if it has one.
-  std::optional<std::uint64_t> shorten_sweep() {
+  std::optional<std::uint64_t> shorten_sweep(const Inputs& inputs) {
     if (!request().ends_sweep_at_free_memory) {
       return std::nullopt;
     }
@@ -105,14 +94,14 @@ class CaseListJob final : public Job {
     if (most < sweep.min_bytes || most >= sweep.max_bytes) {
       return std::nullopt;
     }
-    list_ = select_cases(request(), inputs_, most);
-    list_.notes.push_back(fmt::format("the sweep ends at {} bytes, for lack of memory", most));
+    list_cases([&] { return select_cases(request(), inputs, most); });
+    list().notes.push_back(fmt::format("the sweep ends at {} bytes, for lack of memory", most));
     return most;
   }
 
   void start_output(RunInfo info, std::optional<std::uint64_t> sweep_end) {
     std::vector<CaseId> ids;
-    for (const Case& each : list_.cases) {
+    for (const Case& each : list().cases) {
       ids.push_back(identify(each));
     }
     timeline().mark(configuration_json(info, ids));
@@ -142,7 +131,7 @@ class CaseListJob final : public Job {
       compute_slices_ = calibrate_compute(*runner_, cases, request().schedule);
     }
     for (const Case* const spec : cases) {
-      list_.cases[spec->number].load.compute_slices = compute_slices_;
+      list().cases[spec->number].load.compute_slices = compute_slices_;
     }
   }
 
@@ -174,8 +163,8 @@ class CaseListJob final : public Job {
 
   void measure_all() {
     std::vector<ComparedCases> comparisons(
-        std::ranges::max_element(list_.cases, {}, &Case::comparison)->comparison + 1);
-    for (const Case& each : list_.cases) {
+        std::ranges::max_element(list().cases, {}, &Case::comparison)->comparison + 1);
+    for (const Case& each : list().cases) {
       comparisons[each.comparison].cases.push_back(&each);
     }
     std::erase_if(comparisons, [](const ComparedCases& each) { return each.cases.empty(); });
@@ -192,8 +181,6 @@ class CaseListJob final : public Job {
     }
   }
 
-  Inputs inputs_;
-  CaseList list_;
   std::optional<Runner> runner_;
   std::size_t repetition_ = 0;
   Report::Count progress_{.number = 1};

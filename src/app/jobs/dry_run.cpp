@@ -71,12 +71,10 @@ std::string case_text(const Case& each, const Backend& backend, const Group& gro
   }
   const std::vector<Operation> operations = operations_on_wire(each);
   const std::vector<int>& ranks = group.partition().groups.front();
-  std::vector<double> needs(ranks.size());
-  std::ranges::transform(ranks, needs.begin(),
-                         [&](int rank) { return by_job_rank[static_cast<std::size_t>(rank)]; });
-  const auto neediest = static_cast<std::size_t>(std::ranges::max_element(needs) - needs.begin());
-  const double most = needs[neediest];
-  const double least = std::ranges::min(needs);
+  const auto need_of = [&](int rank) { return by_job_rank[static_cast<std::size_t>(rank)]; };
+  const auto neediest = std::ranges::max_element(ranks, {}, need_of);
+  const double most = need_of(*neediest);
+  const double least = need_of(std::ranges::min(ranks, {}, need_of));
   return fmt::format(
       "  {} of {} in all, by {}\n  sizes: {}\n  memory a rank needs: {}{}{}{}\n  plan of rank {}, "
       "with addresses as buffer+offset:\n{}",
@@ -86,8 +84,8 @@ std::string case_text(const Case& each, const Backend& backend, const Group& gro
       least < most ? fmt::format(" at most, {} at least", show_bytes(least)) : "",
       scratch >= kMebibyte ? fmt::format("; and up to {} of scratch space", short_bytes(scratch))
                            : "",
-      fits ? "" : "; it does not fit", ranks[neediest],
-      plan_text(plan_for(static_cast<int>(neediest))));
+      fits ? "" : "; it does not fit", *neediest,
+      plan_text(plan_for(static_cast<int>(neediest - ranks.begin()))));
 }
 
 }  // namespace

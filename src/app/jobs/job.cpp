@@ -66,11 +66,17 @@ int exit_status_of(Work work, const World& world) {
 
 }  // namespace
 
-int Job::reply(const std::string& text, const std::vector<std::string>& notes) const {
+int Job::reply(const std::string& text) const {
   if (world_.is_root()) {
-    std::ranges::for_each(notes, print_note);
+    std::ranges::for_each(list_.notes, print_note);
   }
   return world_.any(world_.is_root() && !output_.print(text)) ? kExitFailed : kExitOk;
+}
+
+void Job::list_cases(const std::function<CaseList()>& make) {
+  world_.progress().enter("the listing of the cases");
+  world_.refuse_together([&] { list_ = make(); });
+  require_same_cases(list_.cases, request_, world_);
 }
 
 void Job::open_result_files() {
@@ -98,20 +104,17 @@ void Job::start_backend(const Partition& partition) {
   world_.progress().enter("the planning of the cases");
 }
 
-std::set<std::uint64_t> Job::fit_to_backend(CaseList& list) const {
-  for (Case& each : list.cases) {
+void Job::fit_cases_to_backend() {
+  for (Case& each : list_.cases) {
     each.share_gpu = chosen_.shares_gpus;
   }
-  std::set<std::uint64_t> sizes_to_keep;
-  world_.refuse_together(
-      [&] { sizes_to_keep = check_support(list, backend(), world_.progress()); });
-  return sizes_to_keep;
+  world_.refuse_together([&] { check_support(list_, backend(), world_.progress()); });
 }
 
-RunInfo Job::describe(std::vector<std::string> notes) const {
+RunInfo Job::describe() const {
   RunInfo info = describe_run(request_, chosen_, *group_);
   info.partition = std::make_shared<const Partition>(group_->partition());
-  info.warnings = std::move(notes);
+  info.warnings = list_.notes;
   if (!files_.empty() && files_.back().format == Format::nccl_tests_json) {
     info.notes.push_back("writing JSON output to " + readable(files_.back().path));
   }
@@ -181,7 +184,7 @@ int run_job(const Program& program, const std::vector<std::string>& command, Mak
   const int status = exit_status_of(
       [&] {
         require_same_request(request, refusal, *world);
-        return request.reply.empty() ? job->run() : job->reply(request.reply, {});
+        return request.reply.empty() ? job->run() : job->reply(request.reply);
       },
       *world);
   watchdog.wind_down(status);

@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "collbench/app/jobs/agreement.hpp"
 #include "collbench/app/jobs/job.hpp"
 #include "collbench/app/main.hpp"
 #include "collbench/base/limits.hpp"
@@ -64,11 +63,16 @@ class LinksJob final : public Job {
     const auto partition =
         std::make_shared<const Partition>(partition_of(rounds_.front(), ends_, world().size()));
     start_backend(*partition);
-    prepare_transfer(partition);
+    const bool on_gpus = !backend().describe().device_id.empty();
+    list_cases([&] { return transfer_case(request(), partition, on_gpus); });
+    fit_cases_to_backend();
+    transfer_ = list().cases.front();
+    // If the job fails, a whole round is reported as one case. This sorts it after the links.
+    transfer_.number = ends_.size() * ends_.size();
     if (request().list_cases) {
-      return reply(link_names(), request().notes);
+      return reply(link_names());
     }
-    RunInfo info = describe(request().notes);
+    RunInfo info = describe();
     info.timing = fmt::format(
         "bandwidth: one transfer after a barrier; latency: half a round trip of 8 bytes; medians "
         "by {}",
@@ -84,17 +88,6 @@ class LinksJob final : public Job {
   }
 
  private:
-  void prepare_transfer(const std::shared_ptr<const Partition>& partition) {
-    const bool on_gpus = !backend().describe().device_id.empty();
-    CaseList list;
-    world().refuse_together([&] { list.cases = {transfer_case(request(), partition, on_gpus)}; });
-    require_same_cases(list.cases, request(), world());
-    fit_to_backend(list);
-    transfer_ = std::move(list.cases.front());
-    // If the job fails, a whole round is reported as one case. This sorts it after the links.
-    transfer_.number = ends_.size() * ends_.size();
-  }
-
   std::string link_names() const {
     std::string text;
     for (std::size_t from = 0; from < ends_.size(); ++from) {

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -24,24 +23,17 @@ constexpr const char* kOwnLauncherVariable = "COLLBENCH_OWN_LAUNCHER";
 // These variables tell a launcher of a batch job's other hosts, and it would spread the ranks over
 // them.
 void forget_other_hosts() {
-  constexpr std::array kPrefixes{"SLURM_",
-                                 "PBS_",
-                                 "LSB_",
-                                 "PE_HOSTFILE",
-                                 "HYDRA_HOST_FILE",
-                                 "HYDRA_BOOTSTRAP",
-                                 "I_MPI_HYDRA_HOST_FILE",
-                                 "OMPI_MCA_orte_default_hostfile",
-                                 "PRTE_MCA_prte_default_hostfile"};
+  const std::regex names_hosts(
+      "(SLURM_|PBS_|LSB_|PE_HOSTFILE|HYDRA_HOST_FILE|HYDRA_BOOTSTRAP|I_MPI_HYDRA_HOST_FILE|"
+      "OMPI_MCA_orte_default_hostfile|PRTE_MCA_prte_default_hostfile).*");
   std::vector<std::string> names;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view name = split(*entry, '=').front();
-    if (std::ranges::any_of(kPrefixes, [&](const char* each) { return name.starts_with(each); })) {
-      names.emplace_back(name);
-    }
+    names.emplace_back(split(*entry, '=').front());
   }
   for (const std::string& name : names) {
-    unsetenv(name.c_str());
+    if (std::regex_match(name, names_hosts)) {
+      unsetenv(name.c_str());
+    }
   }
 }
 

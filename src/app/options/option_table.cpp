@@ -129,6 +129,7 @@ OptionGroup launch_options(Draft& draft) {
 OptionGroup placement_options(Draft& draft) {
   constexpr std::uint64_t kMostGpusOfAHost = 1024;
   using enum BackendChoice;
+  using enum Registration;
   return {
       "Where to run it",
       {choice("--backend", "auto (default) is nccl if every rank has a GPU, else mpi",
@@ -143,9 +144,15 @@ OptionGroup placement_options(Draft& draft) {
        rare(option("--devices", "0,1,...", "The GPU of each rank on a host", draft.devices,
                    read_devices)),
        rare(flag("--share-gpu", "Let ranks share a GPU, to check correctness", draft.share_gpu)),
-       rare(option("-R,--register,--local_register", "0|1|2",
-                   "Register the buffers with NCCL: no (0), locally, or symmetrically",
-                   draft.registration, read_registration))}};
+       rare(choice("-R,--register,--local_register",
+                   "Register the buffers with NCCL: no (0), locally (1), or symmetrically (2)",
+                   draft.registration,
+                   {{"0", none},
+                    {"1", local},
+                    {"2", symmetric},
+                    {"none", none},
+                    {"local", local},
+                    {"symmetric", symmetric}}))}};
 }
 
 OptionGroup measurement_options(Draft& draft) {
@@ -188,15 +195,14 @@ OptionGroup measurement_options(Draft& draft) {
 
 OptionGroup output_options(Draft& draft) {
   OutputOptions& output = draft.output;
+  const Choices<Format> formats{
+      {"console", Format::console}, {"json", Format::json}, {"csv", Format::csv}};
   return {
       "Output",
-      {option("--benchmark_format", "FORMAT", "For standard output: console (default), json or csv",
-              output.format, read_format),
+      {choice("--benchmark_format", "For standard output (console)", output.format, formats),
        option("--benchmark_out", "FILE", "Also write the results to this file", output.file,
               read_file_name),
-       rare(option("--benchmark_out_format", "FORMAT",
-                   "For that file: json (default), csv or console", output.file_format,
-                   read_format)),
+       rare(choice("--benchmark_out_format", "For that file (json)", output.file_format, formats)),
        rare(option("--benchmark_context", "KEY=VALUE,...", "Extra entries for the JSON context",
                    draft.context, read_context, Kind::list)),
        rare(flag("--benchmark_list_tests", "Print the case names and stop", draft.list_cases)),

@@ -1,7 +1,6 @@
 #include "collbench/app/options/option_values.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <climits>
@@ -16,22 +15,23 @@
 namespace collbench {
 namespace {
 
+template <typename Value>
+void add_if_new(std::vector<Value>& values, const Value& value) {
+  if (std::ranges::count(values, value) == 0) {
+    values.push_back(value);
+  }
+}
+
 // `everything` is the word that stands for all the values.
 template <typename Value, typename Read>
 Selection<Value> read_list(std::string_view list, std::string_view everything,
                            const std::vector<Value>& all, Read read) {
   Selection<Value> selection;
-  const auto add = [&](const Value& value) {
-    if (std::ranges::find(selection.values, value) == selection.values.end()) {
-      selection.values.push_back(value);
-    }
-  };
   for (const std::string_view item : split(list, ',')) {
-    if (lower_case(trim(item)) == everything) {
-      selection.all = true;
-      std::ranges::for_each(all, add);
-    } else {
-      add(read(item));
+    const bool is_all = lower_case(trim(item)) == everything;
+    selection.all = selection.all || is_all;
+    for (const Value& value : is_all ? all : std::vector{read(item)}) {
+      add_if_new(selection.values, value);
     }
   }
   return selection;
@@ -58,28 +58,10 @@ int read_rank(std::string_view text) {
 
 }  // namespace
 
-Format read_format(std::string_view text) {
-  return choose<Format>(
-      text, {{"console", Format::console}, {"json", Format::json}, {"csv", Format::csv}});
-}
-
-Registration read_registration(std::string_view text) {
-  using enum Registration;
-  return choose<Registration>(text, {{"0", none},
-                                     {"1", local},
-                                     {"2", symmetric},
-                                     {"none", none},
-                                     {"local", local},
-                                     {"symmetric", symmetric}});
-}
-
 std::vector<std::uint64_t> read_byte_list(std::string_view list) {
   std::vector<std::uint64_t> sizes;
   for (const std::string_view item : split(list, ',')) {
-    if (const std::uint64_t bytes = read_bytes(item, false);
-        std::ranges::count(sizes, bytes) == 0) {
-      sizes.push_back(bytes);
-    }
+    add_if_new(sizes, read_bytes(item, false));
   }
   return sizes;
 }
@@ -94,8 +76,7 @@ DType read_wire_dtype(std::string_view text) {
       floats.push_back(type.name);
     }
   }
-  throw InputError(fmt::format("{} is not a floating-point type; use one of: {}", quote(text),
-                               fmt::join(floats, ", ")));
+  refuse_choice(text, floats);
 }
 
 std::vector<int> read_devices(std::string_view list) {

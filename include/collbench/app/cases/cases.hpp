@@ -15,7 +15,8 @@ namespace collbench {
 
 struct CaseList {
   std::vector<Case> cases;
-  std::vector<std::string> notes;
+  std::vector<std::string> notes;         // Includes those of the request and of its inputs.
+  std::set<std::uint64_t> sizes_to_keep;  // For Workspace::keep. check_support fills it in.
 };
 
 // Every combination that the request asks for and its filter keeps, under unique names. A sweep
@@ -24,7 +25,8 @@ CaseList select_cases(const Request& request, const Inputs& inputs,
                       std::uint64_t most_sweep_bytes = UINT64_MAX);
 
 // The transfer that bench_links times on every link.
-Case transfer_case(const Request& request, std::shared_ptr<const Partition> pairs, bool on_gpus);
+CaseList transfer_case(const Request& request, std::shared_ptr<const Partition> pairs,
+                       bool on_gpus);
 
 // A case's tensors or calls as the user gave them, in the type that they travel in.
 std::vector<Operation> operations_on_wire(const Case& spec);
@@ -32,9 +34,8 @@ std::vector<Operation> operations_on_wire(const Case& spec);
 std::string sizes_text(const std::vector<Operation>& operations);
 
 // Asks the back end about each case, and records the calls that it will use or a reason to skip it.
-// It is an error if nothing is left of what the user asked for by name. Returns the buffer sizes
-// for Workspace::keep, which are none unless the library registers some case's memory.
-std::set<std::uint64_t> check_support(CaseList& list, const Backend& backend, Progress& progress);
+// It is an error if nothing is left of what the user asked for by name.
+void check_support(CaseList& list, const Backend& backend, Progress& progress);
 
 // The rest are the parts of select_cases.
 void require_few_enough_cases(double total);
@@ -46,7 +47,7 @@ CaseList step_cases(const Request& request, const Inputs& inputs);
 // A layout for each distinct unit of the model.
 std::vector<Layout> model_layouts(const Request& request, const Inputs& inputs, DType dtype);
 
-// The types that were asked for, or else the model's own.
+// The types that were asked for, or else the model's own, which adds a note to the list.
 std::vector<DType> dtypes_to_run(const Request& request, const Inputs& inputs, CaseList& list);
 
 }  // namespace collbench

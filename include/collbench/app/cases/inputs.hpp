@@ -18,7 +18,7 @@ struct Inputs {
   std::map<std::string, std::vector<LayoutSpec>> layouts_of_file;
   std::optional<Model> model;
   std::shared_ptr<const TrainingStep> traced_step;
-  std::vector<std::string> notes;  // Complete only on rank 0, which prints them.
+  std::vector<std::string> notes;  // The request's and the files'. Only rank 0 has them all.
 };
 
 // Every file that the request may read.

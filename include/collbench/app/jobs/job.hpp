@@ -1,8 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -25,15 +25,15 @@ class Job {
   // Returns the exit status. Throws InputError on every rank, and before anything is measured.
   virtual int run() = 0;
 
-  // This and the protected steps are collective. Prints a text in place of any measurement.
-  int reply(const std::string& text, const std::vector<std::string>& notes) const;
+  // Prints a text in place of any measurement. This and the steps below are collective.
+  int reply(const std::string& text) const;
 
  protected:
+  void list_cases(const std::function<CaseList()>& make);
   void open_result_files();
   void start_backend(const Partition& partition);
-  // Returns what check_support does.
-  std::set<std::uint64_t> fit_to_backend(CaseList& list) const;
-  RunInfo describe(std::vector<std::string> notes) const;
+  void fit_cases_to_backend();
+  RunInfo describe() const;
   void start_report(RunInfo info, std::unique_ptr<const TextTable> table);
   int finish();
 
@@ -45,6 +45,7 @@ class Job {
   const Timeline& timeline() const { return timeline_; }
   const Group& group() const { return group_.value(); }
   Backend& backend() const { return *chosen_.backend; }
+  CaseList& list() { return list_; }
   // Null on all ranks but 0.
   Report* report() { return report_ ? &*report_ : nullptr; }
 
@@ -53,6 +54,7 @@ class Job {
   const World& world_;
   const StandardOutput& output_;
   Timeline timeline_;
+  CaseList list_;
   std::vector<ResultFile> files_;
   std::optional<Group> group_;
   ChosenBackend chosen_;

@@ -10,8 +10,6 @@
 
 namespace collbench {
 
-Format read_format(std::string_view text);
-Registration read_registration(std::string_view text);
 DType read_wire_dtype(std::string_view text);
 
 // Each takes a comma list. Except among devices, an item that is repeated counts once.

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "collbench/app/cases.hpp"
