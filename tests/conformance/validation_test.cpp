@@ -31,7 +31,7 @@ class Validation : public testing::TestWithParam<Variant> {
 
   Failure failure() {
     try {
-      validator_.check("the test");
+      require_right_data(validator_.check(), "the test", world_);
     } catch (const CaseFailure& failure) {
       return failure.failure();
     }

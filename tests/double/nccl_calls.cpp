@@ -224,10 +224,11 @@ void enqueue_on(ncclComm_t comm, cudaStream_t stream, const Work& work) {
     ordering_us += static_cast<double>(on_the_host.count());
   }
   comm->ever_captured = comm->ever_captured || stream->capture;
-  enqueue(stream, [work, ordering_us, held = comm->in_use, order = take_launch_order(comm)] {
-    work();
-    device().clock_us += ordering_us;
-  });
+  enqueue(stream,
+          [work, ordering_us, held = comm->in_use, order = take_launch_order(comm, stream)] {
+            work();
+            device().clock_us += ordering_us;
+          });
 }
 
 }  // namespace

@@ -7,13 +7,14 @@
 
 namespace gpu_double {
 
-// Before 2.26 there is no remedy, and the programs warn.
-std::shared_ptr<const void*> take_launch_order(ncclComm_t comm) {
+// Communicators on one stream cannot run at once. On several, before 2.26 there is no remedy, and
+// the programs warn.
+std::shared_ptr<const void*> take_launch_order(ncclComm_t comm, cudaStream_t stream) {
   const auto pending = device().last_collective.lock();
-  require(pending == nullptr || *pending == comm || comm->ranks == 1 || comm->knows_launch_order ||
-              nccl_version() < NCCL_VERSION(2, 26, 0),
+  require(pending == nullptr || *pending == stream || comm->ranks == 1 ||
+              comm->knows_launch_order || nccl_version() < NCCL_VERSION(2, 26, 0),
           "two communicators ran at once without NCCL_LAUNCH_ORDER_IMPLICIT, and may deadlock");
-  auto order = std::make_shared<const void*>(comm);
+  auto order = std::make_shared<const void*>(stream);
   device().last_collective = order;
   return order;
 }

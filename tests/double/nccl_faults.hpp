@@ -20,7 +20,7 @@ struct Transfer {
 };
 
 // A collective holds this until it has run.
-std::shared_ptr<const void*> take_launch_order(ncclComm_t comm);
+std::shared_ptr<const void*> take_launch_order(ncclComm_t comm, cudaStream_t stream);
 
 void require_matched_self_sends(std::span<const Transfer> transfers);
 

@@ -29,6 +29,7 @@ const std::map<std::string_view, Example>& examples() {
       {"gather", {"a0|b1|c2|", "|a0b1c2||", 132, 2.0 / 3}},
       {"scatter", {"|b0b1b2||", "b0|b1|b2|", 132, 2.0 / 3}},
       {"sendrecv", {"a0|b0|c0|", "c0|a0|b0|", 44, 1}},
+      {"alltoallv", {"a0a1a2|b3b4b5|c6c7c8|", "a0b3c6|a1b4c7|a2b5c8|", 132, 2.0 / 3}},
   };
   return table;
 }

@@ -71,7 +71,7 @@ TEST(Plan, LanesAreBalancedByBytes) {
   const Plan plan = make_plan(gather({100, 1, 1, 1}), {.grouped = true, .lanes = 2}, {0, 2});
   ASSERT_EQ(plan.steps.size(), 2);
   EXPECT_EQ(std::get<Launch>(plan.steps[1].action).calls.size(), 3);
-  EXPECT_EQ(make_plan(gather({1, 1}), {.lanes = 8}, {0, 2}).lanes, 2);
+  EXPECT_EQ(make_plan(gather({1, 1}), {.lanes = 8}, {0, 2}).streams, 2);
 }
 
 RC_GTEST_PROP(Plan, OutOfPlaceTensorsAreAlignedInBoundsAndApart, (bool grouped, bool per_repeat)) {

@@ -64,7 +64,7 @@ TEST(Units, FlatHasACallForEachStream) {
 
 TEST(Units, UnevenShardsAreFusedRankByRank) {
   const Workload workload = halves(CollectiveId::allgather, {TensorSize::uneven({5, 0}), 7});
-  EXPECT_THAT(stored_flat(workload, 1, 2).at(0).size.shards(), ElementsAre(12, 7));
+  EXPECT_THAT(stored_flat(workload, 1).at(0).size.shards(), ElementsAre(12, 7));
 }
 
 TEST(Staging, BucketsReuseOneAreaAndAWireTypeShrinksIt) {

@@ -22,7 +22,7 @@ std::optional<std::string> why_overflow(const Plan& plan, bool crowded) {
     const auto* const launch = std::get_if<Launch>(&step.action);
     for (const Call& call : launch == nullptr ? std::span<const Call>() : launch->calls) {
       if (const auto release = release_without_overflow(
-              call.operation, plan.member.ranks, runs_blocking(launch->calls, plan, crowded))) {
+              call.operation, call.member.ranks, runs_blocking(launch->calls, plan, crowded))) {
         return fmt::format(
             "{} overflows in this {} of 2 GiB or more; use smaller tensors, or MPICH {}",
             mpi_library_version(), mpi_call_name(call.operation), *release);
@@ -60,11 +60,10 @@ class MpiBackend final : public Backend {
   BufferRules buffer_rules() const override { return mpi_buffer_rule; }
 
   std::optional<std::string> why_unsupported(const Plan& plan) const override {
-    const auto is_large = [](const Call& call) { return needs_large_counts(call.operation); };
     if (plan.registration != Registration::none) {
       return "--register is for NCCL's GPU buffers; drop it, or --backend mpi";
     }
-    if (!kHasMpi4 && (plan.recorded || find_call(plan, is_large) != nullptr)) {
+    if (!kHasMpi4 && (plan.recorded || find_call(plan, needs_large_counts) != nullptr)) {
       return fmt::format("{} needs MPI 4, which {} does not provide; build with MPICH 4 or newer",
                          plan.recorded ? "--graph" : "a size of 2^31 elements or more",
                          mpi_library_version());
@@ -74,8 +73,8 @@ class MpiBackend final : public Backend {
           "--graph on MPI is limited to {} tensors; drop it, pack them, or use fewer",
           kMaxPersistentRequests);
     }
-    const auto is_lost = [&](const Call& call) {
-      return cannot_be_replayed(call, plan.member.ranks);
+    const auto is_lost = [](const Call& call) {
+      return cannot_be_replayed(call, call.member.ranks);
     };
     if (plan.recorded && find_call(plan, is_lost) != nullptr) {
       return fmt::format(
@@ -90,8 +89,13 @@ class MpiBackend final : public Backend {
   }
 
   void connect(const Plan& plan) override {
-    while (context_.lanes.size() < plan.lanes) {
-      context_.lanes.push_back(context_.group.duplicate());
+    const Group& group = context_.group;
+    for (const Lane& lane : plan.lanes) {
+      if (!context_.lanes.contains(lane)) {
+        context_.lanes.emplace(
+            lane, lane.group.empty() ? group.duplicate()
+                                     : Communicator::of_ranks(group.communicator(), lane.group));
+      }
     }
   }
 

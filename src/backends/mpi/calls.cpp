@@ -7,6 +7,18 @@
 
 namespace collbench {
 
+namespace {
+
+// A send and its receive have different places in their launches, so they cannot use that place as
+// a tag, as a ring does. MPI matches them in order instead. Every MPI allows a tag this large.
+constexpr int kPointToPointTag = 32767;
+
+bool has_count_table(const Operation& operation) {
+  return operation.size.is_uneven() || operation.collective == CollectiveId::alltoallv;
+}
+
+}  // namespace
+
 std::string_view mpi_call_name(const Operation& operation) {
   const bool uneven = operation.size.is_uneven();
   switch (operation.collective) {
@@ -26,6 +38,10 @@ std::string_view mpi_call_name(const Operation& operation) {
       return "MPI_Gather";
     case CollectiveId::scatter:
       return "MPI_Scatter";
+    case CollectiveId::alltoallv:
+      return "MPI_Alltoallv";
+    case CollectiveId::send:
+    case CollectiveId::recv:
     case CollectiveId::sendrecv:
       break;
   }
@@ -38,6 +54,7 @@ BufferRule mpi_buffer_rule(const Operation& operation) {
       return aborts_in_place(operation) ? BufferRule::two_buffers : BufferRule::result_first;
     case CollectiveId::broadcast:
       return BufferRule::one_buffer;
+    case CollectiveId::alltoallv:  // MPI_IN_PLACE needs a symmetric matrix.
     case CollectiveId::sendrecv:
       // MPI_Sendrecv_replace makes such a copy too, but MPI 3.1 has it only as a blocking call.
       return BufferRule::two_buffers;
@@ -46,39 +63,51 @@ BufferRule mpi_buffer_rule(const Operation& operation) {
   }
 }
 
-bool needs_large_counts(const Operation& operation) {
-  const TensorSize& size = operation.size;
-  return (size.is_uneven() ? size.start(size.shard_count()) : size.largest()) > INT_MAX;
+bool needs_large_counts(const Call& call) {
+  const Operation& operation = call.operation;
+  return (has_count_table(operation) ? operation.whole_count(call.member.ranks)
+                                     : operation.size.largest()) > INT_MAX;
 }
 
 void MpiCalls::prepare(const Call& call) {
-  const TensorSize& size = call.operation.size;
+  const Operation& operation = call.operation;
+  if (!has_count_table(operation)) {
+    return;
+  }
+  const Extents extents = operation.extents(call.member);
+  const std::vector<Blocks> views = operation.collective == CollectiveId::alltoallv
+                                        ? std::vector{extents.input, extents.output}
+                                        : std::vector{Blocks{0, operation.size.shard_count()}};
   const auto fill = [&]<typename Count, typename Offset>(Shards<Count, Offset>& table) {
-    for (std::uint64_t block = 0; block < size.shard_count(); ++block) {
-      table.counts.push_back(static_cast<Count>(size.of(block)));
-      table.starts.push_back(static_cast<Offset>(size.start(block)));
+    for (const Blocks view : views) {
+      for (std::uint64_t block = view.first; block < view.end(); ++block) {
+        table.counts.push_back(static_cast<Count>(operation.size.of(block)));
+        table.starts.push_back(
+            static_cast<Offset>(operation.size.of({view.first, block - view.first})));
+      }
     }
   };
-  if (size.is_uneven()) {
-    ShardTables& tables = shards_[&call];
-    needs_large_counts(call.operation) ? fill(std::get<1>(tables)) : fill(std::get<0>(tables));
-  }
+  ShardTables& tables = shards_[&call];
+  needs_large_counts(call) ? fill(std::get<1>(tables)) : fill(std::get<0>(tables));
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): MPI writes the requests.
 [[gnu::flatten]] void MpiCalls::issue(const Call& call, CallMode mode, MPI_Request* requests,
                                       int tag) const {
   const Operation& operation = call.operation;
-  const Spelling spelling{mode, needs_large_counts(operation),
-                          operation.size.of(static_cast<std::uint64_t>(member_.rank)), requests};
+  const Spelling spelling{mode, needs_large_counts(call),
+                          operation.size.of(static_cast<std::uint64_t>(call.member.rank)),
+                          requests};
   std::optional<ChosenAlgorithm> algorithm;
   if (mode == CallMode::persistent || is_long_small_float_allreduce(operation)) {
-    algorithm.emplace(operation, member_.ranks);
+    algorithm.emplace(operation, call.member.ranks);
   }
-  if (operation.collective == CollectiveId::sendrecv) {
-    pass_round_ring(call, spelling, tag);
-  } else if (operation.size.is_uneven()) {
+  if (has_count_table(operation)) {
     issue_uneven(call, spelling);
+  } else if (operation.collective == CollectiveId::sendrecv ||
+             operation.collective == CollectiveId::send ||
+             operation.collective == CollectiveId::recv) {
+    send_or_receive(call, spelling, tag);
   } else {
     issue_collective(call, spelling);
   }
@@ -130,7 +159,7 @@ void MpiCalls::issue_collective(const Call& call, const Spelling& spelling) cons
       return COLLBENCH_CALL(spelling, gathering, MPI_Gather, MPI_Igather);
     case CollectiveId::scatter:
       return COLLBENCH_CALL(spelling, scattering, MPI_Scatter, MPI_Iscatter);
-    case CollectiveId::sendrecv:
+    default:
       break;
   }
 }
@@ -153,28 +182,46 @@ void MpiCalls::issue_uneven(const Call& call, const Spelling& spelling) const {
     return function(send, receive, shards(count).counts.data(), type,
                     types_.op(operation.dtype, operation.reduction), comm_, last...);
   };
+  const auto exchanging = [&](auto function, auto count, auto... last) {
+    const auto* const counts = shards(count).counts.data();
+    const auto* const starts = shards(count).starts.data();
+    const int ranks = call.member.ranks;
+    return function(send, counts, starts, type, receive, counts + ranks, starts + ranks, type,
+                    comm_, last...);
+  };
+  if (operation.collective == CollectiveId::alltoallv) {
+    return COLLBENCH_CALL(spelling, exchanging, MPI_Alltoallv, MPI_Ialltoallv);
+  }
   if (describe(operation.collective).reduces) {
     return COLLBENCH_CALL(spelling, reducing, MPI_Reduce_scatter, MPI_Ireduce_scatter);
   }
   COLLBENCH_CALL(spelling, gathering, MPI_Allgatherv, MPI_Iallgatherv);
 }
 
-void MpiCalls::pass_round_ring(const Call& call, const Spelling& spelling, int tag) const {
+void MpiCalls::send_or_receive(const Call& call, const Spelling& spelling, int tag) const {
+  const CollectiveId collective = call.operation.collective;
+  const bool is_ring = collective == CollectiveId::sendrecv;
   const void* const send = storage_.at(call.send);
   void* const receive = storage_.at(call.receive);
   MPI_Datatype type = MpiTypes::type(call.operation.dtype);
-  const int next = member_.next();
-  const int previous = member_.previous();
-
+  const int to = is_ring                            ? call.member.next()
+                 : collective == CollectiveId::send ? call.operation.root
+                                                    : MPI_PROC_NULL;
+  const int from = is_ring                            ? call.member.previous()
+                   : collective == CollectiveId::recv ? call.operation.root
+                                                      : MPI_PROC_NULL;
+  tag = is_ring ? tag : kPointToPointTag;
+  MPI_Request* request = spelling.request;
   const auto both = [&](auto function, auto count) {
-    return function(send, count, type, next, tag, receive, count, type, previous, tag, comm_,
+    return function(send, count, type, to, tag, receive, count, type, from, tag, comm_,
                     MPI_STATUS_IGNORE);
   };
   const auto receiving = [&](auto function, auto count) {
-    return function(receive, count, type, previous, tag, comm_, spelling.request);
+    return from == MPI_PROC_NULL ? MPI_SUCCESS
+                                 : function(receive, count, type, from, tag, comm_, request++);
   };
   const auto sending = [&](auto function, auto count) {
-    return function(send, count, type, next, tag, comm_, spelling.request + 1);
+    return to == MPI_PROC_NULL ? MPI_SUCCESS : function(send, count, type, to, tag, comm_, request);
   };
   switch (spelling.mode) {
     case CallMode::blocking:

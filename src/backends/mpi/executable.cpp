@@ -38,7 +38,7 @@ class MpiExecutable final : public Executable {
       : plan_(plan), context_(context), storage_(std::move(storage)) {}
 
   void construct() override {
-    for (std::size_t lane = 0; lane < plan_.lanes; ++lane) {
+    for (std::size_t lane = 0; lane < plan_.lanes.size(); ++lane) {
       lanes_.emplace_back(plan_, lane, storage_, context_);
     }
     if (!plan_.script.empty()) {
@@ -82,15 +82,20 @@ class MpiExecutable final : public Executable {
     launch_us_ = clock_.elapsed_us();
   }
 
+  // Blocking and non-blocking collectives do not match, so the choice holds until the batch has
+  // ended.
   bool post() override {
-    const bool can_post = std::ranges::all_of(lanes_, &MpiLane::can_post);
-    std::ranges::for_each(lanes_, [&](MpiLane& lane) { lane.allow_blocking(!can_post); });
-    launch(1);
-    std::ranges::for_each(lanes_, [](MpiLane& lane) { lane.allow_blocking(true); });
-    return can_post;
+    is_posted_ = std::ranges::all_of(lanes_, &MpiLane::can_post);
+    allow_blocking(!is_posted_);
+    is_posted_&& script_ ? script_->post() : launch(1);
+    return is_posted_;
   }
 
   Timing wait() override {
+    if (std::exchange(is_posted_, false)) {
+      script_ ? script_->finish_communication() : finish_batch();
+      allow_blocking(true);
+    }
     if (!any_busy(lanes_)) {
       // Blocking calls have done it all; reading the clock again would only add our own time.
       return {launch_us_, launch_us_, script_ ? script_->compute_us() : 0};
@@ -104,7 +109,8 @@ class MpiExecutable final : public Executable {
   }
 
   void run_part(std::size_t part) override {
-    lanes_.front().start_steps(plan_.parts[part].steps);
+    std::ranges::for_each(lanes_,
+                          [&](MpiLane& lane) { lane.start_steps(plan_.parts[part].steps); });
     finish_batch();
   }
 
@@ -125,6 +131,10 @@ class MpiExecutable final : public Executable {
     std::ranges::for_each(lanes_, &MpiLane::start);
   }
 
+  void allow_blocking(bool allowed) {
+    std::ranges::for_each(lanes_, [&](MpiLane& lane) { lane.allow_blocking(allowed); });
+  }
+
   void finish_batch() { finish_all(lanes_, context_.group.crowded()); }
 
   const Plan& plan_;
@@ -134,6 +144,7 @@ class MpiExecutable final : public Executable {
   std::optional<HostScript> script_;
   Stopwatch clock_;
   double launch_us_ = 0;
+  bool is_posted_ = false;
 };
 
 class MpiArena final : public Arena {

@@ -33,7 +33,8 @@ void add_process_limit(std::vector<MemoryPool>& pools, Resource resource, const 
 }
 
 // The peak resident sizes of MPICH 4.0 on 2 to 4 ranks, for long messages.
-std::uint64_t scratch_of(const Call& call, Member member) {
+std::uint64_t scratch_of(const Call& call) {
+  const Member member = call.member;
   const Operation& operation = call.operation;
   const std::uint64_t whole = operation.whole_bytes(member.ranks);
   const std::uint64_t block = operation.size.largest() * info(operation.dtype).bytes;
@@ -91,17 +92,18 @@ std::vector<MemoryPool> host_memory_pools(const std::vector<MemoryCgroup>& cgrou
 
 std::uint64_t mpi_scratch_bytes(const Plan& plan) {
   // A launch gives its scratch space back as it ends, but a persistent request keeps it.
-  std::vector<std::uint64_t> lanes(plan.lanes);
+  std::vector<std::uint64_t> streams(plan.streams);
   for (const Step& step : plan.steps) {
     if (const auto* const launch = std::get_if<Launch>(&step.action)) {
-      std::uint64_t bytes = plan.recorded ? lanes[step.lane] : 0;
+      std::uint64_t& most = streams[plan.lanes[step.lane].stream];
+      std::uint64_t bytes = plan.recorded ? most : 0;
       for (const Call& call : launch->calls) {
-        bytes += plan.member.ranks > 1 ? scratch_of(call, plan.member) : 0;
+        bytes += call.member.ranks > 1 ? scratch_of(call) : 0;
       }
-      lanes[step.lane] = std::max(lanes[step.lane], bytes);
+      most = std::max(most, bytes);
     }
   }
-  return std::accumulate(lanes.begin(), lanes.end(), paging_bytes(plan));
+  return std::accumulate(streams.begin(), streams.end(), paging_bytes(plan));
 }
 
 }  // namespace collbench

@@ -38,10 +38,7 @@ std::uint64_t slices_between_polls(std::uint64_t slices) {
 // still doing, so a wait for compute needs nothing more.
 void HostScript::run() {
   const auto is_wait = [](const Cue& cue) { return std::holds_alternative<Wait>(cue); };
-  marks_us_.clear();
-  released_ = started_ = 0;
-  compute_us_ = 0;
-  clock_.restart();
+  restart();
   for (std::size_t next = 0; next < script_.size(); ++next) {
     const Cue& cue = script_[next];
     if (is_wait(cue) && std::get<Wait>(cue) == Wait::for_communication) {
@@ -58,6 +55,19 @@ void HostScript::run() {
     }
   }
   finish_communication();
+}
+
+void HostScript::post() {
+  restart();
+  released_ = script_.size();
+  advance();
+}
+
+void HostScript::restart() {
+  marks_us_.clear();
+  released_ = started_ = 0;
+  compute_us_ = 0;
+  clock_.restart();
 }
 
 void HostScript::compute(std::uint64_t slices) {

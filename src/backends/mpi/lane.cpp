@@ -14,7 +14,7 @@
 namespace collbench {
 
 bool runs_blocking(std::span<const Call> calls, const Plan& plan, bool crowded) {
-  return calls.size() == 1 && plan.lanes == 1 && !plan.recorded && !plan.computes && !crowded &&
+  return calls.size() == 1 && plan.streams == 1 && !plan.recorded && !plan.computes && !crowded &&
          !is_unsafe_to_block(calls.front().operation);
 }
 
@@ -22,8 +22,7 @@ MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage,
                  const MpiContext& context)
     : storage_(storage),
       timeline_(context.timeline),
-      member_(plan.member),
-      calls_(storage, context.types, context.lanes[lane].get(), plan.member),
+      calls_(storage, context.types, context.lanes.at(plan.lanes[lane]).get()),
       recorded_(plan.recorded) {
   for (const Step& step : plan.steps) {
     if (!plan.script.empty()) {
@@ -55,12 +54,13 @@ void MpiLane::add_slice(std::span<const Call> calls, bool blocks) {
   Task division;
   for (const Call& call : calls) {
     calls_.prepare(call);
-    can_post_ = can_post_ && !release_without_overflow(call.operation, member_.ranks, false);
+    can_post_ = can_post_ && !release_without_overflow(call.operation, call.member.ranks, false);
     task.requests += requests_needed(call);
     if (const Operation& each = call.operation; each.reduction == Reduction::avg) {
       division.averages.push_back(
-          {each.dtype, call.receive, each.size.of(each.extents(member_).output),
-           info(each.dtype).is_float() ? average_factor(each.dtype, member_.ranks) : 0});
+          {each.dtype, call.receive, each.size.of(each.extents(call.member).output),
+           call.member.ranks,
+           info(each.dtype).is_float() ? average_factor(each.dtype, call.member.ranks) : 0});
     }
   }
   requests_.insert(requests_.end(), task.requests, MPI_REQUEST_NULL);
@@ -113,7 +113,7 @@ void MpiLane::run(const Task& task) {
     return run(*task.copy);
   }
   for (const Average& each : task.averages) {
-    divide_sums(each.dtype, storage_.at(each.sums), each.count, member_.ranks, each.factor);
+    divide_sums(each.dtype, storage_.at(each.sums), each.count, each.ranks, each.factor);
   }
   if (task.calls.empty()) {
     return;

@@ -81,13 +81,12 @@ bool cannot_be_replayed(const Call& call, int ranks) {
 std::optional<std::string_view> release_without_overflow(const Operation& operation, int ranks,
                                                          bool blocking) {
   const CollectiveId collective = operation.collective;
-  const Blocks whole = describe(collective).blocks(ranks);
-  if (operation.size.is_uneven() && operation.size.of(whole) > INT_MAX &&
-      is_mpich_before({5, 0, 0})) {
+  if (operation.size.is_uneven() && collective != CollectiveId::alltoallv &&
+      operation.whole_count(ranks) > INT_MAX && is_mpich_before({5, 0, 0})) {
     return "5.0";
   }
   if (!blocking && (collective == CollectiveId::broadcast || collective == CollectiveId::scatter) &&
-      operation.bytes(whole) > INT_MAX && is_mpich_before({4, 1, 0})) {
+      operation.whole_bytes(ranks) > INT_MAX && is_mpich_before({4, 1, 0})) {
     return "4.1";
   }
   return std::nullopt;

@@ -36,8 +36,8 @@ std::unique_ptr<Executable> NcclArena::prepare(const Plan& plan) {
   return make_nccl_executable(plan, *this);
 }
 
-const std::deque<NcclLane>& NcclArena::registered_lanes(const Plan& plan) {
-  std::deque<NcclLane>& lanes = context_.lanes_for(plan);
+std::vector<const NcclLane*> NcclArena::registered_lanes(const Plan& plan) {
+  std::vector<const NcclLane*> lanes;
   was_captured_ = was_captured_ || plan.recorded;
   // NCCL registers a graph's memory by itself, and where that is from its own allocator, it leaks a
   // multicast object each time. If we register the memory too, NCCL keeps and reuses its first
@@ -45,8 +45,9 @@ const std::deque<NcclLane>& NcclArena::registered_lanes(const Plan& plan) {
   const bool prolongs = plan.recorded && context_.settings.nccl_allocates &&
                         context_.nccl.comm_register != nullptr &&
                         !is_turned_off("NCCL_GRAPH_REGISTER");
-  for (std::size_t number = 0; number < plan.lanes; ++number) {
-    NcclLane& lane = lanes.at(number);
+  for (const Lane& each : plan.lanes) {
+    NcclLane& lane = context_.open_lane(each, plan.recorded);
+    lanes.push_back(&lane);
     if ((registration_ == Registration::none && !prolongs) || registered_.contains(&lane)) {
       continue;
     }

@@ -36,7 +36,7 @@ class NcclBackend final : public Backend {
         oldest_gpu_(static_cast<int>(group.world().min(architecture_of(device)))),
         oldest_driver_(static_cast<int>(group.world().min(version_code(cudaDriverGetVersion)))),
         context_{.group = group, .timeline = timeline, .nccl = nccl, .settings = settings} {
-    context_.lanes.emplace_back(context_.nccl, group, 0, settings.stream_priority);
+    context_.open_lane({}, false);
     try {
       if (context_.wants_stream_barrier()) {
         context_.choose_stream_barrier();
@@ -132,7 +132,7 @@ class NcclBackend final : public Backend {
     constexpr std::uint64_t kForALane = 512U << 20U;
     constexpr std::uint64_t kSmallestShare = 64;
     const std::uint64_t for_nccl =
-        plan.lanes * std::min<std::uint64_t>(kForALane, at_start_.total / kSmallestShare);
+        plan.lanes.size() * std::min<std::uint64_t>(kForALane, at_start_.total / kSmallestShare);
     return (plan.member.ranks == 1 ? 0 : for_nccl) +
            (plan.computes && !context_.compute ? ComputeLane::kBytes : 0);
   }

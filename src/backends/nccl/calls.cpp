@@ -74,7 +74,7 @@ class Enqueuer {
         nccl_(target.nccl),
         comm_(target.comm),
         stream_(target.stream),
-        member_(target.member),
+        member_(call.member),
         send_(storage.at(call.send)),
         receive_(storage.at(call.receive)),
         type_(nccl_type(operation_)),
@@ -128,55 +128,65 @@ class Enqueuer {
   void send_and_receive() const {
     const CollectiveId collective = operation_.collective;
     const int root = operation_.root;
+    const Extents extents = operation_.extents(member_);
     if (collective == CollectiveId::sendrecv) {
-      send(0, member_.next());
-      receive(0, member_.previous());
+      send(extents.input, 0, member_.next());
+      receive(extents.output, 0, member_.previous());
       return;
     }
-    const Extents extents = operation_.extents(member_);
     // Before 2.19.4, NCCL can mismatch a rank's sends to itself among lone sends or receives.
-    const bool copies_own_block = describe(collective).rooted && nccl_.is_before(19, 4);
-    if (copies_own_block && member_.rank == root) {
+    const bool copies_own_block =
+        (describe(collective).rooted || describe(collective).takes_matrix) &&
+        nccl_.is_before(19, 4);
+    if (copies_own_block && extents.input.count > 0 && extents.output.count > 0) {
       copy_own_block(extents);
     }
     const int left_out = copies_own_block ? member_.rank : -1;
-    // A side with a block for each rank deals with them all, and a lone block with the root.
-    for (std::uint64_t block = 0; block < extents.input.count; ++block) {
-      if (const int peer = extents.input.count == 1 ? root : static_cast<int>(block);
+    // A side with a block for each rank deals with them all, and a lone block with the root or
+    // peer.
+    for (std::uint64_t number = 0; number < extents.input.count; ++number) {
+      if (const int peer = extents.input.count == 1 ? root : static_cast<int>(number);
           peer != left_out) {
-        send(block, peer);
+        send(extents.input, number, peer);
       }
     }
-    for (std::uint64_t block = 0; block < extents.output.count; ++block) {
-      if (const int peer = extents.output.count == 1 ? root : static_cast<int>(block);
+    for (std::uint64_t number = 0; number < extents.output.count; ++number) {
+      if (const int peer = extents.output.count == 1 ? root : static_cast<int>(number);
           peer != left_out) {
-        receive(block, peer);
+        receive(extents.output, number, peer);
       }
     }
   }
 
  private:
   void copy_own_block(const Extents& extents) const {
-    const Blocks own{static_cast<std::uint64_t>(member_.rank), 1};
-    const std::byte* const from = send_ + operation_.offset(extents.input, own.first);
-    std::byte* const to = receive_ + operation_.offset(extents.output, own.first);
-    if (from != to) {
-      check_cuda(
-          cudaMemcpyAsync(to, from, operation_.bytes(own), cudaMemcpyDeviceToDevice, stream_),
-          "cudaMemcpyAsync");
+    const auto own_in = [&](Blocks view) {
+      return view.first + (view.count == 1 ? 0 : static_cast<std::uint64_t>(member_.rank));
+    };
+    const std::byte* const from = send_ + operation_.offset(extents.input, own_in(extents.input));
+    std::byte* const to = receive_ + operation_.offset(extents.output, own_in(extents.output));
+    if (const std::uint64_t bytes = operation_.bytes({own_in(extents.input), 1});
+        from != to && bytes > 0) {
+      check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_),
+                 "cudaMemcpyAsync");
     }
   }
 
-  void send(std::uint64_t block, int peer) const {
-    nccl_.check(nccl_.send(send_ + operation_.bytes({0, block}), operation_.size.largest(), type_,
-                           peer, comm_, stream_),
-                "ncclSend");
+  // Both ranks of a pair know its count, so both leave out an empty one.
+  void send(Blocks view, std::uint64_t number, int peer) const {
+    if (const std::size_t count = operation_.size.of(view.first + number); count > 0) {
+      nccl_.check(nccl_.send(send_ + operation_.bytes({view.first, number}), count, type_, peer,
+                             comm_, stream_),
+                  "ncclSend");
+    }
   }
 
-  void receive(std::uint64_t block, int peer) const {
-    nccl_.check(nccl_.recv(receive_ + operation_.bytes({0, block}), operation_.size.largest(),
-                           type_, peer, comm_, stream_),
-                "ncclRecv");
+  void receive(Blocks view, std::uint64_t number, int peer) const {
+    if (const std::size_t count = operation_.size.of(view.first + number); count > 0) {
+      nccl_.check(nccl_.recv(receive_ + operation_.bytes({view.first, number}), count, type_, peer,
+                             comm_, stream_),
+                  "ncclRecv");
+    }
   }
 
   const Operation& operation_;
@@ -196,9 +206,9 @@ void enqueue_call(const Call& call, const Storage& storage, const NcclTarget& ta
   const NcclLibrary& nccl = target.nccl;
   const Method method = method_of(call.operation, nccl);
   const Enqueuer enqueuer(call, storage, target);
-  // An empty send would wait for its match. On one rank, NCCL 2.19 fails on an empty average.
+  // On one rank, NCCL 2.19 fails on an empty average.
   if (call.operation.size.largest() == 0 &&
-      (method.form != Form::own_call || target.member.ranks == 1)) {
+      (method.form != Form::own_call || call.member.ranks == 1)) {
     return;
   }
   if (method.form == Form::own_call) {

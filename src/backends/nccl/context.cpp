@@ -4,35 +4,44 @@
 #include <set>
 #include <utility>
 
+#include <fmt/format.h>
 #include "collbench/backends/nccl/variables.hpp"
 #include "collbench/base/errors.hpp"
 
 namespace collbench {
 namespace {
 
-// By lane, those of the plan's collectives that NCCL runs as sends and receives.
-std::set<std::pair<std::size_t, Exchange>> exchanges_of(const Plan& plan) {
-  std::set<std::pair<std::size_t, Exchange>> exchanges;
+// Those of the plan's calls on a lane that NCCL runs as sends and receives, and that `connected`
+// lacks.
+std::set<Exchange> new_exchanges(const Plan& plan, std::size_t lane, const NcclLane& connected) {
+  std::set<Exchange> exchanges;
   for (const Step& step : plan.steps) {
-    if (const auto* const launch = std::get_if<Launch>(&step.action)) {
-      for (const Call& call : launch->calls) {
-        const Collective& collective = describe(call.operation.collective);
-        if (plan.member.ranks > 1 &&
-            (collective.exchanges || (collective.rooted && collective.sharded))) {
-          exchanges.emplace(step.lane, Exchange{collective.id, call.operation.root});
-        }
+    const auto* const launch = step.lane == lane ? std::get_if<Launch>(&step.action) : nullptr;
+    for (const Call& call : launch == nullptr ? std::span<const Call>() : launch->calls) {
+      const Collective& collective = describe(call.operation.collective);
+      const Exchange exchange{collective.id, call.operation.root};
+      if (call.member.ranks > 1 &&
+          (collective.exchanges || (collective.rooted && collective.sharded)) &&
+          !connected.exchanges.contains(exchange)) {
+        exchanges.insert(exchange);
       }
     }
   }
   return exchanges;
 }
 
+Workload one_element_each(const std::vector<Exchange>& calls) {
+  Workload workload{.placement = Placement::out_of_place};
+  for (const Exchange& call : calls) {
+    workload.operations.push_back({call.first, DType::float32, Reduction::sum, call.second, 1});
+  }
+  return workload;
+}
+
 }  // namespace
 
-TinyCall::TinyCall(CollectiveId collective, int root, Member member, const Timeline& timeline)
-    : plan_(make_plan({batch_of({collective, DType::float32, Reduction::sum, root}, {1}),
-                       Placement::out_of_place},
-                      kGrouped, member)),
+TinyCall::TinyCall(const std::vector<Exchange>& calls, Member member, const Timeline& timeline)
+    : plan_(make_plan(one_element_each(calls), kGrouped, member)),
       memory_(allocator_, memory_bytes(plan_)),
       storage_(plan_, memory_, allocator_, timeline) {}
 
@@ -43,7 +52,8 @@ void TinyCall::enqueue(const NcclLane& lane) const {
 void NcclContext::choose_stream_barrier() {
   for (const CollectiveId collective : {CollectiveId::allreduce, CollectiveId::allgather}) {
     try {
-      stream_barrier.emplace(collective, 0, group.member(), timeline).enqueue(lanes.front());
+      stream_barrier.emplace(std::vector{Exchange{collective, 0}}, group.member(), timeline)
+          .enqueue(lanes.front());
       break;
     } catch (const LibraryError&) {
       // A user who forces an algorithm may leave NCCL none for this collective.
@@ -56,27 +66,50 @@ void NcclContext::choose_stream_barrier() {
   wait_until_idle({&lanes.front()});
 }
 
-bool NcclContext::is_connected(const Plan& plan) const {
-  const std::deque<NcclLane>& own = plan.recorded ? graph_lanes : lanes;
-  return own.size() >= plan.lanes &&
-         std::ranges::all_of(exchanges_of(plan), [&](const auto& exchange) {
-           return own[exchange.first].exchanges.contains(exchange.second);
-         });
+NcclLane& NcclContext::open_lane(const Lane& lane, bool recorded) {
+  std::deque<NcclLane>& own = recorded ? graph_lanes : lanes;
+  if (const auto found = std::ranges::find(own, lane, &NcclLane::lane); found != own.end()) {
+    return *found;
+  }
+  return own.emplace_back(
+      nccl, group, lane,
+      lane.group.empty()
+          ? make_stream(fmt::format("rank {} stream {}", group.world().rank(), lane.stream),
+                        settings.stream_priority)
+          : std::ranges::find(own, Lane{lane.stream}, &NcclLane::lane)->shared_stream());
 }
 
-void NcclContext::connect(const Plan& plan) {
-  std::deque<NcclLane>& own = lanes_for(plan);
-  while (own.size() < plan.lanes) {
-    own.emplace_back(nccl, group, own.size(), settings.stream_priority);
+bool NcclContext::is_connected(const Plan& plan) const {
+  const std::deque<NcclLane>& own = plan.recorded ? graph_lanes : lanes;
+  for (std::size_t number = 0; number < plan.lanes.size(); ++number) {
+    const auto lane = std::ranges::find(own, plan.lanes[number], &NcclLane::lane);
+    if (lane == own.end() || !new_exchanges(plan, number, *lane).empty()) {
+      return false;
+    }
   }
-  // NCCL takes hundreds of megabytes for a peer at the first send, however small. No reserve is
-  // right for every topology, so that memory is taken before the free memory is measured.
-  for (const auto& needed : exchanges_of(plan)) {
-    if (const Exchange exchange = needed.second;
-        own[needed.first].exchanges.insert(exchange).second) {
-      connecting_call.emplace(exchange.first, exchange.second, group.member(), timeline)
-          .enqueue(own[needed.first]);
-      wait_until_idle({&own[needed.first]});
+  return true;
+}
+
+// NCCL takes hundreds of megabytes for a peer at the first send, however small. No reserve is right
+// for every topology, so that memory is taken here, before the free memory is measured.
+//
+// A first send or receive also blocks the host until its peer makes the matching call. In a
+// pipeline's own order that can deadlock, so a rank connects to all of its peers in one launch.
+void NcclContext::connect(const Plan& plan) {
+  for (std::size_t number = 0; number < plan.lanes.size(); ++number) {
+    NcclLane& lane = open_lane(plan.lanes[number], plan.recorded);
+    const auto run = [&](const std::vector<Exchange>& calls) {
+      connecting_call.emplace(calls, place_in(lane.lane().group, group.member()), timeline)
+          .enqueue(lane);
+      wait_until_idle({&lane});
+    };
+    std::vector<Exchange> with_peers;
+    for (const Exchange& exchange : new_exchanges(plan, number, lane)) {
+      lane.exchanges.insert(exchange);
+      describe(exchange.first).has_peer ? with_peers.push_back(exchange) : run({exchange});
+    }
+    if (!with_peers.empty()) {
+      run(with_peers);
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <map>
 #include "collbench/backends/nccl/device_copies.hpp"
 #include "collbench/backends/nccl/device_script.hpp"
 #include "collbench/backends/nccl/support.hpp"
@@ -24,20 +25,11 @@ class NcclExecutable final : public Executable {
         copies_(plan, storage_, context_.lanes.front().stream()) {}
 
   void construct() override {
-    const std::deque<NcclLane>& registered = arena_.registered_lanes(plan_);
-    for (std::size_t number = 0; number < plan_.lanes; ++number) {
-      lanes_[number] = &registered[number];
-    }
+    lanes_ = arena_.registered_lanes(plan_);
     if (plan_.recorded) {
-      // NCCL connects at an algorithm's first use, which is better kept out of a capture.
-      enqueue_steps(all_steps());
-      wait_until_idle(lanes_);
-      graph_ = capture(1);
-      if (plan_.batches_per_graph > 1) {
-        long_graph_ = capture(plan_.batches_per_graph);
-      }
+      record_graphs();
     }
-    if (!plan_.script.empty()) {
+    if (!plan_.script.empty() && !graph_) {
       script_.emplace(plan_, stream(), plan_.computes ? &context_.compute.value() : nullptr,
                       context_.timeline);
     }
@@ -82,7 +74,11 @@ class NcclExecutable final : public Executable {
       replay(long_graph_);
     }
     for (; batches > 0; --batches) {
-      script_ ? script_->enqueue([this](StepRange steps) { issue(steps); }) : issue(all_steps());
+      if (script_) {
+        script_->enqueue([this](StepRange steps) { issue(steps); });
+      } else {
+        graph_ ? replay(graph_) : enqueue_steps(all_steps());
+      }
     }
     record(stop_);
     launch_us_ = host_clock_.elapsed_us();
@@ -101,14 +97,14 @@ class NcclExecutable final : public Executable {
   }
 
   void run_part(std::size_t part) override {
-    enqueue_steps(plan_.parts[part].steps);
+    issue(plan_.parts[part].steps);
     wait_until_idle(lanes_);
   }
 
   // No event can be timed inside a graph, so the copies run once more without the calls.
   CopyTiming time_copies() override {
     if (plan_.recorded && !copies_graph_) {
-      copies_graph_ = capture(1, Steps::packing);
+      copies_graph_ = capture({all_steps()}, 1, Steps::packing);
       replay(copies_graph_);
       line_up();
     }
@@ -138,13 +134,38 @@ class NcclExecutable final : public Executable {
     check_cuda(cudaGraphLaunch(graph.get(), stream()), "cudaGraphLaunch");
   }
 
-  // A recorded plan is only ever issued whole. Its compute stays outside the graph, to be timed.
-  void issue(StepRange steps) const { graph_ ? replay(graph_) : enqueue_steps(steps); }
+  // The whole plan becomes one graph, whose marks are left out because they could not be timed.
+  // With compute, which must stay outside to be timed, each range of the script becomes a graph
+  // instead.
+  void record_graphs() {
+    const std::vector<StepRange> ranges = issued_ranges(plan_);
+    // NCCL connects at an algorithm's first use, which is better kept out of a capture.
+    std::ranges::for_each(ranges, [&](StepRange range) { enqueue_steps(range); });
+    wait_until_idle(lanes_);
+    if (plan_.computes) {
+      std::ranges::for_each(ranges, [&](StepRange range) { graph_of(range); });
+      return;
+    }
+    graph_ = capture(ranges, 1);
+    if (plan_.batches_per_graph > 1) {
+      long_graph_ = capture(ranges, plan_.batches_per_graph);
+    }
+  }
 
-  // Steps go out in the plan's order, which is the same on every rank: several communicators
+  const GraphExec& graph_of(StepRange range) {
+    GraphExec& graph = range_graphs_[range];
+    if (!graph) {
+      graph = capture({range}, 1);
+    }
+    return graph;
+  }
+
+  void issue(StepRange range) { plan_.recorded ? replay(graph_of(range)) : enqueue_steps(range); }
+
+  // Steps go out in the plan's order, which the members of each group share: several communicators
   // can deadlock otherwise.
   void enqueue_steps(StepRange range, Steps steps = Steps::all) const {
-    for (std::size_t side = 1; side < plan_.lanes; ++side) {
+    for (std::size_t side = 1; side < plan_.streams; ++side) {
       lane(side).wait_for(lane(0));
     }
     for (const Step& step : std::span(plan_.steps).first(range.end).subspan(range.first)) {
@@ -156,18 +177,19 @@ class NcclExecutable final : public Executable {
                     [&] { copies_.enqueue(*copy, lane(step.lane).stream()); });
       }
     }
-    for (std::size_t side = 1; side < plan_.lanes; ++side) {
+    for (std::size_t side = 1; side < plan_.streams; ++side) {
       lane(0).wait_for(lane(side));
     }
   }
 
   // The timing events stay outside: one that is recorded during a capture cannot be timed.
-  GraphExec capture(std::uint64_t batches, Steps steps = Steps::all) const {
+  GraphExec capture(const std::vector<StepRange>& ranges, std::uint64_t batches,
+                    Steps steps = Steps::all) const {
     // Thread-local, or calls made by NCCL's own threads would invalidate the capture.
     check_cuda(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeThreadLocal),
                "cudaStreamBeginCapture");
     for (std::uint64_t batch = 0; batch < batches; ++batch) {
-      enqueue_steps(all_steps(), steps);
+      std::ranges::for_each(ranges, [&](StepRange range) { enqueue_steps(range, steps); });
     }
     cudaGraph_t captured = nullptr;
     check_cuda(cudaStreamEndCapture(stream(), &captured), "cudaStreamEndCapture");
@@ -182,7 +204,7 @@ class NcclExecutable final : public Executable {
   NcclContext& context_;
   // Until construct, the first lane stands in for them, so that data can already be filled in.
   std::vector<const NcclLane*> lanes_ =
-      std::vector<const NcclLane*>(plan_.lanes, &context_.lanes.front());
+      std::vector<const NcclLane*>(plan_.lanes.size(), &context_.lanes.front());
   Storage storage_;
   DeviceCopies copies_;
   Event start_ = make_timing_event();
@@ -190,6 +212,7 @@ class NcclExecutable final : public Executable {
   GraphExec graph_;
   GraphExec long_graph_;
   GraphExec copies_graph_;
+  std::map<StepRange, GraphExec> range_graphs_;
   std::optional<DeviceScript> script_;
   Stopwatch host_clock_;
   double launch_us_ = 0;

@@ -1,7 +1,5 @@
 #include "collbench/backends/nccl/lane.hpp"
 
-#include <fmt/format.h>
-
 #include <thread>
 #include <utility>
 
@@ -9,25 +7,30 @@
 
 namespace collbench {
 
-NcclLane::NcclLane(const NcclLibrary& nccl, const Group& group, std::size_t number, int priority)
+NcclLane::NcclLane(const NcclLibrary& nccl, const Group& group, Lane lane, SharedStream stream)
     : nccl_(nccl),
       group_(group),
-      stream_(
-          make_stream(fmt::format("rank {} stream {}", group.world().rank(), number), priority)),
+      lane_(std::move(lane)),
+      stream_(std::move(stream)),
       progress_(make_ordering_event()) {
   connect();
 }
 
 void NcclLane::connect() {
+  std::optional<Peers> subgroup;
+  if (!lane_.group.empty()) {
+    subgroup.emplace(Communicator::of_ranks(group_.communicator(), lane_.group), group_.crowded());
+  }
+  const Peers& members = subgroup ? *subgroup : static_cast<const Peers&>(group_);
   ncclUniqueId id{};
-  if (group_.is_root()) {
+  if (members.is_root()) {
     nccl_.check(nccl_.get_unique_id(&id), "ncclGetUniqueId");
   }
-  group_.broadcast(std::as_writable_bytes(std::span(&id, 1)), 0);
+  members.broadcast(std::as_writable_bytes(std::span(&id, 1)), 0);
   // The root may return from a broadcast that only its further calls of MPI would complete.
-  group_.barrier();
+  members.barrier();
   // A blocking communicator: the other kind starts a thread for each operation.
-  nccl_.check(nccl_.comm_init_rank(&comm_, group_.size(), id, group_.rank()), "ncclCommInitRank");
+  nccl_.check(nccl_.comm_init_rank(&comm_, members.size(), id, members.rank()), "ncclCommInitRank");
 }
 
 void NcclLane::renew_communicator() {
@@ -40,7 +43,7 @@ NcclLane::~NcclLane() {
 }
 
 void NcclLane::enqueue(const Launch& launch, const Storage& storage) const {
-  const NcclTarget target{nccl_, comm_, stream(), group_.member()};
+  const NcclTarget target{nccl_, comm_, stream()};
   if (launch.calls.size() == 1) {
     enqueue_call(launch.calls.front(), storage, target);
     return;

@@ -70,11 +70,11 @@ std::optional<std::string> why_not(const Call& call, const Plan& plan, const Ncc
     return fmt::format("NCCL has no in-place {}; use --placement out", collective.name);
   }
   if (plan.registration == Registration::symmetric) {
-    if (auto why = why_not_symmetric(call, plan.member.ranks, nccl)) {
+    if (auto why = why_not_symmetric(call, call.member.ranks, nccl)) {
       return why;
     }
   }
-  return collective.reduces ? why_not_reduce(call, plan.member.ranks, nccl, oldest_gpu)
+  return collective.reduces ? why_not_reduce(call, call.member.ranks, nccl, oldest_gpu)
                             : std::nullopt;
 }
 
@@ -151,7 +151,7 @@ std::optional<std::string> order_caveat(const NcclLibrary& nccl, bool several_la
 }
 
 std::optional<std::string> lanes_caveat(const Plan& plan, const NcclLibrary& nccl, int driver) {
-  if (plan.lanes == 1 || plan.member.ranks == 1) {
+  if (plan.streams == 1 || plan.member.ranks == 1) {
     return std::nullopt;
   }
   if (!orders_launches(nccl)) {

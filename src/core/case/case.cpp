@@ -24,7 +24,7 @@ Workload workload_of(const Case& spec) {
     workload.operations.back().collective = CollectiveId::gather;
   }
   if (batch->strategy.fusion == Fusion::storage) {
-    workload.operations = stored_flat(workload, batch->strategy.lanes, spec.ranks());
+    workload.operations = stored_flat(workload, batch->strategy.lanes);
   }
   return workload;
 }
@@ -32,7 +32,7 @@ Workload workload_of(const Case& spec) {
 const TrainingStep& training_step_of(const Case& spec) {
   static const TrainingStep no_step;
   const auto* const step = std::get_if<StepCase>(&spec.kind);
-  return step != nullptr ? *step->step : no_step;
+  return step != nullptr && spec.load.communicates ? *step->step : no_step;
 }
 
 Strategy strategy_of(const Case& spec) {

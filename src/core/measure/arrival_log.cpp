@@ -3,20 +3,63 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
 #include "collbench/results/statistics.hpp"
 #include "collbench/results/stragglers.hpp"
 
 namespace collbench {
 
-ArrivalLog::ArrivalLog(const Workload& workload, const Group& group)
-    : group_(group), before_(measure_clock_offset(group.world())) {
-  for (const Operation& operation : workload.operations) {
-    const bool rooted = describe(operation.collective).rooted;
-    const bool uneven = operation.size.is_uneven();
-    is_symmetric_ = is_symmetric_ && !rooted && !uneven;
-    has_other_work_ = has_other_work_ || uneven || (rooted && group.rank() == operation.root);
+namespace {
+
+double hash_of_work(const Plan& plan) {
+  std::string work;
+  for (const StepRange range : issued_ranges(plan)) {
+    for (const Step& step : std::span(plan.steps).first(range.end).subspan(range.first)) {
+      const auto* const launch = std::get_if<Launch>(&step.action);
+      for (const Call& call : launch == nullptr ? std::span<const Call>() : launch->calls) {
+        const Operation& operation = call.operation;
+        const Extents extents = operation.extents(call.member);
+        work += fmt::format("{} {} {} {} {};", describe(operation.collective).name,
+                            extents.input.count, extents.output.count,
+                            operation.bytes(extents.input), operation.bytes(extents.output));
+      }
+    }
   }
+  return fingerprint(work);
 }
+
+// The time that a launch takes the host says who is late, but only among ranks with the same work.
+struct LaunchTimes {
+  bool is_symmetric = true;                 // All ranks have the same work.
+  std::optional<double> quickest_alike_us;  // Empty if no other rank has this rank's work.
+  double quickest_us = 0;                   // The least of those, over all ranks.
+};
+
+LaunchTimes compare_launches(double work, double own_us, const Group& group) {
+  const World& world = group.world();
+  const std::vector<double> works = world.gather(group.is_idle() ? -1 : work);
+  const std::vector<double> times_us = world.gather(own_us);
+  const double any_work = std::ranges::max(works);
+  LaunchTimes times;
+  std::vector<double> alike_us;
+  for (std::size_t rank = 0; rank < works.size(); ++rank) {
+    if (works[rank] == work) {
+      alike_us.push_back(times_us[rank]);
+    }
+    times.is_symmetric = times.is_symmetric && (works[rank] < 0 || works[rank] == any_work);
+  }
+  if (alike_us.size() > 1) {
+    times.quickest_alike_us = std::ranges::min(alike_us);
+  }
+  const double quickest_us = world.min(times.quickest_alike_us.value_or(HUGE_VAL));
+  times.quickest_us = std::isinf(quickest_us) ? 0 : quickest_us;
+  return times;
+}
+
+}  // namespace
+
+ArrivalLog::ArrivalLog(const Plan& plan, const Group& group)
+    : group_(group), work_(hash_of_work(plan)), before_(measure_clock_offset(group.world())) {}
 
 void ArrivalLog::record(Executable& executable) {
   const double started = now_us();
@@ -34,12 +77,10 @@ PerRank ArrivalLog::finish(const std::vector<double>& own_us) const {
   const std::size_t fields = own.size();
   std::vector<double> launches(batches_.size());
   std::ranges::transform(batches_, launches.begin(), &Batch::launch_us);
-  // Launches compare only between ranks with the same work, so any other rank is given theirs.
-  const double quickest =
-      world.min(group_.is_idle() || has_other_work_ ? HUGE_VAL : median(launches));
-  const double quickest_us = std::isinf(quickest) ? 0 : quickest;
+  const LaunchTimes times = compare_launches(work_, median(launches), group_);
   for (const Batch& batch : batches_) {
-    const double counted_us = has_other_work_ ? quickest_us : batch.launch_us;
+    const double counted_us =
+        times.quickest_us + batch.launch_us - times.quickest_alike_us.value_or(batch.launch_us);
     own.push_back(on_common_clock(batch.started_us + counted_us, before_, after));
     own.push_back(on_common_clock(batch.finished_us, before_, after));
   }
@@ -47,8 +88,9 @@ PerRank ArrivalLog::finish(const std::vector<double>& own_us) const {
 
   PerRank per_rank{.batches = batches_.size(),
                    .clock_error_us = std::max(before_.error_us, after.error_us),
-                   .is_symmetric = is_symmetric_};
-  Arrivals arrivals{{}, per_rank.clock_error_us, is_symmetric_, world.crowded(), quickest_us};
+                   .is_symmetric = times.is_symmetric};
+  Arrivals arrivals{
+      {}, per_rank.clock_error_us, times.is_symmetric, world.crowded(), times.quickest_us};
   for (std::size_t rank = 0; rank < all.size() / own.size(); ++rank) {
     const std::span theirs = std::span(all).subspan(rank * own.size(), own.size());
     if (theirs[0] == 0) {

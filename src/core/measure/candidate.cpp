@@ -1,6 +1,7 @@
 #include "collbench/core/measure/candidate.hpp"
 
 #include "collbench/core/measure/across_ranks.hpp"
+#include "collbench/core/measure/breakdown.hpp"
 #include "collbench/results/statistics.hpp"
 
 namespace collbench {

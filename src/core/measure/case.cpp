@@ -1,21 +1,85 @@
 #include "collbench/core/measure/case.hpp"
 
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "collbench/base/limits.hpp"
 #include "collbench/core/plan/step_plan.hpp"
-#include "collbench/core/plan/units.hpp"
 
 namespace collbench {
+namespace {
+
+std::uint64_t count_shards(const Workload& workload, int ranks) {
+  const std::vector<Operation>& all = workload.operations;
+  return all.empty() ? 0 : all.size() * describe(all.front().collective).blocks(ranks).count;
+}
+
+std::optional<std::string> why_inexact(const Operation& operation, std::optional<DType> wire,
+                                       int ranks) {
+  const DTypeInfo& stored = info(operation.dtype);
+  const DType sent = wire.value_or(operation.dtype);
+  if (wire && !stored.is_float()) {
+    return fmt::format(
+        "--wire-dtype converts floating-point tensors, and these are {}; drop it, or use another "
+        "-d",
+        stored.name);
+  }
+  if (is_float_average(sent, operation.reduction) && average_factor(sent, ranks) == 0) {
+    return fmt::format("{} cannot hold 1/{}, so every average would be zero; use a wider type",
+                       info(sent).name, ranks);
+  }
+  if (wire && operation.reduction == Reduction::avg &&
+      std::ldexp(1.0, stored.exponent_bias() - 1) < ranks) {
+    return fmt::format(
+        "{} loses digits of 1/{}, so an average that was converted cannot be checked; use a wider "
+        "-d, or --op sum",
+        stored.name, ranks);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 Plan plan_of(const Case& spec, const Workload& workload, Member member, BufferRules rules) {
+  const Strategy strategy = spec.load.communicates ? strategy_of(spec) : kGrouped;
   if (const auto* const step = std::get_if<StepCase>(&spec.kind)) {
-    return make_step_plan(*step->step, spec.load, member, rules);
+    Plan plan = make_step_plan(*step->step, spec.load, member, rules);
+    plan.recorded = strategy.recorded;
+    return plan;
   }
-  Plan plan =
-      make_plan(workload, spec.load.communicates ? strategy_of(spec) : kGrouped, member, rules);
+  Plan plan = make_plan(workload, strategy, member, rules);
   if (spec.load.compute_slices > 0) {
     plan.computes = true;
     plan.script = {Issue{{0, plan.steps.size()}}, Compute{spec.load.compute_slices}};
   }
   return plan;
+}
+
+// A batch's root has both an input and an output, so its plan stands for all the others.
+Plan plan_to_screen(const Case& spec, BufferRules rules) {
+  const Workload workload = workload_of(spec);
+  const int rank = workload.operations.empty() ? kEveryRank : workload.operations.front().root;
+  return plan_of(spec, workload, {rank, spec.ranks()}, rules);
+}
+
+std::optional<std::string> why_impossible(const Case& spec) {
+  const Workload workload = workload_of(spec);
+  std::optional<std::string> why;
+  if (!workload.operations.empty()) {
+    why = why_inexact(workload.operations.front(), workload.wire, spec.ranks());
+  }
+  std::uint64_t packed =
+      strategy_of(spec).packs() || workload.wire ? count_shards(workload, spec.ranks()) : 0;
+  for (const Batch& batch : training_step_of(spec).batches) {
+    why = why ? why : why_inexact(batch.call, std::nullopt, batch.call.group_size(spec.ranks()));
+    packed += batch.copies == Copies::none ? 0 : count_shards(batch.workload, spec.ranks());
+  }
+  if (!why && packed > kMaxPackedParts) {
+    why = fmt::format("packing {} shards is past the limit of {}; use fewer tensors", packed,
+                      kMaxPackedParts);
+  }
+  return why;
 }
 
 }  // namespace collbench

@@ -24,9 +24,7 @@ void LoadedCase::make_own_plan(const Case& spec) {
   plan_ = {};
   workload_ = workload_of(spec);
   is_repeatable_ = is_repeatable(workload_);
-  step_ = spec.load.communicates && !training_step_of(spec).batches.empty()
-              ? &training_step_of(spec)
-              : nullptr;
+  step_ = &training_step_of(spec);
   if (group_.is_idle()) {
     workload_.operations.clear();
   }
@@ -94,8 +92,8 @@ Timing LoadedCase::launch_on_new_data(std::string_view launch) {
   const Timing timing = time_batches(1);
   if (is_checked_) {
     progress_.enter("the check of the data");
-    step_ == nullptr ? validator_->check(launch)
-                     : check_each_batch(*step_, plan_, *executable_, group_, seed_, launch);
+    require_right_data(validator_->check(), launch, group_.world());
+    check_each_batch(*step_, plan_, *executable_, group_, seed_, launch);
   }
   return timing;
 }
@@ -104,7 +102,7 @@ void LoadedCase::check_last_repeat() {
   if (is_checked_ && is_repeatable_) {
     const auto range = timeline_.range(Phase::validate);
     progress_.enter("the check of the data");
-    validator_->check("the last timed repeat");
+    require_right_data(validator_->check(), "the last timed repeat", group_.world());
   }
 }
 

@@ -31,7 +31,7 @@ PerRank probe_ranks(LoadedCase& loaded, const Candidate& candidate) {
   Progress& progress = loaded.group().world().progress();
   const auto range = loaded.timeline().range(Phase::per_rank);
   progress.enter("the batches of --per-rank");
-  ArrivalLog log(workload_of(*candidate.spec), loaded.group());
+  ArrivalLog log(loaded.plan(), loaded.group());
   for (auto left = std::clamp(candidate.own_us.size(), kFewestBatches, kMostBatches); left > 0;
        --left) {
     loaded.line_up();
@@ -44,15 +44,12 @@ PerRank probe_ranks(LoadedCase& loaded, const Candidate& candidate) {
 }  // namespace
 
 void run_probes(LoadedCase& loaded, Candidate& candidate, const Schedule& schedule) {
-  // A step's marks time its copies, and a case with compute has a half without. The case decides
-  // this, since an idle rank has another plan.
-  const Case& spec = *candidate.spec;
-  if ((!training_step_of(spec).batches.empty() && spec.load.communicates) ||
-      spec.load.compute_slices > 0) {
-    return;
+  if (candidate.spec->load.compute_slices > 0) {
+    return;  // The run of its communication alone has the probes.
   }
   Measurement& measurement = candidate.measurement;
-  if (measurement.extra_bytes > 0) {
+  // Where there is a script, its marks time the copies. An idle rank has none, so the ranks agree.
+  if (measurement.extra_bytes > 0 && !loaded.group().world().any(!loaded.plan().script.empty())) {
     measurement.copy_share = probe_copy_share(loaded, measurement.samples_us.size());
   }
   if (schedule.per_rank) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "collbench/base/limits.hpp"
 #include "collbench/base/text.hpp"
 #include "collbench/core/measure/case.hpp"
 
@@ -46,24 +47,22 @@ class Findings {
 
   void flush() {
     const CheckResult result = executable_.check(regions_);
-    wrong_ += result.wrong;
-    if (result.first && !first_) {
+    wrong_.elements += result.wrong;
+    if (result.first && !wrong_.first) {
       const std::size_t region = result.first->region;
-      first_ = explain(*result.first, regions_[region].pattern, origins_[region]);
+      wrong_.first = explain(*result.first, regions_[region].pattern, origins_[region]);
     }
     regions_.clear();
     origins_.clear();
   }
 
-  std::uint64_t wrong() const { return wrong_; }
-  const std::optional<std::string>& first() const { return first_; }
+  const WrongData& wrong() const { return wrong_; }
 
  private:
   Executable& executable_;
   std::vector<Region> regions_;
   std::vector<Origin> origins_;
-  std::uint64_t wrong_ = 0;
-  std::optional<std::string> first_;
+  WrongData wrong_;
 };
 
 // Poisons all of an output but the input that lies within it.
@@ -84,20 +83,38 @@ void add_poison(std::vector<Region>& regions, const Operation& operation, const 
 
 }  // namespace
 
+// A send and its receive have different places in their batches, so the receiver's rank stands in
+// for the tensor's number. Groups get different data, so that a call on the wrong one shows.
+PatternSeed Validator::seed_of(std::size_t tensor, std::uint64_t block) const {
+  const Operation& operation = workload_.operations[tensor];
+  if (describe(operation.collective).has_peer) {
+    tensor = static_cast<std::size_t>(operation.collective == CollectiveId::send ? operation.root
+                                                                                 : group_.rank());
+  }
+  PatternSeed seed{seed_, tensor, block, group_.number()};
+  if (operation.group) {
+    for (const int rank : *operation.group) {
+      seed.group = seed.group * (kMaxRanks + 1) + static_cast<std::uint64_t>(rank) + 1;
+    }
+  }
+  return seed;
+}
+
 void Validator::fill(std::uint64_t seed) {
   seed_ = seed;
   std::vector<Region> regions;
   for (std::size_t tensor = 0; tensor < workload_.operations.size(); ++tensor) {
     const Operation& operation = workload_.operations[tensor];
-    const Extents extents = operation.extents(group_.member());
+    const Member member = operation.place_of(group_.member());
+    const Extents extents = operation.extents(member);
     for (std::uint64_t block = extents.input.first; block < extents.input.end(); ++block) {
       regions.push_back(
           {tensors_[tensor].input + operation.offset(extents.input, block),
            operation.size.of(block),
            describe(operation.collective).reduces
                ? operand_pattern(types_of(operation), operation.reduction, seed_of(tensor, block),
-                                 group_.rank(), group_.size())
-               : copy_pattern(types_of(operation), seed_of(tensor, block), group_.rank())});
+                                 member.rank, member.ranks)
+               : copy_pattern(types_of(operation), seed_of(tensor, block), member.rank)});
     }
     // An output that the launch allocates cannot be poisoned; the new seed exposes stale data.
     if (workload_.allocation == Allocation::once) {
@@ -111,42 +128,48 @@ void Validator::fill(std::uint64_t seed) {
   executable_.fill(regions);
 }
 
-void Validator::check(std::string_view launch) const {
-  const World& world = group_.world();
+WrongData Validator::check() const {
   Findings findings(executable_);
   for (std::size_t tensor = 0; tensor < workload_.operations.size(); ++tensor) {
     const Operation& operation = workload_.operations[tensor];
-    const Blocks output = operation.extents(group_.member()).output;
+    const Member member = operation.place_of(group_.member());
+    const Blocks output = operation.extents(member).output;
     for (std::uint64_t block = output.first; block < output.end(); ++block) {
-      const Source source =
-          describe(operation.collective).source(operation.role(group_.member()), block);
+      const Source source = describe(operation.collective).source(operation.role(member), block);
       const PatternSeed seed = seed_of(tensor, source.block);
       const bool reduced = source.rank == kEveryRank;
       findings.add(
           {tensors_[tensor].output + operation.offset(output, block), operation.size.of(block),
-           reduced ? result_pattern(types_of(operation), operation.reduction, seed, group_.size())
+           reduced ? result_pattern(types_of(operation), operation.reduction, seed, member.ranks)
                    : copy_pattern(types_of(operation), seed, source.rank)},
           {tensor, operation.size.of({output.first, block - output.first}),
-           reduced ? kEveryRank : group_.job_rank(source.rank)});
+           reduced ? kEveryRank
+                   : group_.job_rank(operation.group ? operation.group->at(
+                                                           static_cast<std::size_t>(source.rank))
+                                                     : source.rank)});
     }
   }
   findings.flush();
 
-  const std::uint64_t wrong = world.sum(findings.wrong());
+  return findings.wrong();
+}
+
+void require_right_data(const WrongData& own, std::string_view launch, const World& world) {
+  const std::uint64_t wrong = world.sum(own.elements);
   if (wrong == 0) {
     return;
   }
-  std::optional<std::string> own;
-  if (findings.first()) {
-    own = fmt::format("{}, {}", world.who(world.rank()), *findings.first());
+  std::optional<std::string> message;
+  if (own.first) {
+    message = fmt::format("{}: {}, {}", launch, world.who(world.rank()), *own.first);
   }
-  const std::string first = world.first_message(own).value_or("");
-  const std::uint64_t ranks = world.sum(own ? 1 : 0);
+  const std::string first = world.first_message(message).value_or("");
+  const std::uint64_t ranks = world.sum(message ? 1 : 0);
   throw CaseFailure(
-      {.reason = fmt::format("wrong data after {}: {}; in all, {} on {}", launch, first,
+      {.reason = fmt::format("wrong data after {}; in all, {} on {}", first,
                              count_of(wrong, "wrong element"), count_of(ranks, "rank")),
        .wrong = wrong,
-       .rank = world.first_rank(own.has_value())});
+       .rank = world.first_rank(message.has_value())});
 }
 
 }  // namespace collbench

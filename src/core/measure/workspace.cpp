@@ -27,10 +27,7 @@ void Workspace::fit_together(Step step) {
     Shortage shortage = share_.bytes;
     world.broadcast(std::as_writable_bytes(std::span(&shortage, 1)), rank);
     throw CaseFailure(
-        {.reason =
-             fmt::format("does not fit in memory: {}; use {}", *first,
-                         is_step_ ? "a narrower type or smaller buckets, or give a rank more memory"
-                                  : "smaller sizes"),
+        {.reason = fmt::format("does not fit in memory: {}; use {}", *first, how_to_shrink_),
          .shortage = shortage,
          .rank = rank});
   }
@@ -41,7 +38,7 @@ std::unique_ptr<Executable> Workspace::prepare(const Plan& plan) {
   const bool is_idle = group_.is_idle();
   const MemoryNeed need =
       is_idle ? MemoryNeed{} : MemoryNeed{memory_bytes(plan), backend_.scratch_bytes(plan)};
-  is_step_ = !plan.parts.empty();
+  how_to_shrink_ = plan.how_to_shrink;
   // Buffers that come later must be checked against what is free. All ranks decide alike, since
   // they register their memory together.
   if (world.any(need.buffers > planned_.buffers || plan.buffers.size() > 1 ||

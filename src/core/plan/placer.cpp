@@ -16,6 +16,17 @@ bool overlaps_under(BufferRule rule, bool wants_in_place) {
   return wants_in_place ? rule != BufferRule::two_buffers : rule == BufferRule::one_buffer;
 }
 
+// In place, the larger of the input and the output is the tensor, and the other is a view into it.
+Blocks larger_of(const Operation& operation, const Extents& extents) {
+  const auto size = [&](Blocks blocks) { return std::pair(operation.bytes(blocks), blocks.count); };
+  return size(extents.input) > size(extents.output) ? extents.input : extents.output;
+}
+
+// The output of an exchange replaces its input from the start.
+std::uint64_t offset_in_place(const Operation& operation, Blocks tensor, Blocks view) {
+  return describe(operation.collective).exchanges ? 0 : operation.offset(tensor, view.first);
+}
+
 }  // namespace
 
 BufferRule Placer::rule_for(const Operation& operation) const {
@@ -34,8 +45,10 @@ Address Placer::carve(const Operation& operation, Blocks blocks, std::uint64_t& 
   std::uint64_t bytes = operation.bytes(blocks);
   if (operation.size.is_uneven()) {
     // Even an empty shard gets an address of its own, since MPI refuses two equal ones.
-    bytes = std::max(bytes,
-                     is_symmetric() ? operation.size.largest() * info(operation.dtype).bytes : 1);
+    const std::uint64_t most_on_any_rank = describe(operation.collective).takes_matrix
+                                               ? operation.size.whole(1)
+                                               : operation.size.largest();
+    bytes = std::max(bytes, is_symmetric() ? most_on_any_rank * info(operation.dtype).bytes : 1);
   }
   const std::uint64_t padded = (bytes + kTensorAlignment - 1) / kTensorAlignment * kTensorAlignment;
   return {0, std::exchange(next, next + padded)};
@@ -47,17 +60,20 @@ Call Placer::arrange(const Operation& operation, bool overlaps, BufferRule rule,
   const Extents extents = extents_to_hold(operation);
   if (extents.output.count == 0) {
     const Address input = allocate_input(extents.input);
-    return {operation, input, input};
+    return {operation, input, input, false, plan_.member};
   }
+  const Blocks whole = larger_of(operation, extents);
   if (extents.input.count == 0 || !overlaps) {
+    // If the output is to be copied back into the input, the input needs room for it.
+    const Blocks input = rule == BufferRule::two_buffers ? whole : extents.input;
     const Address output = allocate_output(extents.output);
-    return {operation, extents.input.count == 0 ? output : allocate_input(extents.input), output};
+    return {operation, extents.input.count == 0 ? output : allocate_input(input), output, false,
+            plan_.member};
   }
-  const Blocks whole = extents.input.count > extents.output.count ? extents.input : extents.output;
   const Address tensor = allocate_output(whole);
-  const Address output = tensor + operation.offset(whole, extents.output.first);
-  return {operation, tensor + operation.offset(whole, extents.input.first),
-          rule == BufferRule::result_first ? tensor : output, true};
+  const Address output = tensor + offset_in_place(operation, whole, extents.output);
+  return {operation, tensor + offset_in_place(operation, whole, extents.input),
+          rule == BufferRule::result_first ? tensor : output, true, plan_.member};
 }
 
 Call Placer::hold(const Operation& operation, bool overlaps, BufferRule rule) {
@@ -87,7 +103,7 @@ void Placer::place(std::size_t tensor, Pending& pending) {
     add(pending.before, {views.input, call.send, operation.bytes(extents.input)});
   } else if (!call.in_place && views_overlap() && extents.input.count > 0 &&
              extents.output.count > 0) {
-    views.output = call.send + operation.offset(extents.input, extents.output.first);
+    views.output = call.send + offset_in_place(operation, extents.input, extents.output);
     add(pending.after, {call.receive, views.output, operation.bytes(extents.output)});
   }
   plan_.tensors[tensor] = views;
@@ -96,7 +112,7 @@ void Placer::place(std::size_t tensor, Pending& pending) {
 
 // In place wherever the collective allows it, since that halves the staging area.
 Call Placer::stage(const Unit& unit, std::uint64_t& next) const {
-  Operation fused = fuse(workload_.operations, unit.tensors, plan_.member.ranks);
+  Operation fused = fuse(workload_.operations, unit.tensors);
   fused.dtype = workload_.wire.value_or(fused.dtype);
   const BufferRule rule = rule_for(fused);
   const auto allocate = [&](Blocks blocks) { return carve(fused, blocks, next); };

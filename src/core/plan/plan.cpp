@@ -55,19 +55,22 @@ Plan make_plan(const Workload& workload, const Strategy& strategy, Member member
   const std::vector<Unit> units = units_of(workload, strategy, member.ranks);
   Plan plan{.member = member,
             .tensors = std::vector<TensorViews>(workload.operations.size()),
-            .lanes = std::clamp<std::size_t>(units.size(), 1, strategy.lanes),
+            .streams = std::clamp<std::size_t>(units.size(), 1, strategy.lanes),
             .recorded = strategy.recorded,
             .batches_per_graph = strategy.batches_per_graph,
             .registration = workload.registration,
             .may_garble = workload.may_garble};
+  for (std::size_t stream = 1; stream < plan.streams; ++stream) {
+    plan.lanes.push_back({stream});
+  }
   Placer placer(plan, workload, rules);
   const std::vector<std::uint64_t> starts =
-      staging_starts(units, strategy.grouped, plan.lanes, placer);
+      staging_starts(units, strategy.grouped, plan.streams, placer);
   plan.staging_bytes = starts.back();
   plan.buffers = {Buffer{plan.staging_bytes}};
 
   std::vector<std::uint64_t> next = starts;
-  std::vector<Pending> pending(plan.lanes);
+  std::vector<Pending> pending(plan.streams);
   for (const Unit& unit : units) {
     unit.packed ? placer.pack(unit, next[unit.lane], pending[unit.lane])
                 : placer.place(unit.tensors.front(), pending[unit.lane]);
@@ -76,7 +79,7 @@ Plan make_plan(const Workload& workload, const Strategy& strategy, Member member
       next[unit.lane] = starts[unit.lane];
     }
   }
-  for (std::size_t lane = 0; lane < plan.lanes; ++lane) {
+  for (std::size_t lane = 0; lane < plan.streams; ++lane) {
     add_steps(plan, lane, std::move(pending[lane]));
   }
   return plan;
@@ -85,6 +88,19 @@ Plan make_plan(const Workload& workload, const Strategy& strategy, Member member
 std::uint64_t memory_bytes(const Plan& plan) {
   return std::accumulate(plan.buffers.begin(), plan.buffers.end(), std::uint64_t{0},
                          [](std::uint64_t sum, const Buffer& each) { return sum + each.bytes; });
+}
+
+std::vector<StepRange> issued_ranges(const Plan& plan) {
+  if (plan.script.empty()) {
+    return {{0, plan.steps.size()}};
+  }
+  std::vector<StepRange> ranges;
+  for (const Cue& cue : plan.script) {
+    if (const auto* const issue = std::get_if<Issue>(&cue)) {
+      ranges.push_back(issue->steps);
+    }
+  }
+  return ranges;
 }
 
 std::size_t count_calls(const Plan& plan) {

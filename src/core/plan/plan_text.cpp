@@ -3,6 +3,7 @@
 #include <array>
 #include <span>
 
+#include <fmt/ranges.h>
 #include "collbench/base/text.hpp"
 #include "collbench/core/plan/plan.hpp"
 #include "collbench/core/workload/sizes.hpp"
@@ -37,10 +38,10 @@ class Lines {
   std::size_t count_ = 0;
 };
 
-void add_step(Lines& lines, const Plan& plan, std::size_t lane, const Launch& launch) {
+void add_step(Lines& lines, std::size_t lane, const Launch& launch) {
   lines.add("stream {}: launch {}", lane, count_of(launch.calls.size(), "call"));
   for (const Call& call : launch.calls) {
-    const Extents extents = call.operation.extents(plan.member);
+    const Extents extents = call.operation.extents(call.member);
     const auto side = [&](Blocks blocks, Address address) {
       return blocks.count == 0
                  ? "nothing"
@@ -52,7 +53,7 @@ void add_step(Lines& lines, const Plan& plan, std::size_t lane, const Launch& la
   }
 }
 
-void add_step(Lines& lines, const Plan& /*plan*/, std::size_t lane, const Copy& copy) {
+void add_step(Lines& lines, std::size_t lane, const Copy& copy) {
   const Conversion& types = copy.conversion;
   lines.add("stream {}: {} {}{}", lane, kCopyVerbs.at(static_cast<std::size_t>(copy.kind)),
             count_of(copy.segments.size(), "segment"),
@@ -66,8 +67,11 @@ void add_step(Lines& lines, const Plan& /*plan*/, std::size_t lane, const Copy& 
 
 std::string short_form(const Step& step) {
   if (const auto* const launch = std::get_if<Launch>(&step.action)) {
-    const Operation& operation = launch->calls.front().operation;
-    return fmt::format("{} {}", describe(operation.collective).name, operation.size.largest());
+    std::vector<std::string> calls;
+    for (const Call& call : launch->calls) {
+      calls.push_back(short_text(call.operation));
+    }
+    return fmt::format("{}", fmt::join(calls, ", with "));
   }
   return kCopyVerbs.at(static_cast<std::size_t>(std::get<Copy>(step.action).kind));
 }
@@ -107,7 +111,7 @@ std::string plan_text(const Plan& plan) {
   }
   // Those of a training step are best shown in the script.
   for (const Step& step : plan.parts.empty() ? std::span(plan.steps) : std::span<const Step>()) {
-    std::visit([&](const auto& action) { add_step(lines, plan, step.lane, action); }, step.action);
+    std::visit([&](const auto& action) { add_step(lines, step.lane, action); }, step.action);
   }
   return lines.text() + script_text(plan);
 }

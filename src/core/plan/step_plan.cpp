@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <set>
 #include <utility>
 
 namespace collbench {
@@ -23,18 +24,48 @@ void drop_copy_out(Plan& plan, const Batch& batch) {
   }
 }
 
+Lane lane_of(const Batch& batch) {
+  return {0, batch.call.group ? *batch.call.group : std::vector<int>()};
+}
+
 // Every batch's addresses start at 0, so the plan needs only the memory of the largest.
-void add_part(Plan& plan, const Batch& batch, BufferRules rules) {
+Part add_part(Plan& plan, const Batch& batch, BufferRules rules) {
+  const Member member = plan.member.rank == kEveryRank
+                            ? Member{batch.call.root, batch.call.group_size(plan.member.ranks)}
+                            : batch.call.place_of(plan.member);
   Plan own =
-      make_plan(batch.workload, batch.copies == Copies::none ? kEach : kFlat, plan.member, rules);
+      make_plan(batch.workload, batch.copies == Copies::none ? kGrouped : kFlat, member, rules);
   if (batch.copies == Copies::in) {
     drop_copy_out(own, batch);
   }
   plan.buffers.front().bytes = std::max(plan.buffers.front().bytes, memory_bytes(own));
   plan.staging_bytes = std::max(plan.staging_bytes, own.staging_bytes);
-  plan.parts.push_back(
-      {{plan.steps.size(), plan.steps.size() + own.steps.size()}, std::move(own.tensors)});
-  std::ranges::move(own.steps, std::back_inserter(plan.steps));
+  const auto lane = std::ranges::lower_bound(plan.lanes, lane_of(batch)) - plan.lanes.begin();
+  const std::size_t first = plan.steps.size();
+  for (Step& step : own.steps) {
+    plan.steps.push_back({static_cast<std::size_t>(lane), std::move(step.action)});
+  }
+  return {{first, plan.steps.size()}, std::move(own.tensors)};
+}
+
+// The parts of batches that this rank never issues stay empty.
+void add_parts(Plan& plan, const TrainingStep& step, BufferRules rules) {
+  std::set<std::size_t> own;
+  for (int rank = 0; rank < (step.ranks_differ() ? plan.member.ranks : 1); ++rank) {
+    if (!step.ranks_differ() || plan.member.rank == rank || plan.member.rank == kEveryRank) {
+      std::ranges::transform(step.transfers_of(rank), std::inserter(own, own.end()),
+                             &Transfer::batch);
+    }
+  }
+  std::set<Lane> lanes{Lane()};
+  for (const std::size_t batch : own) {
+    lanes.insert(lane_of(step.batches[batch]));
+  }
+  plan.lanes.assign(lanes.begin(), lanes.end());
+  plan.parts.resize(step.batches.size());
+  for (const std::size_t batch : own) {
+    plan.parts[batch] = add_part(plan, step.batches[batch], rules);
+  }
 }
 
 // A transfer's steps: any copy in, the call, and any copy out.
@@ -76,7 +107,7 @@ void for_each_stage(const TrainingStep& step, const Transfer& transfer, Stages s
 // A run of equal calls needs only one mark, and each costs a little time.
 void add_marked_script(Plan& plan, const TrainingStep& step) {
   std::optional<MarkedWork> last;
-  for (const Transfer& transfer : step.transfers) {
+  for (const Transfer& transfer : step.transfers_of(plan.member.rank)) {
     for_each_stage(step, transfer, stages_of(plan, transfer),
                    [&](MarkedWork work, StepRange steps) {
                      if (std::exchange(last, work) == work) {
@@ -167,24 +198,30 @@ class OverlapScript {
 }  // namespace
 
 Plan make_step_plan(const TrainingStep& step, Load load, Member member, BufferRules rules) {
-  Plan plan{.member = member, .buffers = {Buffer()}, .computes = load.compute_slices > 0};
-  for (std::size_t batch = 0; load.communicates && batch < step.batches.size(); ++batch) {
-    add_part(plan, step.batches[batch], rules);
+  Plan plan{.member = member,
+            .buffers = {Buffer()},
+            .computes = load.compute_slices > 0,
+            .how_to_shrink = "a narrower type or smaller buckets, or give a rank more memory"};
+  if (load.communicates) {
+    add_parts(plan, step, rules);
+  }
+  if (member.rank == kEveryRank) {
+    return plan;
   }
   if (!plan.computes) {
     add_marked_script(plan, step);
     return plan;
   }
   OverlapScript script(plan, load.compute_slices);
-  for (const Transfer& transfer : step.transfers) {
+  for (const Transfer& transfer : step.transfers_of(member.rank)) {
     script.add(transfer, step.rows[transfer.row].phase);
   }
   return plan;
 }
 
-std::vector<MarkedWork> marked_work(const TrainingStep& step) {
+std::vector<MarkedWork> marked_work(const TrainingStep& step, int rank) {
   std::vector<MarkedWork> all;
-  for (const Transfer& transfer : step.transfers) {
+  for (const Transfer& transfer : step.transfers_of(rank)) {
     for_each_stage(step, transfer, {}, [&](MarkedWork work, StepRange /*steps*/) {
       if (all.empty() || all.back() != work) {
         all.push_back(work);

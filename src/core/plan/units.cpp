@@ -98,25 +98,28 @@ std::vector<Unit> units_of(const Workload& workload, const Strategy& strategy, i
   return units;
 }
 
-Operation fuse(const std::vector<Operation>& operations, std::span<const std::size_t> tensors,
-               int ranks) {
-  const bool uneven = std::ranges::any_of(
-      tensors, [&](std::size_t tensor) { return operations[tensor].size.is_uneven(); });
-  std::vector<std::uint64_t> counts(uneven ? static_cast<std::size_t>(ranks) : 1);
+Operation fuse(const std::vector<Operation>& operations, std::span<const std::size_t> tensors) {
+  std::uint64_t shards = 0;
+  for (const std::size_t tensor : tensors) {
+    shards = std::max(shards, operations[tensor].size.shard_count());
+  }
+  std::vector<std::uint64_t> counts(std::max<std::uint64_t>(shards, 1));
   for (const std::size_t tensor : tensors) {
     for (std::uint64_t block = 0; block < counts.size(); ++block) {
       counts[block] += operations[tensor].size.of(block);
     }
   }
   Operation fused = operations[tensors.front()];
-  fused.size = uneven ? TensorSize::uneven(counts) : TensorSize(counts.front());
+  fused.size = shards == 0                               ? TensorSize(counts.front())
+               : describe(fused.collective).takes_matrix ? TensorSize::matrix(counts)
+                                                         : TensorSize::uneven(counts);
   return fused;
 }
 
-std::vector<Operation> stored_flat(const Workload& workload, std::size_t lanes, int ranks) {
+std::vector<Operation> stored_flat(const Workload& workload, std::size_t lanes) {
   std::vector<Operation> flat;
   for (const Unit& unit : one_for_each_lane(workload.operations, lanes)) {
-    flat.push_back(fuse(workload.operations, unit.tensors, ranks));
+    flat.push_back(fuse(workload.operations, unit.tensors));
   }
   return flat;
 }

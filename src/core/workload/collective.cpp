@@ -39,6 +39,22 @@ constexpr double everything_once(int /*ranks*/) {
   return 1;
 }
 
+constexpr Blocks matrix_row(Role role, int row) {
+  const auto ranks = static_cast<std::uint64_t>(role.ranks);
+  return {static_cast<std::uint64_t>(row) * ranks, ranks};
+}
+
+constexpr Collective point_to_point(CollectiveId id, std::string_view name,
+                                    Extents (*extents)(Role)) {
+  return {.id = id,
+          .name = name,
+          .exchanges = true,
+          .has_peer = true,
+          .extents = extents,
+          .source = from_root,
+          .bus_factor = everything_once};
+}
+
 // In the order of CollectiveId. The build makes a program for each `.name` line.
 constexpr std::array kCollectives{
     Collective{
@@ -160,12 +176,38 @@ constexpr std::array kCollectives{
                      std::uint64_t) { return Source{(role.rank + role.ranks - 1) % role.ranks}; },
         .bus_factor = everything_once,
     },
+    Collective{
+        .id = CollectiveId::alltoallv,
+        .name = "alltoallv",
+        .nccl_tests_name = "alltoallv_perf",
+        .sharded = true,
+        .exchanges = true,
+        .takes_matrix = true,
+        .extents =
+            [](Role role) {
+              return Extents{matrix_row(role, role.rank), matrix_row(role, role.ranks + role.rank)};
+            },
+        .source =
+            [](Role role, std::uint64_t block) {
+              const auto sender = static_cast<int>(block % every_block(role).count);
+              return Source{sender, matrix_row(role, sender).first + own_block(role).first};
+            },
+        .bus_factor = remote_share,
+    },
+    point_to_point(CollectiveId::send, "send",
+                   [](Role) {
+                     return Extents{kWhole, {}};
+                   }),
+    point_to_point(CollectiveId::recv, "recv",
+                   [](Role) {
+                     return Extents{{}, kWhole};
+                   }),
 };
 
 }  // namespace
 
 std::span<const Collective> collectives() {
-  return kCollectives;
+  return std::span(kCollectives).first(static_cast<std::size_t>(CollectiveId::send));
 }
 
 const Collective& describe(CollectiveId id) {

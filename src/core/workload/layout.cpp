@@ -23,14 +23,21 @@ constexpr std::array kPresets{
 };
 
 void check_shards(const SizeItem& item, CollectiveId collective, int ranks) {
-  if (item.amounts.size() == 1) {
+  if (item.matrix_rows > 0 && item.matrix_rows != static_cast<std::size_t>(ranks)) {
+    throw InputError(
+        fmt::format("the matrix is {0} by {0}, for a group of {1}; give it a row and a column for "
+                    "each rank, or run on {2}",
+                    item.matrix_rows, count_of(static_cast<std::uint64_t>(ranks), "rank"),
+                    count_of(item.matrix_rows, "rank")));
+  }
+  if (item.amounts.size() == 1 || item.matrix_rows > 0) {
     return;
   }
   if (!describe(collective).takes_uneven) {
-    throw InputError(
-        fmt::format("bad size {}: {} takes one count for all ranks; a count for each rank is for "
-                    "allgather and reducescatter",
-                    quote(item.text), describe(collective).name));
+    throw InputError(fmt::format(
+        "bad size {}: {} takes one count for all ranks; a count for each rank is for "
+        "allgather and reducescatter, and one for each pair is for bench_alltoallv --matrix",
+        quote(item.text), describe(collective).name));
   }
   if (item.amounts.size() != static_cast<std::size_t>(ranks)) {
     throw InputError(fmt::format(

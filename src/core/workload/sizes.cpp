@@ -121,6 +121,9 @@ TensorSize in_elements(const SizeItem& item, DType dtype) {
     }
     counts.push_back(amount.in_bytes ? amount.value / element : amount.value);
   }
+  if (item.matrix_rows > 0) {
+    return TensorSize::matrix(std::move(counts));
+  }
   return counts.size() == 1 ? TensorSize(counts.front()) : TensorSize::uneven(counts);
 }
 

@@ -1,5 +1,7 @@
 #include "collbench/core/workload/training_step.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 namespace collbench {
@@ -14,6 +16,22 @@ std::vector<std::uint64_t> key_of(Fields... fields) {
 Placement placement_in_a_step(CollectiveId id) {
   const Collective& collective = describe(id);
   return collective.sharded || collective.exchanges ? Placement::out_of_place : Placement::in_place;
+}
+
+// Sends and receives that are launched together count as the larger of their two directions.
+Operation as_one_call(const std::vector<Operation>& operations) {
+  Operation call = operations.front();
+  if (operations.size() == 1) {
+    return call;
+  }
+  std::map<CollectiveId, std::uint64_t> bytes;
+  for (const Operation& each : operations) {
+    bytes[each.collective] += each.bytes({0, 1});
+    call.dtype = each.dtype == call.dtype ? call.dtype : DType::uint8;
+  }
+  call.size = std::max(bytes.begin()->second, bytes.rbegin()->second) / info(call.dtype).bytes;
+  call.collective = bytes.size() > 1 ? CollectiveId::sendrecv : call.collective;
+  return call;
 }
 
 }  // namespace
@@ -36,30 +54,61 @@ void StepBuilder::start_compute(double share) {
   next_.follows_compute = true;
 }
 
-void StepBuilder::issue(StepPhase phase, std::vector<Operation> operations, Copies copies) {
+// The compute is issued in pieces, or its launches would fill a GPU's queue ahead of the calls.
+void StepBuilder::spread_compute(std::size_t number, std::size_t transfers) {
+  constexpr std::size_t kMostPieces = 32;
+  const std::size_t stride = transfers / kMostPieces + 1;
+  const std::size_t pieces = (transfers + stride - 1) / stride;
+  if (number % stride == 0) {
+    start_compute(1 / static_cast<double>(pieces));
+  }
+}
+
+void StepBuilder::issue(StepPhase phase, std::vector<Operation> operations, Copies copies,
+                        const std::string& group_kind) {
   if (operations.empty()) {
     return;
   }
-  Operation call = operations.front();
-  Key batch_key = key_of(call.collective, call.dtype, call.reduction, call.root, copies);
-  std::uint64_t count = 0;
-  for (const Operation& operation : operations) {
-    count += batch_key.emplace_back(operation.size.largest());
+  const Operation call = as_one_call(operations);
+  Key key = key_of(copies, call.reduction, call.group_size(0));
+  if (call.group) {
+    key.insert(key.end(), call.group->begin(), call.group->end());
   }
-  call.size = count;
-
-  next_.batch = batches_.try_emplace(std::move(batch_key), batches_.size()).first->second;
+  for (const Operation& each : operations) {
+    std::ranges::copy(key_of(each.collective, each.dtype, each.root, each.size.largest()),
+                      std::back_inserter(key));
+    std::ranges::copy(each.size.shards(), std::back_inserter(key));
+  }
+  next_.batch = batches_.try_emplace(std::move(key), batches_.size()).first->second;
   if (next_.batch == step_.batches.size()) {
     step_.batches.push_back(
         {{std::move(operations), placement_in_a_step(call.collective)}, copies, call});
   }
-  next_.row = rows_.try_emplace(key_of(phase, call.collective, call.dtype, count), rows_.size())
-                  .first->second;
+  key = key_of(phase, call.collective, call.dtype, call.size.largest(), call.size.whole(1),
+               call.group_size(0));
+  next_.row = rows_.try_emplace({group_kind, std::move(key)}, rows_.size()).first->second;
   if (next_.row == step_.rows.size()) {
-    step_.rows.push_back({phase, call});
+    step_.rows.push_back({phase, call, 0, group_kind});
   }
-  ++step_.rows[next_.row].transfers;
   step_.transfers.push_back(std::exchange(next_, {}));
+}
+
+TrainingStep StepBuilder::build() {
+  const auto load_of = [&](const std::vector<Transfer>& transfers) {
+    double bytes = 0;
+    for (const Transfer& transfer : transfers) {
+      bytes += static_cast<double>(
+          step_.call_of(transfer).whole_bytes(static_cast<int>(step_.transfers_by_rank.size())));
+    }
+    return std::pair(bytes, transfers.size());
+  };
+  if (step_.ranks_differ()) {
+    step_.transfers = *std::ranges::max_element(step_.transfers_by_rank, {}, load_of);
+  }
+  for (const Transfer& transfer : step_.transfers) {
+    ++step_.rows[transfer.row].transfers;
+  }
+  return std::move(step_);
 }
 
 }  // namespace collbench

@@ -24,6 +24,18 @@ std::string_view name_of(Registration registration) {
   return kNames.at(static_cast<std::size_t>(registration));
 }
 
+Member place_in(const std::vector<int>& group, Member in_case) {
+  const auto place = std::ranges::find(group, in_case.rank) - group.begin();
+  return group.empty() ? in_case : Member{static_cast<int>(place), static_cast<int>(group.size())};
+}
+
+double Operation::bus_bytes(int ranks) const {
+  ranks = group_size(ranks);
+  return ranks == 1
+             ? 0
+             : static_cast<double>(whole_bytes(ranks)) * describe(collective).bus_factor(ranks);
+}
+
 std::vector<Operation> batch_of(Operation operation, const std::vector<TensorSize>& sizes) {
   std::vector<Operation> operations;
   operations.reserve(sizes.size());
@@ -34,18 +46,28 @@ std::vector<Operation> batch_of(Operation operation, const std::vector<TensorSiz
   return operations;
 }
 
+std::string short_text(const Operation& operation) {
+  const Collective& collective = describe(operation.collective);
+  std::string text = fmt::format("{} {}", collective.name, operation.size.largest());
+  if (collective.has_peer) {
+    text += fmt::format(" {} rank {}", collective.id == CollectiveId::send ? "to" : "from",
+                        operation.root);
+  }
+  return operation.group ? text + " among " + list_ranks(*operation.group) : text;
+}
+
 std::uint64_t message_bytes(const std::vector<Operation>& operations, int ranks) {
   std::uint64_t total = 0;
   for (const Operation& operation : operations) {
-    const Blocks whole = describe(operation.collective).blocks(ranks);
+    const Blocks whole = describe(operation.collective).blocks(operation.group_size(ranks));
     // The first test keeps the second from overflowing.
     if (operation.size.largest() > 2 * kMaxLayoutBytes / whole.count ||
-        operation.bytes(whole) > kMaxLayoutBytes - total) {
+        operation.whole_bytes(ranks) > kMaxLayoutBytes - total) {
       throw InputError(
           fmt::format("on {}, a layout is past the limit of 2^53 bytes; use smaller sizes",
                       count_of(static_cast<std::uint64_t>(ranks), "rank")));
     }
-    total += operation.bytes(whole);
+    total += operation.whole_bytes(ranks);
   }
   return total;
 }

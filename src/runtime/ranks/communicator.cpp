@@ -75,6 +75,19 @@ Communicator Communicator::split(MPI_Comm parent, int colour, int key) {
   return made;
 }
 
+Communicator Communicator::of_ranks(MPI_Comm parent, std::span<const int> ranks) {
+  MPI_Group all = MPI_GROUP_NULL;
+  MPI_Group chosen = MPI_GROUP_NULL;
+  check_mpi(MPI_Comm_group(parent, &all), "MPI_Comm_group");
+  check_mpi(MPI_Group_incl(all, static_cast<int>(ranks.size()), ranks.data(), &chosen),
+            "MPI_Group_incl");
+  Communicator made;
+  check_mpi(MPI_Comm_create_group(parent, chosen, 0, &made.handle_), "MPI_Comm_create_group");
+  MPI_Group_free(&chosen);
+  MPI_Group_free(&all);
+  return made;
+}
+
 Communicator::~Communicator() {
   if (handle_ != MPI_COMM_NULL) {
     MPI_Comm_free(&handle_);

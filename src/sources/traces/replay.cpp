@@ -94,17 +94,10 @@ void fit_to_ranks(Trace& trace, int ranks) {
   }
 }
 
-// A trace does not say what depends on what, so nothing waits. The compute is issued in pieces, or
-// its launches would fill a GPU's queue ahead of the calls.
 TrainingStep replay_of(std::span<const TracedOperation> operations) {
-  constexpr std::size_t kMostPieces = 32;
-  const std::size_t stride = operations.size() / kMostPieces + 1;
-  const std::size_t pieces = (operations.size() + stride - 1) / stride;
   StepBuilder builder;
   for (std::size_t number = 0; number < operations.size(); ++number) {
-    if (number % stride == 0) {
-      builder.start_compute(1 / static_cast<double>(pieces));
-    }
+    builder.spread_compute(number, operations.size());
     builder.issue(StepPhase::replay, {operations[number].operation()}, Copies::none);
   }
   return builder.build();

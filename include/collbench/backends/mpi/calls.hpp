@@ -16,7 +16,7 @@ namespace collbench {
 
 std::string_view mpi_call_name(const Operation& operation);
 BufferRule mpi_buffer_rule(const Operation& operation);
-bool needs_large_counts(const Operation& operation);
+bool needs_large_counts(const Call& call);
 
 inline std::size_t requests_needed(const Call& call) {
   return call.operation.collective == CollectiveId::sendrecv ? 2 : 1;
@@ -25,8 +25,8 @@ inline std::size_t requests_needed(const Call& call) {
 // Turns a plan's calls into MPI's, on one communicator.
 class MpiCalls {
  public:
-  MpiCalls(const Storage& storage, const MpiTypes& types, MPI_Comm comm, Member member)
-      : storage_(storage), types_(types), comm_(comm), member_(member) {}
+  MpiCalls(const Storage& storage, const MpiTypes& types, MPI_Comm comm)
+      : storage_(storage), types_(types), comm_(comm) {}
 
   // Off the clock, once for each call. The call must stay where it is.
   void prepare(const Call& call);
@@ -36,7 +36,8 @@ class MpiCalls {
   void issue(const Call& call, CallMode mode, MPI_Request* requests, int tag) const;
 
  private:
-  // MPI reads these for as long as a request lives.
+  // The blocks of an uneven call: those of its whole tensor, or for an all-to-all those that this
+  // rank sends and then those that it receives. MPI reads them for as long as a request lives.
   template <typename Count, typename Offset>
   struct Shards {
     std::vector<Count> counts;
@@ -46,12 +47,11 @@ class MpiCalls {
 
   void issue_collective(const Call& call, const Spelling& spelling) const;
   void issue_uneven(const Call& call, const Spelling& spelling) const;
-  void pass_round_ring(const Call& call, const Spelling& spelling, int tag) const;
+  void send_or_receive(const Call& call, const Spelling& spelling, int tag) const;
 
   const Storage& storage_;
   const MpiTypes& types_;
   MPI_Comm comm_;
-  Member member_;
   std::unordered_map<const Call*, ShardTables> shards_;
 };
 

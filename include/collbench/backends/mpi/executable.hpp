@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include <map>
 #include "collbench/backends/mpi/types.hpp"
 #include "collbench/backends/timeline/timeline.hpp"
 #include "collbench/core/plan/backend.hpp"
@@ -16,7 +17,7 @@ struct MpiContext {
   const Group& group;
   const Timeline& timeline;
   MpiTypes types;
-  std::vector<Communicator> lanes;  // Made as plans need them.
+  std::map<Lane, Communicator> lanes;  // Made as plans need them.
 };
 
 Allocator host_allocator();

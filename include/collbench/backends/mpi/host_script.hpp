@@ -21,14 +21,18 @@ class HostScript {
   // Returns when all of it is done.
   void run();
 
+  // The two halves of a run without compute. The first returns once a call is in flight.
+  void post();
+  void finish_communication();
+
   // These two of the last run.
   double compute_us() const { return compute_us_; }
   const std::vector<double>& marks_us() const { return marks_us_; }
 
  private:
   void compute(std::uint64_t slices);
+  void restart();
   void advance();
-  void finish_communication();
 
   std::span<const Cue> script_;
   std::deque<MpiLane>& lanes_;

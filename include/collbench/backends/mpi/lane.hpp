@@ -58,6 +58,7 @@ class MpiLane {
     DType dtype;
     Address sums;
     std::uint64_t count;
+    int ranks;
     double factor;
   };
 
@@ -79,7 +80,6 @@ class MpiLane {
 
   const Storage& storage_;
   const Timeline& timeline_;
-  Member member_;
   MpiCalls calls_;
   bool recorded_;
   bool can_post_ = true;

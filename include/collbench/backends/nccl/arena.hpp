@@ -27,7 +27,7 @@ class NcclArena final : public Arena {
   }
 
   // Collective. The plan's lanes, which must be connected, with the memory registered.
-  const std::deque<NcclLane>& registered_lanes(const Plan& plan);
+  std::vector<const NcclLane*> registered_lanes(const Plan& plan);
   // Whether NCCL has taken every registration so far as a symmetric window.
   bool has_windows() const;
 

@@ -13,7 +13,6 @@ struct NcclTarget {
   const NcclLibrary& nccl;
   ncclComm_t comm;
   cudaStream_t stream;
-  Member member;
 };
 
 // Uses NCCL's own call where the loaded version has one, and else a group of simpler ones.

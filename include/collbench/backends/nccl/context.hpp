@@ -13,10 +13,10 @@
 
 namespace collbench {
 
-// A collective of one element, in memory of its own.
+// One launch of calls on one element each, in memory of its own.
 class TinyCall {
  public:
-  TinyCall(CollectiveId collective, int root, Member member, const Timeline& timeline);
+  TinyCall(const std::vector<Exchange>& calls, Member member, const Timeline& timeline);
 
   void enqueue(const NcclLane& lane) const;
 
@@ -44,7 +44,8 @@ struct NcclContext {
   // error unwinds, and cudaFree would wait for ever for the failed call.
   std::optional<TinyCall> connecting_call;
 
-  std::deque<NcclLane>& lanes_for(const Plan& plan) { return plan.recorded ? graph_lanes : lanes; }
+  // Collective over the lane's ranks if it is new. The lane of all ranks on its stream comes first.
+  NcclLane& open_lane(const Lane& lane, bool recorded);
 
   bool wants_stream_barrier() const { return !settings.host_clock && group.size() > 1; }
   // Collective. Leaves stream_barrier empty if NCCL_ALGO or NCCL_PROTO allows no suitable

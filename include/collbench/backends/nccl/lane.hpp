@@ -13,19 +13,24 @@
 
 namespace collbench {
 
-// A collective that is made of sends and receives, and its root.
+// A collective that is made of sends and receives, or a lone one of those; and its root or peer.
 using Exchange = std::pair<CollectiveId, int>;
 
-// A stream with a communicator of its own: NCCL serialises the streams that share one.
+using SharedStream = std::shared_ptr<Stream::element_type>;
+
+// A communicator and the stream that it runs on. NCCL serialises the streams that share a
+// communicator, so each stream has its own. Communicators may share a stream.
 class NcclLane {
  public:
-  // Collective.
-  NcclLane(const NcclLibrary& nccl, const Group& group, std::size_t number, int priority);
+  // Collective over the lane's ranks.
+  NcclLane(const NcclLibrary& nccl, const Group& group, Lane lane, SharedStream stream);
   NcclLane(const NcclLane&) = delete;
   NcclLane& operator=(const NcclLane&) = delete;
   // Waits for every graph that captured the communicator to be destroyed.
   ~NcclLane();
 
+  const Lane& lane() const { return lane_; }
+  const SharedStream& shared_stream() const { return stream_; }
   cudaStream_t stream() const { return stream_.get(); }
   ncclComm_t communicator() const { return comm_; }
 
@@ -47,7 +52,8 @@ class NcclLane {
 
   const NcclLibrary& nccl_;
   const Group& group_;
-  Stream stream_;
+  Lane lane_;
+  SharedStream stream_;
   Event progress_;
   ncclComm_t comm_ = nullptr;
 };

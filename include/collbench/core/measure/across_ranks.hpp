@@ -21,9 +21,4 @@ std::vector<std::optional<double>> rank_medians(const std::vector<double>& own_u
 // Of each repeat's slowest rank in the group. Empty if the user asked for no groups.
 std::vector<double> group_medians(std::vector<double> own_us, const Group& group);
 
-// Gives a step's measurement its rows' times and its share of copying. They are those of the median
-// repeat, so that they add up to the latency.
-void add_breakdown(Measurement& measurement, const TrainingStep& step,
-                   std::span<const std::vector<double>> own_marks_us, const Group& group);
-
 }  // namespace collbench

@@ -12,7 +12,7 @@ namespace collbench {
 // When this rank reaches each of a series of batches, for --per-rank. Collective over the world.
 class ArrivalLog {
  public:
-  ArrivalLog(const Workload& workload, const Group& group);
+  ArrivalLog(const Plan& plan, const Group& group);
 
   // Runs one batch. The ranks have just passed a barrier.
   void record(Executable& executable);
@@ -28,8 +28,7 @@ class ArrivalLog {
   };
 
   const Group& group_;
-  bool is_symmetric_ = true;
-  bool has_other_work_ = false;
+  double work_;  // A hash that is equal on ranks whose calls have the same kinds and sizes.
   ClockOffset before_;
   std::vector<Batch> batches_;
 };

@@ -15,6 +15,13 @@ namespace collbench {
 // `workload` is workload_of(spec), which the caller may need as well.
 Plan plan_of(const Case& spec, const Workload& workload, Member member, BufferRules rules);
 
+// A plan with all of the case's calls, for asking a back end whether it can run them. It is the
+// same on every rank.
+Plan plan_to_screen(const Case& spec, BufferRules rules);
+
+// The cause and the fix if no back end can run the case.
+std::optional<std::string> why_impossible(const Case& spec);
+
 // How often each case is launched.
 struct Schedule {
   std::uint64_t warmups = 5;

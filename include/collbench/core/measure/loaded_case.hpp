@@ -57,7 +57,7 @@ class LoadedCase {
   // Counts across cases: their memory may still hold an earlier result.
   std::uint64_t seed_ = 0;
   Workload workload_;
-  const TrainingStep* step_ = nullptr;  // Only if it communicates.
+  const TrainingStep* step_ = nullptr;
   bool is_checked_ = false;
   bool is_repeatable_ = false;
   Plan plan_;

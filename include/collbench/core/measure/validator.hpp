@@ -9,6 +9,16 @@
 
 namespace collbench {
 
+// The wrong elements on this rank.
+struct WrongData {
+  std::uint64_t elements = 0;
+  std::optional<std::string> first;  // Says where it is and what it holds.
+};
+
+// Collective over the world. Throws CaseFailure if any rank has wrong data. `launch` says after
+// which launch, for the message.
+void require_right_data(const WrongData& own, std::string_view launch, const World& world);
+
 // Writes a batch's inputs and checks its outputs. The plan only says where each tensor lies; what
 // it should hold comes from the workload, or a planning bug would confirm itself.
 class Validator {
@@ -20,14 +30,11 @@ class Validator {
   // Writes new inputs, and poisons the outputs so that one left unwritten cannot pass.
   void fill(std::uint64_t seed);
 
-  // Collective over the world. Throws CaseFailure unless every rank holds the result for the last
-  // fill.
-  void check(std::string_view launch) const;
+  // Compares this rank's outputs with the result for the last fill.
+  WrongData check() const;
 
  private:
-  PatternSeed seed_of(std::size_t tensor, std::uint64_t block) const {
-    return {seed_, tensor, block, group_.number()};
-  }
+  PatternSeed seed_of(std::size_t tensor, std::uint64_t block) const;
 
   PatternTypes types_of(const Operation& operation) const {
     return {operation.dtype, workload_.wire.value_or(operation.dtype)};

@@ -41,7 +41,7 @@ class Workspace {
   std::set<std::uint64_t> kept_sizes_;
   MemoryNeed planned_;
   MemoryShare share_;
-  bool is_step_ = false;
+  std::string_view how_to_shrink_;
   Registration registration_ = Registration::none;
 };
 

@@ -40,6 +40,7 @@ struct Call {
   Address send;
   Address receive;
   bool in_place = false;  // This rank has both, and one is a view into the other.
+  Member member;          // This rank's place in the operation's group.
 };
 
 // Calls that are handed to the library together.
@@ -50,7 +51,7 @@ struct Launch {
 struct Segment {
   Address from;
   Address to;
-  std::uint64_t bytes = 0;  // Those read.
+  std::uint64_t bytes = 0;  // Source bytes; a conversion may write more or fewer.
 };
 
 // The default leaves the bytes as they are.
@@ -74,7 +75,15 @@ struct Copy {
   Conversion conversion;
 };
 
-// The steps of one lane run in order; different lanes run side by side.
+// A communicator, and the stream that its calls run on. What is on one stream runs in order, and
+// different streams run side by side.
+struct Lane {
+  std::size_t stream = 0;
+  std::vector<int> group;  // As in an Operation: empty for all of the case's ranks.
+
+  auto operator<=>(const Lane&) const = default;
+};
+
 struct Step {
   std::size_t lane = 0;
   std::variant<Launch, Copy> action;
@@ -86,14 +95,18 @@ struct Part {
   std::vector<TensorViews> tensors;
 };
 
-// One rank's recipe for a batch. Every rank has the same launches in the same order.
+// What one rank does to run a case once. The members of a lane have the same collectives on it, in
+// the same order.
 struct Plan {
   Member member;
   std::vector<Buffer> buffers;       // The first lasts, and the others are new in each repeat.
   std::uint64_t staging_bytes = 0;   // The part of the first that packing adds.
   std::vector<TensorViews> tensors;  // One for each operation of the workload.
   std::vector<Step> steps;
-  std::size_t lanes = 1;
+  // Lane N is all the ranks on stream N, for each of the streams. This rank's smaller groups follow
+  // in ascending order, so that no two ranks make their communicators in different orders.
+  std::vector<Lane> lanes = {Lane()};
+  std::size_t streams = 1;
   bool recorded = false;
   std::uint64_t batches_per_graph = 1;
   Registration registration = Registration::none;
@@ -101,8 +114,9 @@ struct Plan {
 
   std::vector<Cue> script;  // If empty, each step runs once.
   bool computes = false;
-  std::size_t marks = 0;  // In the script.
-  std::vector<Part> parts;
+  std::size_t marks = 0;                             // In the script.
+  std::vector<Part> parts;                           // One for each batch of a training step.
+  std::string_view how_to_shrink = "smaller sizes";  // Advice for when it does not fit in memory.
 };
 
 // Where a library's call wants its buffers, if not where NCCL's does.
@@ -121,6 +135,9 @@ Plan make_plan(const Workload& workload, const Strategy& strategy, Member member
 
 std::uint64_t memory_bytes(const Plan& plan);
 std::size_t count_calls(const Plan& plan);
+
+// The steps of one run, in the order in which they are issued.
+std::vector<StepRange> issued_ranges(const Plan& plan);
 
 // The first of the plan's calls that passes the test, or null.
 template <typename Test>

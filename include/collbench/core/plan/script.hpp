@@ -2,6 +2,7 @@
 // them. Compute has a lane of its own, and touches none of the plan's buffers.
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <variant>
@@ -11,6 +12,8 @@ namespace collbench {
 struct StepRange {
   std::size_t first = 0;
   std::size_t end = 0;
+
+  auto operator<=>(const StepRange&) const = default;
 };
 
 // Puts these steps on their lanes.

@@ -6,7 +6,9 @@
 
 namespace collbench {
 
-// One lane, on which the batches take turns in the same memory. Without compute it has marks.
+// The batches take turns on one stream and in the same memory. Without compute the script has
+// marks. For the rank kEveryRank it has the calls of all ranks and no script, so it can only be
+// inspected.
 Plan make_step_plan(const TrainingStep& step, Load load, Member member, BufferRules rules);
 
 // What runs between a mark and the one before it.
@@ -17,7 +19,7 @@ struct MarkedWork {
   bool operator==(const MarkedWork&) const = default;
 };
 
-// For each mark. It is the same on every rank.
-std::vector<MarkedWork> marked_work(const TrainingStep& step);
+// One for each mark of that rank's plan.
+std::vector<MarkedWork> marked_work(const TrainingStep& step, int rank);
 
 }  // namespace collbench

@@ -24,10 +24,9 @@ struct Unit {
 std::vector<Unit> units_of(const Workload& workload, const Strategy& strategy, int ranks);
 
 // One operation whose every block holds that block of each of the tensors, end to end.
-Operation fuse(const std::vector<Operation>& operations, std::span<const std::size_t> tensors,
-               int ranks);
+Operation fuse(const std::vector<Operation>& operations, std::span<const std::size_t> tensors);
 
 // The same data as one flat tensor for each lane.
-std::vector<Operation> stored_flat(const Workload& workload, std::size_t lanes, int ranks);
+std::vector<Operation> stored_flat(const Workload& workload, std::size_t lanes);
 
 }  // namespace collbench

@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include <algorithm>
 #include "collbench/core/workload/tensor_size.hpp"
 
 namespace collbench {
@@ -18,6 +19,9 @@ enum class CollectiveId : std::uint8_t {
   gather,
   scatter,
   sendrecv,
+  alltoallv,
+  send,
+  recv,
 };
 
 // A rank's place among those that take part.
@@ -34,7 +38,7 @@ struct Member {
 struct Role {
   int rank = 0;
   int ranks = 1;
-  int root = 0;
+  int root = 0;  // For a send or a receive, the peer.
 };
 
 // The blocks of a tensor that one rank gives and gets. In place, both are views into the tensor.
@@ -61,6 +65,8 @@ struct Collective {
   bool sharded = false;       // A tensor has a block for each rank, and not just one.
   bool takes_uneven = false;  // Those blocks may differ in size.
   bool exchanges = false;     // In place, a block would be overwritten while it is being sent.
+  bool takes_matrix = false;  // Each pair of ranks may have its own count; see TensorSize::matrix.
+  bool has_peer = false;      // Only this rank and its peer take part.
   Extents (*extents)(Role role);
   Source (*source)(Role role, std::uint64_t output_block);
   double (*bus_factor)(int ranks);
@@ -69,6 +75,7 @@ struct Collective {
   Blocks blocks(int ranks) const { return {0, sharded ? static_cast<std::uint64_t>(ranks) : 1}; }
 };
 
+// Those that have a program of their own, which a lone send or receive has not.
 std::span<const Collective> collectives();
 const Collective& describe(CollectiveId id);
 

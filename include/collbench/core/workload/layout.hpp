@@ -32,11 +32,18 @@ struct PartOfModel {
   std::uint64_t units_in_model = 0;
 };
 
+// How an uneven all-to-all divides what a rank sends among its peers. At most one is set.
+struct Traffic {
+  std::optional<double> skew;    // Rank 0 receives this many times the mean.
+  std::optional<double> spread;  // As in nccl-tests: 0 is even, and 1 grows with the distance.
+};
+
 // Tensors that are launched together and timed as one batch.
 struct Layout {
   std::string name;
   std::vector<TensorSize> sizes;
   std::optional<PartOfModel> part_of_model;
+  Traffic traffic;  // How its sizes were made uneven.
 };
 
 // Parses `[NAME=]A,B,...`.

@@ -20,7 +20,8 @@ struct SizeItem {
   std::string text;
   std::uint64_t tensors = 1;
   std::vector<Amount> amounts;  // One, or one for each rank.
-  std::size_t line = 0;         // Where it comes from a file.
+  std::size_t line = 0;         // Its line, if it comes from a file.
+  std::size_t matrix_rows = 0;  // If not 0, the amounts are a square matrix, row by row.
 };
 
 // These throw InputError naming the item at fault.

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <memory>
-#include <numeric>
 #include <vector>
 
 namespace collbench {
@@ -17,45 +15,47 @@ struct Blocks {
   bool operator==(const Blocks&) const = default;
 };
 
-// The elements in each block of a tensor: the count that NCCL would be given, or one for each rank.
+// The elements in each block of a tensor: one count for all blocks, as NCCL would be given it, or a
+// count for each rank, or a count for each pair of ranks.
 class TensorSize {
  public:
   TensorSize(std::uint64_t count = 0) : largest_(count) {}
+  static TensorSize uneven(const std::vector<std::uint64_t>& shards);
+  // `counts` is a square matrix, row by row, in which a row sends to a column. The blocks are its
+  // rows followed by its columns, so what a rank sends is consecutive, and so is what it receives.
+  static TensorSize matrix(std::vector<std::uint64_t> counts);
 
-  static TensorSize uneven(const std::vector<std::uint64_t>& shards) {
-    std::vector<std::uint64_t> starts(shards.size() + 1);
-    std::partial_sum(shards.begin(), shards.end(), starts.begin() + 1);
-    TensorSize size(*std::max_element(shards.begin(), shards.end()));
-    size.starts_ = std::make_shared<const std::vector<std::uint64_t>>(std::move(starts));
-    return size;
-  }
-
-  bool is_uneven() const { return starts_ != nullptr; }
-  // These two give nothing unless the size is uneven.
-  std::uint64_t shard_count() const { return starts_ ? starts_->size() - 1 : 0; }
-  std::vector<std::uint64_t> shards() const {
-    std::vector<std::uint64_t> counts;
-    for (std::uint64_t block = 0; block < shard_count(); ++block) {
-      counts.push_back(of(block));
-    }
-    return counts;
-  }
+  bool is_uneven() const { return table_ != nullptr; }
+  // The counts that an uneven size was made from. An even size has none.
+  std::uint64_t shard_count() const { return table_ ? table_->shard_count : 0; }
+  std::vector<std::uint64_t> shards() const;
 
   std::uint64_t largest() const { return largest_; }
+  // The elements of a whole tensor of that many blocks. For a matrix, the most that one rank sends
+  // or receives.
+  std::uint64_t whole(std::uint64_t blocks) const {
+    return table_ ? table_->whole : blocks * largest_;
+  }
   std::uint64_t start(std::uint64_t block) const {
-    return starts_ ? starts_->at(block) : block * largest_;
+    return table_ ? table_->starts.at(block) : block * largest_;
   }
   std::uint64_t of(Blocks blocks) const { return start(blocks.end()) - start(blocks.first); }
   std::uint64_t of(std::uint64_t block) const { return of({block, 1}); }
 
-  bool operator==(const TensorSize& other) const {
-    return largest_ == other.largest_ &&
-           (starts_ == other.starts_ || (starts_ && other.starts_ && *starts_ == *other.starts_));
-  }
+  bool operator==(const TensorSize& other) const;
 
  private:
+  struct Table {
+    std::vector<std::uint64_t> starts;
+    std::uint64_t shard_count = 0;
+    std::uint64_t whole = 0;
+  };
+
+  // The whole is the largest sum of `run` consecutive blocks that start at a multiple of `run`.
+  TensorSize(const std::vector<std::uint64_t>& blocks, std::size_t shard_count, std::size_t run);
+
   std::uint64_t largest_;
-  std::shared_ptr<const std::vector<std::uint64_t>> starts_;
+  std::shared_ptr<const Table> table_;
 };
 
 }  // namespace collbench

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include <string>
+#include <utility>
 #include "collbench/core/workload/workload.hpp"
 
 namespace collbench {
@@ -24,58 +26,74 @@ inline constexpr auto kStepPhaseNames = std::to_array<std::string_view>(
 
 std::string_view name_of(StepPhase phase);
 
-// Between the tensors and the one buffer that the collective is called on.
+// Whether a batch's tensors are copied into one buffer for the call, and out of it again.
 enum class Copies : std::uint8_t { none, in, in_and_out };
 
-// The tensors of one collective. Without copies there is just one.
+// What a step launches at once: one collective, or some sends and receives. A collective with
+// copies has several tensors.
 struct Batch {
   Workload workload;
   Copies copies = Copies::none;
-  Operation call;  // On all of them together.
+  Operation call;  // Stands for the whole batch in sizes and reports.
 };
 
-// The transfers of one phase that have the same collective, type and size.
+// A line of the step's breakdown: the transfers that are alike in all of these.
 struct StepRow {
   StepPhase phase;
   Operation call;
-  std::uint64_t transfers = 0;
+  std::uint64_t transfers = 0;  // How many of TrainingStep::transfers it has.
+  std::string group_kind;       // Such as "tp". Only step files have kinds.
 };
 
+// One launch of a batch.
 struct Transfer {
   std::size_t batch = 0;
   std::size_t row = 0;
-  // Shares of the step's compute: what runs first, and what starts with the collective.
+  // For --overlap, the shares of the step's compute that run before it and that start with it.
   double compute_before = 0;
   double compute_beside = 0;
   bool follows_compute = false;  // It is the first since some compute has ended.
 };
 
 struct TrainingStep {
-  std::vector<Batch> batches;  // No two alike.
+  std::vector<Batch> batches;  // No two are alike.
   std::vector<StepRow> rows;
+  // What every rank issues, in order. If ranks differ, these are of the rank that moves most bytes.
   std::vector<Transfer> transfers;
+  std::vector<std::vector<Transfer>> transfers_by_rank;  // Empty unless ranks differ.
 
+  bool ranks_differ() const { return !transfers_by_rank.empty(); }
+  const std::vector<Transfer>& transfers_of(int rank) const {
+    return ranks_differ() ? transfers_by_rank.at(static_cast<std::size_t>(rank)) : transfers;
+  }
   const Operation& call_of(const Transfer& transfer) const { return batches[transfer.batch].call; }
   std::vector<Operation> calls() const;
 };
 
 class StepBuilder {
  public:
-  // Compute that overlaps the next transfer. Any that has met no transfer so far comes before it.
+  // Starts compute that overlaps the next transfer. Earlier compute that no transfer has overlapped
+  // runs before that transfer.
   void start_compute(double share);
   void finish_compute() { start_compute(0); }
+  // For a recording, which does not say what depends on what: call it before each of a rank's
+  // transfers, and the compute runs beside them all without a wait.
+  void spread_compute(std::size_t number, std::size_t transfers);
 
-  // The operations differ only in their sizes. Nothing is issued if there is none.
-  void issue(StepPhase phase, std::vector<Operation> operations, Copies copies);
+  // The operations are the tensors of one collective, or sends and receives. There may be none.
+  void issue(StepPhase phase, std::vector<Operation> operations, Copies copies,
+             const std::string& group_kind = "");
+  // For a step whose ranks differ: what was issued since the last call is the next rank's.
+  void finish_rank() { step_.transfers_by_rank.push_back(std::exchange(step_.transfers, {})); }
 
-  TrainingStep build() { return std::move(step_); }
+  TrainingStep build();
 
  private:
   using Key = std::vector<std::uint64_t>;
 
   TrainingStep step_;
   std::map<Key, std::size_t> batches_;
-  std::map<Key, std::size_t> rows_;
+  std::map<std::pair<std::string, Key>, std::size_t> rows_;
   Transfer next_;
 };
 

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include <memory>
+#include <string>
 #include "collbench/core/workload/collective.hpp"
 #include "collbench/core/workload/dtype.hpp"
 #include "collbench/core/workload/reduction.hpp"
@@ -27,18 +29,35 @@ inline Placement usual_placement(CollectiveId id) {
 // NCCL's kernels use their widest loads only on addresses that are multiples of this.
 inline constexpr std::uint64_t kShardAlignment = 16;
 
+// A rank's place in a group of the case's ranks, which it must be in. An empty group is all of
+// them.
+Member place_in(const std::vector<int>& group, Member in_case);
+
 // One collective on one tensor.
 struct Operation {
   CollectiveId collective;
   DType dtype;
   Reduction reduction = Reduction::sum;
-  int root = 0;
+  int root = 0;  // Counted within the group. For a send or a receive, the peer.
   TensorSize size;
+  // The ranks that take part, in their order within the group, or null for all of the case's ranks.
+  std::shared_ptr<const std::vector<int>> group;
 
+  int group_size(int case_ranks) const {
+    return group ? static_cast<int>(group->size()) : case_ranks;
+  }
+  Member place_of(Member in_case) const { return group ? place_in(*group, in_case) : in_case; }
+
+  // These two take a place in the group.
   Role role(Member member) const { return {member.rank, member.ranks, root}; }
   Extents extents(Member member) const { return describe(collective).extents(role(member)); }
   std::uint64_t bytes(Blocks blocks) const { return size.of(blocks) * info(dtype).bytes; }
-  std::uint64_t whole_bytes(int ranks) const { return bytes(describe(collective).blocks(ranks)); }
+  std::uint64_t whole_count(int ranks) const {
+    return size.whole(describe(collective).blocks(group_size(ranks)).count);
+  }
+  std::uint64_t whole_bytes(int ranks) const { return whole_count(ranks) * info(dtype).bytes; }
+  // The bytes that busbw counts. There are none in a group of one rank.
+  double bus_bytes(int ranks) const;
   // From the start of a view to one of its blocks.
   std::uint64_t offset(Blocks view, std::uint64_t block) const {
     return bytes({view.first, block - view.first});
@@ -65,6 +84,9 @@ struct Load {
 
 // The operation once for each size.
 std::vector<Operation> batch_of(Operation operation, const std::vector<TensorSize>& sizes);
+
+// For a message, such as "allgather 1024 among ranks 0-1" or "send 8 to rank 3".
+std::string short_text(const Operation& operation);
 
 // The S of algbw = S / t. Throws InputError past kMaxLayoutBytes.
 std::uint64_t message_bytes(const std::vector<Operation>& operations, int ranks);

@@ -35,6 +35,8 @@ class Communicator {
   static Communicator on_this_host(MPI_Comm parent);
   // The ranks of `parent` that give the same colour, in the order of their keys.
   static Communicator split(MPI_Comm parent, int colour, int key);
+  // Those ranks of `parent`, in that order. Only they call this, so groups may overlap.
+  static Communicator of_ranks(MPI_Comm parent, std::span<const int> ranks);
 
   Communicator(Communicator&& other) noexcept
       : handle_(std::exchange(other.handle_, MPI_COMM_NULL)) {}

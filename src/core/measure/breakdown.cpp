@@ -1,0 +1,107 @@
+#include "collbench/core/measure/breakdown.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "collbench/core/plan/step_plan.hpp"
+#include "collbench/results/statistics.hpp"
+
+namespace collbench {
+namespace {
+
+// For each row of a step. They are vectors of doubles so that MPI can reduce them.
+struct RowTotals {
+  std::vector<double> calls;
+  std::vector<double> call_us;
+  std::vector<double> copy_us;
+};
+
+RowTotals own_totals(const std::vector<double>& samples_us, const TrainingStep& step,
+                     std::span<const std::vector<double>> own_marks_us, const Group& group) {
+  const std::vector<double> zeros(step.rows.size());
+  RowTotals totals{zeros, zeros, zeros};
+  if (group.is_idle() && step.ranks_differ()) {
+    return totals;
+  }
+  for (const Transfer& transfer : step.transfers_of(group.rank())) {
+    ++totals.calls[transfer.row];
+  }
+  std::vector<std::size_t> order(samples_us.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t repeat) { return samples_us[repeat]; });
+  const std::vector<MarkedWork> work = marked_work(step, group.rank());
+  for (const std::size_t repeat : {order[(order.size() - 1) / 2], order[order.size() / 2]}) {
+    std::vector<double> times_us =
+        own_marks_us.empty() ? std::vector<double>(work.size()) : own_marks_us[repeat];
+    if (!step.ranks_differ()) {
+      // A call ends when the last rank ends it. On any one rank's clock, the wait for a slower rank
+      // would be put down to the next call.
+      group.world().max_each(times_us);
+    }
+    std::adjacent_difference(times_us.begin(), times_us.end(), times_us.begin());
+    for (std::size_t mark = 0; mark < work.size(); ++mark) {
+      (work[mark].is_copy ? totals.copy_us : totals.call_us)[work[mark].row] += times_us[mark] / 2;
+    }
+  }
+  return totals;
+}
+
+// Gives every rank the rows of the rank that spent longest in each kind of group.
+void take_slowest_of_each_kind(RowTotals& totals, const TrainingStep& step, const World& world) {
+  std::map<std::string, std::vector<std::size_t>> rows_by_kind;
+  for (std::size_t row = 0; row < step.rows.size(); ++row) {
+    rows_by_kind[step.rows[row].group_kind].push_back(row);
+  }
+  for (const auto& kind : rows_by_kind) {
+    double calls = 0;
+    double own_us = 0;
+    for (const std::size_t row : kind.second) {
+      calls += totals.calls[row];
+      own_us += totals.call_us[row] + totals.copy_us[row];
+    }
+    const bool is_slowest = world.max(own_us) == own_us && calls > 0;
+    if (world.first_rank(is_slowest) != world.rank()) {
+      for (const std::size_t row : kind.second) {
+        totals.calls[row] = totals.call_us[row] = totals.copy_us[row] = 0;
+      }
+    }
+  }
+  for (std::vector<double>* const column : {&totals.calls, &totals.call_us, &totals.copy_us}) {
+    world.sum_each(*column);
+  }
+}
+
+}  // namespace
+
+void add_breakdown(Measurement& measurement, const TrainingStep& step,
+                   std::span<const std::vector<double>> own_marks_us, const Group& group) {
+  if (step.rows.empty() || !group.world().any(!own_marks_us.empty())) {
+    return;
+  }
+  RowTotals totals = own_totals(measurement.samples_us, step, own_marks_us, group);
+  take_slowest_of_each_kind(totals, step, group.world());
+  const int ranks = group.partition().group_size();
+  for (std::size_t row = 0; row < step.rows.size(); ++row) {
+    const Operation& call = step.rows[row].call;
+    if (const auto calls = static_cast<std::uint64_t>(totals.calls[row]); calls > 0) {
+      measurement.breakdown.push_back({.phase = step.rows[row].phase,
+                                       .group = step.rows[row].group_kind,
+                                       .collective = call.collective,
+                                       .dtype = call.dtype,
+                                       .size = call.size.largest(),
+                                       .calls = calls,
+                                       .bytes = calls * call.whole_bytes(ranks),
+                                       .bus_bytes = totals.calls[row] * call.bus_bytes(ranks),
+                                       .call_us = totals.call_us[row],
+                                       .copy_us = totals.copy_us[row]});
+    }
+  }
+  if (measurement.extra_bytes > 0) {
+    const double copy_us = std::accumulate(totals.copy_us.begin(), totals.copy_us.end(), 0.0);
+    measurement.copy_share =
+        copy_us > 0 ? std::min(1.0, copy_us / median(measurement.samples_us)) : 0;
+  }
+}
+
+}  // namespace collbench
