@@ -25,7 +25,7 @@ class SetUp final : public Sides {
     group.barrier();
     const Stopwatch clock;
     CaseList list{{case_for(CollectiveId::allgather, arguments, group.size())}};
-    screen_cases(list, testbed_.host, group.world().progress());
+    check_support(list, testbed_.host, group.world().progress());
     const Case& spec = list.cases.front();
     const Workload workload = workload_of(spec);
     const Plan plan =

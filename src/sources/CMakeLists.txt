@@ -2,5 +2,6 @@ add_module(files files PUBLIC collbench_workload PRIVATE nlohmann_json::nlohmann
 add_module(layouts layouts PUBLIC collbench_files PRIVATE Boost::boost)
 add_module(models models PUBLIC collbench_layouts)
 add_module(traces traces PUBLIC collbench_files)
+add_module(steps steps PUBLIC collbench_files)
 add_module(logs logs PUBLIC collbench_files collbench_results)
-add_module(options options PUBLIC collbench_cli collbench_models collbench_traces)
+add_module(options options PUBLIC collbench_cli collbench_models collbench_steps collbench_traces)

@@ -32,14 +32,14 @@ class FailurePrinter : public testing::EmptyTestEventListener {
 
 int run(const std::vector<std::string>& command) {
   const World& world = session().world;
-  Options options = parse_command_line(CollectiveId::allgather, command);
-  options.launches.lanes.push_back(2);  // Readies the back end for the cases that have several.
-  if (options.backend == BackendChoice::nccl && !assign_gpus(survey_gpus(world), true).any_gpu) {
+  Request request = parse_command_line(Program::of(CollectiveId::allgather), command);
+  request.nccl.several_lanes = true;  // Readies the back end for the cases that have several.
+  if (request.backend == BackendChoice::nccl && !assign_gpus(survey_gpus(world), true).any_gpu) {
     std::puts("skipped: there is no GPU");
     return kSkipped;
   }
-  session().group.emplace(world, make_partition(options.groups, world.nodes()));
-  session().backend = choose_backend(options, *session().group, session().timeline).backend;
+  session().group.emplace(world, make_partition(request.groups, world.nodes()));
+  session().backend = choose_backend(request, *session().group, session().timeline).backend;
   testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
   if (world.is_root()) {
     std::printf("back end %s, %d ranks\n", session().backend->describe().name.c_str(),

@@ -105,6 +105,10 @@ TrainingStep StepBuilder::build() {
   if (step_.ranks_differ()) {
     step_.transfers = *std::ranges::max_element(step_.transfers_by_rank, {}, load_of);
   }
+  const auto is_alike = [&](const std::vector<Transfer>& own) { return own == step_.transfers; };
+  if (std::ranges::all_of(step_.transfers_by_rank, is_alike)) {
+    step_.transfers_by_rank.clear();
+  }
   for (const Transfer& transfer : step_.transfers) {
     ++step_.rows[transfer.row].transfers;
   }

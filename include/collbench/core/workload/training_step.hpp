@@ -53,6 +53,8 @@ struct Transfer {
   double compute_before = 0;
   double compute_beside = 0;
   bool follows_compute = false;  // It is the first since some compute has ended.
+
+  bool operator==(const Transfer&) const = default;
 };
 
 struct TrainingStep {
