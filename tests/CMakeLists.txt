@@ -34,10 +34,8 @@ set(launcher_environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
 
-add_library(conformance_suite OBJECT
-  conformance/any_layout_test.cpp conformance/cases.cpp conformance/collectives_test.cpp
-  conformance/expectations.cpp conformance/main.cpp conformance/script_test.cpp
-  conformance/steps_test.cpp conformance/validation_test.cpp)
+file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.cpp)
+add_library(conformance_suite OBJECT ${conformance_sources})
 target_link_libraries(conformance_suite PUBLIC collbench_app fmt::fmt GTest::gmock)
 build_quickly(conformance_suite)
 

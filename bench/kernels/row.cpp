@@ -1,6 +1,6 @@
 #include "row.hpp"
 
-#include "collbench/app/cases.hpp"
+#include "collbench/app/cases/cases.hpp"
 #include "collbench/base/text.hpp"
 
 namespace collbench::kernels {
@@ -12,7 +12,8 @@ Case case_for(CollectiveId collective, const std::string& arguments, int ranks) 
   }
   const auto partition = std::make_shared<const Partition>(
       make_partition({}, std::vector<int>(static_cast<std::size_t>(ranks))));
-  return select_cases(parse_command_line(Program::of(collective), command), {partition}).cases.at(0);
+  return select_cases(parse_command_line(Program::of(collective), command), {partition})
+      .cases.at(0);
 }
 
 }  // namespace collbench::kernels

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "collbench/app/screening.hpp"
+#include "collbench/app/cases/cases.hpp"
 #include "collbench/core/measure/validator.hpp"
 #include "collbench/core/measure/workspace.hpp"
 #include "row.hpp"

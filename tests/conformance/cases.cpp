@@ -2,7 +2,7 @@
 
 #include <cctype>
 
-#include "collbench/app/cases.hpp"
+#include "collbench/app/cases/cases.hpp"
 #include "collbench/base/text.hpp"
 #include "session.hpp"
 
@@ -39,7 +39,8 @@ Case Variant::to_case() const {
     replace_all(argument, "UNEVEN", uneven_sizes(partition->group_size()));
     command.push_back(argument);
   }
-  return select_cases(parse_command_line(Program::of(collective), command), {partition}).cases.at(0);
+  return select_cases(parse_command_line(Program::of(collective), command), {partition})
+      .cases.at(0);
 }
 
 std::string Variant::label() const {

@@ -12,24 +12,34 @@
 namespace collbench::conformance {
 namespace {
 
-// On NCCL 2.18, the root of a gather or a scatter sends nothing to itself.
-bool leaves_out_own_block(const Call& call, Member member) {
+// On NCCL 2.18, a rank copies its own block of a gather, a scatter or an alltoallv.
+bool copies_own_block(const Call& call) {
   const Collective& collective = describe(call.operation.collective);
-  return collective.rooted && collective.sharded && member.rank == call.operation.root &&
+  return (collective.takes_matrix ||
+          (collective.rooted && collective.sharded && call.member.rank == call.operation.root)) &&
          session().backend->describe().versions.front().value.starts_with("2.18.");
+}
+
+double time_on_the_double(const Call& call) {
+  const Operation& operation = call.operation;
+  const TensorSize& size = operation.size;
+  if (!describe(operation.collective).takes_matrix && size.is_uneven()) {
+    return static_cast<double>(
+        std::ranges::count_if(size.shards(), [](auto count) { return count > 0; }));
+  }
+  if (!copies_own_block(call) && !size.is_uneven()) {
+    return size.largest() > 0 ? 1 : 0;
+  }
+  const Extents extents = operation.extents(call.member);
+  const auto rank = static_cast<std::uint64_t>(extents.input.count > 1 ? call.member.rank : 0);
+  const std::uint64_t copied = copies_own_block(call) ? size.of(extents.input.first + rank) : 0;
+  return (size.of(extents.input) + size.of(extents.output) > 2 * copied ? 1 : 0) +
+         (copied > 0 && !call.in_place ? gpu_double::kCopyMicroseconds : 0);
 }
 
 double time_on_the_double(const Plan& plan) {
   double time_us = 0;
-  for_each_call(plan, [&](const Call& call) {
-    const TensorSize& size = call.operation.size;
-    const auto counts = size.is_uneven() ? size.shards() : std::vector{size.largest()};
-    const auto calls =
-        static_cast<double>(std::ranges::count_if(counts, [](auto count) { return count > 0; }));
-    const bool is_copied = leaves_out_own_block(call, plan.member);
-    time_us += is_copied && plan.member.ranks == 1 ? 0 : calls;
-    time_us += is_copied && !call.in_place ? calls * gpu_double::kCopyMicroseconds : 0;
-  });
+  for_each_call(plan, [&](const Call& call) { time_us += time_on_the_double(call); });
   for (const Step& step : plan.steps) {
     time_us += std::holds_alternative<Copy>(step.action) ? gpu_double::kCopyMicroseconds : 0;
   }
@@ -63,7 +73,7 @@ void expect_times(const Case& spec, const Measurement& measurement) {
   EXPECT_GE(std::ranges::max(measurement.samples_us), std::ranges::max(measurement.rank_median_us));
   EXPECT_EQ(measurement.copy_share.has_value(), measurement.extra_bytes > 0);
   EXPECT_THAT(measurement.copy_share.value_or(0), testing::AllOf(testing::Ge(0), testing::Le(1)));
-  if (session().backend->describe().name == "nccl-simulated") {
+  if (is_on_the_double()) {
     expect_clock_to_cover_the_batch(spec, measurement);
   }
 }
@@ -72,8 +82,7 @@ void expect_times(const Case& spec, const Measurement& measurement) {
 
 std::optional<std::string> expect_to_run_right(const Case& spec) {
   Backend& backend = *session().backend;
-  if (auto why = backend.why_unsupported(
-          plan_of(spec, {std::get<BatchCase>(spec.kind).root, spec.ranks()}))) {
+  if (auto why = backend.why_unsupported(plan_to_screen(spec))) {
     EXPECT_TRUE(may_be_refused(std::get<BatchCase>(spec.kind), spec.ranks())) << *why;
     return why;
   }

@@ -33,7 +33,7 @@ class FailurePrinter : public testing::EmptyTestEventListener {
 int run(const std::vector<std::string>& command) {
   const World& world = session().world;
   Request request = parse_command_line(Program::of(CollectiveId::allgather), command);
-  request.nccl.several_lanes = true;  // Readies the back end for the cases that have several.
+  request.launches.lanes.push_back(2);  // Readies the back end for the cases that have several.
   if (request.backend == BackendChoice::nccl && !assign_gpus(survey_gpus(world), true).any_gpu) {
     std::puts("skipped: there is no GPU");
     return kSkipped;

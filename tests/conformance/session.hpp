@@ -25,4 +25,18 @@ inline Plan plan_of(const Case& spec, Member member) {
   return collbench::plan_of(spec, workload_of(spec), member, session().backend->buffer_rules());
 }
 
+inline Plan plan_to_screen(const Case& spec) {
+  return collbench::plan_to_screen(spec, session().backend->buffer_rules());
+}
+
+inline bool is_on_the_double() {
+  return session().backend->describe().name == "nccl-simulated";
+}
+
+// A case of this kind on the session's groups.
+template <typename Kind>
+Case case_of(Kind kind) {
+  return {std::move(kind), std::make_shared<const Partition>(session().group->partition())};
+}
+
 }  // namespace collbench::conformance

@@ -4,13 +4,13 @@
 
 #include "../double/clock.hpp"
 #include "cases.hpp"
-#include "collbench/app/cases.hpp"
 #include "collbench/core/measure/comparison.hpp"
 #include "collbench/core/measure/overlap.hpp"
 #include "collbench/core/measure/step_check.hpp"
 #include "collbench/results/overlap.hpp"
-#include "collbench/results/step_breakdown.hpp"
+#include "collbench/sources/models/sharding.hpp"
 #include "collbench/sources/models/transformers.hpp"
+#include "collbench/sources/traces/replay.hpp"
 #include "session.hpp"
 
 namespace collbench::conformance {
@@ -21,10 +21,6 @@ using testing::DoubleNear;
 // Enough on the double for each unit's compute to outlast the collectives beside it.
 constexpr std::uint64_t kAmpleSlices = 4096;
 constexpr double kAllTheCopies = 0.1;
-
-bool is_on_the_double() {
-  return session().backend->describe().name == "nccl-simulated";
-}
 
 // Three blocks whose rows divide by no rank count, with tensors on both sides of ZeRO-3's
 // threshold; then a scalar and an empty tensor.
@@ -54,18 +50,14 @@ std::vector<TracedOperation> every_collective_twice(int ranks) {
 
 // A scheme, or `trace`.
 Case step_case(const std::string& source, bool overlaps) {
-  const auto partition = std::make_shared<const Partition>(session().group->partition());
-  const bool is_trace = source == "trace";
-  std::vector<std::string> command{"conformance", "--trace=any"};
-  if (!is_trace) {
-    command = {"conformance", "--model=any", "--shard=" + source, "--dtype=float32",
-               "--bucket-size=1M"};
-  }
-  Options options = parse_command_line(Program::step(), command);
-  options.model = is_trace ? nullptr : std::make_shared<const Model>(awkward_model());
-  options.traced = every_collective_twice(partition->group_size());
-  options.overlap_us = overlaps ? std::optional<std::uint64_t>(0) : std::nullopt;
-  Case spec = select_cases(options, partition).cases.at(0);
+  const int ranks = session().group->partition().group_size();
+  const auto scheme = std::ranges::find(kSchemeNames, source) - kSchemeNames.begin();
+  Case spec = case_of(StepCase{
+      source, std::make_shared<const TrainingStep>(
+                  source == "trace" ? replay_of(every_collective_twice(ranks))
+                                    : step_of(awkward_model(), {static_cast<Scheme>(scheme), ranks,
+                                                                DType::float32, 1U << 20U}))});
+  spec.overlap_us = overlaps ? std::optional<std::uint64_t>(0) : std::nullopt;
   spec.load.compute_slices = overlaps ? kAmpleSlices : 0;
   return spec;
 }
@@ -82,21 +74,37 @@ TEST_P(Steps, GiveTheRightDataAndTimesThatAddUp) {
   const CaseResult result = measured(step_case(GetParam(), false));
   ASSERT_TRUE(result.measurement && result.measurement->checked) << result.failure.reason;
   const double step_us = result.measurement->samples_us.at(0);
+  std::map<StepPhase, double> by_phase;
   double phases_us = 0;
-  for (const StepShare& phase : phases_of(result)) {
-    EXPECT_GT(phase.time_us, 0) << name_of(phase.phase);
-    phases_us += phase.time_us;
+  for (const BreakdownRow& row : result.measurement->breakdown) {
+    by_phase[row.phase] += row.call_us + row.copy_us;
+    phases_us += row.call_us + row.copy_us;
   }
+  EXPECT_THAT(by_phase, testing::Each(testing::Pair(testing::_, testing::Gt(0))));
   EXPECT_LE(phases_us, step_us + 1);
   if (!is_on_the_double()) {
     return;
   }
   EXPECT_THAT(phases_us, DoubleNear(step_us, 1e-3));
-  for (const StepShare& share : shares_by_size(result)) {
-    const bool is_free = share.bytes == 0 && share.call->collective != CollectiveId::sendrecv;
-    if (share.bytes > 0 || is_free) {
-      EXPECT_THAT(share.time_us,
-                  DoubleNear(is_free ? 0 : static_cast<double>(share.collectives), kAllTheCopies));
+  for (const BreakdownRow& row : result.measurement->breakdown) {
+    EXPECT_THAT(row.call_us + row.copy_us,
+                DoubleNear(row.bytes == 0 ? 0 : static_cast<double>(row.calls), kAllTheCopies));
+  }
+}
+
+TEST_P(Steps, GiveTheRightDataWhenRecorded) {
+  for (const bool overlaps : {false, true}) {
+    Case spec = step_case(GetParam(), overlaps);
+    const CaseResult plain = is_on_the_double() ? measured(spec) : CaseResult();
+    std::get<StepCase>(spec.kind).graph = true;
+    if (const auto why = session().backend->why_unsupported(plan_to_screen(spec))) {
+      GTEST_SKIP() << *why;
+    }
+    const CaseResult result = measured(spec);
+    ASSERT_TRUE(result.measurement && result.measurement->checked) << result.failure.reason;
+    if (plain.measurement) {
+      EXPECT_THAT(result.measurement->samples_us.at(0),
+                  DoubleNear(plain.measurement->samples_us.at(0), kAllTheCopies));
     }
   }
 }
@@ -107,7 +115,7 @@ TEST_P(Steps, OverlapAllButTheirFirstGathersAndLastReductions) {
   const OverlapFigures figures = overlap_figures(*result.measurement).value();
   EXPECT_GT(figures.compute_us, 0);
   EXPECT_GT(figures.compute_slowdown, 0);
-  EXPECT_FALSE(phases_of(result).empty());
+  EXPECT_FALSE(result.measurement->breakdown.empty());
   if (!is_on_the_double()) {
     return;
   }
@@ -172,7 +180,7 @@ TEST_P(Overlaps, GiveTheRightDataBesideTheCompute) {
   constexpr std::uint64_t kSlices = 40;  // More than one GEMM; on the double, less than the batch.
   Case spec = GetParam().to_case();
   spec.load.compute_slices = kSlices;
-  if (const auto why = session().backend->why_unsupported(plan_of(spec, {0, spec.ranks()}))) {
+  if (const auto why = session().backend->why_unsupported(plan_to_screen(spec))) {
     ASSERT_TRUE(strategy_of(spec).recorded) << *why;
     GTEST_SKIP() << *why;
   }

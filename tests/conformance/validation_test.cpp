@@ -16,8 +16,7 @@ using testing::HasSubstr;
 class Validation : public testing::TestWithParam<Variant> {
  protected:
   void SetUp() override {
-    if (const auto why =
-            session().backend->why_unsupported(plan_of(spec_, {batch_.root, spec_.ranks()}))) {
+    if (const auto why = session().backend->why_unsupported(plan_to_screen(spec_))) {
       GTEST_SKIP() << *why;
     }
     executable_->construct();

@@ -29,10 +29,12 @@ const Json& required(const Json& object, std::string_view key) {
 }
 
 [[noreturn]] void refuse_value(std::string_view key, const Json& value, std::string_view valid) {
-  throw InputError(fmt::format(R"(its "{}" has {}; write {})", key, quote(json_text(value)), valid));
+  throw InputError(
+      fmt::format(R"(its "{}" has {}; write {})", key, quote(json_text(value)), valid));
 }
 
-std::uint64_t number_in(std::string_view key, const Json& value, std::uint64_t least, std::uint64_t most) {
+std::uint64_t number_in(std::string_view key, const Json& value, std::uint64_t least,
+                        std::uint64_t most) {
   const std::optional<std::uint64_t> number = whole_number(value);
   if (!number || *number < least || *number > most) {
     refuse_value(key, value, fmt::format("a whole number from {} to {}", least, most));
@@ -62,7 +64,8 @@ class CallReader {
     if (!entry.IsObject()) {
       throw InputError(R"(it is no object; write {"collective": ..., "dtype": ..., "count": ...})");
     }
-    note_other_keys(entry, {"collective", "dtype", "count", "group", "peer", "root", "op", "kind", "with_previous"});
+    note_other_keys(entry, {"collective", "dtype", "count", "group", "peer", "root", "op", "kind",
+                            "with_previous"});
     FileCall call{{choice_in("collective", required(entry, "collective"), CollectiveId::recv,
                              [](CollectiveId id) { return describe(id).name; }),
                    read_dtype(required(entry, "dtype"))}};
@@ -74,7 +77,8 @@ class CallReader {
       read_group(entry, rank, operation);
     }
     if (const Json* const op = given(entry, "op"); op != nullptr && collective.reduces) {
-      operation.reduction = choice_in("op", *op, Reduction::avg, [](Reduction each) { return name_of(each); });
+      operation.reduction =
+          choice_in("op", *op, Reduction::avg, [](Reduction each) { return name_of(each); });
     }
     operation.size = read_count(required(entry, "count"), collective, operation.group_size(ranks_));
     if (const Json* const kind = given(entry, "kind")) {
@@ -88,7 +92,7 @@ class CallReader {
 
   // Refuses a repeated key, since only the first would be read.
   void note_other_keys(const Json& object, std::initializer_list<std::string_view> known) {
-    for (const auto& member : object.GetObject()) {
+    for (const auto& member : members_of(object)) {
       const std::string_view key = string_of(member.name);
       if (std::ranges::count(known, key) == 0) {
         ignored_keys.insert(quote(key));
@@ -107,20 +111,25 @@ class CallReader {
 
   static DType read_dtype(const Json& value) {
     const std::string_view name = string_of(value);
-    if (const auto dtype = find_dtype(name.substr(name.starts_with("torch.") ? name.find('.') + 1 : 0))) {
+    if (const auto dtype =
+            find_dtype(name.substr(name.starts_with("torch.") ? name.find('.') + 1 : 0))) {
       return *dtype;
     }
     refuse_value("dtype", value, "a type that -d takes, such as bfloat16");
   }
 
   static TensorSize read_count(const Json& value, const Collective& collective, int ranks) {
-    const auto count_in = [](const Json& each) { return number_in("count", each, 0, kMaxLayoutBytes / kMaxRanks); };
+    const auto count_in = [](const Json& each) {
+      return number_in("count", each, 0, kMaxLayoutBytes / kMaxRanks);
+    };
     const auto members = static_cast<std::size_t>(ranks);
     if (!value.IsArray() || !(collective.takes_matrix || collective.takes_uneven)) {
-      return collective.takes_matrix ? TensorSize::uneven(std::vector(members, count_in(value))) : count_in(value);
+      return collective.takes_matrix ? TensorSize::uneven(std::vector(members, count_in(value)))
+                                     : count_in(value);
     }
     if (value.Size() != members) {
-      refuse_value("count", value, fmt::format("one count for each of the group's {}", count_of(members, "rank")));
+      refuse_value("count", value,
+                   fmt::format("one count for each of the group's {}", count_of(members, "rank")));
     }
     std::vector<std::uint64_t> counts(members);
     std::transform(value.Begin(), value.End(), counts.begin(), count_in);
@@ -147,8 +156,10 @@ class CallReader {
         group.push_back(rank_in("group", (*list)[place]));
       }
       const auto known = groups_.try_emplace(group);
-      if (std::ranges::count(group, rank) != 1 || (known.second && std::set(group.begin(), group.end()).size() < group.size())) {
-        refuse_value("group", *list, fmt::format("a list of different ranks that includes {}", rank));
+      if (std::ranges::count(group, rank) != 1 ||
+          (known.second && std::set(group.begin(), group.end()).size() < group.size())) {
+        refuse_value("group", *list,
+                     fmt::format("a list of different ranks that includes {}", rank));
       }
       if (known.second && (std::ssize(group) < ranks_ || !std::ranges::is_sorted(group))) {
         known.first->second = std::make_shared<const std::vector<int>>(group);
@@ -174,10 +185,13 @@ std::string call_line(const FileCall& call, const std::vector<int>& all_ranks) {
   const Operation& operation = call.operation;
   const Collective& collective = describe(operation.collective);
   const std::vector<int>& group = operation.group ? *operation.group : all_ranks;
-  std::string line = fmt::format(
-      R"(  {{"collective": "{}", "dtype": "{}", "count": {}, )", collective.name, info(operation.dtype).name,
-      operation.size.is_uneven() ? fmt::format("{}", operation.size.shards()) : std::to_string(operation.size.largest()));
-  line += collective.has_peer ? fmt::format(R"("peer": {})", operation.root) : fmt::format(R"("group": {})", group);
+  std::string line =
+      fmt::format(R"(  {{"collective": "{}", "dtype": "{}", "count": {}, )", collective.name,
+                  info(operation.dtype).name,
+                  operation.size.is_uneven() ? fmt::format("{}", operation.size.shards())
+                                             : std::to_string(operation.size.largest()));
+  line += collective.has_peer ? fmt::format(R"("peer": {})", operation.root)
+                              : fmt::format(R"("group": {})", group);
   if (collective.rooted) {
     line += fmt::format(R"(, "root": {})", group.at(static_cast<std::size_t>(operation.root)));
   }
@@ -187,7 +201,8 @@ std::string call_line(const FileCall& call, const std::vector<int>& all_ranks) {
   if (!call.kind.empty()) {
     line += R"(, "kind": )" + json_text(Json(rapidjson::StringRef(call.kind)));
   }
-  return line + (call.with_previous ? fmt::format(R"(, "with_previous": {}}})", *call.with_previous) : "}");
+  return line + (call.with_previous ? fmt::format(R"(, "with_previous": {}}})", *call.with_previous)
+                                    : "}");
 }
 
 }  // namespace
@@ -201,11 +216,13 @@ StepFile parse_step_file(std::string_view text, std::vector<std::string>& notes)
   if (!calls.IsObject()) {
     refuse_value("calls", calls, R"(an object with a list for each rank, as in {"0": [...]})");
   }
-  for (const auto& member : calls.GetObject()) {
+  for (const auto& member : members_of(calls)) {
     const std::uint64_t number = parse_digits(string_of(member.name)).value_or(kMaxRanks);
     const auto rank = static_cast<int>(std::min(number, kMaxRanks));
     if (rank >= file.ranks || file.calls.contains(rank) || !member.value.IsArray()) {
-      refuse_value("calls", member.name, fmt::format("each rank from 0 to {} once, with a list of calls", file.ranks - 1));
+      refuse_value(
+          "calls", member.name,
+          fmt::format("each rank from 0 to {} once, with a list of calls", file.ranks - 1));
     }
     std::vector<FileCall>& own = file.calls[rank];
     for (const Json& entry : member.value.GetArray()) {
@@ -217,7 +234,8 @@ StepFile parse_step_file(std::string_view text, std::vector<std::string>& notes)
     }
   }
   if (!reader.ignored_keys.empty()) {
-    notes.push_back(fmt::format("these keys of the step file are ignored: {:.200}", fmt::format("{}", fmt::join(reader.ignored_keys, ", "))));
+    notes.push_back(fmt::format("these keys of the step file are ignored: {:.200}",
+                                fmt::format("{}", fmt::join(reader.ignored_keys, ", "))));
   }
   return file;
 }
@@ -233,7 +251,8 @@ std::string step_file_text(const StepFile& file) {
     }
     lists.push_back(fmt::format(" \"{}\": [\n{}]", rank.first, fmt::join(lines, ",\n")));
   }
-  return fmt::format("{{\"ranks\": {}, \"calls\": {{\n{}}}}}\n", file.ranks, fmt::join(lists, ",\n"));
+  return fmt::format("{{\"ranks\": {}, \"calls\": {{\n{}}}}}\n", file.ranks,
+                     fmt::join(lists, ",\n"));
 }
 
 TrainingStep read_step(const std::string& path, const std::string& text, int ranks,
@@ -243,7 +262,8 @@ TrainingStep read_step(const std::string& path, const std::string& text, int ran
     TrainingStep step = match_calls(file);
     if (file.ranks != ranks) {
       throw InputError(fmt::format("it is a step of {0}, and this run has {1}; start {0}",
-                                   count_of(static_cast<std::uint64_t>(file.ranks), "rank"), ranks));
+                                   count_of(static_cast<std::uint64_t>(file.ranks), "rank"),
+                                   ranks));
     }
     return step;
   } catch (const InputError& error) {
