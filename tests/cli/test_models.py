@@ -274,6 +274,7 @@ def test_a_sharded_checkpoint(collbench, write, tmp_path):
         ("net.csv", "name,shape,repeat\nw,3,2\n", "'repeat' would be ignored"),
         ("net.csv", "name,shape,count\nw,3,2\n", "3 elements and not 2"),
         ("net.csv", "name,numel\nh.0,3\nh.0.w,3\n", "'h.0' and its part 'h.0.w'"),
+        ("net.txt", "e;589,824\n", "could be a shape or one number"),
         ("net.txt", "e.weight 589,824\n", "may belong to the size"),
         ("net.csv", "name,shape\n", "no parameters"),
         ("notes.txt", "some words\n", "no config.json, safetensors file or table"),

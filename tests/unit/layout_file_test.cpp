@@ -78,6 +78,8 @@ TEST(LayoutFile, NoRowIsLostOrMisread) {
            {"name,size\nhead #1,10\nhead #b,20 # wide, new\n# old,5\n#older,6", "10,20"},
            {"name,size\n\"#a\",10\nb,20", "10,20"},
            {"#64,128\n10,20 #2 heads\n4 KiB #last", "10,20,2048"},
+           {"name\t# params\nq\t10\nk\t20", "10,20"},
+           {"size,frozen\n10,True #first, big\n20,False", "10,20"},
            // Quoted cells.
            {"name,note,size\na,\"one\n# two, 3\n\nfour\",10\nb,\"\"\"x\"\", y\",20", "10,20"},
            {"name;size\n5\" disk;10\n3\" disk;20", "10,20"},
@@ -88,6 +90,8 @@ TEST(LayoutFile, NoRowIsLostOrMisread) {
            {R"({"mean": 4, "var": 4, "total": 9, "w": 70})", "2@4,9,70"},
            {"name,size\na,1\nb,2\nSubtotal,3\nc,4\nd,5\nSubtotal,9\nGrand total,12", "1,2,4,5"},
            {"name,size\nTotal,30\na,10\nb,20", "10,20"},
+           {"name,size\ntotal_0,4\ntotal_1,4\nTotal,8", "2@4"},
+           {"name shape size bytes\nq 2x5 10 20\nsum 10 20", "10"},
            // A header that numpy wrote as a comment, and prose that is none.
            {"# tensor,bytes\nq,64\nk,32", "32,16"},
            {"# bytes\n6.400000000000000000e+01\n3.200000000000000000e+01", "32,16"},
@@ -97,7 +101,7 @@ TEST(LayoutFile, NoRowIsLostOrMisread) {
            {"Layer,Output Shape,Param #\nc,\"[1, 8, 8]\",72\nd,\"[1, 4]\",260", "72,260"},
            {"name,offset (bytes),bytes\na,0,64\nb,64,32", "32,16"},
            // Fractions of a unit of bytes.
-           {"name,MiB\na,1.125\nb,0.500\nc,6.103515625e-05", "589824,262144,32"},
+           {"name,MiB\na,1.125\nb,5.0E-01\nc,6.103515625e-05", "589824,262144,32"},
            {"name;size (KB)\na;2,5\nb;1", "1280,512"},
            {R"([{"size_mb": 0.25}, "1.5 KiB"])", "131072,768"},
            {R"({"sizes": [3, 4], "limits": [-Infinity, Infinity, NaN]})", "3,4"},
@@ -108,10 +112,10 @@ TEST(LayoutFile, NoRowIsLostOrMisread) {
 
 RC_GTEST_PROP(LayoutFile, FormattedLayoutsReadBack, ()) {
   const auto name = rc::gen::map(
-      rc::gen::resize(4, rc::gen::nonEmpty(rc::gen::container<std::vector<std::string>>(
-                             rc::gen::element<std::string>("root", "buckets", "h.0", "1", "size",
-                                                           "total", "#", "=", ",", " ", "\"", "[",
-                                                           "sep=", "\u00D7")))),
+      rc::gen::resize(
+          4, rc::gen::nonEmpty(rc::gen::container<std::vector<std::string>>(
+                 rc::gen::element<std::string>("root", "buckets", "h.0", "1", "size", "total", "#",
+                                               "=", ",", " ", "\"", "[", "sep=", "\u00D7")))),
       [](const auto& parts) { return std::accumulate(parts.begin(), parts.end(), std::string()); });
   std::vector<Layout> layouts(*rc::gen::inRange<std::size_t>(1, 4));
   std::string expected;

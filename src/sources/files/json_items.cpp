@@ -56,78 +56,58 @@ class ItemBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ItemB
   ItemBuilder(InputStream& stream, std::function<JsonItemReader(std::string_view)> reader_for)
       : stream_(stream), reader_for_(std::move(reader_for)) {}
 
-  bool Null() {
-    return add([&] { item_.Null(); });
-  }
-  bool Bool(bool value) {
-    return add([&] { item_.Bool(value); });
-  }
+  bool Null() { return (!reader_ || item_.Null()) && end_value(); }
+  bool Bool(bool value) { return (!reader_ || item_.Bool(value)) && end_value(); }
   bool Int(int value) { return Int64(value); }
   bool Uint(unsigned value) { return Uint64(value); }
-  bool Int64(std::int64_t value) {
-    return add([&] { item_.Int64(value); });
-  }
-  bool Uint64(std::uint64_t value) {
-    return add([&] { item_.Uint64(value); });
-  }
-  bool Double(double value) {
-    return add([&] { item_.Double(value); });
-  }
+  bool Int64(std::int64_t value) { return (!reader_ || item_.Int64(value)) && end_value(); }
+  bool Uint64(std::uint64_t value) { return (!reader_ || item_.Uint64(value)) && end_value(); }
+  bool Double(double value) { return (!reader_ || item_.Double(value)) && end_value(); }
   bool String(const char* text, unsigned length, bool copy) {
-    return add([&] { item_.String(text, length, copy); });
+    return (!reader_ || item_.String(text, length, copy)) && end_value();
   }
   bool Key(const char* text, unsigned length, bool copy) {
-    if (depth_ <= section_depth_) {
-      key_.assign(text, length);
-      return true;
+    if (depth_ > section_depth_) {
+      return String(text, length, copy);
     }
-    return String(text, length, copy);
+    key_.assign(text, length);
+    return true;
   }
-  bool StartObject() {
-    return open([&] { item_.StartObject(); });
-  }
+  bool StartObject() { return !open_within_item() || item_.StartObject(); }
   bool StartArray() {
     section_depth_ = depth_ == 0 ? 1 : section_depth_;
-    return open([&] { item_.StartArray(); });
+    return !open_within_item() || item_.StartArray();
   }
-  bool EndObject(unsigned members) {
-    return close([&] { item_.EndObject(members); });
+  bool EndObject(unsigned size) {
+    return !close_within_item() || (item_.EndObject(size) && end_value());
   }
-  bool EndArray(unsigned items) {
-    return close([&] { item_.EndArray(items); });
+  bool EndArray(unsigned size) {
+    return !close_within_item() || (item_.EndArray(size) && end_value());
   }
 
  private:
-  template <typename Event>
-  bool add(Event event) {
-    if (reader_) {
-      event();
-    }
-    if (!reader_ || depth_ == section_depth_) {
-      end_item();
-    }
-    return true;
-  }
-
-  template <typename Event>
-  bool open(Event event) {
+  bool open_within_item() {
     require_json_depth(++depth_);
     if (depth_ == section_depth_) {
       reader_ = reader_for_(std::exchange(key_, {}));
-      return true;
     }
-    return add(event);
+    return reader_ && depth_ > section_depth_;
   }
 
-  template <typename Event>
-  bool close(Event event) {
+  bool close_within_item() {
     if (depth_-- == section_depth_) {
       reader_ = nullptr;
     }
-    return add(event);
+    if (!reader_) {
+      stream_.end_token();
+    }
+    return reader_ != nullptr;
   }
 
-  void end_item() {
+  bool end_value() {
+    if (reader_ && depth_ > section_depth_) {
+      return true;
+    }
     stream_.end_token();
     if (reader_) {
       // Populate makes the events so far into the document's value.
@@ -135,6 +115,7 @@ class ItemBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ItemB
       reader_(key_, item_.Populate(is_complete));
       pool_.Clear();
     }
+    return true;
   }
 
   InputStream& stream_;
@@ -151,16 +132,8 @@ class ItemBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ItemB
 }  // namespace
 // NOLINTEND(readability-identifier-naming)
 
-}  // namespace collbench
-
-// This lets the parser copy the cursor into registers while it reads a string or a number.
-template <>
-struct rapidjson::StreamTraits<collbench::ChunkCursor> {
-  enum { copyOptimization = 1 };
-};
-
-void collbench::read_json_items(InputStream& stream,
-                                const std::function<JsonItemReader(std::string_view)>& reader_for) {
+void read_json_items(InputStream& stream,
+                     const std::function<JsonItemReader(std::string_view)>& reader_for) {
   ChunkCursor cursor(stream);
   ItemBuilder builder(stream, reader_for);
   const rapidjson::ParseResult result = rapidjson::Reader().Parse<kJsonParseFlags>(cursor, builder);
@@ -168,3 +141,5 @@ void collbench::read_json_items(InputStream& stream,
     refuse_json(result.Code(), fmt::format("byte {}", result.Offset() + 1), cursor.has_ended());
   }
 }
+
+}  // namespace collbench

@@ -16,8 +16,7 @@ std::vector<std::string_view> split_csv(std::string_view text, const std::string
   namespace x3 = boost::spirit::x3;
   using x3::char_;
   const auto cell_end = char_(",;|\t\n#") | x3::eoi;
-  const auto quoted =
-      '"' >> *(~char_('"') | "\"\"") >> '"' >> &(*x3::lit(' ') >> cell_end);
+  const auto quoted = '"' >> *(~char_('"') | "\"\"") >> '"' >> &(*x3::lit(' ') >> cell_end);
   const auto enclosed = ('[' >> *~char_("]\n") >> ']') | ('(' >> *~char_(")\n") >> ')') |
                         ('"' >> *~char_("\"\n") >> '"');
   const auto cell = -quoted >> *(enclosed | ~char_(",;|\t\n "));
@@ -50,18 +49,24 @@ std::vector<std::string> split_words(std::string_view text) {
   return words;
 }
 
-// A `#` that starts a word also starts a comment if a size comes before it or a blank after it. So
-// `layer #1` is a name, and `Param #` a heading.
+// A `#` after a blank starts a comment, except in a name such as `layer #1` and in the headings
+// `Param #` and `# params`.
 std::string_view without_comment(std::string_view line) {
-  std::string_view previous;
+  if (line.find('#') == std::string_view::npos) {
+    return line;
+  }
+  bool has_had_size = false;
+  bool follows_size = false;
   for (const std::string_view word : split_csv(line, " \t,;|")) {
     const std::string_view before(line.data(), word.data());
+    const std::string_view rest = line.substr(before.size());
     if (word.starts_with('#') && (before.ends_with(' ') || before.ends_with('\t')) &&
-        (looks_like_a_size(previous) || byte_unit(previous) ||
-         line.substr(before.size()).starts_with("# "))) {
+        (has_had_size ? follows_size || !parse_digits(word.substr(1))
+                      : rest.starts_with("# ") && !lower_case(rest).starts_with("# param"))) {
       return before;
     }
-    previous = word.empty() ? previous : word;
+    follows_size = word.empty() ? follows_size : looks_like_a_size(word) || byte_unit(word);
+    has_had_size = has_had_size || looks_like_a_size(word);
   }
   return line;
 }
@@ -117,7 +122,7 @@ std::vector<TextRow> split_rows(std::string_view text) {
     const bool is_comment = start.starts_with('#') && start.find_first_of(",;|\t") != 1;
     const std::string_view content = without_comment(is_comment ? start.substr(1) : record);
     if (!is_filler(content)) {
-      rows.push_back({.line = line, .text = std::string(content), .is_comment = is_comment});
+      rows.push_back({line, std::string(content), {}, is_comment});
     }
     line += 1 + static_cast<std::size_t>(std::ranges::count(record, '\n'));
   }

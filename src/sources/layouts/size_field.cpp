@@ -62,7 +62,7 @@ std::string without_fraction(const std::string& size) {
                                 number[0] != '0' && (has_comma || number.back() == '0');
   const auto value = parse_decimal(number);
   if (unit.value_or("b") == "b" || !value || parse_digits(number) || may_be_thousands ||
-      mentions(lower_case(number), "e+")) {
+      (mentions(lower_case(number), "e+") && value == std::floor(*value))) {
     return size;
   }
   const double bytes = std::ldexp(*value, unit->front() == 'k'   ? 10

@@ -12,7 +12,7 @@ enum class Label : std::uint8_t { tensor, total, mean };
 
 Label label_of(const WrittenTensor& tensor, bool is_last) {
   const std::string name = lower_case(tensor.name);
-  if (name.find('.') != name.npos || is_bracketed(tensor.size) ||
+  if (name.find_first_of(".0123456789") < name.find(':') || is_bracketed(tensor.size) ||
       tensor.size.find('x') != name.npos) {
     return Label::tensor;
   }

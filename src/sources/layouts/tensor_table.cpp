@@ -62,7 +62,7 @@ std::optional<std::size_t> find_header(std::span<const TextRow> rows) {
 // a tensor with a bad size. Its width and its words tell which, or else the table is refused.
 std::vector<std::string> headings_from(const TextRow& above, const TextRow& first) {
   if (above.cells.size() == 2 && first.cells.size() == 2 &&
-      std::ranges::count(split("n num len value", ' '), lower_case(above.cells[1])) > 0) {
+      std::ranges::count(split("n num len value amount", ' '), lower_case(above.cells[1])) > 0) {
     return {above.cells[0], "size"};
   }
   if (above.cells.size() == first.cells.size() &&
@@ -99,14 +99,11 @@ void classify_by_heading(TensorTable& table) {
     const auto field = size_field_named(heading);
     if (mentions(lower_case(heading), "dtype")) {
       table.dtypes = column;
-    } else if (field && (table.headings.size() == 1 || !mostly(table.rows, column, is_name))) {
+    } else if (field && (table.headings.size() == 1 ||
+                         !(mostly(table.rows, column, is_name) ||
+                           (field->may_be_label && numbers_the_rows(table.rows, column))))) {
       table.sizes.push_back({column, heading, *field});
     }
-  }
-  if (table.sizes.size() > 1) {
-    std::erase_if(table.sizes, [&](const SizeColumn& column) {
-      return column.field.may_be_label && numbers_the_rows(table.rows, column.position);
-    });
   }
   for (const char* word : {"name", "tensor", "param", "key", "layer", "module", "weight"}) {
     for (std::size_t column = 0; !table.names && column < table.headings.size(); ++column) {
@@ -246,8 +243,12 @@ std::vector<WrittenTensor> tensors_in(const TensorTable& table, const SizeColumn
         WrittenTensor{row.line, std::string(row.cell(table.names.value_or(0))),
                       std::string(row.cell(column.position)), column.field, &row});
     tensor.field.unit = byte_unit(units ? row.cell(*units) : "").value_or(column.field.unit);
-    // A label such as `Total` that stands outside the column of names cannot name a tensor.
-    if (tensor.name.empty() && has_word(row.cell(0), "total totals subtotal sum")) {
+    // A label such as `Total` is no tensor's name if it stands outside the column of names, or if
+    // its row lacks cells and blanks cannot tell which.
+    const bool is_misaligned = row.cells.size() < table.headings.size() &&
+                               row.text.find_first_of(",;|\t") == std::string::npos;
+    if ((tensor.name.empty() || is_misaligned) &&
+        has_word(row.cell(0), "total totals subtotal sum")) {
       tensor = {.line = row.line, .name = row.cells[0]};
     }
   }

@@ -55,14 +55,14 @@ class FrameworkStep {
     issue(phase, CollectiveId::allgather, unit, Copies::in_and_out);
   }
 
-  // The gradients' shards are then views into the output.
+  // Nothing is copied out, since the gradients' shards are views into the output.
   void scatter(const std::vector<ModelUnit>& units) {
     for (const ModelUnit& unit : units) {
       issue(StepPhase::gradient_reduction, CollectiveId::reducescatter, unit, Copies::in);
     }
   }
 
-  // The root's arithmetic is its head's, and so comes after the blocks'.
+  // The root's compute is that of the output head, so it comes after the blocks'.
   void forward(const std::vector<ModelUnit>& units) {
     for (std::size_t unit = 0; unit < units.size(); ++unit) {
       gather(StepPhase::forward_gathers, units[unit]);
@@ -74,8 +74,8 @@ class FrameworkStep {
     builder_.finish_compute();
   }
 
-  // For each unit, the gradients that are complete once its backward pass is. The root is first
-  // in that pass; those of its tensors that precede the blocks are last, under `units.size()`.
+  // For each unit, the gradients that are complete when its backward pass ends. The root's head is
+  // first in that pass, but its embeddings are last, so they have the extra index `units.size()`.
   std::vector<std::vector<ModelUnit>> ready_after(const std::vector<ModelUnit>& units) const {
     std::vector<std::vector<ModelUnit>> ready(units.size() + 1);
     if (!is_zero3()) {
@@ -96,8 +96,8 @@ class FrameworkStep {
     return ready;
   }
 
-  // Beside a block's compute run the reduction for the block after it, and then the gather for the
-  // block before it.
+  // While block N computes, the gradients of block N + 1 are reduced, and then the parameters of
+  // block N - 1 are gathered.
   void backward(const std::vector<ModelUnit>& units) {
     const std::vector<std::vector<ModelUnit>> ready = ready_after(units);
     if (is_zero3()) {

@@ -86,6 +86,18 @@ void Model::add(std::string tensor, Shape shape) {
   tensors.push_back({std::move(tensor), std::move(shape), count});
 }
 
+void Model::add_layer(const std::string& layer, const Shape& weight, bool has_bias) {
+  add(layer + ".weight", weight);
+  if (has_bias) {
+    add(layer + ".bias", {weight.front()});
+  }
+}
+
+void Model::add_transposed_layer(const std::string& layer, const Shape& weight) {
+  add(layer + ".weight", weight);
+  add(layer + ".bias", {weight.at(1)});
+}
+
 std::string format_shape(const Shape& shape) {
   return shape.empty() ? "scalar" : fmt::format("{}", fmt::join(shape, "x"));
 }

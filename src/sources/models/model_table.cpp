@@ -47,7 +47,7 @@ ModelColumns model_columns(const TensorTable& table, LineNotes& notes) {
   for (const SizeColumn& column : table.sizes) {
     const std::string heading = lower_case(column.heading);
     if (column.field.kind == SizeField::Kind::shape || heading.empty()) {
-      shapes.push_back({column.position, column.heading, column.field});
+      shapes.push_back(column);
       shapes.back().field.kind = SizeField::Kind::shape;
     } else if (column.field.unit.empty() && !mentions(heading, "shard grad trainable frozen")) {
       (mentions(heading, "numel elem count param") ? counts : sizes).push_back(column);
@@ -72,6 +72,11 @@ ModelColumns model_columns(const TensorTable& table, LineNotes& notes) {
 void add_table_row(Model& model, const WrittenTensor& tensor, const ModelColumns& columns) {
   const std::string_view count =
       columns.elements ? tensor.row->cell(columns.elements->position) : "";
+  if (columns.shapes.heading.empty() && is_grouped_number(tensor.size) &&
+      !parse_digits(tensor.size)) {
+    throw InputError(
+        fmt::format("{} could be a shape or one number; {}", quote(tensor.size), kTableForm));
+  }
   if (!tensor.field.unit.empty()) {
     throw InputError(fmt::format("its size is in bytes; {}", kTableForm));
   }
@@ -102,11 +107,15 @@ void refuse_modules(const Model& model) {
 }
 
 Model read_model_table(const TensorTable& table, LineNotes& notes) {
-  if (table.rows.empty() ? table.headings.empty() : !table.names) {
+  if (table.headings.size() < 2 && !table.names &&
+      (table.sizes.empty() || table.sizes[0].position == 0)) {
     throw InputError(fmt::format(
         "it is no config.json, safetensors file or table of tensors; for a table, {}", kTableForm));
   }
   const ModelColumns columns = model_columns(table, notes);
+  if (!table.names && columns.shapes.position == 0) {
+    throw LineError(table.line, fmt::format("no column holds names; {}", kTableForm));
+  }
   Model model;
   std::set<std::string_view> types;
   for (const WrittenTensor& tensor : tensors_in(table, columns.shapes, notes)) {

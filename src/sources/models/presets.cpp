@@ -7,48 +7,19 @@
 #include <utility>
 
 #include "collbench/base/text.hpp"
-#include "collbench/sources/models/layers.hpp"
-#include "collbench/sources/models/transformers.hpp"
+#include "collbench/sources/models/readers.hpp"
 
 namespace collbench {
 namespace {
 
 constexpr std::uint64_t kImageNetClasses = 1000;
 
-Model gpt2_preset() {
-  return gpt2_model(
-      {.layers = 12, .hidden = 768, .intermediate = 3072, .vocabulary = 50257, .ties_head = true},
-      1024);
-}
-
-Model bert_base_preset() {
-  return bert_model(
-      {.layers = 12, .hidden = 768, .intermediate = 3072, .vocabulary = 30522, .has_head = false},
-      {.positions = 512});
-}
-
-Model llama3_8b_preset() {
-  return llama_model({.layers = 32, .hidden = 4096, .intermediate = 14336, .vocabulary = 128256},
-                     {.heads = 32, .key_value_heads = 8, .head_size = 128});
-}
-
-Model llama3_70b_preset() {
-  return llama_model({.layers = 80, .hidden = 8192, .intermediate = 28672, .vocabulary = 128256},
-                     {.heads = 64, .key_value_heads = 8, .head_size = 128});
-}
-
-Model mixtral_preset() {
-  return llama_model(
-      {.layers = 32, .hidden = 4096, .vocabulary = 32000},
-      {.heads = 32, .key_value_heads = 8, .head_size = 128, .experts = 8, .expert_size = 14336});
-}
-
 Model resnet50_preset() {
   Model model;
-  const auto add_convolution = [&](const std::string& name, const std::string& norm, Shape shape) {
-    const std::uint64_t channels = shape.front();
-    add_layer(model, name, std::move(shape), false);
-    add_norm(model, norm, channels);
+  const auto add_convolution = [&](const std::string& name, const std::string& norm,
+                                   const Shape& shape) {
+    model.add_layer(name, shape, false);
+    model.add_norm(norm, shape.front());
   };
   add_convolution("conv1", "bn1", {64, 3, 7, 7});
   std::uint64_t inputs = 64;
@@ -66,15 +37,15 @@ Model resnet50_preset() {
       inputs = 4 * width;
     }
   }
-  add_layer(model, "fc", {kImageNetClasses, inputs}, true);
+  model.add_layer("fc", {kImageNetClasses, inputs}, true);
   return model;
 }
 
 // Linear layers in an nn.Sequential, `stride` places apart.
 void add_perceptron(Model& model, std::string_view name, std::size_t stride, const Shape& widths) {
   for (std::size_t layer = 0; layer + 1 < widths.size(); ++layer) {
-    add_layer(model, fmt::format("{}.{}", name, stride * layer), {widths[layer + 1], widths[layer]},
-              true);
+    model.add_layer(fmt::format("{}.{}", name, stride * layer), {widths[layer + 1], widths[layer]},
+                    true);
   }
 }
 
@@ -83,10 +54,10 @@ Model vgg19_preset() {
       {{2, 64}, {2, 128}, {4, 256}, {4, 512}, {4, 512}}};
   Model model;
   std::uint64_t inputs = 3;
-  int place = 0;  // Activations and pooling have places too.
+  int place = 0;  // The index in the nn.Sequential, which activations and pooling take up too.
   for (const auto& stage : kStages) {
     for (int layer = 0; layer < stage.first; ++layer, place += 2) {
-      add_layer(model, fmt::format("features.{}", place), {stage.second, inputs, 3, 3}, true);
+      model.add_layer(fmt::format("features.{}", place), {stage.second, inputs, 3, 3}, true);
       inputs = stage.second;
     }
     ++place;
@@ -97,7 +68,7 @@ Model vgg19_preset() {
 
 Model dlrm_preset() {
   constexpr std::uint64_t kEmbedding = 128;
-  constexpr std::uint64_t kFeatures = 27;  // The 26 tables' and the bottom perceptron's.
+  constexpr std::uint64_t kFeatures = 27;  // One from each of 26 tables, and one from bot_l.
   Model model{.notes = {"only dlrm's dense layers are counted: its embedding tables are split "
                         "between the ranks, and their all-to-all depends on the batch size"}};
   add_perceptron(model, "bot_l", 2, {13, 512, 256, kEmbedding});
@@ -111,8 +82,8 @@ Model unet3d_preset() {
   Model model;
   const auto add_block = [&](const std::string& block, std::uint64_t inputs, std::uint64_t width) {
     for (const char* half : {".conv1.", ".conv2."}) {
-      add_layer(model, block + half + "0", {width, std::exchange(inputs, width), 3, 3, 3}, false);
-      add_norm(model, block + half + "1", width);
+      model.add_layer(block + half + "0", {width, std::exchange(inputs, width), 3, 3, 3}, false);
+      model.add_norm(block + half + "1", width);
     }
   };
   const std::size_t lowest = kChannels.size() - 1;
@@ -124,34 +95,47 @@ Model unet3d_preset() {
   for (std::size_t level = lowest; level > 0; --level) {
     const std::string block = fmt::format("upsample.{}", lowest - level);
     const std::uint64_t width = kChannels.at(level - 1);
-    add_transposed_layer(model, block + ".upsample_conv.0", {kChannels.at(level), width, 2, 2, 2});
+    model.add_transposed_layer(block + ".upsample_conv.0", {kChannels.at(level), width, 2, 2, 2});
     add_block(block, 2 * width, width);
   }
-  add_layer(model, "output.conv.0", {3, kChannels.front(), 1, 1, 1}, true);
+  model.add_layer("output.conv.0", {3, kChannels.front(), 1, 1, 1}, true);
   return model;
 }
 
+// A transformer is given by its config.json, and any other model by a function.
 struct ModelPreset {
   std::string_view name;
-  Model (*make)();
+  std::string_view config;
+  Model (*make)() = nullptr;
 };
 
-constexpr auto kModelPresets = std::to_array<ModelPreset>({{"gpt2", gpt2_preset},
-                                                           {"bert-base", bert_base_preset},
-                                                           {"llama3-8b", llama3_8b_preset},
-                                                           {"llama3-70b", llama3_70b_preset},
-                                                           {"mixtral-8x7b", mixtral_preset},
-                                                           {"resnet50", resnet50_preset},
-                                                           {"vgg19", vgg19_preset},
-                                                           {"dlrm", dlrm_preset},
-                                                           {"unet3d", unet3d_preset}});
+constexpr auto kModelPresets = std::to_array<ModelPreset>({
+    {"gpt2", R"({"model_type": "gpt2", "n_layer": 12, "n_embd": 768, "vocab_size": 50257,
+        "n_positions": 1024})"},
+    {"bert-base", R"({"model_type": "bert", "num_hidden_layers": 12, "hidden_size": 768,
+        "intermediate_size": 3072, "vocab_size": 30522, "max_position_embeddings": 512})"},
+    {"llama3-8b", R"({"model_type": "llama", "num_hidden_layers": 32, "hidden_size": 4096,
+        "intermediate_size": 14336, "vocab_size": 128256, "num_attention_heads": 32,
+        "num_key_value_heads": 8})"},
+    {"llama3-70b", R"({"model_type": "llama", "num_hidden_layers": 80, "hidden_size": 8192,
+        "intermediate_size": 28672, "vocab_size": 128256, "num_attention_heads": 64,
+        "num_key_value_heads": 8})"},
+    {"mixtral-8x7b", R"({"model_type": "mixtral", "num_hidden_layers": 32, "hidden_size": 4096,
+        "intermediate_size": 14336, "vocab_size": 32000, "num_attention_heads": 32,
+        "num_key_value_heads": 8, "num_local_experts": 8})"},
+    {"resnet50", "", resnet50_preset},
+    {"vgg19", "", vgg19_preset},
+    {"dlrm", "", dlrm_preset},
+    {"unet3d", "", unet3d_preset},
+});
 
 }  // namespace
 
 std::optional<Model> preset_model(std::string_view name) {
   for (const ModelPreset& preset : kModelPresets) {
     if (lower_case(trim(name)) == preset.name) {
-      Model model = preset.make();
+      Model model =
+          preset.make != nullptr ? preset.make() : model_from_config(parse_json(preset.config));
       model.name = preset.name;
       return model;
     }

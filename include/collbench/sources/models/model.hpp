@@ -28,6 +28,12 @@ struct Model {
 
   // Throws InputError past a limit, and for a name that is not text.
   void add(std::string tensor, Shape shape);
+
+  // These add the parameters of PyTorch's layers. A weight has its outputs first, except in a
+  // transposed layer such as GPT-2's Conv1D. A norm has a scale and a shift.
+  void add_layer(const std::string& layer, const Shape& weight, bool has_bias);
+  void add_transposed_layer(const std::string& layer, const Shape& weight);
+  void add_norm(const std::string& layer, std::uint64_t size) { add_layer(layer, {size}, true); }
 };
 
 // Such as `64x3x7x7`, or `scalar`.

@@ -7,7 +7,7 @@
 
 namespace collbench {
 
-// A preset, a file or a folder; a file is told by its content. Throws InputError naming the file.
+// Loads a preset, a file or a folder. A file's content decides its format. Errors name the file.
 Model load_model(const std::string& source);
 
 // The source itself, and the configs, indexes and safetensors files in its folder.

@@ -8,10 +8,10 @@
 
 namespace collbench {
 
-// By its name in any letter case.
+// The name may be in any letter case.
 std::optional<Model> preset_model(std::string_view name);
 
-// With commas between them.
+// The names as a list for a message.
 std::string preset_model_names();
 
 }  // namespace collbench

@@ -40,14 +40,14 @@ struct Sharding {
 // The elements that one rank holds, with their padding. FSDP1 shards only whole units.
 std::uint64_t shard_of(const ModelTensor& tensor, const Sharding& sharding);
 
-// The counts that the unit's collectives are given.
+// The counts that are passed to the unit's collectives.
 std::vector<TensorSize> sizes_of(const Model& model, const ModelUnit& unit,
                                  const Sharding& sharding);
 
-// Those of DDP or of ZeRO-3, in the order that they fill: from the last parameter.
+// The buckets of DDP or ZeRO-3 in the order that they fill, which is from the last parameter.
 std::vector<ModelUnit> gradient_buckets(const Model& model, const Sharding& sharding);
 
-// One for each unit that has tensors. For DDP just one, with a size for each bucket.
+// A layout for each unit that has tensors. DDP has only one, with a size for each bucket.
 std::vector<Layout> layouts_of(const Model& model, const Sharding& sharding);
 
 // What the framework issues in a forward and a backward pass.

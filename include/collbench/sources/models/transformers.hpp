@@ -1,48 +1,25 @@
-// The parameters of Hugging Face's transformers, from their dimensions.
+// To be removed with its last caller, which should use model_from_config.
 #pragma once
 
-#include <cstdint>
-#include <set>
-
-#include "collbench/sources/models/model.hpp"
+#include "collbench/sources/models/readers.hpp"
 
 namespace collbench {
 
 struct Dimensions {
-  std::uint64_t layers = 0;
-  std::uint64_t hidden = 0;
-  std::uint64_t intermediate = 0;
-  std::uint64_t vocabulary = 0;
-  bool has_head = true;  // For predicting tokens.
-  bool ties_head = false;
+  int layers, hidden, intermediate, vocabulary;
 };
-
-Model gpt2_model(const Dimensions& size, std::uint64_t positions);
-
-struct BertParts {
-  std::uint64_t positions = 0;
-  std::uint64_t token_types = 2;
-  bool has_pooler = true;  // With a head, it also predicts the next sentence.
-};
-
-Model bert_model(const Dimensions& size, const BertParts& parts);
-
-// What the members of the Llama family differ in.
 struct LlamaParts {
-  std::uint64_t heads = 0;
-  std::uint64_t key_value_heads = 0;
-  std::uint64_t head_size = 0;
-  bool input_bias = false;  // On the attention's query, key and value.
-  bool output_bias = false;
-  bool mlp_bias = false;
-  bool head_norms = false;
-
-  std::uint64_t experts = 0;
-  std::uint64_t expert_size = 0;
-  std::uint64_t sparse_step = 1;  // Every layer whose number, from 1, is a multiple has experts,
-  std::set<std::uint64_t> dense_layers;  // unless it is one of these, from 0.
+  int heads, key_value_heads, head_size;
 };
 
-Model llama_model(const Dimensions& size, const LlamaParts& parts);
+inline Model llama_model(const Dimensions& size, const LlamaParts& parts) {
+  using std::to_string;
+  return model_from_config(
+      parse_json(R"({"model_type": "llama", "num_hidden_layers": )" + to_string(size.layers) +
+                 R"(, "hidden_size": )" + to_string(size.hidden) + R"(, "intermediate_size": )" +
+                 to_string(size.intermediate) + R"(, "vocab_size": )" + to_string(size.vocabulary) +
+                 R"(, "num_attention_heads": )" + to_string(parts.heads) + R"(, "head_dim": )" +
+                 to_string(parts.head_size) + "}"));
+}
 
 }  // namespace collbench
