@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from .finding import Finding, at_most, ratios
 from .launcher import CheckError, Launcher
 
-LEAST_TURNS = 3
+LEAST_TURNS = 2
 # The most that our cost may be, as a multiple of the other build's.
 NO_WORSE = 1.03
 FASTER = 1 / 2.5  # For the rows that were to gain on release 0.1.0.
 # Student's t for a 95% interval, by degrees of freedom. Between entries, the larger t is used.
-CRITICAL_T = {2: 4.303, 3: 3.182, 4: 2.776, 5: 2.571, 7: 2.365, 10: 2.228, 15: 2.131, 30: 2.042}
+CRITICAL_T = {1: 12.71, 2: 4.303, 3: 3.182, 4: 2.776, 5: 2.571, 7: 2.365, 10: 2.228, 20: 2.086}
 
 # By the name of the row, which ends with its unit. Lower is better.
 Costs = dict[str, float]
@@ -45,8 +45,9 @@ class Probe:
             pairs = [(mine[row], other[row]) for mine, other in self.turns]
             yield finding_of(row, pairs, self.limits.get(row, NO_WORSE))
 
-    def is_settled(self) -> bool:
-        return all(finding.verdict != "unclear" for finding in self.findings())
+    def needs_a_turn(self, seconds_left: float) -> bool:
+        fits = self.seconds / len(self.turns) <= seconds_left
+        return fits and any(finding.verdict == "unclear" for finding in self.findings())
 
 
 def finding_of(row: str, pairs: Sequence[tuple[float, float]], limit: float) -> Finding:
@@ -67,10 +68,8 @@ def compare_builds(
     for _ in range(LEAST_TURNS):
         for probe in probes:
             probe.take_turn(ours, theirs)
-    while time.monotonic() < deadline:
-        unclear = [probe for probe in probes if not probe.is_settled()]
-        if not unclear:
-            break
-        min(unclear, key=lambda probe: probe.seconds).take_turn(ours, theirs)
+    while unclear := [each for each in probes if each.needs_a_turn(deadline - time.monotonic())]:
+        # A third turn narrows an interval the most, so it comes before any probe's fourth.
+        min(unclear, key=lambda each: (len(each.turns) > 2, each.seconds)).take_turn(ours, theirs)
     for probe in probes:
         yield from probe.findings()

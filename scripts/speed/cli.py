@@ -57,7 +57,7 @@ def parse_arguments() -> argparse.Namespace:
         type=float,
         default=12,
         metavar="N",
-        help=f"with --against, add no turns after this long; each row gets {LEAST_TURNS} (12)",
+        help=f"with --against, stop after this long, if each row has had {LEAST_TURNS} turns (12)",
     )
     add("--ranks", type=int, default=2, metavar="N", help="(2)")
     add("--rehearse", action="store_true", help="take the steps on the test double; no figures")

@@ -86,14 +86,14 @@ def test_builds_take_turns_and_only_unclear_rows_get_more(seconds):
 
     def noisy(side):
         order.append(side)
-        return {"noisy": 1 if side == "old" else 1 + len(order) % 3 / 50}
+        return {"noisy": 1 if side == "old" else 1 + len(order) % 2 / 50}
 
     probes = [against.Probe(lambda side: {"steady": {"new": 2, "old": 1}[side]})]
     probes.append(against.Probe(noisy))
     first, second = against.compare_builds(probes, "new", "old", time.monotonic() + seconds)
-    assert order[:6] == ["new", "old", "old", "new", "new", "old"]
-    assert (first.figure, first.verdict, len(probes[0].turns)) == (2, "MISSED", 3)
-    assert (second.verdict, len(order) > 6) == (("met", True) if seconds else ("unclear", False))
+    assert order[:4] == ["new", "old", "old", "new"]
+    assert (first.figure, first.verdict, len(probes[0].turns)) == (2, "MISSED", 2)
+    assert (second.verdict, len(order) > 4) == (("met", True) if seconds else ("unclear", False))
 
 
 def test_a_row_that_this_build_has_lost_is_an_error():
