@@ -156,7 +156,7 @@ int main(int argc, char** argv) {
   std::optional<std::string> problem = launcher_mismatch(world.size());
   if (argc > 1) {
     problem = fmt::format("not expected: {}; see bench_kernels --help", argv[1]);
-  } else if (world.crowded()) {
+  } else if (world.oversubscribed()) {
     problem = "there are more ranks than cores, so the ratios would mean nothing; use fewer ranks";
   }
   if (const auto first = world.first_message(problem)) {

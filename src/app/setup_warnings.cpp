@@ -48,7 +48,7 @@ constexpr const char* kBindingForGpus =
     "launch with mpirun -bind-to none, or srun --cpus-per-task=8 --cpu-bind=none, and NCCL places "
     "its own threads near each GPU";
 
-Finding single_core(const World& world, const Locality& locality) {
+Finding single_core(const World& world, const GpuLocality& locality) {
   const std::vector<int> cramped = world.ranks_with(locality.cores == 1);
   if (cramped.empty()) {
     return std::nullopt;
@@ -58,7 +58,7 @@ Finding single_core(const World& world, const Locality& locality) {
       list_ranks(cramped), kBindingForGpus);
 }
 
-Finding far_cores(const World& world, const Locality& locality) {
+Finding far_cores(const World& world, const GpuLocality& locality) {
   const std::vector<int> far = world.ranks_with(!locality.any_is_near);
   if (locality.any_is_near) {
     return std::nullopt;
@@ -95,7 +95,7 @@ std::vector<Warning> warnings_about_setup(const World& world, const ChosenBacken
   if (chosen.backend->describe().device_id.empty()) {
     add("unbound", unbound_ranks(world));
   } else {
-    const Locality locality = chosen.backend->locality().value_or(Locality{});
+    const GpuLocality locality = gpu_locality(chosen.backend->describe().bus_id);
     add("single_core", single_core(world, locality));
     add("far_cores", far_cores(world, locality));
   }

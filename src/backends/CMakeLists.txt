@@ -12,8 +12,7 @@ add_module(mpi mpi PUBLIC collbench_plan collbench_runtime)
 if(COLLBENCH_HAS_NCCL)
   add_module(nccl nccl EXCEPT nccl/no_backend.cpp nccl/platform.cpp
     PUBLIC collbench_plan collbench_runtime
-    PRIVATE ${CMAKE_DL_LIBS} ${HWLOC_LIBRARY})
-  target_include_directories(collbench_nccl SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR})
+    PRIVATE ${CMAKE_DL_LIBS})
   # A copy, since its folder may be /usr/include, whose other headers would shadow a conda compiler's.
   configure_file(${NCCL_INCLUDE_DIR}/nccl.h nccl_header/nccl.h COPYONLY)
   add_library(collbench_gpu_headers INTERFACE)

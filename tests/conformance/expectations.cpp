@@ -40,8 +40,8 @@ double time_on_the_double(const Call& call) {
 double time_on_the_double(const Plan& plan) {
   double time_us = 0;
   for_each_call(plan, [&](const Call& call) { time_us += time_on_the_double(call); });
-  for (const Step& step : plan.steps) {
-    time_us += std::holds_alternative<Copy>(step.action) ? gpu_double::kCopyMicroseconds : 0;
+  for (const Action& action : plan.actions) {
+    time_us += std::holds_alternative<Copy>(action.work) ? gpu_double::kCopyMicroseconds : 0;
   }
   return time_us;
 }

@@ -8,8 +8,8 @@
 #include "collbench/core/measure/overlap.hpp"
 #include "collbench/core/measure/step_check.hpp"
 #include "collbench/results/overlap.hpp"
+#include "collbench/sources/models/readers.hpp"
 #include "collbench/sources/models/sharding.hpp"
-#include "collbench/sources/models/transformers.hpp"
 #include "collbench/sources/traces/replay.hpp"
 #include "session.hpp"
 
@@ -25,9 +25,9 @@ constexpr double kAllTheCopies = 0.1;
 // Three blocks whose rows divide by no rank count, with tensors on both sides of ZeRO-3's
 // threshold; then a scalar and an empty tensor.
 Model awkward_model() {
-  Model model =
-      llama_model({.layers = 3, .hidden = 7, .intermediate = 14'291, .vocabulary = 14'293},
-                  {.heads = 1, .key_value_heads = 1, .head_size = 5});
+  Model model = model_from_config(parse_json(R"({"model_type": "llama", "num_hidden_layers": 3,
+      "hidden_size": 7, "intermediate_size": 14291, "vocab_size": 14293, "num_attention_heads": 1,
+      "head_dim": 5})"));
   model.add("scale", {});
   model.add("unused", {0, 3});
   model.name = "awkward";

@@ -17,9 +17,9 @@ Workload gather(const std::vector<std::uint64_t>& counts, Placement placement = 
 
 TEST(Plan, GroupedIsOneLaunchAndEachIsOneForEachTensor) {
   const Plan grouped = make_plan(gather({3, 0, 5}), kGrouped, {0, 2});
-  ASSERT_EQ(grouped.steps.size(), 1);
-  EXPECT_EQ(std::get<Launch>(grouped.steps[0].action).calls.size(), 3);
-  EXPECT_EQ(make_plan(gather({3, 0, 5}), kEach, {0, 2}).steps.size(), 3);
+  ASSERT_EQ(grouped.actions.size(), 1);
+  EXPECT_EQ(std::get<Launch>(grouped.actions[0].work).calls.size(), 3);
+  EXPECT_EQ(make_plan(gather({3, 0, 5}), kEach, {0, 2}).actions.size(), 3);
 }
 
 TEST(Plan, InPlaceAShardIsAViewIntoTheGatheredTensor) {
@@ -34,7 +34,7 @@ TEST(Plan, PerRepeatInPlaceCopiesTheShardIntoTheNewTensor) {
       make_plan(gather({100}, Placement::in_place, Allocation::per_repeat), kGrouped, {1, 2});
   EXPECT_EQ(plan.buffers.at(plan.tensors[0].input.buffer).allocation, Allocation::once);
   EXPECT_EQ(plan.buffers.at(plan.tensors[0].output.buffer).allocation, Allocation::per_repeat);
-  const Segment copied = std::get<Copy>(plan.steps.at(0).action).segments.at(0);
+  const Segment copied = std::get<Copy>(plan.actions.at(0).work).segments.at(0);
   EXPECT_EQ(copied.to, plan.tensors[0].output + 200);
   EXPECT_EQ(copied.bytes, 200);
 }
@@ -49,7 +49,7 @@ TEST(Plan, ALibrarysOwnRulesMoveTheOutputOrAddACopy) {
       plan_with([](const Operation&) { return BufferRule::result_first; }).tensors[0].output.offset,
       0);
   const Plan copying = plan_with([](const Operation&) { return BufferRule::two_buffers; });
-  EXPECT_EQ(std::get<Copy>(copying.steps.at(1).action).segments.at(0).to,
+  EXPECT_EQ(std::get<Copy>(copying.actions.at(1).work).segments.at(0).to,
             copying.tensors[0].input + 200);
 }
 
@@ -69,8 +69,8 @@ TEST(Plan, AGraphCannotFollowNewBuffers) {
 
 TEST(Plan, LanesAreBalancedByBytes) {
   const Plan plan = make_plan(gather({100, 1, 1, 1}), {.grouped = true, .lanes = 2}, {0, 2});
-  ASSERT_EQ(plan.steps.size(), 2);
-  EXPECT_EQ(std::get<Launch>(plan.steps[1].action).calls.size(), 3);
+  ASSERT_EQ(plan.actions.size(), 2);
+  EXPECT_EQ(std::get<Launch>(plan.actions[1].work).calls.size(), 3);
   EXPECT_EQ(make_plan(gather({1, 1}), {.lanes = 8}, {0, 2}).streams, 2);
 }
 

@@ -81,7 +81,7 @@ RC_GTEST_PROP(Sharding, ModelsSurviveTheTripToOtherRanks, ()) {
   }
 }
 
-RC_GTEST_PROP(Steps, ReduceEachShardOnceAndSpendAllTheirCompute, ()) {
+RC_GTEST_PROP(Actions, ReduceEachShardOnceAndSpendAllTheirCompute, ()) {
   const Model model = any_model();
   const Sharding sharding = any_sharding();
   std::uint64_t held = 0;
@@ -100,26 +100,28 @@ RC_GTEST_PROP(Steps, ReduceEachShardOnceAndSpendAllTheirCompute, ()) {
   const auto slices = any_in<std::uint64_t>(1, 1000);
   for (const bool communicates : {true, false}) {
     std::uint64_t planned = 0;
-    for (const Cue& cue :
+    for (const Instruction& instruction :
          make_step_plan(step, {communicates, slices}, {0, sharding.ranks}, {}).script) {
-      planned += std::holds_alternative<Compute>(cue) ? std::get<Compute>(cue).slices : 0;
+      planned +=
+          std::holds_alternative<Compute>(instruction) ? std::get<Compute>(instruction).slices : 0;
     }
     RC_ASSERT(planned == slices);
   }
 }
 
-RC_GTEST_PROP(Steps, ScriptsIssueTheCallsInOrderOnEveryRank, ()) {
+RC_GTEST_PROP(Actions, ScriptsIssueTheCallsInOrderOnEveryRank, ()) {
   const Sharding sharding = any_sharding();
   const TrainingStep step = step_of(any_model(), sharding);
   const Plan plan = make_step_plan(step, {true, any_in<std::uint64_t>(0, 1) * 500},
                                    {any_in(0, sharding.ranks - 1), sharding.ranks}, {});
   const std::vector<Operation> calls = step.calls();
   auto next = calls.begin();
-  for (const Cue& cue : plan.script) {
-    const StepRange steps =
-        std::holds_alternative<Issue>(cue) ? std::get<Issue>(cue).steps : StepRange();
-    for (std::size_t number = steps.first; number < steps.end; ++number) {
-      if (const auto* const launch = std::get_if<Launch>(&plan.steps[number].action)) {
+  for (const Instruction& instruction : plan.script) {
+    const ActionRange actions = std::holds_alternative<Issue>(instruction)
+                                    ? std::get<Issue>(instruction).actions
+                                    : ActionRange();
+    for (std::size_t number = actions.first; number < actions.end; ++number) {
+      if (const auto* const launch = std::get_if<Launch>(&plan.actions[number].work)) {
         const Operation& issued = launch->calls.at(0).operation;
         RC_ASSERT(next != calls.end() && issued.collective == next->collective);
         RC_ASSERT(issued.size == next++->size);
@@ -130,7 +132,7 @@ RC_GTEST_PROP(Steps, ScriptsIssueTheCallsInOrderOnEveryRank, ()) {
   RC_ASSERT(plan.marks == (plan.computes ? 0 : marked_work(step).size()));
 }
 
-TEST(Steps, NeedOnlyTheMemoryOfTheirLargestUnit) {
+TEST(Actions, NeedOnlyTheMemoryOfTheirLargestUnit) {
   const Model model = preset_model("llama3-70b").value();
   const Plan plan = make_step_plan(step_of(model, {Scheme::fsdp2, 8}), {}, {0, 8}, {});
   // The root's embeddings, head and norm: its shard, the staging area and the whole.

@@ -17,12 +17,13 @@ namespace {
 // MPICH aborts when its pool of 2^18 requests runs out, and calls in flight draw on it too.
 constexpr std::size_t kMaxPersistentRequests = 100'000;
 
-std::optional<std::string> why_overflow(const Plan& plan, bool crowded) {
-  for (const Step& step : plan.steps) {
-    const auto* const launch = std::get_if<Launch>(&step.action);
+std::optional<std::string> why_overflow(const Plan& plan, bool oversubscribed) {
+  for (const Action& action : plan.actions) {
+    const auto* const launch = std::get_if<Launch>(&action.work);
     for (const Call& call : launch == nullptr ? std::span<const Call>() : launch->calls) {
-      if (const auto release = release_without_overflow(
-              call.operation, call.member.ranks, runs_blocking(launch->calls, plan, crowded))) {
+      if (const auto release =
+              release_without_overflow(call.operation, call.member.ranks,
+                                       runs_blocking(launch->calls, plan, oversubscribed))) {
         return fmt::format(
             "{} overflows in this {} of 2 GiB or more; use smaller tensors, or MPICH {}",
             mpi_library_version(), mpi_call_name(call.operation), *release);
@@ -81,7 +82,7 @@ class MpiBackend final : public Backend {
           "{} cannot replay an out-of-place gather on one rank; drop --graph or use more ranks",
           mpi_library_version());
     }
-    return why_overflow(plan, context_.group.crowded());
+    return why_overflow(plan, context_.group.oversubscribed());
   }
 
   std::unique_ptr<Backend> for_group(const Group& group) const override {

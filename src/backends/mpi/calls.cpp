@@ -95,25 +95,24 @@ void MpiCalls::prepare(const Call& call) {
 [[gnu::flatten]] void MpiCalls::issue(const Call& call, CallMode mode, MPI_Request* requests,
                                       int tag) const {
   const Operation& operation = call.operation;
-  const Spelling spelling{mode, needs_large_counts(call),
-                          operation.size.of(static_cast<std::uint64_t>(call.member.rank)),
-                          requests};
+  const CallForm form{mode, needs_large_counts(call),
+                      operation.size.of(static_cast<std::uint64_t>(call.member.rank)), requests};
   std::optional<ChosenAlgorithm> algorithm;
   if (mode == CallMode::persistent || is_long_small_float_allreduce(operation)) {
     algorithm.emplace(operation, call.member.ranks);
   }
   if (has_count_table(operation)) {
-    issue_uneven(call, spelling);
+    issue_uneven(call, form);
   } else if (operation.collective == CollectiveId::sendrecv ||
              operation.collective == CollectiveId::send ||
              operation.collective == CollectiveId::recv) {
-    send_or_receive(call, spelling, tag);
+    send_or_receive(call, form, tag);
   } else {
-    issue_collective(call, spelling);
+    issue_collective(call, form);
   }
 }
 
-void MpiCalls::issue_collective(const Call& call, const Spelling& spelling) const {
+void MpiCalls::issue_collective(const Call& call, const CallForm& form) const {
   const Operation& operation = call.operation;
   void* const input = storage_.at(call.send);
   void* const output = storage_.at(call.receive);
@@ -143,28 +142,27 @@ void MpiCalls::issue_collective(const Call& call, const Spelling& spelling) cons
   };
   switch (operation.collective) {
     case CollectiveId::allgather:
-      return COLLBENCH_CALL(spelling, moving, MPI_Allgather, MPI_Iallgather);
+      return COLLBENCH_CALL(form, moving, MPI_Allgather, MPI_Iallgather);
     case CollectiveId::allreduce:
-      return COLLBENCH_CALL(spelling, reducing, MPI_Allreduce, MPI_Iallreduce);
+      return COLLBENCH_CALL(form, reducing, MPI_Allreduce, MPI_Iallreduce);
     case CollectiveId::reducescatter:
-      return COLLBENCH_CALL(spelling, reducing, MPI_Reduce_scatter_block,
-                            MPI_Ireduce_scatter_block);
+      return COLLBENCH_CALL(form, reducing, MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block);
     case CollectiveId::broadcast:
-      return COLLBENCH_CALL(spelling, broadcasting, MPI_Bcast, MPI_Ibcast);
+      return COLLBENCH_CALL(form, broadcasting, MPI_Bcast, MPI_Ibcast);
     case CollectiveId::reduce:
-      return COLLBENCH_CALL(spelling, reducing_to_root, MPI_Reduce, MPI_Ireduce);
+      return COLLBENCH_CALL(form, reducing_to_root, MPI_Reduce, MPI_Ireduce);
     case CollectiveId::alltoall:
-      return COLLBENCH_CALL(spelling, moving, MPI_Alltoall, MPI_Ialltoall);
+      return COLLBENCH_CALL(form, moving, MPI_Alltoall, MPI_Ialltoall);
     case CollectiveId::gather:
-      return COLLBENCH_CALL(spelling, gathering, MPI_Gather, MPI_Igather);
+      return COLLBENCH_CALL(form, gathering, MPI_Gather, MPI_Igather);
     case CollectiveId::scatter:
-      return COLLBENCH_CALL(spelling, scattering, MPI_Scatter, MPI_Iscatter);
+      return COLLBENCH_CALL(form, scattering, MPI_Scatter, MPI_Iscatter);
     default:
       break;
   }
 }
 
-void MpiCalls::issue_uneven(const Call& call, const Spelling& spelling) const {
+void MpiCalls::issue_uneven(const Call& call, const CallForm& form) const {
   const Operation& operation = call.operation;
   const void* const send = call.in_place ? MPI_IN_PLACE : storage_.at(call.send);
   void* const receive = storage_.at(call.receive);
@@ -190,15 +188,15 @@ void MpiCalls::issue_uneven(const Call& call, const Spelling& spelling) const {
                     comm_, last...);
   };
   if (operation.collective == CollectiveId::alltoallv) {
-    return COLLBENCH_CALL(spelling, exchanging, MPI_Alltoallv, MPI_Ialltoallv);
+    return COLLBENCH_CALL(form, exchanging, MPI_Alltoallv, MPI_Ialltoallv);
   }
   if (describe(operation.collective).reduces) {
-    return COLLBENCH_CALL(spelling, reducing, MPI_Reduce_scatter, MPI_Ireduce_scatter);
+    return COLLBENCH_CALL(form, reducing, MPI_Reduce_scatter, MPI_Ireduce_scatter);
   }
-  COLLBENCH_CALL(spelling, gathering, MPI_Allgatherv, MPI_Iallgatherv);
+  COLLBENCH_CALL(form, gathering, MPI_Allgatherv, MPI_Iallgatherv);
 }
 
-void MpiCalls::send_or_receive(const Call& call, const Spelling& spelling, int tag) const {
+void MpiCalls::send_or_receive(const Call& call, const CallForm& form, int tag) const {
   const CollectiveId collective = call.operation.collective;
   const bool is_ring = collective == CollectiveId::sendrecv;
   const void* const send = storage_.at(call.send);
@@ -211,7 +209,7 @@ void MpiCalls::send_or_receive(const Call& call, const Spelling& spelling, int t
                    : collective == CollectiveId::recv ? call.operation.root
                                                       : MPI_PROC_NULL;
   tag = is_ring ? tag : kPointToPointTag;
-  MPI_Request* request = spelling.request;
+  MPI_Request* request = form.request;
   const auto both = [&](auto function, auto count) {
     return function(send, count, type, to, tag, receive, count, type, from, tag, comm_,
                     MPI_STATUS_IGNORE);
@@ -223,15 +221,15 @@ void MpiCalls::send_or_receive(const Call& call, const Spelling& spelling, int t
   const auto sending = [&](auto function, auto count) {
     return to == MPI_PROC_NULL ? MPI_SUCCESS : function(send, count, type, to, tag, comm_, request);
   };
-  switch (spelling.mode) {
+  switch (form.mode) {
     case CallMode::blocking:
-      return COLLBENCH_ANY_COUNT(spelling, both, MPI_Sendrecv);
+      return COLLBENCH_ANY_COUNT(form, both, MPI_Sendrecv);
     case CallMode::nonblocking:
-      COLLBENCH_ANY_COUNT(spelling, receiving, MPI_Irecv);
-      return COLLBENCH_ANY_COUNT(spelling, sending, MPI_Isend);
+      COLLBENCH_ANY_COUNT(form, receiving, MPI_Irecv);
+      return COLLBENCH_ANY_COUNT(form, sending, MPI_Isend);
     case CallMode::persistent:
-      COLLBENCH_ANY_COUNT(spelling, receiving, MPI_Recv_init);
-      return COLLBENCH_ANY_COUNT(spelling, sending, MPI_Send_init);
+      COLLBENCH_ANY_COUNT(form, receiving, MPI_Recv_init);
+      return COLLBENCH_ANY_COUNT(form, sending, MPI_Send_init);
   }
 }
 

@@ -110,7 +110,7 @@ class MpiExecutable final : public Executable {
 
   void run_part(std::size_t part) override {
     std::ranges::for_each(lanes_,
-                          [&](MpiLane& lane) { lane.start_steps(plan_.parts[part].steps); });
+                          [&](MpiLane& lane) { lane.start_actions(plan_.parts[part].actions); });
     finish_batch();
   }
 
@@ -135,7 +135,7 @@ class MpiExecutable final : public Executable {
     std::ranges::for_each(lanes_, [&](MpiLane& lane) { lane.allow_blocking(allowed); });
   }
 
-  void finish_batch() { finish_all(lanes_, context_.group.crowded()); }
+  void finish_batch() { finish_all(lanes_, context_.group.oversubscribed()); }
 
   const Plan& plan_;
   MpiContext& context_;

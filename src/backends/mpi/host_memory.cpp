@@ -93,9 +93,9 @@ std::vector<MemoryPool> host_memory_pools(const std::vector<MemoryCgroup>& cgrou
 std::uint64_t mpi_scratch_bytes(const Plan& plan) {
   // A launch gives its scratch space back as it ends, but a persistent request keeps it.
   std::vector<std::uint64_t> streams(plan.streams);
-  for (const Step& step : plan.steps) {
-    if (const auto* const launch = std::get_if<Launch>(&step.action)) {
-      std::uint64_t& most = streams[plan.lanes[step.lane].stream];
+  for (const Action& action : plan.actions) {
+    if (const auto* const launch = std::get_if<Launch>(&action.work)) {
+      std::uint64_t& most = streams[plan.lanes[action.lane].stream];
       std::uint64_t bytes = plan.recorded ? most : 0;
       for (const Call& call : launch->calls) {
         bytes += call.member.ranks > 1 ? scratch_of(call) : 0;

@@ -37,15 +37,17 @@ std::uint64_t slices_between_polls(std::uint64_t slices) {
 // The communication may run as far as the next wait. It cannot pass the compute that this thread is
 // still doing, so a wait for compute needs nothing more.
 void HostScript::run() {
-  const auto is_wait = [](const Cue& cue) { return std::holds_alternative<Wait>(cue); };
+  const auto is_wait = [](const Instruction& instruction) {
+    return std::holds_alternative<Wait>(instruction);
+  };
   restart();
   for (std::size_t next = 0; next < script_.size(); ++next) {
-    const Cue& cue = script_[next];
-    if (is_wait(cue) && std::get<Wait>(cue) == Wait::for_communication) {
+    const Instruction& instruction = script_[next];
+    if (is_wait(instruction) && std::get<Wait>(instruction) == Wait::for_communication) {
       finish_communication();
     }
     released_ = std::max(released_, next + 1);
-    if (const auto* const work = std::get_if<Compute>(&cue)) {
+    if (const auto* const work = std::get_if<Compute>(&instruction)) {
       while (released_ < script_.size() && !is_wait(script_[released_])) {
         ++released_;
       }
@@ -87,11 +89,11 @@ void HostScript::compute(std::uint64_t slices) {
 // Starts what has been released, as far as that goes without waiting.
 void HostScript::advance() {
   while (started_ < released_ && !any_busy(lanes_)) {
-    const Cue& cue = script_[started_++];
-    if (const auto* const issue = std::get_if<Issue>(&cue)) {
-      std::ranges::for_each(lanes_, [&](MpiLane& lane) { lane.start_steps(issue->steps); });
+    const Instruction& instruction = script_[started_++];
+    if (const auto* const issue = std::get_if<Issue>(&instruction)) {
+      std::ranges::for_each(lanes_, [&](MpiLane& lane) { lane.start_actions(issue->actions); });
       context_.group.world().progress().beat();
-    } else if (std::holds_alternative<Mark>(cue)) {
+    } else if (std::holds_alternative<Mark>(instruction)) {
       marks_us_.push_back(clock_.elapsed_us());
     }
   }
@@ -99,7 +101,7 @@ void HostScript::advance() {
 
 void HostScript::finish_communication() {
   for (advance(); any_busy(lanes_); advance()) {
-    finish_all(lanes_, context_.group.crowded());
+    finish_all(lanes_, context_.group.oversubscribed());
   }
 }
 

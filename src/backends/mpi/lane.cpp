@@ -13,9 +13,9 @@
 
 namespace collbench {
 
-bool runs_blocking(std::span<const Call> calls, const Plan& plan, bool crowded) {
-  return calls.size() == 1 && plan.streams == 1 && !plan.recorded && !plan.computes && !crowded &&
-         !is_unsafe_to_block(calls.front().operation);
+bool runs_blocking(std::span<const Call> calls, const Plan& plan, bool oversubscribed) {
+  return calls.size() == 1 && plan.streams == 1 && !plan.recorded && !plan.computes &&
+         !oversubscribed && !is_unsafe_to_block(calls.front().operation);
 }
 
 MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage,
@@ -24,24 +24,25 @@ MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage,
       timeline_(context.timeline),
       calls_(storage, context.types, context.lanes.at(plan.lanes[lane]).get()),
       recorded_(plan.recorded) {
-  for (const Step& step : plan.steps) {
+  for (const Action& action : plan.actions) {
     if (!plan.script.empty()) {
-      first_task_of_step_.push_back(tasks_.size());
+      first_task_of_action_.push_back(tasks_.size());
     }
-    if (step.lane != lane) {
+    if (action.lane != lane) {
       continue;
     }
-    if (const auto* copy = std::get_if<Copy>(&step.action)) {
+    if (const auto* copy = std::get_if<Copy>(&action.work)) {
       tasks_.push_back({.copy = copy});
       continue;
     }
-    for (std::span rest = std::get<Launch>(step.action).calls; !rest.empty();) {
+    for (std::span rest = std::get<Launch>(action.work).calls; !rest.empty();) {
       const std::size_t slice = std::min(rest.size(), kMaxCallsInFlight);
-      add_slice(rest.first(slice), runs_blocking(rest.first(slice), plan, context.group.crowded()));
+      add_slice(rest.first(slice),
+                runs_blocking(rest.first(slice), plan, context.group.oversubscribed()));
       rest = rest.subspan(slice);
     }
   }
-  first_task_of_step_.push_back(end_task_ = tasks_.size());
+  first_task_of_action_.push_back(end_task_ = tasks_.size());
   if (recorded_) {
     for (const Task& task : tasks_) {
       issue(task, CallMode::persistent);
@@ -84,9 +85,9 @@ MpiLane::~MpiLane() {
   resume();
 }
 
-void MpiLane::start_steps(StepRange steps) {
-  next_task_ = first_task_of_step_[steps.first];
-  end_task_ = first_task_of_step_[steps.end];
+void MpiLane::start_actions(ActionRange actions) {
+  next_task_ = first_task_of_action_[actions.first];
+  end_task_ = first_task_of_action_[actions.end];
   resume();
 }
 

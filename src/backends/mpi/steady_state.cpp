@@ -39,7 +39,7 @@ void touch_shared_buffers(const World& world) {
       check_mpi(MPI_Isend(sent.data(), kBytes, MPI_CHAR, (rank + distance) % ranks, 0,
                           world.neighbours().communicator(), &requests.back()),
                 "MPI_Isend");
-      wait_all(requests, world.crowded());
+      wait_all(requests, world.oversubscribed());
     }
   }
 }

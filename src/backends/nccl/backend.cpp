@@ -8,7 +8,6 @@
 #include "collbench/backends/nccl/arena.hpp"
 #include "collbench/backends/nccl/calls.hpp"
 #include "collbench/backends/nccl/gpu_survey.hpp"
-#include "collbench/backends/nccl/locality.hpp"
 #include "collbench/backends/nccl/platform.hpp"
 #include "collbench/backends/nccl/support.hpp"
 #include "collbench/backends/nccl/variables.hpp"
@@ -79,10 +78,6 @@ class NcclBackend final : public Backend {
           "include the skew of MPI's barrier");
     }
     return info;
-  }
-
-  std::optional<Locality> locality() const override {
-    return locality_of(own_cores(), describe().bus_id);
   }
 
   std::uint64_t cache_bytes() const override {

@@ -15,8 +15,8 @@ namespace {
 // lacks.
 std::set<Exchange> new_exchanges(const Plan& plan, std::size_t lane, const NcclLane& connected) {
   std::set<Exchange> exchanges;
-  for (const Step& step : plan.steps) {
-    const auto* const launch = step.lane == lane ? std::get_if<Launch>(&step.action) : nullptr;
+  for (const Action& action : plan.actions) {
+    const auto* const launch = action.lane == lane ? std::get_if<Launch>(&action.work) : nullptr;
     for (const Call& call : launch == nullptr ? std::span<const Call>() : launch->calls) {
       const Collective& collective = describe(call.operation.collective);
       const Exchange exchange{collective.id, call.operation.root};
@@ -46,7 +46,7 @@ TinyCall::TinyCall(const std::vector<Exchange>& calls, Member member, const Time
       storage_(plan_, memory_, allocator_, timeline) {}
 
 void TinyCall::enqueue(const NcclLane& lane) const {
-  lane.enqueue(std::get<Launch>(plan_.steps.front().action), storage_);
+  lane.enqueue(std::get<Launch>(plan_.actions.front().work), storage_);
 }
 
 void NcclContext::choose_stream_barrier() {

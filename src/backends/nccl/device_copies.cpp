@@ -47,8 +47,8 @@ void upload(const DeviceMemory& to, std::span<const std::byte> from, cudaStream_
 DeviceCopies::DeviceCopies(const Plan& plan, const Storage& storage, cudaStream_t stream)
     : storage_(storage) {
   std::vector<CopyPiece> pieces;
-  for (const Step& step : plan.steps) {
-    if (const auto* const copy = std::get_if<Copy>(&step.action)) {
+  for (const Action& action : plan.actions) {
+    if (const auto* const copy = std::get_if<Copy>(&action.work)) {
       const std::size_t first = pieces.size();
       cut_into_pieces(*copy, pieces);
       shares_[copy] = {first, pieces.size() - first};

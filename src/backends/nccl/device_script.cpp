@@ -6,30 +6,30 @@ namespace collbench {
 DeviceScript::DeviceScript(const Plan& plan, cudaStream_t main, ComputeLane* compute,
                            const Timeline& timeline)
     : script_(plan.script), main_(main), compute_(compute), timeline_(timeline) {
-  for (const Cue& cue : script_) {
-    if (const auto* const work = std::get_if<Compute>(&cue)) {
+  for (const Instruction& instruction : script_) {
+    if (const auto* const work = std::get_if<Compute>(&instruction)) {
       compute->warm_up(work->slices);
       compute_ends_.push_back(make_timing_event());
       compute_ends_.push_back(make_timing_event());
-    } else if (std::holds_alternative<Mark>(cue)) {
+    } else if (std::holds_alternative<Mark>(instruction)) {
       marks_.push_back(make_timing_event());
     }
   }
 }
 
-void DeviceScript::enqueue(const std::function<void(StepRange)>& issue) const {
+void DeviceScript::enqueue(const std::function<void(ActionRange)>& issue) const {
   auto next_mark = marks_.begin();
   auto next_end = compute_ends_.begin();
   wait(Wait::for_communication);
-  for (const Cue& cue : script_) {
-    if (const auto* const steps = std::get_if<Issue>(&cue)) {
-      issue(steps->steps);
-    } else if (const auto* const work = std::get_if<Compute>(&cue)) {
+  for (const Instruction& instruction : script_) {
+    if (const auto* const actions = std::get_if<Issue>(&instruction)) {
+      issue(actions->actions);
+    } else if (const auto* const work = std::get_if<Compute>(&instruction)) {
       const auto range = timeline_.range(Phase::compute);
       record_event(*next_end++, compute_->stream());
       compute_->enqueue(work->slices);
       record_event(*next_end++, compute_->stream());
-    } else if (const auto* const side = std::get_if<Wait>(&cue)) {
+    } else if (const auto* const side = std::get_if<Wait>(&instruction)) {
       wait(*side);
     } else {
       record_event(*next_mark++, main_);

@@ -75,9 +75,9 @@ class NcclExecutable final : public Executable {
     }
     for (; batches > 0; --batches) {
       if (script_) {
-        script_->enqueue([this](StepRange steps) { issue(steps); });
+        script_->enqueue([this](ActionRange actions) { issue(actions); });
       } else {
-        graph_ ? replay(graph_) : enqueue_steps(all_steps());
+        graph_ ? replay(graph_) : enqueue_actions(all_actions());
       }
     }
     record(stop_);
@@ -97,14 +97,14 @@ class NcclExecutable final : public Executable {
   }
 
   void run_part(std::size_t part) override {
-    issue(plan_.parts[part].steps);
+    issue(plan_.parts[part].actions);
     wait_until_idle(lanes_);
   }
 
   // No event can be timed inside a graph, so the copies run once more without the calls.
   CopyTiming time_copies() override {
     if (plan_.recorded && !copies_graph_) {
-      copies_graph_ = capture({all_steps()}, 1, Steps::packing);
+      copies_graph_ = capture({all_actions()}, 1, Actions::packing);
       replay(copies_graph_);
       line_up();
     }
@@ -112,16 +112,16 @@ class NcclExecutable final : public Executable {
     const double batch_us = wait().elapsed_us;
     host_clock_.restart();
     record(start_);
-    copies_graph_ ? replay(copies_graph_) : enqueue_steps(all_steps(), Steps::packing);
+    copies_graph_ ? replay(copies_graph_) : enqueue_actions(all_actions(), Actions::packing);
     record(stop_);
     return {batch_us, std::min(batch_us, wait().elapsed_us)};
   }
 
  private:
-  enum class Steps : std::uint8_t { all, packing };
+  enum class Actions : std::uint8_t { all, packing };
 
   const NcclLane& lane(std::size_t number) const { return *lanes_[number]; }
-  StepRange all_steps() const { return {0, plan_.steps.size()}; }
+  ActionRange all_actions() const { return {0, plan_.actions.size()}; }
   cudaStream_t stream() const { return lane(0).stream(); }
 
   void record(const Event& event) const {
@@ -138,12 +138,12 @@ class NcclExecutable final : public Executable {
   // With compute, which must stay outside to be timed, each range of the script becomes a graph
   // instead.
   void record_graphs() {
-    const std::vector<StepRange> ranges = issued_ranges(plan_);
+    const std::vector<ActionRange> ranges = issued_ranges(plan_);
     // NCCL connects at an algorithm's first use, which is better kept out of a capture.
-    std::ranges::for_each(ranges, [&](StepRange range) { enqueue_steps(range); });
+    std::ranges::for_each(ranges, [&](ActionRange range) { enqueue_actions(range); });
     wait_until_idle(lanes_);
     if (plan_.computes) {
-      std::ranges::for_each(ranges, [&](StepRange range) { graph_of(range); });
+      std::ranges::for_each(ranges, [&](ActionRange range) { graph_of(range); });
       return;
     }
     graph_ = capture(ranges, 1);
@@ -152,7 +152,7 @@ class NcclExecutable final : public Executable {
     }
   }
 
-  const GraphExec& graph_of(StepRange range) {
+  const GraphExec& graph_of(ActionRange range) {
     GraphExec& graph = range_graphs_[range];
     if (!graph) {
       graph = capture({range}, 1);
@@ -160,21 +160,24 @@ class NcclExecutable final : public Executable {
     return graph;
   }
 
-  void issue(StepRange range) { plan_.recorded ? replay(graph_of(range)) : enqueue_steps(range); }
+  void issue(ActionRange range) {
+    plan_.recorded ? replay(graph_of(range)) : enqueue_actions(range);
+  }
 
-  // Steps go out in the plan's order, which the members of each group share: several communicators
-  // can deadlock otherwise.
-  void enqueue_steps(StepRange range, Steps steps = Steps::all) const {
+  // Actions go out in the plan's order, which the members of each group share: several
+  // communicators can deadlock otherwise.
+  void enqueue_actions(ActionRange range, Actions actions = Actions::all) const {
     for (std::size_t side = 1; side < plan_.streams; ++side) {
       lane(side).wait_for(lane(0));
     }
-    for (const Step& step : std::span(plan_.steps).first(range.end).subspan(range.first)) {
-      const auto* const copy = std::get_if<Copy>(&step.action);
-      if (copy == nullptr && steps == Steps::all) {
-        lane(step.lane).enqueue(std::get<Launch>(step.action), storage_);
-      } else if (copy != nullptr && (steps == Steps::all || copy->kind != CopyKind::placement)) {
+    for (const Action& action : std::span(plan_.actions).first(range.end).subspan(range.first)) {
+      const auto* const copy = std::get_if<Copy>(&action.work);
+      if (copy == nullptr && actions == Actions::all) {
+        lane(action.lane).enqueue(std::get<Launch>(action.work), storage_);
+      } else if (copy != nullptr &&
+                 (actions == Actions::all || copy->kind != CopyKind::placement)) {
         in_range_of(*copy, context_.timeline,
-                    [&] { copies_.enqueue(*copy, lane(step.lane).stream()); });
+                    [&] { copies_.enqueue(*copy, lane(action.lane).stream()); });
       }
     }
     for (std::size_t side = 1; side < plan_.streams; ++side) {
@@ -183,13 +186,13 @@ class NcclExecutable final : public Executable {
   }
 
   // The timing events stay outside: one that is recorded during a capture cannot be timed.
-  GraphExec capture(const std::vector<StepRange>& ranges, std::uint64_t batches,
-                    Steps steps = Steps::all) const {
+  GraphExec capture(const std::vector<ActionRange>& ranges, std::uint64_t batches,
+                    Actions actions = Actions::all) const {
     // Thread-local, or calls made by NCCL's own threads would invalidate the capture.
     check_cuda(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeThreadLocal),
                "cudaStreamBeginCapture");
     for (std::uint64_t batch = 0; batch < batches; ++batch) {
-      std::ranges::for_each(ranges, [&](StepRange range) { enqueue_steps(range, steps); });
+      std::ranges::for_each(ranges, [&](ActionRange range) { enqueue_actions(range, actions); });
     }
     cudaGraph_t captured = nullptr;
     check_cuda(cudaStreamEndCapture(stream(), &captured), "cudaStreamEndCapture");
@@ -212,7 +215,7 @@ class NcclExecutable final : public Executable {
   GraphExec graph_;
   GraphExec long_graph_;
   GraphExec copies_graph_;
-  std::map<StepRange, GraphExec> range_graphs_;
+  std::map<ActionRange, GraphExec> range_graphs_;
   std::optional<DeviceScript> script_;
   Stopwatch host_clock_;
   double launch_us_ = 0;

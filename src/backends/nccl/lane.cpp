@@ -19,7 +19,8 @@ NcclLane::NcclLane(const NcclLibrary& nccl, const Group& group, Lane lane, Share
 void NcclLane::connect() {
   std::optional<Peers> subgroup;
   if (!lane_.group.empty()) {
-    subgroup.emplace(Communicator::of_ranks(group_.communicator(), lane_.group), group_.crowded());
+    subgroup.emplace(Communicator::of_ranks(group_.communicator(), lane_.group),
+                     group_.oversubscribed());
   }
   const Peers& members = subgroup ? *subgroup : static_cast<const Peers&>(group_);
   ncclUniqueId id{};

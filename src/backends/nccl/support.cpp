@@ -79,8 +79,8 @@ std::optional<std::string> why_not(const Call& call, const Plan& plan, const Ncc
 }
 
 bool has_a_group(const Plan& plan) {
-  return std::ranges::any_of(plan.steps, [](const Step& step) {
-    const auto* const launch = std::get_if<Launch>(&step.action);
+  return std::ranges::any_of(plan.actions, [](const Action& action) {
+    const auto* const launch = std::get_if<Launch>(&action.work);
     return launch != nullptr && launch->calls.size() > 1;
   });
 }

@@ -1,6 +1,6 @@
 #include "collbench/core/case/case.hpp"
 
-#include "collbench/core/plan/units.hpp"
+#include "collbench/core/plan/call_tensors.hpp"
 
 namespace collbench {
 namespace {

@@ -13,9 +13,9 @@ namespace {
 
 double hash_of_work(const Plan& plan) {
   std::string work;
-  for (const StepRange range : issued_ranges(plan)) {
-    for (const Step& step : std::span(plan.steps).first(range.end).subspan(range.first)) {
-      const auto* const launch = std::get_if<Launch>(&step.action);
+  for (const ActionRange range : issued_ranges(plan)) {
+    for (const Action& action : std::span(plan.actions).first(range.end).subspan(range.first)) {
+      const auto* const launch = std::get_if<Launch>(&action.work);
       for (const Call& call : launch == nullptr ? std::span<const Call>() : launch->calls) {
         const Operation& operation = call.operation;
         const Extents extents = operation.extents(call.member);
@@ -90,7 +90,7 @@ PerRank ArrivalLog::finish(const std::vector<double>& own_us) const {
                    .clock_error_us = std::max(before_.error_us, after.error_us),
                    .is_symmetric = times.is_symmetric};
   Arrivals arrivals{
-      {}, per_rank.clock_error_us, times.is_symmetric, world.crowded(), times.quickest_us};
+      {}, per_rank.clock_error_us, times.is_symmetric, world.oversubscribed(), times.quickest_us};
   for (std::size_t rank = 0; rank < all.size() / own.size(); ++rank) {
     const std::span theirs = std::span(all).subspan(rank * own.size(), own.size());
     if (theirs[0] == 0) {

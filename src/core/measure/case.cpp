@@ -51,7 +51,7 @@ Plan plan_of(const Case& spec, const Workload& workload, Member member, BufferRu
   Plan plan = make_plan(workload, strategy, member, rules);
   if (spec.load.compute_slices > 0) {
     plan.computes = true;
-    plan.script = {Issue{{0, plan.steps.size()}}, Compute{spec.load.compute_slices}};
+    plan.script = {Issue{{0, plan.actions.size()}}, Compute{spec.load.compute_slices}};
   }
   return plan;
 }

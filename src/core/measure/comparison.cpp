@@ -48,19 +48,21 @@ std::vector<CaseResult> interleave(Runner& runner, std::span<const Case* const> 
   return results;
 }
 
-std::vector<CaseResult> interleave_with_halves(Runner& runner, std::span<const Case* const> cases,
-                                               const Schedule& schedule, std::uint64_t rounds) {
+std::vector<CaseResult> interleave_with_separate_runs(Runner& runner,
+                                                      std::span<const Case* const> cases,
+                                                      const Schedule& schedule,
+                                                      std::uint64_t rounds) {
   std::deque<std::array<Case, 2>> halves;
   std::vector<const Case*> all;
   for (const Case* const spec : cases) {
-    const std::array<Case, 2>& own = halves.emplace_back(halves_of(*spec));
+    const std::array<Case, 2>& own = halves.emplace_back(separate_runs_of(*spec));
     all.insert(all.end(), {&own.front(), &own.back(), spec});
   }
   std::vector<CaseResult> parts = interleave(runner, all, schedule, rounds);
   std::vector<CaseResult> results;
   for (std::size_t first = 0; first < parts.size(); first += 3) {
     results.push_back(
-        with_halves(std::move(parts[first + 2]), std::move(parts[first]), parts[first + 1]));
+        with_separate_runs(std::move(parts[first + 2]), std::move(parts[first]), parts[first + 1]));
   }
   return results;
 }
@@ -69,9 +71,10 @@ std::vector<CaseResult> interleave_with_halves(Runner& runner, std::span<const C
 
 std::vector<CaseResult> compare(Runner& runner, std::span<const Case* const> cases,
                                 const Schedule& schedule, std::uint64_t rounds) {
-  std::vector<CaseResult> results = !cases.empty() && cases.front()->overlap_us
-                                        ? interleave_with_halves(runner, cases, schedule, rounds)
-                                        : interleave(runner, cases, schedule, rounds);
+  std::vector<CaseResult> results =
+      !cases.empty() && cases.front()->overlap_us
+          ? interleave_with_separate_runs(runner, cases, schedule, rounds)
+          : interleave(runner, cases, schedule, rounds);
   rank_results(results);
   return results;
 }

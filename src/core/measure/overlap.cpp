@@ -13,7 +13,7 @@ double communication_time(Runner& runner, std::span<const Case* const> cases,
                           std::uint64_t warmups) {
   for (const Case* const spec : cases) {
     const CaseResult result = runner.run(
-        halves_of(*spec).front(),
+        separate_runs_of(*spec).front(),
         {.warmups = warmups, .fewest_repeats = 1, .min_time_seconds = 0.05, .checks = 0});
     if (result.measurement) {
       return median(result.measurement->samples_us);
@@ -41,7 +41,7 @@ std::uint64_t calibrate_compute(Runner& runner, std::span<const Case* const> cas
   const double wanted_us = asked_us > 0 ? static_cast<double>(asked_us)
                                         : communication_time(runner, cases, schedule.warmups);
   const double probe_us = std::min(wanted_us, kLongestProbeMicroseconds);
-  Case probe = halves_of(*cases.front()).back();
+  Case probe = separate_runs_of(*cases.front()).back();
   probe.kind = BatchCase{.layout = std::make_shared<const Layout>(Layout{"compute"})};
   probe.skip_reason.reset();
   std::uint64_t& slices = probe.load.compute_slices = 1;
@@ -60,14 +60,15 @@ std::uint64_t calibrate_compute(Runner& runner, std::span<const Case* const> cas
   return wanted_us > 0 ? scaled(slices, wanted_us / probe_us) : 1;
 }
 
-std::array<Case, 2> halves_of(const Case& spec) {
+std::array<Case, 2> separate_runs_of(const Case& spec) {
   std::array<Case, 2> halves{spec, spec};
   halves.front().load.compute_slices = 0;
   halves.back().load.communicates = false;
   return halves;
 }
 
-CaseResult with_halves(CaseResult both, CaseResult communication, const CaseResult& compute) {
+CaseResult with_separate_runs(CaseResult both, CaseResult communication,
+                              const CaseResult& compute) {
   for (const CaseResult& part : {std::cref(both), std::cref(communication), std::cref(compute)}) {
     if (!part.measurement) {
       return part;

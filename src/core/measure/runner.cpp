@@ -5,7 +5,7 @@
 namespace collbench {
 namespace {
 
-const char* half_named(const Case& spec) {
+const char* separate_run_label(const Case& spec) {
   if (!spec.load.communicates) {
     return " (compute alone)";
   }
@@ -30,7 +30,8 @@ void Runner::take_turn(Candidate& candidate, const Schedule& schedule, bool is_l
     observer_(&spec);
   }
   const CaseId id = identify(spec);
-  const auto range = loaded_.timeline().case_range(name_of(id) + half_named(spec), id.bytes);
+  const auto range =
+      loaded_.timeline().case_range(name_of(id) + separate_run_label(spec), id.bytes);
   try {
     loaded_.load(spec, schedule.checks > 0);
     measure_turn(loaded_, candidate, schedule, is_last);

@@ -11,12 +11,12 @@
 
 namespace collbench {
 
-template <typename Step>
-void Workspace::fit_together(Step step) {
+template <typename Work>
+void Workspace::fit_together(Work work) {
   const World& world = group_.world();
   std::optional<std::string> problem;
   try {
-    step();
+    work();
   } catch (const OutOfMemory& error) {
     problem = fmt::format("{} {}needs {} bytes and has {} available {}", world.who(world.rank()),
                           share_.fits() ? fmt::format("{}, though it ", error.what()) : "",

@@ -89,7 +89,7 @@ Call Placer::hold(const Operation& operation, bool overlaps, BufferRule rule) {
   });
 }
 
-void Placer::place(std::size_t tensor, Pending& pending) {
+void Placer::place(std::size_t tensor, PendingLaunch& pending) {
   const Operation& operation = workload_.operations[tensor];
   const Extents extents = extents_to_hold(operation);
   const BufferRule rule = rule_for(operation);
@@ -111,8 +111,8 @@ void Placer::place(std::size_t tensor, Pending& pending) {
 }
 
 // In place wherever the collective allows it, since that halves the staging area.
-Call Placer::stage(const Unit& unit, std::uint64_t& next) const {
-  Operation fused = fuse(workload_.operations, unit.tensors);
+Call Placer::stage(const CallTensors& tensors_of_call, std::uint64_t& next) const {
+  Operation fused = fuse(workload_.operations, tensors_of_call.tensors);
   fused.dtype = workload_.wire.value_or(fused.dtype);
   const BufferRule rule = rule_for(fused);
   const auto allocate = [&](Blocks blocks) { return carve(fused, blocks, next); };
@@ -121,16 +121,16 @@ Call Placer::stage(const Unit& unit, std::uint64_t& next) const {
 }
 
 // The staging area is rank-major: each of its blocks holds that block of every tensor.
-void Placer::pack(const Unit& unit, std::uint64_t& next, Pending& pending) {
-  Call call = stage(unit, next);
+void Placer::pack(const CallTensors& tensors_of_call, std::uint64_t& next, PendingLaunch& pending) {
+  Call call = stage(tensors_of_call, next);
   const Operation& fused = call.operation;
-  for (const std::size_t tensor : unit.tensors) {
+  for (const std::size_t tensor : tensors_of_call.tensors) {
     const Call held = hold(workload_.operations[tensor], views_overlap(), BufferRule::none);
     plan_.tensors[tensor] = {held.send, held.receive};
   }
   const auto for_each_part = [&](Blocks view, std::uint64_t block, Address staged, auto visit) {
     staged = staged + fused.offset(view, block);
-    for (const std::size_t tensor : unit.tensors) {
+    for (const std::size_t tensor : tensors_of_call.tensors) {
       const Operation& operation = workload_.operations[tensor];
       const std::uint64_t staged_bytes = operation.size.of(block) * info(fused.dtype).bytes;
       visit(plan_.tensors[tensor], operation.offset(view, block), operation.bytes({block, 1}),
@@ -162,7 +162,7 @@ void Placer::pack(const Unit& unit, std::uint64_t& next, Pending& pending) {
   pending.before.kind = CopyKind::pack;
   pending.after.kind = CopyKind::unpack;
   if (workload_.wire) {
-    const DType stored = workload_.operations[unit.tensors.front()].dtype;
+    const DType stored = workload_.operations[tensors_of_call.tensors.front()].dtype;
     pending.before.conversion = {stored, fused.dtype};
     pending.after.conversion = {fused.dtype, stored};
   }

@@ -7,34 +7,34 @@
 #include <utility>
 
 #include "collbench/base/errors.hpp"
+#include "collbench/core/plan/call_tensors.hpp"
 #include "collbench/core/plan/placer.hpp"
-#include "collbench/core/plan/units.hpp"
 
 namespace collbench {
 namespace {
 
-void add_steps(Plan& plan, std::size_t lane, Pending pending) {
+void add_actions(Plan& plan, std::size_t lane, PendingLaunch pending) {
   if (!pending.before.segments.empty()) {
-    plan.steps.push_back({lane, std::move(pending.before)});
+    plan.actions.push_back({lane, std::move(pending.before)});
   }
   if (!pending.launch.calls.empty()) {
-    plan.steps.push_back({lane, std::move(pending.launch)});
+    plan.actions.push_back({lane, std::move(pending.launch)});
   }
   if (!pending.after.segments.empty()) {
-    plan.steps.push_back({lane, std::move(pending.after)});
+    plan.actions.push_back({lane, std::move(pending.after)});
   }
 }
 
 // Where each lane's staging area starts, and then where the last one ends. A lane's launches run
 // one after another, so they all use the same area.
-std::vector<std::uint64_t> staging_starts(const std::vector<Unit>& units, bool grouped,
+std::vector<std::uint64_t> staging_starts(const std::vector<CallTensors>& calls, bool grouped,
                                           std::size_t lanes, const Placer& placer) {
   std::vector<std::uint64_t> starts(lanes + 1);
-  for (const Unit& unit : units) {
-    if (unit.packed) {
-      std::uint64_t& largest = starts[unit.lane + 1];
+  for (const CallTensors& call : calls) {
+    if (call.packed) {
+      std::uint64_t& largest = starts[call.lane + 1];
       std::uint64_t end = grouped ? largest : 0;
-      placer.stage(unit, end);
+      placer.stage(call, end);
       largest = std::max(largest, end);
     }
   }
@@ -52,10 +52,10 @@ Plan make_plan(const Workload& workload, const Strategy& strategy, Member member
         fmt::format("{} fixed addresses, so it cannot follow --alloc per-repeat; drop one of them",
                     strategy.recorded ? "--graph replays" : "--register needs"));
   }
-  const std::vector<Unit> units = units_of(workload, strategy, member.ranks);
+  const std::vector<CallTensors> calls = tensors_by_call(workload, strategy, member.ranks);
   Plan plan{.member = member,
             .tensors = std::vector<TensorViews>(workload.operations.size()),
-            .streams = std::clamp<std::size_t>(units.size(), 1, strategy.lanes),
+            .streams = std::clamp<std::size_t>(calls.size(), 1, strategy.lanes),
             .recorded = strategy.recorded,
             .batches_per_graph = strategy.batches_per_graph,
             .registration = workload.registration,
@@ -65,22 +65,22 @@ Plan make_plan(const Workload& workload, const Strategy& strategy, Member member
   }
   Placer placer(plan, workload, rules);
   const std::vector<std::uint64_t> starts =
-      staging_starts(units, strategy.grouped, plan.streams, placer);
+      staging_starts(calls, strategy.grouped, plan.streams, placer);
   plan.staging_bytes = starts.back();
   plan.buffers = {Buffer{plan.staging_bytes}};
 
   std::vector<std::uint64_t> next = starts;
-  std::vector<Pending> pending(plan.streams);
-  for (const Unit& unit : units) {
-    unit.packed ? placer.pack(unit, next[unit.lane], pending[unit.lane])
-                : placer.place(unit.tensors.front(), pending[unit.lane]);
+  std::vector<PendingLaunch> pending(plan.streams);
+  for (const CallTensors& call : calls) {
+    call.packed ? placer.pack(call, next[call.lane], pending[call.lane])
+                : placer.place(call.tensors.front(), pending[call.lane]);
     if (!strategy.grouped) {
-      add_steps(plan, unit.lane, std::exchange(pending[unit.lane], {}));
-      next[unit.lane] = starts[unit.lane];
+      add_actions(plan, call.lane, std::exchange(pending[call.lane], {}));
+      next[call.lane] = starts[call.lane];
     }
   }
   for (std::size_t lane = 0; lane < plan.streams; ++lane) {
-    add_steps(plan, lane, std::move(pending[lane]));
+    add_actions(plan, lane, std::move(pending[lane]));
   }
   return plan;
 }
@@ -90,14 +90,14 @@ std::uint64_t memory_bytes(const Plan& plan) {
                          [](std::uint64_t sum, const Buffer& each) { return sum + each.bytes; });
 }
 
-std::vector<StepRange> issued_ranges(const Plan& plan) {
+std::vector<ActionRange> issued_ranges(const Plan& plan) {
   if (plan.script.empty()) {
-    return {{0, plan.steps.size()}};
+    return {{0, plan.actions.size()}};
   }
-  std::vector<StepRange> ranges;
-  for (const Cue& cue : plan.script) {
-    if (const auto* const issue = std::get_if<Issue>(&cue)) {
-      ranges.push_back(issue->steps);
+  std::vector<ActionRange> ranges;
+  for (const Instruction& instruction : plan.script) {
+    if (const auto* const issue = std::get_if<Issue>(&instruction)) {
+      ranges.push_back(issue->actions);
     }
   }
   return ranges;

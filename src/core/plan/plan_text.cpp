@@ -38,7 +38,7 @@ class Lines {
   std::size_t count_ = 0;
 };
 
-void add_step(Lines& lines, std::size_t lane, const Launch& launch) {
+void add_action(Lines& lines, std::size_t lane, const Launch& launch) {
   lines.add("stream {}: launch {}", lane, count_of(launch.calls.size(), "call"));
   for (const Call& call : launch.calls) {
     const Extents extents = call.operation.extents(call.member);
@@ -53,7 +53,7 @@ void add_step(Lines& lines, std::size_t lane, const Launch& launch) {
   }
 }
 
-void add_step(Lines& lines, std::size_t lane, const Copy& copy) {
+void add_action(Lines& lines, std::size_t lane, const Copy& copy) {
   const Conversion& types = copy.conversion;
   lines.add("stream {}: {} {}{}", lane, kCopyVerbs.at(static_cast<std::size_t>(copy.kind)),
             count_of(copy.segments.size(), "segment"),
@@ -65,31 +65,31 @@ void add_step(Lines& lines, std::size_t lane, const Copy& copy) {
   }
 }
 
-std::string short_form(const Step& step) {
-  if (const auto* const launch = std::get_if<Launch>(&step.action)) {
+std::string short_form(const Action& action) {
+  if (const auto* const launch = std::get_if<Launch>(&action.work)) {
     std::vector<std::string> calls;
     for (const Call& call : launch->calls) {
       calls.push_back(short_text(call.operation));
     }
     return fmt::format("{}", fmt::join(calls, ", with "));
   }
-  return kCopyVerbs.at(static_cast<std::size_t>(std::get<Copy>(step.action).kind));
+  return kCopyVerbs.at(static_cast<std::size_t>(std::get<Copy>(action.work).kind));
 }
 
 std::string script_text(const Plan& plan) {
   Lines lines;
-  for (const Cue& cue : plan.script) {
-    const auto* const issue = std::get_if<Issue>(&cue);
+  for (const Instruction& instruction : plan.script) {
+    const auto* const issue = std::get_if<Issue>(&instruction);
     if (issue != nullptr && plan.parts.empty()) {
       lines.add("start the steps above");
     } else if (issue != nullptr) {
-      for (std::size_t step = issue->steps.first; step < issue->steps.end; ++step) {
-        lines.add("{}", short_form(plan.steps[step]));
+      for (std::size_t step = issue->actions.first; step < issue->actions.end; ++step) {
+        lines.add("{}", short_form(plan.actions[step]));
       }
-    } else if (const auto* const wait = std::get_if<Wait>(&cue)) {
+    } else if (const auto* const wait = std::get_if<Wait>(&instruction)) {
       lines.add("{}", *wait == Wait::for_compute ? "wait for the compute"
                                                  : "compute stream: wait for the communication");
-    } else if (std::holds_alternative<Compute>(cue)) {
+    } else if (std::holds_alternative<Compute>(instruction)) {
       lines.add("compute stream: compute");
     }
   }
@@ -110,8 +110,9 @@ std::string plan_text(const Plan& plan) {
               count_of(plan.buffers.size() - 1, "buffer"), memory_bytes(plan) - lasting);
   }
   // Those of a training step are best shown in the script.
-  for (const Step& step : plan.parts.empty() ? std::span(plan.steps) : std::span<const Step>()) {
-    std::visit([&](const auto& action) { add_step(lines, step.lane, action); }, step.action);
+  for (const Action& action :
+       plan.parts.empty() ? std::span(plan.actions) : std::span<const Action>()) {
+    std::visit([&](const auto& work) { add_action(lines, action.lane, work); }, action.work);
   }
   return lines.text() + script_text(plan);
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "collbench/core/plan/units.hpp"
+#include "collbench/core/plan/call_tensors.hpp"
 
 namespace collbench {
 namespace {
@@ -13,7 +13,7 @@ constexpr std::uint64_t kSmallestLimit = 1024;
 
 // Stands for a strategy's plan, which would be too large to keep for every candidate.
 std::uint64_t signature(const Strategy& strategy, const Workload& workload, int ranks) {
-  const std::vector<Unit> units = units_of(workload, strategy, ranks);
+  const std::vector<CallTensors> calls = tensors_by_call(workload, strategy, ranks);
   std::uint64_t hash = 0;
   const auto mix = [&](std::uint64_t value) {
     hash = (hash + value + 1) * 0x9E3779B97F4A7C15U;
@@ -22,11 +22,11 @@ std::uint64_t signature(const Strategy& strategy, const Workload& workload, int 
   mix(strategy.recorded ? 1 : 0);
   mix(strategy.fusion == Fusion::storage ? 1 : 0);
   // With a call to a lane there is nothing to group.
-  mix(strategy.grouped && units.size() > strategy.lanes ? 1 : 0);
-  for (const Unit& unit : units) {
-    mix(2 * unit.lane + (unit.packed ? 1 : 0));
-    mix(unit.tensors.size());
-    std::ranges::for_each(unit.tensors, mix);
+  mix(strategy.grouped && calls.size() > strategy.lanes ? 1 : 0);
+  for (const CallTensors& call : calls) {
+    mix(2 * call.lane + (call.packed ? 1 : 0));
+    mix(call.tensors.size());
+    std::ranges::for_each(call.tensors, mix);
   }
   return hash;
 }

@@ -9,14 +9,14 @@
 namespace collbench {
 namespace {
 
-bool is_launch(const Step& step) {
-  return std::holds_alternative<Launch>(step.action);
+bool is_launch(const Action& action) {
+  return std::holds_alternative<Launch>(action.work);
 }
 
 // The outputs stay where the call has put them.
 void drop_copy_out(Plan& plan, const Batch& batch) {
-  plan.steps.erase(std::ranges::find_if(plan.steps, is_launch) + 1, plan.steps.end());
-  Address next = std::get<Launch>(plan.steps.back().action).calls.front().receive;
+  plan.actions.erase(std::ranges::find_if(plan.actions, is_launch) + 1, plan.actions.end());
+  Address next = std::get<Launch>(plan.actions.back().work).calls.front().receive;
   for (std::size_t tensor = 0; tensor < plan.tensors.size(); ++tensor) {
     const Operation& operation = batch.workload.operations[tensor];
     plan.tensors[tensor].output = next;
@@ -41,11 +41,11 @@ Part add_part(Plan& plan, const Batch& batch, BufferRules rules) {
   plan.buffers.front().bytes = std::max(plan.buffers.front().bytes, memory_bytes(own));
   plan.staging_bytes = std::max(plan.staging_bytes, own.staging_bytes);
   const auto lane = std::ranges::lower_bound(plan.lanes, lane_of(batch)) - plan.lanes.begin();
-  const std::size_t first = plan.steps.size();
-  for (Step& step : own.steps) {
-    plan.steps.push_back({static_cast<std::size_t>(lane), std::move(step.action)});
+  const std::size_t first = plan.actions.size();
+  for (Action& action : own.actions) {
+    plan.actions.push_back({static_cast<std::size_t>(lane), std::move(action.work)});
   }
-  return {{first, plan.steps.size()}, std::move(own.tensors)};
+  return {{first, plan.actions.size()}, std::move(own.tensors)};
 }
 
 // The parts of batches that this rank never issues stay empty.
@@ -70,9 +70,9 @@ void add_parts(Plan& plan, const TrainingStep& step, BufferRules rules) {
 
 // A transfer's steps: any copy in, the call, and any copy out.
 struct Stages {
-  StepRange copy_in;
-  StepRange call;
-  StepRange copy_out;
+  ActionRange copy_in;
+  ActionRange call;
+  ActionRange copy_out;
 };
 
 // The half of --overlap that only computes has no parts.
@@ -84,9 +84,9 @@ Stages stages_of(const Plan& plan, const Transfer& transfer) {
   if (!communicates(plan)) {
     return {};
   }
-  const StepRange steps = plan.parts[transfer.batch].steps;
-  const std::size_t call = steps.first + (is_launch(plan.steps[steps.first]) ? 0 : 1);
-  return {{steps.first, call}, {call, call + 1}, {call + 1, steps.end}};
+  const ActionRange actions = plan.parts[transfer.batch].actions;
+  const std::size_t call = actions.first + (is_launch(plan.actions[actions.first]) ? 0 : 1);
+  return {{actions.first, call}, {call, call + 1}, {call + 1, actions.end}};
 }
 
 // Visits the work of each of a transfer's stages, with the stage.
@@ -109,12 +109,12 @@ void add_marked_script(Plan& plan, const TrainingStep& step) {
   std::optional<MarkedWork> last;
   for (const Transfer& transfer : step.transfers_of(plan.member.rank)) {
     for_each_stage(step, transfer, stages_of(plan, transfer),
-                   [&](MarkedWork work, StepRange steps) {
+                   [&](MarkedWork work, ActionRange actions) {
                      if (std::exchange(last, work) == work) {
                        plan.script.pop_back();
                        --plan.marks;
                      }
-                     plan.script.insert(plan.script.end(), {Issue{steps}, Mark()});
+                     plan.script.insert(plan.script.end(), {Issue{actions}, Mark()});
                      ++plan.marks;
                    });
   }
@@ -139,11 +139,11 @@ class OverlapScript {
     if (before > 0 || (reduces && transfer.follows_compute)) {
       wait_for_compute();
     }
-    issue(reduces ? stages.copy_in : StepRange());
+    issue(reduces ? stages.copy_in : ActionRange());
     if (beside > 0) {
       wait_for_parameters();
     }
-    issue(reduces ? stages.call : StepRange{stages.copy_in.first, stages.call.end});
+    issue(reduces ? stages.call : ActionRange{stages.copy_in.first, stages.call.end});
     // After the call, which must not queue behind the launches of a long compute.
     compute(beside);
     if (gathers) {
@@ -162,9 +162,9 @@ class OverlapScript {
     return due - std::exchange(slices_so_far_, due);
   }
 
-  void issue(StepRange steps) {
-    if (steps.first < steps.end) {
-      plan_.script.emplace_back(Issue{steps});
+  void issue(ActionRange actions) {
+    if (actions.first < actions.end) {
+      plan_.script.emplace_back(Issue{actions});
     }
   }
 
@@ -222,7 +222,7 @@ Plan make_step_plan(const TrainingStep& step, Load load, Member member, BufferRu
 std::vector<MarkedWork> marked_work(const TrainingStep& step, int rank) {
   std::vector<MarkedWork> all;
   for (const Transfer& transfer : step.transfers_of(rank)) {
-    for_each_stage(step, transfer, {}, [&](MarkedWork work, StepRange /*steps*/) {
+    for_each_stage(step, transfer, {}, [&](MarkedWork work, ActionRange /*actions*/) {
       if (all.empty() || all.back() != work) {
         all.push_back(work);
       }

@@ -13,14 +13,14 @@ void send_time(const World& world, int peer) {
   const double time = now_us();
   MPI_Request request = MPI_REQUEST_NULL;
   check_mpi(MPI_Isend(&time, 1, MPI_DOUBLE, peer, 0, world.communicator(), &request), "MPI_Isend");
-  wait_all({&request, 1}, world.crowded());
+  wait_all({&request, 1}, world.oversubscribed());
 }
 
 double receive_time(const World& world, int peer) {
   double time = 0;
   MPI_Request request = MPI_REQUEST_NULL;
   check_mpi(MPI_Irecv(&time, 1, MPI_DOUBLE, peer, 0, world.communicator(), &request), "MPI_Irecv");
-  wait_all({&request, 1}, world.crowded());
+  wait_all({&request, 1}, world.oversubscribed());
   return time;
 }
 

@@ -21,7 +21,7 @@ Group::Group(const World& world, Partition partition, Place place)
     : Peers(Communicator::split(world.communicator(),
                                 place.group ? partition.groups[*place.group].front() : world.rank(),
                                 place.rank),
-            world.crowded()),
+            world.oversubscribed()),
       world_(world),
       partition_(std::move(partition)),
       number_(place.group) {}

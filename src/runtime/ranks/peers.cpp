@@ -6,7 +6,7 @@ template <typename Start>
 void Peers::run(std::string_view call, Start start) const {
   MPI_Request request = MPI_REQUEST_NULL;
   check_mpi(start(&request), call);
-  wait_all({&request, 1}, crowded_);
+  wait_all({&request, 1}, oversubscribed_);
 }
 
 template <typename T>
@@ -19,13 +19,13 @@ void Peers::reduce(std::span<T> values, MPI_Datatype type, MPI_Op op) const {
   broadcast(std::as_writable_bytes(values), 0);
 }
 
-Peers::Peers(Communicator communicator, bool crowded)
+Peers::Peers(Communicator communicator, bool oversubscribed)
     : control_(std::move(communicator)),
       member_{control_.rank(), control_.size()},
-      crowded_(crowded) {}
+      oversubscribed_(oversubscribed) {}
 
 void Peers::barrier() const {
-  if (crowded_) {
+  if (oversubscribed_) {
     run("MPI_Ibarrier",
         [&](MPI_Request* request) { return MPI_Ibarrier(control_.get(), request); });
   } else {

@@ -63,7 +63,7 @@ World::World(Watchdog& watchdog)
   const CoreSet own = own_cores();
   const auto online = static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN));
   cores_ = core_use(own, machine_.gather_each(own), online);
-  set_crowded(any(cores_.is_oversubscribed()));
+  set_oversubscribed(any(cores_.is_oversubscribed()));
   for (const double node : gather(neighbours_.gather(static_cast<double>(rank())).front())) {
     nodes_.push_back(static_cast<int>(node));
   }

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "collbench/backends/mpi/spelling.hpp"
+#include "collbench/backends/mpi/call_form.hpp"
 #include "collbench/backends/mpi/types.hpp"
 #include "collbench/core/plan/plan.hpp"
 #include "collbench/core/plan/storage.hpp"
@@ -45,9 +45,9 @@ class MpiCalls {
   };
   using ShardTables = std::tuple<Shards<int, int>, Shards<MPI_Count, MPI_Aint>>;
 
-  void issue_collective(const Call& call, const Spelling& spelling) const;
-  void issue_uneven(const Call& call, const Spelling& spelling) const;
-  void send_or_receive(const Call& call, const Spelling& spelling, int tag) const;
+  void issue_collective(const Call& call, const CallForm& form) const;
+  void issue_uneven(const Call& call, const CallForm& form) const;
+  void send_or_receive(const Call& call, const CallForm& form, int tag) const;
 
   const Storage& storage_;
   const MpiTypes& types_;

@@ -34,10 +34,10 @@ class HostScript {
   void restart();
   void advance();
 
-  std::span<const Cue> script_;
+  std::span<const Instruction> script_;
   std::deque<MpiLane>& lanes_;
   const MpiContext& context_;
-  // The cues that the communication may start, and those that it has.
+  // The instructions that the communication may start, and those that it has.
   std::size_t released_ = 0;
   std::size_t started_ = 0;
   Stopwatch clock_;

@@ -22,7 +22,7 @@ inline constexpr std::size_t kMaxCallsInFlight = 1024;
 
 // Whether these calls of a launch become one blocking call. It is the same on every rank: blocking
 // and non-blocking collectives do not match.
-bool runs_blocking(std::span<const Call> calls, const Plan& plan, bool crowded);
+bool runs_blocking(std::span<const Call> calls, const Plan& plan, bool oversubscribed);
 
 // Runs the steps of one lane of a plan, in order, on one communicator.
 class MpiLane {
@@ -37,7 +37,7 @@ class MpiLane {
   void start();
 
   // The same for those of a scripted plan's steps that are this lane's.
-  void start_steps(StepRange steps);
+  void start_actions(ActionRange actions);
   // Moves the lane on as far as it goes without waiting.
   void poll();
   void finish(bool yield);
@@ -86,7 +86,7 @@ class MpiLane {
   bool may_block_ = true;
   std::vector<Task> tasks_;
   std::vector<MPI_Request> requests_;
-  std::vector<std::size_t> first_task_of_step_;  // Only for a script; one more for the end.
+  std::vector<std::size_t> first_task_of_action_;  // Only for a script; one more for the end.
   std::size_t next_task_ = 0;
   std::size_t end_task_ = 0;
   std::span<MPI_Request> in_flight_;

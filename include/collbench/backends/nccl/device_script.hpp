@@ -18,7 +18,7 @@ class DeviceScript {
   DeviceScript(const Plan& plan, cudaStream_t main, ComputeLane* compute, const Timeline& timeline);
 
   // All of it lies between what `main` was given before and what it is given after.
-  void enqueue(const std::function<void(StepRange)>& issue) const;
+  void enqueue(const std::function<void(ActionRange)>& issue) const;
 
   // These two of the last run, once it has finished. `start` was recorded just before it.
   double compute_us() const;
@@ -27,7 +27,7 @@ class DeviceScript {
  private:
   void wait(Wait side) const;
 
-  std::span<const Cue> script_;
+  std::span<const Instruction> script_;
   cudaStream_t main_;
   const ComputeLane* compute_;
   const Timeline& timeline_;

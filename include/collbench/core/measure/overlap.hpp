@@ -15,9 +15,9 @@ std::uint64_t calibrate_compute(Runner& runner, std::span<const Case* const> cas
                                 const Schedule& schedule);
 
 // The case without its compute, and without its communication.
-std::array<Case, 2> halves_of(const Case& spec);
+std::array<Case, 2> separate_runs_of(const Case& spec);
 
 // The result of both together, with what its halves have shown. It fails if any of them has.
-CaseResult with_halves(CaseResult both, CaseResult communication, const CaseResult& compute);
+CaseResult with_separate_runs(CaseResult both, CaseResult communication, const CaseResult& compute);
 
 }  // namespace collbench

@@ -32,8 +32,8 @@ class Workspace {
   std::uint64_t bytes_to_keep(MemoryNeed need) const;
   bool has_room_for_scratch(std::uint64_t bytes);
   void allocate(const Plan& plan, MemoryNeed need);
-  template <typename Step>
-  void fit_together(Step step);
+  template <typename Work>
+  void fit_together(Work work);
 
   Backend& backend_;
   const Group& group_;

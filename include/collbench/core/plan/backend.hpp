@@ -120,21 +120,13 @@ struct BackendInfo {
   std::vector<std::string> notes;          // On how it has set the library up.
 };
 
-// The cores that a rank may run on, seen from its GPU.
-struct Locality {
-  std::size_t cores = 0;  // The threads of one core count once.
-  bool any_is_near = true;
-  std::string near;  // The GPU's own processors, such as "0-47,96-143".
-};
-
 class Backend {
  public:
   virtual ~Backend() = default;
 
   virtual BackendInfo describe() const = 0;
 
-  // These two are for a GPU.
-  virtual std::optional<Locality> locality() const { return std::nullopt; }
+  // The size of a GPU's L2 cache.
   virtual std::uint64_t cache_bytes() const { return 0; }
 
   // Whether the library keeps hold of the plan's memory, so that it is costly to replace.

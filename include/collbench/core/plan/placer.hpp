@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <optional>
 
+#include "collbench/core/plan/call_tensors.hpp"
 #include "collbench/core/plan/plan.hpp"
-#include "collbench/core/plan/units.hpp"
 
 namespace collbench {
 
 // A launch that is being put together, and the copies around it.
-struct Pending {
+struct PendingLaunch {
   Copy before;
   Launch launch;
   Copy after;
@@ -23,12 +23,12 @@ class Placer {
       : plan_(plan), workload_(workload), rules_(rules) {}
 
   // A call on the tensor itself.
-  void place(std::size_t tensor, Pending& pending);
+  void place(std::size_t tensor, PendingLaunch& pending);
 
   // A call on a staging area that starts at `next` in the lasting buffer. `next` moves past it.
-  Call stage(const Unit& unit, std::uint64_t& next) const;
+  Call stage(const CallTensors& tensors_of_call, std::uint64_t& next) const;
   // That call, with the copies into and out of it.
-  void pack(const Unit& unit, std::uint64_t& next, Pending& pending);
+  void pack(const CallTensors& tensors_of_call, std::uint64_t& next, PendingLaunch& pending);
 
  private:
   bool renews_outputs() const { return workload_.allocation == Allocation::per_repeat; }

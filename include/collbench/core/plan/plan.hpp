@@ -84,14 +84,14 @@ struct Lane {
   auto operator<=>(const Lane&) const = default;
 };
 
-struct Step {
+struct Action {
   std::size_t lane = 0;
-  std::variant<Launch, Copy> action;
+  std::variant<Launch, Copy> work;
 };
 
 // The steps and the tensors of one of a training step's batches.
 struct Part {
-  StepRange steps;
+  ActionRange actions;
   std::vector<TensorViews> tensors;
 };
 
@@ -102,7 +102,7 @@ struct Plan {
   std::vector<Buffer> buffers;       // The first lasts, and the others are new in each repeat.
   std::uint64_t staging_bytes = 0;   // The part of the first that packing adds.
   std::vector<TensorViews> tensors;  // One for each operation of the workload.
-  std::vector<Step> steps;
+  std::vector<Action> actions;
   // Lane N is all the ranks on stream N, for each of the streams. This rank's smaller groups follow
   // in ascending order, so that no two ranks make their communicators in different orders.
   std::vector<Lane> lanes = {Lane()};
@@ -112,7 +112,7 @@ struct Plan {
   Registration registration = Registration::none;
   bool may_garble = false;
 
-  std::vector<Cue> script;  // If empty, each step runs once.
+  std::vector<Instruction> script;  // If empty, each step runs once.
   bool computes = false;
   std::size_t marks = 0;                             // In the script.
   std::vector<Part> parts;                           // One for each batch of a training step.
@@ -137,13 +137,13 @@ std::uint64_t memory_bytes(const Plan& plan);
 std::size_t count_calls(const Plan& plan);
 
 // The steps of one run, in the order in which they are issued.
-std::vector<StepRange> issued_ranges(const Plan& plan);
+std::vector<ActionRange> issued_ranges(const Plan& plan);
 
 // The first of the plan's calls that passes the test, or null.
 template <typename Test>
 const Call* find_call(const Plan& plan, Test test) {
-  for (const Step& step : plan.steps) {
-    if (const auto* launch = std::get_if<Launch>(&step.action)) {
+  for (const Action& action : plan.actions) {
+    if (const auto* launch = std::get_if<Launch>(&action.work)) {
       for (const Call& call : launch->calls) {
         if (test(call)) {
           return &call;

@@ -9,16 +9,16 @@
 
 namespace collbench {
 
-struct StepRange {
+struct ActionRange {
   std::size_t first = 0;
   std::size_t end = 0;
 
-  auto operator<=>(const StepRange&) const = default;
+  auto operator<=>(const ActionRange&) const = default;
 };
 
 // Puts these steps on their lanes.
 struct Issue {
-  StepRange steps;
+  ActionRange actions;
 };
 
 // A slice is a back end's fixed piece of arithmetic.
@@ -32,6 +32,6 @@ enum class Wait : std::uint8_t { for_compute, for_communication };
 // Notes when the communication so far has ended.
 struct Mark {};
 
-using Cue = std::variant<Issue, Compute, Wait, Mark>;
+using Instruction = std::variant<Issue, Compute, Wait, Mark>;
 
 }  // namespace collbench

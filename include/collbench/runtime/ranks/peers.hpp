@@ -16,7 +16,7 @@ namespace collbench {
 // The control plane of a set of ranks. Its traffic has a communicator of its own.
 class Peers {
  public:
-  Peers(Communicator communicator, bool crowded);
+  Peers(Communicator communicator, bool oversubscribed);
 
   int rank() const { return member_.rank; }
   int size() const { return member_.ranks; }
@@ -24,7 +24,7 @@ class Peers {
   Member member() const { return member_; }
   MPI_Comm communicator() const { return control_.get(); }
   // Whether ranks outnumber their cores on any host. The same on every rank.
-  bool crowded() const { return crowded_; }
+  bool oversubscribed() const { return oversubscribed_; }
 
   // The rest are collective, and give every rank the same answer.
   Communicator duplicate() const { return Communicator::duplicate(control_.get()); }
@@ -60,7 +60,7 @@ class Peers {
   std::vector<double> collect(std::span<const double> values) const;
 
  protected:
-  void set_crowded(bool crowded) { crowded_ = crowded; }
+  void set_oversubscribed(bool oversubscribed) { oversubscribed_ = oversubscribed; }
 
  private:
   template <typename Start>
@@ -70,7 +70,7 @@ class Peers {
 
   Communicator control_;
   Member member_;
-  bool crowded_;
+  bool oversubscribed_;
 };
 
 }  // namespace collbench

@@ -15,13 +15,13 @@ inline constexpr bool kHasMpi4 = MPI_VERSION >= 4;
 
 enum class CallMode : std::uint8_t { blocking, nonblocking, persistent };
 
-struct Spelling {
+struct CallForm {
   CallMode mode;
   bool large;  // Those forms are kept for counts that need them: few profilers intercept them.
   std::uint64_t count;
   MPI_Request* request;
 
-  // `invoke(function, count, last...)` supplies all that the spellings share.
+  // `invoke(function, count, last...)` supplies all that the forms share.
   template <typename Count, typename Invoke, typename Blocking, typename Nonblocking,
             typename Persistent>
   int pick(Invoke invoke, Blocking blocking, Nonblocking nonblocking,
@@ -43,19 +43,18 @@ struct Spelling {
 
 // COLLBENCH_ANY_COUNT is for a function that has just the two forms, with and without `_c`.
 #if MPI_VERSION >= 4
-#define COLLBENCH_CALL(spelling, invoke, blocking, nonblocking)                                  \
-  check_mpi(                                                                                     \
-      (spelling).large                                                                           \
-          ? (spelling).pick<MPI_Count>(invoke, blocking##_c, nonblocking##_c, blocking##_init_c) \
-          : (spelling).pick<int>(invoke, blocking, nonblocking, blocking##_init),                \
-      #blocking)
-#define COLLBENCH_ANY_COUNT(spelling, invoke, function)                                       \
-  check_mpi((spelling).large ? invoke(function##_c, static_cast<MPI_Count>((spelling).count)) \
-                             : invoke(function, static_cast<int>((spelling).count)),          \
+#define COLLBENCH_CALL(form, invoke, blocking, nonblocking)                                        \
+  check_mpi((form).large                                                                           \
+                ? (form).pick<MPI_Count>(invoke, blocking##_c, nonblocking##_c, blocking##_init_c) \
+                : (form).pick<int>(invoke, blocking, nonblocking, blocking##_init),                \
+            #blocking)
+#define COLLBENCH_ANY_COUNT(form, invoke, function)                                   \
+  check_mpi((form).large ? invoke(function##_c, static_cast<MPI_Count>((form).count)) \
+                         : invoke(function, static_cast<int>((form).count)),          \
             #function)
 #else
-#define COLLBENCH_CALL(spelling, invoke, blocking, nonblocking) \
-  check_mpi((spelling).pick<int>(invoke, blocking, nonblocking, nullptr), #blocking)
-#define COLLBENCH_ANY_COUNT(spelling, invoke, function) \
-  check_mpi(invoke(function, static_cast<int>((spelling).count)), #function)
+#define COLLBENCH_CALL(form, invoke, blocking, nonblocking) \
+  check_mpi((form).pick<int>(invoke, blocking, nonblocking, nullptr), #blocking)
+#define COLLBENCH_ANY_COUNT(form, invoke, function) \
+  check_mpi(invoke(function, static_cast<int>((form).count)), #function)
 #endif

@@ -1,4 +1,4 @@
-#include "collbench/core/plan/units.hpp"
+#include "collbench/core/plan/call_tensors.hpp"
 
 #include <algorithm>
 
@@ -27,49 +27,50 @@ std::uint64_t lane_load(const Operation& operation) {
   return operation.size.largest() * info(operation.dtype).bytes;
 }
 
-std::vector<Unit> one_for_each_lane(const std::vector<Operation>& operations, std::size_t lanes) {
-  std::vector<Unit> units(std::min(lanes, operations.size()), {.packed = true});
-  LaneLoads loads(units.size());
+std::vector<CallTensors> one_for_each_lane(const std::vector<Operation>& operations,
+                                           std::size_t lanes) {
+  std::vector<CallTensors> calls(std::min(lanes, operations.size()), {.packed = true});
+  LaneLoads loads(calls.size());
   for (std::size_t tensor = 0; tensor < operations.size(); ++tensor) {
-    units[loads.assign(lane_load(operations[tensor]))].tensors.push_back(tensor);
+    calls[loads.assign(lane_load(operations[tensor]))].tensors.push_back(tensor);
   }
-  return units;
+  return calls;
 }
 
-std::vector<Unit> in_buckets(const std::vector<Operation>& operations, std::uint64_t cap,
-                             int ranks) {
-  std::vector<Unit> units;
+std::vector<CallTensors> in_buckets(const std::vector<Operation>& operations, std::uint64_t cap,
+                                    int ranks) {
+  std::vector<CallTensors> calls;
   std::uint64_t filled = 0;
   for (std::size_t tensor = 0; tensor < operations.size(); ++tensor) {
     const std::uint64_t bytes = operations[tensor].whole_bytes(ranks);
-    if (units.empty() || is_bucket_full(operations[tensor].collective, filled, bytes, cap)) {
-      units.push_back({.packed = true});
+    if (calls.empty() || is_bucket_full(operations[tensor].collective, filled, bytes, cap)) {
+      calls.push_back({.packed = true});
       filled = 0;
     }
-    units.back().tensors.push_back(tensor);
+    calls.back().tensors.push_back(tensor);
     filled += bytes;
   }
-  return units;
+  return calls;
 }
 
-std::vector<Unit> small_together(const std::vector<Operation>& operations, std::uint64_t below,
-                                 int ranks) {
-  std::vector<Unit> units{{.packed = true}};
+std::vector<CallTensors> small_together(const std::vector<Operation>& operations,
+                                        std::uint64_t below, int ranks) {
+  std::vector<CallTensors> calls{{.packed = true}};
   for (std::size_t tensor = 0; tensor < operations.size(); ++tensor) {
     if (operations[tensor].whole_bytes(ranks) < below) {
-      units.front().tensors.push_back(tensor);
+      calls.front().tensors.push_back(tensor);
     } else {
-      units.push_back({{tensor}});
+      calls.push_back({{tensor}});
     }
   }
-  if (units.front().tensors.empty()) {
-    units.erase(units.begin());
+  if (calls.front().tensors.empty()) {
+    calls.erase(calls.begin());
   }
-  return units;
+  return calls;
 }
 
-std::vector<Unit> split_by(const Strategy& strategy, const std::vector<Operation>& operations,
-                           int ranks) {
+std::vector<CallTensors> split_by(const Strategy& strategy,
+                                  const std::vector<Operation>& operations, int ranks) {
   switch (strategy.fusion) {
     case Fusion::all:
       return one_for_each_lane(operations, strategy.lanes);
@@ -84,18 +85,19 @@ std::vector<Unit> split_by(const Strategy& strategy, const std::vector<Operation
 
 }  // namespace
 
-std::vector<Unit> units_of(const Workload& workload, const Strategy& strategy, int ranks) {
-  std::vector<Unit> units = split_by(strategy, workload.operations, ranks);
+std::vector<CallTensors> tensors_by_call(const Workload& workload, const Strategy& strategy,
+                                         int ranks) {
+  std::vector<CallTensors> calls = split_by(strategy, workload.operations, ranks);
   LaneLoads loads(strategy.lanes);
-  for (Unit& unit : units) {
+  for (CallTensors& call : calls) {
     std::uint64_t bytes = 0;
-    for (const std::size_t tensor : unit.tensors) {
+    for (const std::size_t tensor : call.tensors) {
       bytes += lane_load(workload.operations[tensor]);
     }
-    unit.lane = loads.assign(bytes);
-    unit.packed = unit.packed || workload.wire.has_value();
+    call.lane = loads.assign(bytes);
+    call.packed = call.packed || workload.wire.has_value();
   }
-  return units;
+  return calls;
 }
 
 Operation fuse(const std::vector<Operation>& operations, std::span<const std::size_t> tensors) {
@@ -118,8 +120,8 @@ Operation fuse(const std::vector<Operation>& operations, std::span<const std::si
 
 std::vector<Operation> stored_flat(const Workload& workload, std::size_t lanes) {
   std::vector<Operation> flat;
-  for (const Unit& unit : one_for_each_lane(workload.operations, lanes)) {
-    flat.push_back(fuse(workload.operations, unit.tensors));
+  for (const CallTensors& call : one_for_each_lane(workload.operations, lanes)) {
+    flat.push_back(fuse(workload.operations, call.tensors));
   }
   return flat;
 }

@@ -12,16 +12,17 @@
 namespace collbench {
 
 // The tensors of one call.
-struct Unit {
+struct CallTensors {
   std::vector<std::size_t> tensors;
   bool packed = false;  // They go through a staging buffer. Otherwise there is just one.
   std::size_t lane = 0;
 
-  bool operator==(const Unit&) const = default;
+  bool operator==(const CallTensors&) const = default;
 };
 
 // In the order of issue. Lanes are numbered without gaps.
-std::vector<Unit> units_of(const Workload& workload, const Strategy& strategy, int ranks);
+std::vector<CallTensors> tensors_by_call(const Workload& workload, const Strategy& strategy,
+                                         int ranks);
 
 // One operation whose every block holds that block of each of the tensors, end to end.
 Operation fuse(const std::vector<Operation>& operations, std::span<const std::size_t> tensors);

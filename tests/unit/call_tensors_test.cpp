@@ -1,4 +1,4 @@
-#include "collbench/core/plan/units.hpp"
+#include "collbench/core/plan/call_tensors.hpp"
 
 #include <gmock/gmock.h>
 
@@ -26,7 +26,7 @@ Strategy limited(Strategy strategy, std::uint64_t bytes) {
 
 Tensors tensors_of(const Workload& workload, const Strategy& strategy) {
   Tensors tensors;
-  for (const Unit& unit : units_of(workload, strategy, 2)) {
+  for (const CallTensors& unit : tensors_by_call(workload, strategy, 2)) {
     tensors.push_back(unit.tensors);
   }
   return tensors;
@@ -49,10 +49,10 @@ TEST(Units, HybridPacksWhatIsUnderTheThresholdAndGroupsItWithTheRest) {
   EXPECT_EQ(tensors_of(workload, limited(kHybrid, 100)), (Tensors{{1, 3}, {0}, {2}}));
 
   const Plan plan = make_plan(workload, limited(kHybrid, 100), {0, 2});
-  ASSERT_EQ(plan.steps.size(), 3);
-  EXPECT_EQ(std::get<Copy>(plan.steps[0].action).kind, CopyKind::pack);
-  EXPECT_EQ(std::get<Launch>(plan.steps[1].action).calls.size(), 3);
-  EXPECT_EQ(std::get<Copy>(plan.steps[2].action).kind, CopyKind::unpack);
+  ASSERT_EQ(plan.actions.size(), 3);
+  EXPECT_EQ(std::get<Copy>(plan.actions[0].work).kind, CopyKind::pack);
+  EXPECT_EQ(std::get<Launch>(plan.actions[1].work).calls.size(), 3);
+  EXPECT_EQ(std::get<Copy>(plan.actions[2].work).kind, CopyKind::unpack);
 }
 
 TEST(Units, FlatHasACallForEachStream) {
@@ -83,11 +83,11 @@ RC_GTEST_PROP(Units, EveryTensorIsInOneUnitAndNoLaneIsEmpty, ()) {
                               any_in<std::uint64_t>(1, 20'000));
   strategy.lanes = any_in<std::size_t>(1, 5);
   const auto units =
-      units_of(halves(CollectiveId::allgather, {counts.begin(), counts.end()}), strategy, 3);
+      tensors_by_call(halves(CollectiveId::allgather, {counts.begin(), counts.end()}), strategy, 3);
 
   std::vector<std::size_t> seen;
   std::set<std::size_t> lanes;
-  for (const Unit& unit : units) {
+  for (const CallTensors& unit : units) {
     seen.insert(seen.end(), unit.tensors.begin(), unit.tensors.end());
     lanes.insert(unit.lane);
   }
