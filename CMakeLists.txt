@@ -47,6 +47,10 @@ find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/document.h REQUIRED)
+file(STRINGS ${RAPIDJSON_INCLUDE_DIR}/rapidjson/rapidjson.h version_lines
+     REGEX "^#define RAPIDJSON_(MAJOR|MINOR|PATCH)_VERSION ")
+string(REGEX MATCHALL "[0-9]+" RapidJSON_VERSION "${version_lines}")
+list(JOIN RapidJSON_VERSION . RapidJSON_VERSION)
 
 include(cmake/BuildFacts.cmake)
 include(cmake/Programs.cmake)

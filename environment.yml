@@ -12,8 +12,10 @@ dependencies:
   - benchmark=1.9
   - cli11
   - fmt
+  - libboost-headers
   - libhwloc
   - nlohmann_json
+  - rapidjson
   - zlib
   # For the tests.
   - gtest

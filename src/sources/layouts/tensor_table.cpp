@@ -237,6 +237,7 @@ SizeColumn choose_size_column(std::vector<SizeColumn> columns, std::size_t line,
 std::vector<WrittenTensor> tensors_in(const TensorTable& table, const SizeColumn& column,
                                       LineNotes& notes) {
   const std::optional<std::size_t> units = unit_column(table, column.position);
+  const std::size_t width = table.headings.size() > 1 || table.rows.empty() ? table.headings.size() : table.rows[0].cells.size();
   std::vector<WrittenTensor> tensors;
   for (const TextRow& row : table.rows) {
     WrittenTensor& tensor = tensors.emplace_back(
@@ -245,7 +246,7 @@ std::vector<WrittenTensor> tensors_in(const TensorTable& table, const SizeColumn
     tensor.field.unit = byte_unit(units ? row.cell(*units) : "").value_or(column.field.unit);
     // A label such as `Total` is no tensor's name if it stands outside the column of names, or if
     // its row lacks cells and blanks cannot tell which.
-    const bool is_misaligned = row.cells.size() < table.headings.size() &&
+    const bool is_misaligned = row.cells.size() < width &&
                                row.text.find_first_of(",;|\t") == std::string::npos;
     if ((tensor.name.empty() || is_misaligned) &&
         has_word(row.cell(0), "total totals subtotal sum")) {
@@ -254,8 +255,6 @@ std::vector<WrittenTensor> tensors_in(const TensorTable& table, const SizeColumn
   }
   remove_summaries(tensors, notes);
   for (const WrittenTensor& tensor : tensors) {
-    const std::size_t width =
-        table.headings.size() > 1 ? table.headings.size() : table.rows[0].cells.size();
     // `embed.weight 589,824` has been split at its comma.
     if (const auto blank = tensor.name.rfind(' ');
         table.headings.empty() && blank != std::string::npos && tensor.name.find('.') < blank &&
