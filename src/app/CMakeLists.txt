@@ -1,2 +1,2 @@
 add_module(app ".;options;cases;jobs"
-  PUBLIC collbench_measure collbench_mpi collbench_nccl collbench_options)
+  PUBLIC collbench_measure collbench_mpi collbench_nccl collbench_options collbench_steps)

@@ -139,3 +139,43 @@ def test_several_gpus_in_a_process_get_the_mpirun_line(bench):
     assert re.search(
         r"mpirun -np 8 \S*bench_allgather .*--compat nccl-tests -b 8 -e 1G\n", outcome.err
     )
+
+
+def alltoallv_perf(bench, variables, *arguments, status=0):
+    env = {f"NCCL_TESTS_ALLTOALLV_{name}": value for name, value in variables.items()}
+    arguments = [*COMPAT, "-b", "3K", "-e", "3K", "-n", "1", *arguments]
+    return bench(*arguments, collective="alltoallv", ranks=3, env=env, status=status)
+
+
+@pytest.mark.parametrize(
+    ("variables", "arguments", "counts"),
+    [
+        ({}, [], [0, 256, 512]),
+        ({"SPREAD": 0.5}, [], [128, 256, 384]),
+        ({"SPREAD": 0}, [], [256]),
+        ({"SPREAD": 1}, ["--skew", "2"], [512, 128, 128]),
+    ],
+)
+def test_alltoallv_sends_more_to_further_ranks(bench, variables, arguments, counts):
+    out = alltoallv_perf(bench, variables, *arguments, "--dry-run").out
+    sizes = re.search(r"sizes: (\S+)", out)[1]
+    assert [int(count) for count in sizes.split("/")[:3]] == counts
+
+
+def test_a_matrix_from_the_environment_is_scaled_and_replaces_the_sweep(bench, write):
+    matrix = write("m.txt", "0 100 8\n50 0 0\n0 0 0\n")
+    outcome = alltoallv_perf(bench, {"MATRIX_FILE": matrix, "MATRIX_SCALE": 2, "PRINT_SUMMARY": 1})
+    assert [row[0] for row in table(outcome)] == [str(192 + 16)]
+    assert "place of the sweep" in outcome.err and "PRINT_SUMMARY is not supported" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("variables", "arguments", "message"),
+    [
+        ({"SPREAD": 2}, [], "SPREAD: '2' is not a number from 0 to 1"),
+        ({"MATRIX_SCALE": "x"}, [], "SCALE: 'x' is not a factor"),
+        ({"MATRIX_FILE": "m.txt"}, ["--skew", "2"], "drop --skew"),
+    ],
+)
+def test_bad_variables_of_alltoallv(bench, variables, arguments, message):
+    assert message in alltoallv_perf(bench, variables, *arguments, status=2).err

@@ -135,7 +135,7 @@ def options_in(text):
 @pytest.mark.parametrize(
     "command",
     [
-        *(f"bench_{name}" for name in [*COLLECTIVES, "step", "links"]),
+        *(f"bench_{name}" for name in sorted({*COLLECTIVES, "alltoallv", "step", "links"})),
         "nccl-tests/reduce_perf",
         "collbench",
         *(f"collbench {name}" for name in "layout ops import compare predict report".split()),
@@ -169,3 +169,68 @@ def test_help_under_the_name_of_nccl_tests_has_that_tools_flags_and_defaults(run
     assert {"--run_cycles", "--average", "--minbytes"} <= options_in(text)
     assert not {"--sizes", "--model", "--tune", "--root"} & options_in(text)
     assert "float (default)" in text
+
+
+@pytest.mark.parametrize("name", ["alltoallv", "alltoall", "step", "links"])
+def test_only_alltoallv_takes_a_matrix_and_a_skew(run, name):
+    listed = options_in(run([program(name), "--help"]).out)
+    for option in ("--matrix", "--skew"):
+        assert (option in listed) == (name == "alltoallv")
+        assert ("not expected" in run([program(name), option, "1"]).err) == (name != "alltoallv")
+
+
+@pytest.mark.parametrize("simulated", BACK_ENDS)
+def test_each_matrix_is_a_case_whose_bytes_are_the_busiest_ranks(bench, write, simulated):
+    arguments = ["--matrix", write("a.csv", "0,5,1\n0,7,0\n2,9,0\n"), "-d", "float", "-n", "1"]
+    arguments += ["--matrix", write("b.txt", "1 1 30\n0 0 0\n1 1 1\n")]
+    outcome = bench(*arguments, collective="alltoallv", ranks=3, simulated=simulated)
+    assert [(row["name"].split("/")[1], row["bytes"], row["wrong"]) for row in outcome.rows] == [
+        ("a", 4 * (5 + 7 + 9), 0),
+        ("b", 4 * (1 + 1 + 30), 0),
+    ]
+
+
+def test_a_skew_applies_to_sizes_layouts_and_sweeps(bench, write):
+    arguments = ["--sizes", "100", "--layout", write("two.txt", "10\n20\n"), "-b", "48", "-e", "48"]
+    outcome = bench(*arguments, "--skew", "2.5", "-n", "1", collective="alltoallv", ranks=3)
+    assert [row["bytes"] for row in outcome.rows] == [2.5 * 3 * 2 * mean for mean in (100, 30, 8)]
+
+
+def test_only_rank_0_needs_the_matrix(run, write, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    rank = [program("alltoallv"), "--backend=mpi", "--matrix", write("m.txt", "0 8\n4 0\n")]
+    command = [LAUNCHER, "-np", "1", *rank, ":", "-np", "1", "env", "-C", "elsewhere", *rank]
+    assert run(command, {"BENCHMARK_OUT": "run.json"}).rows[0]["bytes"] == 16
+
+
+def two_rank_step():
+    calls = [
+        [{"collective": "allreduce", "dtype": "float32", "count": 8, "group": [0, 1]}]
+        + [{"collective": call, "dtype": "float32", "count": 4, "peer": peer}]
+        for call, peer in (("send", 1), ("recv", 0))
+    ]
+    return {"ranks": 2, "calls": dict(enumerate(calls))}
+
+
+def test_only_rank_0_needs_the_step_file(run, write, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    rank = [program("step"), "--backend=mpi", "--trace", write("pipeline.json", two_rank_step())]
+    command = [LAUNCHER, "-np", "1", *rank, ":", "-np", "1", "env", "-C", "elsewhere", *rank]
+    (row,) = run(command, {"BENCHMARK_OUT": "run.json"}).rows
+    assert (row["name"].split("/")[:2], row["bytes"], row["wrong"]) == (["step", "pipeline"], 48, 0)
+
+
+def test_a_step_file_through_a_pipe_is_refused(run, write):
+    script = f'cat {write("s.json", two_rank_step())} | "$0" --trace /dev/stdin'
+    outcome = run(["sh", "-c", script, program("step")])
+    assert outcome.status == 2 and "save it to a file" in outcome.err
+
+
+@needs_double
+@pytest.mark.parametrize("source", ["--trace", "--model"])
+def test_a_step_takes_graph_and_per_rank(bench, write, source):
+    model = "name,shape\nweight,8x8\nbias,8\n"
+    path = write("s.json", two_rank_step()) if source == "--trace" else write("m.csv", model)
+    outcome = bench(source, path, "--graph", "--per-rank", "-n1", collective="step", simulated=True)
+    assert outcome.rows[0]["name"].endswith("/ranks:2/graph:1")
+    assert [each["rank"] for each in outcome.cases[0]["per_rank"]["ranks"]] == [0, 1]

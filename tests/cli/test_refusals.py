@@ -102,6 +102,28 @@ def test_a_root_or_shards_that_the_collective_cannot_have(bench):
     assert "one count for all ranks" in bench("--sizes=5/4", collective="gather", status=2).err
 
 
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--matrix", "m.txt", "--skew", "2"], "drop --skew"),
+        (["--matrix", "m.txt", "-m", "2"], "shape a sweep"),
+        (["--matrix", "m.txt", "--benchmark_out=m.txt"], "m.txt"),
+        (["--matrix", "m.txt", "--compat", "nccl-tests"], "does not go with --compat"),
+        (["--matrix", "none.txt"], "--matrix: cannot read 'none.txt'"),
+        (["--matrix", "three.txt"], "three.txt:1"),
+        (["--matrix="], "name is empty"),
+        (["--skew", "lots"], "--skew: 'lots' is not a skew"),
+        (["--skew", "0.5"], "from 1 to 2 times"),
+        (["--skew", "2.5"], "from 1 to 2 times"),
+    ],
+)
+def test_bad_matrices_and_skews(bench, write, arguments, message):
+    write("m.txt", "0 8\n4 0\n")
+    write("three.txt", "1 1 1\n" * 3)
+    outcome = bench(*arguments, collective="alltoallv", status=2)
+    assert outcome.err.count("collbench: error:") == 1 and message in outcome.err
+
+
 def test_what_mpi_3_lacks_is_named(bench):
     if not bench("--sizes", "1", "-n", "1").file["context"]["mpi_version"].startswith("Open MPI"):
         pytest.skip("this MPI lacks nothing")

@@ -12,6 +12,7 @@
 #include "collbench/base/errors.hpp"
 #include "collbench/base/limits.hpp"
 #include "collbench/base/text.hpp"
+#include "collbench/core/workload/traffic.hpp"
 
 namespace collbench {
 namespace {
@@ -72,7 +73,8 @@ class CaseBuilder {
   }
 
  private:
-  // In the order of the command line, with a file's layouts in place of the file.
+  // In the order of the command line, with a file's layouts in place of the file. Matrices come
+  // last.
   std::vector<const LayoutSpec*> layout_specs() const {
     std::vector<const LayoutSpec*> specs;
     for (const LayoutSpec& given : request_.layouts) {
@@ -81,6 +83,9 @@ class CaseBuilder {
                                         : std::span(inputs_.layouts_of_file.at(given.file))) {
         specs.push_back(&spec);
       }
+    }
+    for (const LayoutSpec& matrix : inputs_.matrices) {
+      specs.push_back(&matrix);
     }
     return specs;
   }
@@ -155,7 +160,13 @@ class CaseBuilder {
   }
 
   // The layouts are the innermost loop, so that a sweep's rows follow each other in the table.
-  void add(DType dtype, const std::vector<NumberedLayout>& layouts) {
+  void add(DType dtype, std::vector<NumberedLayout> layouts) {
+    for (NumberedLayout& each : layouts) {
+      if (describe(batch_.collective).takes_matrix) {
+        each.layout = std::make_shared<const Layout>(
+            with_traffic(*each.layout, request_.traffic, dtype, ranks_));
+      }
+    }
     batch_.dtype = dtype;
     batch_.wire = request_.wire == dtype ? std::nullopt : request_.wire;
     for (const Reduction reduction : request_.reductions.values) {

@@ -8,28 +8,13 @@
 #include "collbench/results/output_file.hpp"
 #include "collbench/sources/files/file_text.hpp"
 #include "collbench/sources/layouts/layout_file.hpp"
+#include "collbench/sources/layouts/matrix_file.hpp"
 #include "collbench/sources/models/model_source.hpp"
+#include "collbench/sources/steps/step_file.hpp"
 #include "collbench/sources/traces/replay.hpp"
 
 namespace collbench {
 namespace {
-
-// A rank need not have the file. But if it has one that differs, the user may have meant that one.
-void require_no_other_copy(const std::string& path, const std::string& text) {
-  std::error_code unreadable;
-  std::string own = text;
-  try {
-    own = std::filesystem::is_regular_file(path, unreadable) ? read_text(path) : text;
-  } catch (const InputError&) {
-    // A copy that cannot be read counts as missing.
-  }
-  if (own != text) {
-    throw InputError(fmt::format(
-        "its copy of the layout file {} differs from rank 0's; update it, or remove it and rank "
-        "0's is used",
-        quote(path)));
-  }
-}
 
 void add_notes(Inputs& inputs, const std::vector<std::string>& notes) {
   inputs.notes.insert(inputs.notes.end(), notes.begin(), notes.end());
@@ -44,25 +29,54 @@ std::string read_on_root(const World& world, Read read) {
   return text;
 }
 
-void share_layout_file(const std::string& path, Inputs& inputs, const World& world) {
-  world.progress().enter("the reading of a layout file");
-  const std::string text = read_on_root(world, [&] {
+// Collective. Another rank need not have the file. But if it has a copy that differs, the user may
+// have meant that one, so this is an error.
+std::string share_file(const std::string& path, std::string_view kind, std::string_view fix,
+                       const World& world) {
+  std::string text = read_on_root(world, [&] {
     try {
       return read_text(path);
     } catch (const InputError& error) {
-      throw InputError(fmt::format(
-          "--layout: cannot read {} on {}: {}; use {}, or a file of sizes that rank 0 can read",
-          quote(path), world.host(0), error.what(), kDefaultPreset));
+      throw InputError(fmt::format("--{}: cannot read {} on {}: {}{}", kind, quote(path),
+                                   world.host(0), error.what(), fix));
     }
   });
+  std::error_code unreadable;
+  bool differs = false;
+  try {
+    differs = !world.is_root() && std::filesystem::is_regular_file(path, unreadable) &&
+              read_text(path) != text;
+  } catch (const InputError&) {
+    // A copy that cannot be read counts as missing.
+  }
   world.refuse_together([&] {
-    if (!world.is_root()) {
-      require_no_other_copy(path, text);
+    if (differs) {
+      throw InputError(
+          fmt::format("its copy of the {} file {} differs from rank 0's; update it, or remove it "
+                      "and rank 0's is used",
+                      kind, quote(path)));
     }
   });
-  const LayoutFile file(path, text);
-  inputs.layouts_of_file[path] = file.layouts();
-  add_notes(inputs, file.warnings());
+  return text;
+}
+
+void share_layouts(const Request& request, Inputs& inputs, const World& world) {
+  world.progress().enter("the reading of a layout file");
+  for (const LayoutSpec& spec : request.layouts) {
+    if (!spec.file.empty()) {
+      const std::string fix = fmt::format(", or use {}", kDefaultPreset);
+      const LayoutFile file(spec.file, share_file(spec.file, "layout", fix, world));
+      inputs.layouts_of_file[spec.file] = file.layouts();
+      add_notes(inputs, file.warnings());
+    }
+  }
+  const std::optional<double> scale = request.nccl_tests_matrix_scale;
+  for (const std::string& path : request.matrix_files) {
+    const std::string text = share_file(path, "matrix", "", world);
+    inputs.matrices.push_back(
+        scale ? parse_nccl_tests_matrix(path, text, *scale, inputs.partition->group_size())
+              : parse_matrix(path, text));
+  }
 }
 
 void share_model(const Request& request, Inputs& inputs, const World& world) {
@@ -74,26 +88,37 @@ void share_model(const Request& request, Inputs& inputs, const World& world) {
   }));
 }
 
-void share_trace(const Request& request, Inputs& inputs, const World& world) {
+TrainingStep share_trace(const TraceSource& source, Inputs& inputs, const World& world) {
   world.progress().enter("the reading of the trace");
-  std::vector<TracedOperation> operations;
-  world.refuse_together([&] {
-    if (world.is_root()) {
-      Trace trace = read_trace(request.source.trace, [&] { world.progress().beat(); });
-      fit_to_ranks(trace, inputs.partition->group_size());
-      add_notes(inputs, trace.notes);
-      operations = std::move(trace.operations);
+  const int ranks = inputs.partition->group_size();
+  Trace trace;
+  const std::string step_file = read_on_root(world, [&] {
+    trace = read_trace(source, [&] { world.progress().beat(); });
+    if (!trace.is_step_file) {
+      fit_to_ranks(trace, ranks);
+      return std::string();
     }
+    if (!std::filesystem::is_regular_file(source.path)) {
+      throw InputError(quote(source.path) +
+                       " is a step file, which is read twice; save it to a file");
+    }
+    return read_text(source.path);
   });
-  operations.resize(world.sum(operations.size()));
-  world.broadcast(std::as_writable_bytes(std::span(operations)), 0);
-  inputs.traced_step = std::make_shared<const TrainingStep>(replay_of(operations));
+  if (!step_file.empty()) {
+    return read_step(source.path, step_file, ranks, inputs.notes);
+  }
+  add_notes(inputs, trace.notes);
+  trace.operations.resize(world.sum(trace.operations.size()));
+  world.broadcast(std::as_writable_bytes(std::span(trace.operations)), 0);
+  return replay_of(trace.operations);
 }
 
 }  // namespace
 
 std::vector<std::string> input_files(const Request& request) {
-  return input_files(request.source, request.layouts);
+  std::vector<std::string> files = input_files(request.source, request.layouts);
+  files.insert(files.end(), request.matrix_files.begin(), request.matrix_files.end());
+  return files;
 }
 
 Inputs read_inputs(const Request& request, const World& world) {
@@ -105,16 +130,13 @@ Inputs read_inputs(const Request& request, const World& world) {
     inputs.partition =
         std::make_shared<const Partition>(make_partition(request.groups, world.nodes()));
   });
-  for (const LayoutSpec& spec : request.layouts) {
-    if (!spec.file.empty()) {
-      share_layout_file(spec.file, inputs, world);
-    }
-  }
+  share_layouts(request, inputs, world);
   if (!request.source.model.empty()) {
     share_model(request, inputs, world);
   }
   if (!request.source.trace.path.empty()) {
-    share_trace(request, inputs, world);
+    inputs.traced_step =
+        std::make_shared<const TrainingStep>(share_trace(request.source.trace, inputs, world));
   }
   return inputs;
 }

@@ -64,9 +64,11 @@ std::vector<Layout> model_layouts(const Request& request, const Inputs& inputs, 
 
 CaseList step_cases(const Request& request, const Inputs& inputs) {
   CaseList list;
+  const bool graph = request.launches.recorded.front();
   if (!inputs.model) {
-    list.cases.push_back(
-        {.kind = StepCase{trace_name_of(request.source.trace.path), inputs.traced_step}});
+    list.cases.push_back({.kind = StepCase{.name = trace_name_of(request.source.trace.path),
+                                           .step = inputs.traced_step,
+                                           .graph = graph}});
     return list;
   }
   const Model& model = *inputs.model;
@@ -79,8 +81,8 @@ CaseList step_cases(const Request& request, const Inputs& inputs) {
         sharding.bucket_bytes = cap;
         const auto step = std::make_shared<const TrainingStep>(step_of(model, sharding, reduction));
         list.cases.push_back(
-            {.kind =
-                 StepCase{model.name, step, std::string(name_of(sharding.scheme)), reduction, cap},
+            {.kind = StepCase{model.name, step, std::string(name_of(sharding.scheme)), reduction,
+                              cap, graph},
              .request = request.dtypes.all || request.reductions.all ? 0 : comparison,
              .comparison = comparison});
       }

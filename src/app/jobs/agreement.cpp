@@ -40,7 +40,8 @@ void require_same_arguments(const std::string& text, const Request& request, con
 std::string settings_text(const Request& request) {
   const Schedule& schedule = request.schedule;
   const GroupSpec& groups = request.groups;
-  std::vector<std::string> files{request.source.model, request.source.trace.path};
+  std::vector<std::string> files = request.matrix_files;
+  files.insert(files.end(), {request.source.model, request.source.trace.path});
   for (const LayoutSpec& layout : request.layouts) {
     files.push_back(layout.file);
   }

@@ -55,6 +55,7 @@ constexpr auto kFlagsThatNeedCompat = std::to_array<MissingFlag>({
 // placement. These options would not fit in.
 constexpr std::array kNotWithCompat{"--sizes",
                                     "--layout",
+                                    "--matrix",
                                     "--model",
                                     "--overlap",
                                     "--placement",
@@ -91,11 +92,8 @@ void read_environment(Draft& draft) {
     draft.first_device = static_cast<int>(read_count(text, 0, kMaxRanks));
   });
   read_variable("NCCL_TESTS_MIN_BW", [&](const char* text) {
-    const std::optional<double> bandwidth = parse_decimal(trim(text));
-    if (!bandwidth) {
-      throw InputError(quote(text) + " is not a bandwidth; write GB/s as 180 or 42.5");
-    }
-    draft.output.nccl_tests_table->min_bus_bandwidth = bandwidth;
+    draft.output.nccl_tests_table->min_bus_bandwidth =
+        read_decimal(text, "a bandwidth; write GB/s as 180 or 42.5");
   });
   std::optional<GroupSpec> split;
   read_variable("NCCL_TESTS_SPLIT_MASK", [&](const char* text) { split = parse_split_mask(text); });
@@ -114,6 +112,36 @@ void read_environment(Draft& draft) {
         "GPUs of -g from one");
   } else {
     draft.groups = *split;
+  }
+}
+
+// alltoallv_perf takes its pattern from the environment: a matrix, or else a spread.
+void read_alltoallv_environment(Draft& draft) {
+  double spread = 1;
+  double scale = 1;
+  read_variable("NCCL_TESTS_ALLTOALLV_SPREAD", [&](const char* text) {
+    if (spread = read_decimal(text, "a number from 0 to 1"); spread > 1) {
+      throw InputError(quote(text) + " is not a number from 0 to 1");
+    }
+  });
+  read_variable("NCCL_TESTS_ALLTOALLV_PRINT_SUMMARY", [&](const char* /*text*/) {
+    draft.notes.emplace_back(
+        "NCCL_TESTS_ALLTOALLV_PRINT_SUMMARY is not supported; --dry-run prints the counts");
+  });
+  read_variable("NCCL_TESTS_ALLTOALLV_MATRIX_SCALE",
+                [&](const char* text) { scale = read_decimal(text, "a factor such as 2 or 0.5"); });
+  read_variable("NCCL_TESTS_ALLTOALLV_MATRIX_FILE", [&](const char* path) {
+    if (draft.has("--skew")) {
+      throw InputError("a matrix has its own skew; unset the variable, or drop --skew");
+    }
+    draft.matrix_files = {path};
+    draft.nccl_tests_matrix_scale = scale;
+    draft.sweep.reset();
+    draft.notes.push_back(
+        fmt::format("the matrix in {} takes the place of the sweep", quote(path)));
+  });
+  if (draft.sweep && !draft.has("--skew")) {
+    draft.traffic.spread = spread;
   }
 }
 
@@ -242,7 +270,10 @@ void translate_nccl_tests_options(Draft& draft) {
                                    .blocking = draft.pacing.blocking,
                                    .command = draft.command};
   read_environment(draft);
-  draft.ends_sweep_at_free_memory = true;
+  if (describe(draft.program.collective.value()).takes_matrix) {
+    read_alltoallv_environment(draft);
+  }
+  draft.ends_sweep_at_free_memory = draft.sweep.has_value();
   draft.may_garble = true;
   draft.nccl.host_clock = true;
   draft.nccl.nccl_allocates = true;

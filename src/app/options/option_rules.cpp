@@ -109,7 +109,7 @@ void complete_strategies(Draft& draft) {
 }
 
 void complete_sizes(Draft& draft) {
-  const bool has_layouts = !draft.layouts.empty() || draft.has("--model");
+  const bool has_layouts = !draft.layouts.empty() || draft.has("--model") || draft.has("--matrix");
   if (!draft.sweep) {
     if (!has_layouts) {
       draft.layouts.push_back(preset_layout(kDefaultPreset).value());
@@ -149,6 +149,8 @@ void complete_pacing(Draft& draft) {
 
 void complete_collective(Draft& draft, const Collective& collective) {
   drop_what_does_not_apply(draft, collective);
+  refuse_if(draft.has("--skew") && draft.has("--matrix"),
+            "a matrix has its own skew; drop --skew, or give --sizes in place of --matrix");
   complete_model_layouts(draft, collective);
   complete_strategies(draft);
   if (draft.compat) {

@@ -4,6 +4,7 @@
 
 #include "collbench/app/backend_choice.hpp"
 #include "collbench/app/options/draft.hpp"
+#include "collbench/sources/options/values.hpp"
 
 namespace collbench {
 namespace {
@@ -53,15 +54,20 @@ CommandSpec step_command(Draft& draft) {
           "Examples:\n"
           "  mpirun -np 8 bench_step --model llama3-8b --shard fsdp2 -d bf16 --overlap\n"
           "  mpirun -np 8 bench_step --model resnet50 --shard ddp --overlap 90000 --tune\n"
-          "  mpirun -np 2 bench_step --trace rank0.pt.trace.json.gz",
-      .groups = common_options_and(
-          {"--model", "--shard", "--op", "--bucket-size", "--tune", "--tune-exhaustive",
-           "--overlap", "--profile", "--dry-run", "--benchmark_repetitions",
-           "--benchmark_enable_random_interleaving", "--benchmark_filter"},
-          draft)};
+          "  mpirun -np 2 bench_step --trace rank0.pt.trace.json.gz\n"
+          "  mpirun -np 8 bench_step --trace step.json --per-rank",
+      .groups =
+          common_options_and({"--model", "--shard", "--op", "--bucket-size", "--tune",
+                              "--tune-exhaustive", "--graph", "--cudagraph", "--per-rank",
+                              "--overlap", "--profile", "--dry-run", "--benchmark_repetitions",
+                              "--benchmark_enable_random_interleaving", "--benchmark_filter"},
+                             draft)};
   std::ranges::move(trace_options(draft.source), std::back_inserter(spec.groups.front().options));
   set_help(spec,
-           {{"--shard", "How it is spread: zero3, fsdp1, fsdp2 (default), ddp or none"},
+           {{"--trace",
+             "A step file, an NCCL debug log, a PyTorch profiler trace or a flight recorder's "
+             "JSON; plain or gzipped"},
+            {"--shard", "How it is spread: zero3, fsdp1, fsdp2 (default), ddp or none"},
             {"--dtype", "The type of parameters and gradients (the model's own, or float16)"},
             {"--op", "The gradients' reduction: sum (default) or avg"},
             {"--bucket-size", "The cap of ddp's or zero3's gradient buckets; several are ranked"},
@@ -71,6 +77,25 @@ CommandSpec step_command(Draft& draft) {
             {"--warmup", "Untimed steps after the first (0)"},
             {"--repeat", "Timed steps (6 or more, until the median is known to 2%)"}});
   return spec;
+}
+
+void add_matrix_options(Draft& draft, CommandSpec& spec) {
+  using Text = const std::string&;
+  std::vector<OptionSpec>& options = spec.groups.front().options;
+  options.insert(
+      options.begin(),
+      {{"--matrix", "FILE", "A square table of sizes; a row sends to a column. Repeatable",
+        [&](Text text) { draft.matrix_files.push_back(read_file_name(text)); },
+        OptionSpec::Kind::each},
+       {"--skew", "F",
+        "A size is the mean for a peer, and the busiest rank receives F times the mean (1)",
+        [&](Text text) {
+          draft.traffic.skew = read_decimal(text, "a skew; write it as 2 or 1.5");
+        }}});
+  spec.examples = fmt::format(
+      "Examples:\n  mpirun -np 8 {0} --sizes 1MiB --skew 3\n  mpirun -np 8 {0} --matrix tokens.csv "
+      "-d bf16",
+      draft.program.name());
 }
 
 // Scripts give the same options to every collective's program. So all of them accept all the
@@ -89,6 +114,9 @@ CommandSpec collective_command(Draft& draft, const Collective& collective) {
       .groups = option_table(draft)};
   if (collective.takes_uneven) {
     spec.groups.front().options.front().help += "; 5/4/4 gives each rank its own count";
+  }
+  if (collective.takes_matrix) {
+    add_matrix_options(draft, spec);
   }
   if (collective.exchanges) {
     set_help(spec, {{"--placement", "Whether input and output overlap (out)"}});

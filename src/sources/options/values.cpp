@@ -21,6 +21,13 @@ std::uint64_t read_count(std::string_view text, std::uint64_t least, std::uint64
   return *count;
 }
 
+double read_decimal(std::string_view text, std::string_view expected) {
+  if (const auto number = parse_decimal(trim(text))) {
+    return *number;
+  }
+  throw InputError(fmt::format("{} is not {}", quote(text), expected));
+}
+
 std::uint64_t read_bytes(std::string_view text, bool fractions) {
   const std::string lower = lower_case(trim(text));
   const std::size_t digits =

@@ -16,8 +16,9 @@ namespace collbench {
 struct Inputs {
   std::shared_ptr<const Partition> partition;
   std::map<std::string, std::vector<LayoutSpec>> layouts_of_file;
+  std::vector<LayoutSpec> matrices;
   std::optional<Model> model;
-  std::shared_ptr<const TrainingStep> traced_step;
+  std::shared_ptr<const TrainingStep> traced_step;  // From a trace or a step file.
   std::vector<std::string> notes;  // The request's and the files'. Only rank 0 has them all.
 };
 

@@ -57,6 +57,9 @@ struct Request {
 
   // What to move.
   std::vector<LayoutSpec> layouts;  // Those that name a file have no items; see Inputs.
+  std::vector<std::string> matrix_files;
+  std::optional<double> nccl_tests_matrix_scale;  // If set, the matrices follow that tool's rules.
+  Traffic traffic;                                // Never set together with a matrix.
   std::optional<Sweep> sweep;
   bool ends_sweep_at_free_memory = false;
   ModelOptions source;
