@@ -3,8 +3,6 @@
 #include "collbench/base/cli/console.hpp"
 #include "collbench/base/cli/version.hpp"
 #include "collbench/base/text.hpp"
-#include "collbench/results/google_benchmark.hpp"
-#include "collbench/results/output_file.hpp"
 #include "collbench/results/result_json.hpp"
 
 namespace collbench {
@@ -18,17 +16,15 @@ void write_empty_result(const Request& request, const Ending& ending) {
   if (output.file.empty() || request.dry_run || request.list_cases) {
     return;
   }
-  const Run run{.info = {.version = version(),
-                         .executable = request.command.front(),
-                         .context = {{"command_line", shell_join(request.command)}},
-                         .partition = std::make_shared<const Partition>()},
-                .machine_context = machine_context_json(),
-                .ended_by = ending.reason};
+  Run run = start_run({.version = version(),
+                       .executable = request.command.front(),
+                       .context = {{"command_line", shell_join(request.command)}}});
+  run.ended_by = ending.reason;
   try {
     if (const OutputFile file(output.file); file.holds_older_content()) {
       say_that_older_file_stays(output.file);
     } else {
-      file.write(output.file_format == Format::json ? ResultJson().render(run) : "");
+      file.write(output.file_format == Format::json ? result_text(run) : "");
     }
   } catch (const std::exception& error) {
     print_warning(std::string("the result file is not this run's: ") + error.what());

@@ -9,9 +9,9 @@
 
 #include "collbench/app/empty_result.hpp"
 #include "collbench/base/text.hpp"
-#include "collbench/results/google_benchmark.hpp"
-#include "collbench/results/ranking_text.hpp"
-#include "collbench/results/stragglers.hpp"
+#include "collbench/results/ranking.hpp"
+#include "collbench/results/result_json.hpp"
+#include "collbench/results/rows.hpp"
 #include "collbench/results/warnings.hpp"
 #include "collbench/runtime/ranks/launcher.hpp"
 
@@ -22,7 +22,7 @@ Report::Report(const OutputOptions& options, const StandardOutput& output,
     : options_(options),
       output_(output),
       files_(std::move(files)),
-      run_{.info = std::move(info), .machine_context = machine_context_json()},
+      run_(start_run(std::move(info))),
       table_(std::move(table)),
       progress_(options.progress.value_or(errors_reach_a_terminal())) {
   deliver();
@@ -56,13 +56,16 @@ void Report::add(std::vector<CaseResult> results) {
 
 void Report::add_comparison(std::vector<CaseResult> results, const std::optional<Search>& search) {
   const std::lock_guard lock(mutex_);
-  const Comparison added{run_.results.size(), results.size(), search};
-  if (!finished_ && added.count > (search ? 0 : 1)) {
-    run_.comparisons.push_back(added);
-    // Or CSV would leave the answer unsaid.
+  if (!finished_ && results.size() > (search ? 0 : 1)) {
+    const std::string text = ranking_text(results, search);
+    if (!text.empty()) {
+      run_.rankings[run_.cases.size() + results.size()] = text;
+    }
+    if (search) {
+      run_.tunings.push_back(tuning_record(results, *search));
+    }
     if (search && options_.format == Format::csv) {
-      print_note("the tuner's findings, which CSV has no place for:" +
-                 comparison_text(results, added));
+      print_note("the tuner's findings, which CSV has no place for:" + text);
     }
   }
   append(std::move(results));
@@ -73,14 +76,14 @@ void Report::append(std::vector<CaseResult> results) {
     return;
   }
   for (CaseResult& result : results) {
-    has_findings_ = has_findings_ || result.measurement || result.failure.wrong > 0;
-    result.timing_warnings = warnings_about(result);
-    run_.results.push_back(std::move(result));
+    is_worth_saving_ = is_worth_saving_ || result.measurement || result.failure.wrong > 0;
+    run_.cases.push_back(record_of(std::move(result), run_.info));
   }
   if (seconds_until_due() <= 0) {
     deliver();
-  } else if (!latecomer_.joinable()) {
-    latecomer_ = std::jthread([this](const std::stop_token& stop) { deliver_when_overdue(stop); });
+  } else if (!overdue_saver_.joinable()) {
+    overdue_saver_ =
+        std::jthread([this](const std::stop_token& stop) { deliver_when_overdue(stop); });
   }
 }
 
@@ -94,15 +97,16 @@ double Report::seconds_until_due() const {
              : kMeasuringToSaving * saving_seconds_ - since_saving_.elapsed_seconds();
 }
 
-// Saving between cases disturbs none, but quick cases must not wait for the end of a long one.
+// Saving normally happens between cases, where it disturbs no measurement. This thread saves quick
+// cases that would otherwise wait for the end of a long one.
 void Report::deliver_when_overdue(const std::stop_token& stop) {
   constexpr std::chrono::duration<double> kGrace{0.5};
   std::condition_variable_any never;
   std::unique_lock lock(mutex_);
   for (std::size_t seen = 0;
        !never.wait_for(lock, stop, kGrace, [&] { return finished_ || stop.stop_requested(); });
-       seen = run_.results.size()) {
-    if (printed_ < seen && seen == run_.results.size() && seconds_until_due() <= 0) {
+       seen = run_.cases.size()) {
+    if (printed_ < seen && seen == run_.cases.size() && seconds_until_due() <= 0) {
       deliver();
     }
   }
@@ -119,8 +123,8 @@ void Report::deliver() {
   }
   print_new_rows();
   if (files_.empty() && options_.format == Format::console) {
-    table_->shed(run_);
-    printed_ = run_.results.size();
+    table_->drop_printed(run_);
+    printed_ = run_.cases.size();
   }
 }
 
@@ -128,17 +132,16 @@ void Report::print_new_rows() {
   if (progress_) {
     clear_progress();
   }
-  for (; printed_ < run_.results.size(); ++printed_) {
-    const CaseResult& result = run_.results[printed_];
+  for (; printed_ < run_.cases.size(); ++printed_) {
+    const CaseRecord& record = run_.cases[printed_];
     if (options_.format == Format::console) {
       print(table_->rows(run_, printed_));
-    } else if (result.measurement && result.measurement->per_rank) {
-      print_note(fmt::format("{}: {}", name_of(result.id),
-                             straggler_verdict(*result.measurement->per_rank, run_.info)));
+    } else if (record.details().per_rank) {
+      print_note(fmt::format("{}: {}", record.name, record.details().straggler_verdict));
     }
-    // The watchdog has told of the one that ended the job.
-    if (result.failed() && result.failure.reason != run_.ended_by) {
-      print_error(fmt::format("{}: {}", name_of(result.id), result.failure.reason));
+    // The watchdog has already reported the failure that ended the job.
+    if (record.failed() && record.failure().reason != run_.ended_by) {
+      print_error(fmt::format("{}: {}", record.name, record.failure().reason));
     }
   }
 }
@@ -161,7 +164,7 @@ void Report::cut_short(const Ending& ending) {
   run_.ended_by = ending.reason;
   if (running_ && ending.is_failure()) {
     running_->failure = {ending.reason};
-    run_.results.push_back(*running_);
+    run_.cases.push_back(record_of(*running_, run_.info));
   }
   conclude();
 }
@@ -172,17 +175,17 @@ bool Report::conclude() {
   if (objection) {
     print_error(run_.info.warnings.emplace_back(*objection));
   }
-  // First, in case the job is killed or standard output is stuck; but a stream gets the table
-  // first.
+  // Files are saved first, in case the job is killed or standard output is stuck. A stream is
+  // written last, so that the table comes before it if they share standard output.
   std::optional<std::string> problem = save(true);
   print_new_rows();
   if (options_.format == Format::console) {
     print(table_->footer(run_));
   } else {
-    print(render(options_.format));
+    render(options_.format, [this](std::string_view piece) { print(piece); });
     std::ranges::for_each(table_->findings(run_), print_note);
   }
-  for (const Warning& warning : summarize_warnings(run_.results)) {
+  for (const Warning& warning : summarize_warnings(run_)) {
     print_warning(warning.message);
   }
   if (const auto of_a_stream = save(false)) {
@@ -199,14 +202,15 @@ bool Report::conclude() {
 }
 
 std::optional<std::string> Report::save(bool rewritable) {
+  run_.links = link_map(run_);
   std::optional<std::string> problem;
   for (const ResultFile& each : files_) {
     if (each.file.can_be_rewritten() != rewritable) {
       continue;
     }
     try {
-      if (has_findings_ || !each.file.holds_older_content()) {
-        each.file.write(render(each.format));
+      if (is_worth_saving_ || !each.file.holds_older_content()) {
+        each.file.write([&](const TextSink& sink) { render(each.format, sink); });
       } else if (finished_) {
         say_that_older_file_stays(each.path);
       }
@@ -218,24 +222,23 @@ std::optional<std::string> Report::save(bool rewritable) {
   return problem;
 }
 
-std::string Report::render(Format format) {
+void Report::render(Format format, const TextSink& sink) const {
   if (format == Format::json) {
-    return json_.render(run_);
+    write_result(run_, sink);
+  } else if (format == Format::nccl_tests_json) {
+    table_->write_json(run_, sink);
+  } else if (format == Format::csv) {
+    write_csv(run_, sink);
+  } else {
+    sink(table_->header(run_.info));
+    for (std::size_t index = 0; index < run_.cases.size(); ++index) {
+      sink(table_->rows(run_, index));
+    }
+    sink(finished_ ? table_->footer(run_) : "");
   }
-  if (format == Format::nccl_tests_json) {
-    return table_->json(run_);
-  }
-  if (format == Format::csv) {
-    return rows_as_csv(rows_of(run_), run_.info.repetitions);
-  }
-  std::string text = table_->header(run_.info);
-  for (std::size_t result = 0; result < run_.results.size(); ++result) {
-    text += table_->rows(run_, result);
-  }
-  return finished_ ? text + table_->footer(run_) : text;
 }
 
-void Report::print(const std::string& text) {
+void Report::print(std::string_view text) {
   printed_all_ = output_.print(text) && printed_all_;
 }
 

@@ -4,11 +4,20 @@
 
 #include <algorithm>
 
-#include "collbench/results/metrics.hpp"
-#include "collbench/results/statistics.hpp"
+#include "collbench/results/record.hpp"
 
 namespace collbench {
 namespace {
+
+enum class Fault : std::uint8_t { sends, receives, link, host_latency, link_latency };
+
+// A slow spot, by its places in the matrix.
+struct Suspect {
+  Fault kind;
+  std::size_t end;
+  std::optional<std::size_t> peer;
+  double ratio;
+};
 
 struct Route {
   std::size_t from;
@@ -17,14 +26,14 @@ struct Route {
   double best_speed;
 };
 
-// So that of two values one can be slow.
+// Of two values this is the faster, so that the other can be found slow.
 double upper_median(std::vector<double> values) {
   std::ranges::sort(values);
   return values[values.size() / 2];
 }
 
-// A route is slow below this share of the usual speed, if that also costs it this much more time
-// for each unit.
+// A route is slow if its speed is below `share` of the usual one, and its time (1 / speed) is also
+// more than `harmless_time` above the usual one.
 struct Strictness {
   double share;
   double harmless_time = 0;
@@ -52,9 +61,9 @@ class SlowSpotSearch {
     unexplained_ = routes_;
   }
 
-  // An end is held against the links that it has no part in. Several slow ends pull even that
-  // median down, so one whose every link is slow beside the typical end's best is slow too.
-  void find_hosts(std::size_t Route::*side, SlowSpot::Kind kind, std::vector<SlowSpot>& spots) {
+  // An end is compared with the median of the links that it has no part in. Several slow ends pull
+  // even that down, so an end is also slow if all its links are slow beside a typical end's best.
+  void find_hosts(std::size_t Route::*side, Fault kind, std::vector<Suspect>& spots) {
     constexpr double kMostOfItsLinks = 0.9;
     const double typical_best = typical_best_link(side);
     for (std::size_t end = 0; end < ends_; ++end) {
@@ -77,7 +86,7 @@ class SlowSpotSearch {
         spots.push_back(
             {kind, end, std::nullopt, median(own) / (stands_out ? usual : typical_best)});
         std::erase_if(unexplained_, [&](const Route& each) {
-          return is_own(each) || (kind == SlowSpot::Kind::host_latency && each.to == end);
+          return is_own(each) || (kind == Fault::host_latency && each.to == end);
         });
       }
     }
@@ -89,7 +98,7 @@ class SlowSpotSearch {
                         : std::optional(Unevenness{slow.size(), median(slow) / fastest_});
   }
 
-  void find_links(SlowSpot::Kind kind, std::vector<SlowSpot>& spots) {
+  void find_links(Fault kind, std::vector<Suspect>& spots) {
     if (unexplained_.empty()) {
       return;
     }
@@ -104,7 +113,7 @@ class SlowSpotSearch {
   }
 
  private:
-  // By its best repeat, so that a passing disturbance names nobody.
+  // A route is judged by its best repeat, so that a passing disturbance blames no host.
   bool is_slow(const Route& route, double usual) const {
     return route.best_speed < strictness_.share * usual &&
            1 / route.best_speed - 1 / usual > strictness_.harmless_time;
@@ -137,7 +146,7 @@ class SlowSpotSearch {
 };
 
 // A round trip takes both directions, so the better of a pair's two figures speaks for both.
-std::vector<SlowSpot> find_high_latencies(const LinkMatrix& latency_us) {
+std::vector<Suspect> find_high_latencies(const LinkMatrix& latency_us) {
   constexpr double kSlowShare = 1.0 / 3;
   // Within a host, cores that share a cache are several times closer than those that do not.
   constexpr double kHarmlessUs = 2;
@@ -150,75 +159,79 @@ std::vector<SlowSpot> find_high_latencies(const LinkMatrix& latency_us) {
       speeds[from][to] = least > 0 ? std::optional(1 / least) : std::nullopt;
     }
   }
-  std::vector<SlowSpot> spots;
+  std::vector<Suspect> spots;
   SlowSpotSearch search(speeds, speeds, {kSlowShare, kHarmlessUs});
-  search.find_hosts(&Route::from, SlowSpot::Kind::host_latency, spots);
-  search.find_links(SlowSpot::Kind::link_latency, spots);
-  std::erase_if(spots, [](const SlowSpot& each) { return each.peer && *each.peer < each.end; });
-  for (SlowSpot& each : spots) {
+  search.find_hosts(&Route::from, Fault::host_latency, spots);
+  search.find_links(Fault::link_latency, spots);
+  std::erase_if(spots, [](const Suspect& each) { return each.peer && *each.peer < each.end; });
+  for (Suspect& each : spots) {
     each.ratio = 1 / each.ratio;
   }
   return spots;
 }
 
-}  // namespace
-
-LinkMap link_map(const Run& run) {
-  const std::size_t ends = run.info.link_ends.size();
-  const LinkMatrix empty(ends, std::vector<std::optional<double>>(ends));
-  LinkMap map{empty, empty, empty,
-              std::ranges::any_of(run.info.timing_warnings, &Warning::spoils_times)};
-  for (const CaseResult& result : run.results) {
-    if (result.measurement) {
-      const Link& link = result.id.link.value();
-      const std::vector<double>& samples_us = result.measurement->samples_us;
-      map.bytes = static_cast<double>(result.id.bytes);
-      map.bandwidth[link.from][link.to] = algorithm_bandwidth(result.id, median(samples_us));
-      map.best_bandwidth[link.from][link.to] =
-          algorithm_bandwidth(result.id, std::ranges::min(samples_us));
-      map.latency_us[link.from][link.to] = result.measurement->link_latency_us;
-    }
-  }
-  return map;
-}
-
-std::vector<SlowSpot> find_slow_spots(const LinkMap& map) {
-  std::vector<SlowSpot> spots;
-  SlowSpotSearch search(map.bandwidth, map.best_bandwidth, strictness_for(map));
-  search.find_hosts(&Route::from, SlowSpot::Kind::sends, spots);
-  search.find_hosts(&Route::to, SlowSpot::Kind::receives, spots);
-  search.find_links(SlowSpot::Kind::link, spots);
-  if (!map.is_noisy) {
-    std::ranges::copy(find_high_latencies(map.latency_us), std::back_inserter(spots));
-  }
-  return spots;
-}
-
-std::optional<Unevenness> find_unevenness(const LinkMap& map) {
-  return SlowSpotSearch(map.bandwidth, map.best_bandwidth, strictness_for(map)).unevenness();
-}
-
-std::string slow_spot_text(const SlowSpot& spot, const std::vector<LinkEnd>& ends) {
+std::string suspect_text(const Suspect& spot, const std::vector<LinkEnd>& ends) {
   const std::string& end = ends.at(spot.end).label;
   const std::string& peer = ends.at(spot.peer.value_or(0)).label;
   const double percent = 100 * spot.ratio;
   switch (spot.kind) {
-    case SlowSpot::Kind::sends:
+    case Fault::sends:
       return fmt::format("slow: {} sends at {:.0f}% of the median", end, percent);
-    case SlowSpot::Kind::receives:
+    case Fault::receives:
       return fmt::format("slow: {} receives at {:.0f}% of the median", end, percent);
-    case SlowSpot::Kind::link:
+    case Fault::link:
       return fmt::format("slow: the link from {} to {} runs at {:.0f}% of {}", end, peer, percent,
                          ends.size() == 2
                              ? "the other direction; it takes a third to tell a host from a link"
                              : "the median");
-    case SlowSpot::Kind::host_latency:
+    case Fault::host_latency:
       return fmt::format("slow: {} has {:.1f} times the median latency", end, spot.ratio);
-    case SlowSpot::Kind::link_latency:
+    case Fault::link_latency:
       break;
   }
   return fmt::format("slow: the link between {} and {} has {:.1f} times the median latency", end,
                      peer, spot.ratio);
+}
+
+}  // namespace
+
+void diagnose_links(LinkMap& map, const std::vector<LinkEnd>& ends) {
+  constexpr std::array kKinds{"sends", "receives", "link", "host_latency", "link_latency"};
+  std::vector<Suspect> spots;
+  SlowSpotSearch search(map.bandwidth, map.best_bandwidth, strictness_for(map));
+  search.find_hosts(&Route::from, Fault::sends, spots);
+  search.find_hosts(&Route::to, Fault::receives, spots);
+  search.find_links(Fault::link, spots);
+  if (!map.is_noisy) {
+    std::ranges::copy(find_high_latencies(map.latency_us), std::back_inserter(spots));
+  }
+  map.unevenness = search.unevenness();
+  for (const Suspect& spot : spots) {
+    map.slow.push_back({kKinds.at(static_cast<std::size_t>(spot.kind)), ends[spot.end].rank,
+                        spot.peer ? std::optional(ends[*spot.peer].rank) : std::nullopt, spot.ratio,
+                        suspect_text(spot, ends)});
+  }
+}
+
+LinkMap link_map(const Run& run) {
+  const std::size_t ends = run.info.link_ends.size();
+  if (ends == 0) {
+    return {};
+  }
+  const LinkMatrix empty(ends, std::vector<std::optional<double>>(ends));
+  LinkMap map{empty, empty, empty,
+              std::ranges::any_of(run.info.timing_warnings, &Warning::spoils_times)};
+  for (const CaseRecord& each : run.cases) {
+    if (each.is_ok()) {
+      const auto [from, to] = each.id.link_ends;
+      map.bytes = each.bytes();
+      map.bandwidth[from][to] = each.metrics["algbw_GBps"];
+      map.best_bandwidth[from][to] = bandwidth_of(map.bytes, each.metrics["min_us"].value());
+      map.latency_us[from][to] = each.metrics["latency_us"];
+    }
+  }
+  diagnose_links(map, run.info.link_ends);
+  return map;
 }
 
 }  // namespace collbench

@@ -3,13 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "collbench/base/text.hpp"
-#include "collbench/results/columns.hpp"
-#include "collbench/results/figure.hpp"
-#include "collbench/results/link_map.hpp"
-#include "collbench/results/statistics.hpp"
 #include "collbench/results/table.hpp"
 
 namespace collbench {
@@ -62,33 +56,33 @@ std::string LinkTable::header(const RunInfo& info) const {
 std::string LinkTable::footer(const Run& run) const {
   constexpr std::size_t kWidestMatrix = 32;
   const std::vector<LinkEnd>& ends = run.info.link_ends;
-  const LinkMap map = link_map(run);
+  const LinkMap& map = run.links;
   const std::string figures =
       ends.size() > kWidestMatrix
           ? "\nmedians; --benchmark_out has the matrices\n" + medians_text(map, ends)
           : fmt::format("\nbandwidth GB/s\n{}\nlatency us\n{}", matrix_text(map.bandwidth, ends),
                         matrix_text(map.latency_us, ends));
-  return fmt::format("{}\n{}\n", figures, fmt::join(findings(run), "\n"));
+  return fmt::format("\n{}\n{}{}", fmt::join(findings(run), "\n"), figures, run_notes(run.info));
 }
 
 std::vector<std::string> LinkTable::findings(const Run& run) const {
   constexpr std::size_t kMostShown = 20;
   const std::vector<LinkEnd>& ends = run.info.link_ends;
-  const LinkMap map = link_map(run);
-  const std::vector<SlowSpot> spots = find_slow_spots(map);
+  const LinkMap& map = run.links;
+  const std::vector<SlowSpot>& spots = map.slow;
   std::vector<std::string> lines;
   for (const SlowSpot& spot : std::span(spots).first(std::min(spots.size(), kMostShown))) {
-    lines.push_back(slow_spot_text(spot, ends));
+    lines.push_back(spot.message);
   }
   if (spots.size() > kMostShown) {
     lines.push_back(
         fmt::format("and {} more, which --benchmark_out lists", spots.size() - kMostShown));
   }
-  const auto measured = static_cast<std::size_t>(std::ranges::count_if(
-      run.results, [](const CaseResult& result) { return result.measurement.has_value(); }));
+  const auto measured =
+      static_cast<std::size_t>(std::ranges::count_if(run.cases, &CaseRecord::is_ok));
   if (const std::size_t links = ends.size() * (ends.size() - 1); measured < links) {
     lines.push_back(fmt::format("{} of the {} links were not measured", links - measured, links));
-  } else if (const auto uneven = find_unevenness(map); uneven && spots.empty()) {
+  } else if (const auto& uneven = map.unevenness; uneven && spots.empty()) {
     lines.push_back(fmt::format(
         "uneven: {} of the {} links run at about {:.0f}% of the fastest, with no one host to blame",
         uneven->links, links, 100 * uneven->ratio));

@@ -2,12 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
-
-#include "collbench/results/metrics.hpp"
-#include "collbench/results/statistics.hpp"
-
 namespace collbench {
 namespace {
 
@@ -30,14 +24,14 @@ std::string four_cells(const std::string& time, const std::string& algbw, const 
                      wrong == kNone ? 5 : 6);
 }
 
-std::string half_row(const CaseResult& result) {
-  if (!result.measurement) {
+std::string half_row(const CaseRecord& result) {
+  if (!result.is_ok()) {
     return four_cells(kNone, kNone, kNone,
-                      result.failure.wrong > 0 ? std::to_string(result.failure.wrong) : kNone);
+                      result.failure().wrong > 0 ? std::to_string(result.failure().wrong) : kNone);
   }
   const NcclTestsFigures figures = nccl_tests_figures(result);
   return four_cells(fit(figures.time_us, 7), fit(figures.algbw, 6), fit(figures.busbw, 6),
-                    result.measurement->checked ? "0" : kNone);
+                    result.checked ? "0" : kNone);
 }
 
 std::string device_lines(const RunInfo& info) {
@@ -65,36 +59,33 @@ std::string blocking_line(Blocking blocking) {
 }  // namespace
 
 NcclTestsKey nccl_tests_key(const CaseId& id) {
-  const Collective& collective = describe(id.collective);
-  return {id.bytes / id.layout->sizes.size(), id.layout->sizes.front().largest(),
-          info(id.dtype).nccl_tests_name, collective.reduces ? name_of(id.reduction) : "none",
-          collective.rooted ? id.root : -1};
+  const std::string_view reduction = id.setting("op");
+  const auto root = id.number("root");
+  return {id.bytes / id.tensors, id.layout->sizes.front().largest(),
+          info(parse_dtype(id.dtype)).nccl_tests_name, reduction.empty() ? "none" : reduction,
+          root ? static_cast<int>(*root) : -1};
 }
 
 // Its time is for one of the tensors that -m groups, and it gives a busbw on one rank too.
-NcclTestsFigures nccl_tests_figures(const CaseResult& result) {
-  const CaseId& id = result.id;
-  const double batch_us = median(result.measurement->samples_us);
-  const double algbw = algorithm_bandwidth(id, batch_us).value_or(0);
-  return {batch_us / static_cast<double>(id.layout->sizes.size()), algbw,
-          algbw * describe(id.collective).bus_factor(id.ranks)};
+NcclTestsFigures nccl_tests_figures(const CaseRecord& record) {
+  return {record.time_us / static_cast<double>(record.id.tensors),
+          record.metrics["algbw_GBps"].value_or(0),
+          bandwidth_of(record.id.bus_bytes, record.time_us).value_or(0)};
 }
 
 double average_bus_bandwidth(const Run& run) {
-  double sum = run.shed_bus_bandwidth;
-  std::size_t count = run.shed_results;
-  for (const CaseResult& result : run.results) {
-    if (result.measurement) {
-      sum += nccl_tests_figures(result).busbw;
-      ++count;
-    }
+  double sum = run.dropped_bus_bandwidth;
+  std::size_t count = run.dropped_cases;
+  for (const CaseRecord& each : run.cases) {
+    sum += nccl_tests_figures(each).busbw;
+    count += each.is_ok() ? 1U : 0U;
   }
   return count == 0 ? 0 : sum / static_cast<double>(count);
 }
 
 std::ptrdiff_t cases_with_wrong_data(const Run& run) {
-  return std::ranges::count_if(run.results,
-                               [](const CaseResult& result) { return result.failure.wrong > 0; });
+  return std::ranges::count_if(run.cases,
+                               [](const CaseRecord& each) { return each.failure().wrong > 0; });
 }
 
 std::map<int, int> nccl_tests_groups(const Partition& partition) {
@@ -111,7 +102,7 @@ std::string NcclTestsTable::header(const RunInfo& info) const {
   const Sweep& sweep = settings_.sweep;
   std::string text = fmt::format("# collbench {} --compat nccl-tests; back end {} ({}); {}\n",
                                  info.version, info.backend, info.backend_reason, info.libraries);
-  for (const std::string& note : info.header_notes()) {
+  for (const std::string& note : info.table_notes()) {
     text += fmt::format("# note: {}\n", note);
   }
   text += fmt::format(
@@ -137,45 +128,40 @@ std::string NcclTestsTable::header(const RunInfo& info) const {
                     "(B)", "(elements)", units);
 }
 
-std::string NcclTestsTable::rows(const Run& run, std::size_t result) const {
-  const CaseResult& last = run.results.at(result);
-  const CaseId& id = last.id;
-  if (id.placement == Placement::out_of_place || result == 0) {
+std::string NcclTestsTable::rows(const Run& run, std::size_t index) const {
+  const CaseRecord& last = run.cases.at(index);
+  if (last.id.placement == name_of(Placement::out_of_place) || index == 0) {
     return "";
   }
-  if (last.skipped) {
-    return fmt::format("# skipped {}: {}\n", name_of(id), last.failure.reason);
+  if (last.status == CaseStatus::skipped) {
+    return fmt::format("# skipped {}: {}\n", last.name, last.failure().reason);
   }
-  const NcclTestsKey key = nccl_tests_key(id);
-  std::string text =
-      fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n", key.size, key.count, key.type,
-                  key.redop, key.root, half_row(run.results[result - 1]), half_row(last));
-  if (last.measurement && last.measurement->why_ordinary_kernels) {
-    text += fmt::format("# ordinary kernels: {}\n", *last.measurement->why_ordinary_kernels);
-  }
-  return text;
+  const NcclTestsKey key = nccl_tests_key(last.id);
+  const auto& why = last.details().why_ordinary_kernels;
+  return fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n{}", key.size, key.count, key.type,
+                     key.redop, key.root, half_row(run.cases[index - 1]), half_row(last),
+                     why ? fmt::format("# ordinary kernels: {}\n", *why) : "");
 }
 
 // A script that looks for OK must not accept a run with rows missing. With -N 0 an interruption
 // is the usual end, so only a failure counts.
 bool NcclTestsTable::is_right(const Run& run) const {
-  return settings_.cycles == 0 ? run.results.size() + run.shed_results > 0 &&
-                                     std::ranges::none_of(run.results, &CaseResult::failed)
+  return settings_.cycles == 0 ? run.cases.size() + run.dropped_cases > 0 &&
+                                     std::ranges::none_of(run.cases, &CaseRecord::failed)
                                : run.is_complete();
 }
 
-void NcclTestsTable::shed(Run& run) const {
-  if (settings_.cycles == 1 || run.results.empty() ||
-      run.results.back().id.placement == Placement::out_of_place) {
+void NcclTestsTable::drop_printed(Run& run) const {
+  if (settings_.cycles == 1 || run.cases.empty() ||
+      run.cases.back().id.placement == name_of(Placement::out_of_place)) {
     return;
   }
-  for (const CaseResult& result : run.results) {
-    if (result.measurement) {
-      run.shed_bus_bandwidth += nccl_tests_figures(result).busbw;
-      ++run.shed_results;
-    }
+  for (const CaseRecord& each : run.cases) {
+    run.dropped_bus_bandwidth += nccl_tests_figures(each).busbw;
+    run.dropped_cases += each.is_ok() ? 1U : 0U;
   }
-  std::erase_if(run.results, [](const CaseResult& result) { return !result.failed(); });
+  std::erase_if(run.cases, std::not_fn(&CaseRecord::failed));
+  run.rankings.clear();
 }
 
 std::string NcclTestsTable::footer(const Run& run) const {

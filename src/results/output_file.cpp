@@ -25,11 +25,25 @@ struct FileCloser {
   throw std::system_error(errno, std::generic_category());
 }
 
-void write_to(const fs::path& path, const std::string& content) {
+void write_to(std::FILE* file, const TextSource& content) {
+  content([&](std::string_view piece) {
+    if (std::fwrite(piece.data(), 1, piece.size(), file) != piece.size()) {
+      throw_errno();
+    }
+  });
+  if (std::fflush(file) != 0) {
+    throw_errno();
+  }
+}
+
+void write_to(const fs::path& path, const TextSource& content) {
   std::unique_ptr<std::FILE, FileCloser> file(std::fopen(path.c_str(), "we"));
+  if (!file) {
+    throw_errno();
+  }
+  write_to(file.get(), content);
   // A full disk may only show when the file is closed.
-  if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
-      std::fclose(file.release()) != 0) {
+  if (std::fclose(file.release()) != 0) {
     throw_errno();
   }
 }
@@ -71,7 +85,7 @@ OutputFile::OutputFile(const std::string& path, std::string_view fix) : path_(pa
     if (replaceable_) {
       holds_older_content_ = fs::exists(status) && !fs::is_empty(path_);
       path_ = follow_links(path_);
-      write_to(temporary(), "");
+      write_to(temporary(), [](const TextSink&) {});
       fs::remove(temporary());
     }
   } catch (const std::system_error& error) {
@@ -80,12 +94,9 @@ OutputFile::OutputFile(const std::string& path, std::string_view fix) : path_(pa
   }
 }
 
-void OutputFile::write(const std::string& content) const {
+void OutputFile::write(const TextSource& content) const {
   if (std::FILE* const stream = standard_stream_at(path_)) {
-    if (std::fputs(content.c_str(), stream) == EOF || std::fflush(stream) != 0) {
-      throw_errno();
-    }
-    return;
+    return write_to(stream, content);
   }
   if (!replaceable_) {
     return write_to(path_, content);

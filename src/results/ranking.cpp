@@ -2,24 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <utility>
-
-#include "collbench/core/workload/sizes.hpp"
-
 namespace collbench {
 namespace {
 
 double latency_of(const CaseResult& result) {
   return median(result.measurement->samples_us);
-}
-
-// What a user must set to launch it this way.
-int settings_count(const CaseId& id) {
-  if (id.step) {
-    return id.bucket_bytes ? 1 : 0;
-  }
-  return (id.strategy == kGrouped.name ? 0 : 1) + (id.streams > 1 ? 1 : 0) + (id.graph ? 1 : 0);
 }
 
 template <typename Test>
@@ -44,7 +31,8 @@ std::optional<Speedup> speedup_of(const Measurement& one, const Measurement& ove
   std::vector<double> ratios(rounds.size());
   std::ranges::transform(over.round_median_us, rounds, ratios.begin(), std::divides{});
   Speedup speedup{median(over.samples_us) / median(one.samples_us), summarize(ratios).interval};
-  // The factor is that of the two latencies as they are reported, so it can fall outside.
+  // The factor comes from the two reported medians and not from the rounds' ratios, so the interval
+  // may have to grow to hold it.
   if (speedup.interval) {
     speedup.interval = {std::min(speedup.interval->low, speedup.factor),
                         std::max(speedup.interval->high, speedup.factor)};
@@ -74,17 +62,6 @@ void rank_results(std::span<CaseResult> results) {
   }
 }
 
-std::vector<const CaseResult*> by_place(std::span<const CaseResult> results) {
-  std::vector<const CaseResult*> ranked;
-  for (const CaseResult& result : results) {
-    if (result.standing) {
-      ranked.push_back(&result);
-    }
-  }
-  std::ranges::sort(ranked, {}, [](const CaseResult* each) { return each->standing->place; });
-  return ranked;
-}
-
 Advice advice_from(std::span<const CaseResult> finalists, const Search& search) {
   const auto plain = [&](const Strategy& strategy) {
     return fastest(finalists, [&](const CaseResult& each) { return is_plain(each.id, strategy); });
@@ -96,12 +73,12 @@ Advice advice_from(std::span<const CaseResult> finalists, const Search& search) 
       return !each.is_reference;
     }
     const auto lead = speedup_of(*each.measurement, *favourite->measurement);
-    const bool is_simpler = settings_count(each.id) < settings_count(favourite->id);
+    const bool is_simpler = launch_choices(each.id) < launch_choices(favourite->id);
     return lead && (lead->is_clear_gain() || (is_simpler && lead->factor >= 1));
   });
   const CaseResult* bucketed = plain(kBucketed);
   if (bucketed == nullptr) {  // The user has fixed the streams or the graph.
-    bucketed = fastest(finalists, [](const CaseResult& each) { return each.id.bucket_bytes; });
+    bucketed = fastest(finalists, [](const CaseResult& each) { return each.id.number("bucket"); });
   }
   const CaseResult* const baseline =
       fastest(finalists, [](const CaseResult& each) { return is_baseline(each.id); });
@@ -127,26 +104,44 @@ std::optional<double> least_speedup(const Advice& advice, const Search& search) 
   return std::max(0.0, rest_us) / latency_of(*advice.pick);
 }
 
-TuningTerms tuning_terms(const CaseId& id) {
-  if (id.step) {
-    return {"--shard", "DDP's default",
-            "the model fits in one bucket, so any larger size is the same"};
-  }
-  return {"--strategy", kGrouped.name,
-          "the layout fits in one bucket, so any larger size is the same, and so is flat"};
-}
-
 std::string launch_flags(const CaseId& id) {
-  std::string flags = fmt::format("{} {}", tuning_terms(id).flag, id.strategy);
-  flags += id.bucket_bytes ? fmt::format(" --bucket-size {}", format_bytes(*id.bucket_bytes)) : "";
-  flags += id.pack_below ? fmt::format(" --pack-below {}", format_bytes(*id.pack_below)) : "";
-  flags += id.streams > 1 ? fmt::format(" --streams {}", id.streams) : "";
-  return id.graph ? flags + " --graph" : flags;
+  std::string flags = (id.kind == CaseKind::step ? "--shard " : "--strategy ") + id.strategy;
+  const auto add = [&](std::string_view flag, std::string_view value) {
+    flags += value.empty() ? "" : fmt::format(" {} {}", flag, value);
+  };
+  add("--bucket-size", id.setting("bucket"));
+  add("--pack-below", id.setting("pack_below"));
+  add("--streams", value_of(id.settings, "streams"));
+  return id.is_default("graph") ? flags : flags + " --graph";
 }
 
-FrameworkBucket framework_bucket(const CaseId& bucketed) {
-  const std::uint64_t bytes = bucketed.bucket_bytes.value();
-  return {static_cast<double>(bytes) / (1U << 20U), bytes / info(bucketed.dtype).bytes};
+TunedLaunch tuned_launch(const CaseResult& result, const CaseResult* baseline) {
+  TunedLaunch launch{name_of(result.id), launch_flags(result.id)};
+  if (const auto gain = baseline == nullptr
+                            ? std::nullopt
+                            : speedup_of(*result.measurement, *baseline->measurement)) {
+    launch.speedup = gain->factor;
+    launch.interval = gain->interval;
+    launch.within_noise = !gain->is_clear_gain() && !gain->is_clear_loss();
+  }
+  if (const auto bytes = result.id.number("bucket")) {
+    launch.bucket_cap_mb = static_cast<double>(*bytes) / (1U << 20U);
+    launch.reduce_bucket_size = *bytes / info(parse_dtype(result.id.dtype)).bytes;
+  }
+  return launch;
+}
+
+TuningRecord tuning_record(std::span<const CaseResult> finalists, const Search& search) {
+  const Advice advice = advice_from(finalists, search);
+  const auto launch = [&](const CaseResult* result) {
+    return result == nullptr ? std::nullopt : std::optional(tuned_launch(*result, advice.baseline));
+  };
+  TuningRecord tuning{finalists.front().repetition, launch(advice.pick), launch(advice.bucketed),
+                      launch(advice.floor), search.trials};
+  if (tuning.pick) {
+    tuning.pick->speedup_at_least = least_speedup(advice, search);
+  }
+  return tuning;
 }
 
 }  // namespace collbench

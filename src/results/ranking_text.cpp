@@ -1,15 +1,14 @@
-#include "collbench/results/ranking_text.hpp"
-
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "collbench/base/text.hpp"
-#include "collbench/results/figure.hpp"
 #include "collbench/results/ranking.hpp"
+#include "collbench/results/table.hpp"
 
 namespace collbench {
 namespace {
+
+// A layout is tuned by its strategy, and a step by DDP's buckets.
+std::string_view baseline_name(const CaseId& id) {
+  return id.kind == CaseKind::step ? "DDP's default" : kGrouped.name;
+}
 
 std::string strategy_label(const CaseId& id) {
   const std::string flags = launch_flags(id);
@@ -26,14 +25,21 @@ std::string_view remark_on(const Standing& standing) {
                                            : "  within noise of the best";
 }
 
-std::string ranking_table(const std::vector<const CaseResult*>& ranked) {
+std::string ranking_table(std::span<const CaseResult> results) {
+  std::vector<const CaseResult*> ranked;
+  std::size_t width = std::string_view("strategy").size();
+  for (const CaseResult& result : results) {
+    if (result.standing) {
+      ranked.push_back(&result);
+      width = std::max(width, strategy_label(result.id).size());
+    }
+  }
   if (ranked.empty()) {
     return "";
   }
-  std::size_t width = std::string_view("strategy").size();
-  for (const CaseResult* const result : ranked) {
-    width = std::max(width, strategy_label(result->id).size());
-  }
+  std::ranges::sort(ranked, {}, [](const CaseResult* each) { return each->standing->place; });
+  const TimeUnit unit =
+      unit_for(ranked.front()->id, median(ranked.front()->measurement->samples_us));
   const auto line = [&](const auto& place, std::string_view strategy, std::string_view latency,
                         std::string_view ratio, std::string_view memory, std::string_view copying,
                         std::string_view remark) {
@@ -44,15 +50,15 @@ std::string ranking_table(const std::vector<const CaseResult*>& ranked) {
   std::string text =
       fmt::format("\n  ranking, from {}\n", rounds > 1 ? count_of(rounds, "interleaved round")
                                                        : "one round, so drift may favour some");
-  text += line("#", "strategy", "latency us", "vs best", "extra memory", "copying", "");
+  text += line("#", "strategy", unit.heading("latency"), "vs best", "extra memory", "copying", "");
   for (const CaseResult* const result : ranked) {
     const Standing& standing = *result->standing;
     const Measurement& measurement = *result->measurement;
-    text +=
-        line(standing.place, strategy_label(result->id), figure(median(measurement.samples_us)),
-             standing.ratio_to_best ? fmt::format("{:.2f}x", *standing.ratio_to_best) : kUndefined,
-             short_bytes(static_cast<double>(measurement.extra_bytes)),
-             fmt::format("{:.0f}%", 100 * measurement.copy_share.value_or(0)), remark_on(standing));
+    text += line(
+        standing.place, strategy_label(result->id), unit.figure(median(measurement.samples_us)),
+        standing.ratio_to_best ? fmt::format("{:.2f}x", *standing.ratio_to_best) : kUndefined,
+        short_bytes(static_cast<double>(measurement.extra_bytes)),
+        fmt::format("{:.0f}%", 100 * measurement.copy_share.value_or(0)), remark_on(standing));
   }
   if (std::ranges::any_of(ranked, [](auto* each) { return each->measurement->packs_in_cache; })) {
     text += "      these tensors fit in the GPU's L2 cache, which flatters packing\n";
@@ -61,7 +67,7 @@ std::string ranking_table(const std::vector<const CaseResult*>& ranked) {
 }
 
 std::string against_baseline(const CaseResult& result, const CaseResult* baseline) {
-  const std::string_view name = tuning_terms(result.id).baseline;
+  const std::string_view name = baseline_name(result.id);
   if (baseline == &result) {
     return summarize(result.measurement->round_median_us).interval
                ? fmt::format("none: nothing was found faster than {} beyond noise", name)
@@ -79,13 +85,9 @@ std::string against_baseline(const CaseResult& result, const CaseResult* baselin
 std::string order_caution(const Advice& advice, double least) {
   return fmt::format(
       "NCCL_LAUNCH_ORDER_IMPLICIT slowed {} here, by at most the {} us that its launch took; {}",
-      tuning_terms(advice.pick->id).baseline, figure(advice.baseline->measurement->launch_us),
+      baseline_name(advice.pick->id), figure(advice.baseline->measurement->launch_us),
       least > 1 ? fmt::format("without it the gain is at least {:.2f}x", least)
                 : "that could be the whole gain, so time each of the two in a run of its own");
-}
-
-bool is_one_bucket(const CaseId& id) {
-  return id.streams == 1 && id.bucket_bytes >= message_bytes(id.operations(), id.ranks);
 }
 
 std::string advice_text(std::span<const CaseResult> results, const Search& search) {
@@ -114,22 +116,26 @@ std::string advice_text(std::span<const CaseResult> results, const Search& searc
   if (const auto least = least_speedup(advice, search)) {
     add("caution", order_caution(advice, *least));
   }
-  // Those two settings are for gradients.
-  const bool reduces = describe(advice.pick->id.collective).reduces;
-  if (advice.pick->id.step && !advice.pick->id.bucket_bytes) {
+  const CaseId& pick = advice.pick->id;
+  const bool is_step = pick.kind == CaseKind::step;
+  if (is_step && !pick.number("bucket")) {
     add("bucket", "leave bucket_cap_mb unset");
     return text;
   }
-  const CaseResult* const bucketed = advice.pick->id.bucket_bytes ? advice.pick
-                                     : reduces                    ? advice.bucketed
-                                                                  : nullptr;
+  // The frameworks' bucket sizes are for gradients, so they concern only a reduction.
+  const bool reduces = !pick.setting("op").empty();
+  const CaseResult* const bucketed = pick.number("bucket") ? advice.pick
+                                     : reduces             ? advice.bucketed
+                                                           : nullptr;
   if (bucketed != nullptr && is_worth_advising(*bucketed, advice.baseline)) {
-    const FrameworkBucket bucket = framework_bucket(bucketed->id);
+    const TunedLaunch launch = tuned_launch(*bucketed, nullptr);
     add("bucket", fmt::format("bucket_cap_mb={} (PyTorch DDP), reduce_bucket_size={} (DeepSpeed){}",
-                              bucket.bucket_cap_mb, bucket.reduce_bucket_size,
+                              *launch.bucket_cap_mb, *launch.reduce_bucket_size,
                               reduces ? "" : "; but tune those on the gradients' collective"));
-    if (is_one_bucket(bucketed->id)) {
-      add("", tuning_terms(bucketed->id).one_bucket);
+    if (const CaseId& id = bucketed->id;
+        id.is_default("streams") && id.number("bucket") >= id.tensor_bytes) {
+      add("", fmt::format("the {} fits in one bucket, so any larger size is the same{}",
+                          is_step ? "model" : "layout", is_step ? "" : ", and so is flat"));
     }
     if (bucketed != advice.pick) {
       add("", fmt::format("if a bucket size is the only choice; {}",
@@ -146,9 +152,8 @@ std::string advice_text(std::span<const CaseResult> results, const Search& searc
 
 }  // namespace
 
-std::string comparison_text(std::span<const CaseResult> results, const Comparison& comparison) {
-  return ranking_table(by_place(results)) +
-         (comparison.search ? advice_text(results, *comparison.search) : "");
+std::string ranking_text(std::span<const CaseResult> results, const std::optional<Search>& search) {
+  return ranking_table(results) + (search ? advice_text(results, *search) : "");
 }
 
 }  // namespace collbench

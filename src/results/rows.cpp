@@ -1,117 +1,135 @@
 #include "collbench/results/rows.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
+
+#include "collbench/base/text.hpp"
 
 namespace collbench {
 namespace {
 
-// The counters of --overlap and of a step's phases, if every repetition has them.
-template <typename Statistic>
-void add_aggregated_counters(Counters& counters, std::span<const Row> repetitions,
-                             Statistic statistic) {
-  std::vector<std::string> names{"comm_us", "compute_us", "exposed_us", "overlap_pct",
-                                 "compute_slowdown"};
-  for (const std::string_view phase : kStepPhaseNames) {
-    names.push_back(std::string(phase).append("_us"));
-  }
-  for (const std::string& name : names) {
-    std::vector<double> values;
-    for (const Row& row : repetitions) {
-      if (const auto found = row.counters.find(name); found != row.counters.end()) {
-        values.push_back(found->second);
-      }
-    }
-    if (values.size() == repetitions.size()) {
-      counters[name] = statistic(values);
+using Repetitions = std::vector<const CaseRecord*>;
+
+// Leaves out the repetitions that lack the value.
+template <typename Get>
+std::vector<double> values_in(const Repetitions& repetitions, Get get) {
+  std::vector<double> values;
+  for (const CaseRecord* const each : repetitions) {
+    if (const std::optional<double> value = std::invoke(get, *each)) {
+      values.push_back(*value);
     }
   }
+  return values;
 }
 
 // Rates come from the aggregated time. Averaging the rates, as Google Benchmark does, would give
 // a bandwidth that contradicts the time beside it.
-void add_aggregates(std::vector<Row>& rows, const CaseId& id, const std::vector<double>& real,
-                    const std::vector<double>& cpu) {
-  const std::vector<Row> repetitions(rows.end() - std::ssize(real), rows.end());
-  const Row& last = repetitions.back();
-  const auto add = [&](const char* aggregate, double real_time, double cpu_time, Counters rates) {
-    rows.push_back({.name = last.name,
-                    .aggregate = aggregate,
-                    .label = last.label,
-                    .family = last.family,
-                    .iterations = real.size(),
-                    .real_time = real_time,
-                    .cpu_time = cpu_time,
-                    .counters = std::move(rates)});
-  };
-  const auto add_centre = [&](const char* aggregate, auto statistic) {
-    Counters counters;
-    add_aggregated_counters(counters, repetitions, statistic);
-    counters.merge(rate_counters(id, id.overlap_us ? counters.at("comm_us") : statistic(real)));
-    add(aggregate, statistic(real), statistic(cpu), std::move(counters));
-  };
-  add_centre("mean", mean);
-  add_centre("median", median);
-  add("stddev", standard_deviation(real), standard_deviation(cpu), {});
-  if (mean(real) > 0 && mean(cpu) > 0) {
-    add("cv", standard_deviation(real) / mean(real), standard_deviation(cpu) / mean(cpu), {});
+template <typename Statistic>
+Metrics aggregated_metrics(const Repetitions& repetitions, Statistic statistic) {
+  Metrics metrics = rate_metrics(repetitions.front()->id,
+                                 statistic(values_in(repetitions, &CaseRecord::communication_us)));
+  for (const MetricValue& first : repetitions.front()->metrics) {
+    const auto values =
+        values_in(repetitions, [&](const CaseRecord& each) { return each.metrics[*first.metric]; });
+    if (first.metric->topic != MetricTopic::general && values.size() == repetitions.size()) {
+      metrics.set(*first.metric, statistic(values));
+    }
   }
+  return metrics;
+}
+
+void visit_aggregates(const Repetitions& repetitions, std::size_t family,
+                      const std::function<void(const Row&)>& visit) {
+  const std::vector<double> real = values_in(repetitions, &CaseRecord::time_us);
+  const std::vector<double> cpu = values_in(repetitions, &CaseRecord::launch_us);
+  const auto add = [&](std::string_view name, auto statistic, const Metrics& metrics) {
+    visit(
+        {*repetitions.back(), name, family, real.size(), statistic(real), statistic(cpu), metrics});
+  };
+  add("mean", mean, aggregated_metrics(repetitions, mean));
+  add("median", median, aggregated_metrics(repetitions, median));
+  add("stddev", standard_deviation, {});
+  if (mean(real) > 0 && mean(cpu) > 0) {
+    add("cv", [](const auto& times) { return standard_deviation(times) / mean(times); }, {});
+  }
+}
+
+std::string csv_quoted(std::string text) {
+  replace_all(text, "\"", "\"\"");
+  return '"' + text + '"';
 }
 
 }  // namespace
 
-void add_rows(std::vector<Row>& rows, const Family& repetitions, std::size_t family,
-              const std::string& backend) {
-  std::vector<double> real;
-  std::vector<double> cpu;
-  for (const CaseResult* const repetition : repetitions) {
-    const CaseResult& result = *repetition;
-    if (!result.measurement) {
-      continue;
-    }
-    const Measurement& measurement = *result.measurement;
-    const Summary summary = summarize(measurement.samples_us);
-    // CSV has no context, so the label says what a reader must know of the number.
-    rows.push_back({.name = name_of(result.id),
-                    .label = backend + (measurement.checked ? "" : " unchecked") +
-                             (measurement.why_ordinary_kernels ? " ordinary-kernels" : ""),
-                    .family = family,
-                    .repetition = result.repetition,
-                    .iterations = measurement.samples_us.size(),
-                    .real_time = summary.median,
-                    .cpu_time = measurement.launch_us,
-                    .counters = all_counters(result, summary)});
-    real.push_back(summary.median);
-    cpu.push_back(measurement.launch_us);
+std::string Row::name() const {
+  return aggregate.empty() ? record.name : fmt::format("{}_{}", record.name, aggregate);
+}
+
+std::string Row::label(const Run& run) const {
+  return run.info.backend + (record.checked || run.is_predicted() ? "" : " unchecked") +
+         (record.details().why_ordinary_kernels ? " ordinary-kernels" : "");
+}
+
+std::vector<const CaseRecord*> in_file_order(const Run& run) {
+  std::vector<const CaseRecord*> ordered(run.cases.size());
+  std::ranges::transform(run.cases, ordered.begin(), [](const CaseRecord& each) { return &each; });
+  if (run.is_measured()) {
+    std::ranges::stable_sort(ordered, {}, &CaseRecord::number);
   }
-  if (real.size() > 1) {
-    add_aggregates(rows, repetitions.front()->id, real, cpu);
+  return ordered;
+}
+
+void for_each_row(const Run& run, const std::function<void(const Row&)>& visit) {
+  const std::vector<const CaseRecord*> ordered = in_file_order(run);
+  Repetitions repetitions;
+  std::size_t family = 0;
+  for (auto at = ordered.begin(); at != ordered.end(); ++at) {
+    const CaseRecord& each = **at;
+    if (each.is_ok()) {
+      repetitions.push_back(&each);
+      visit({each, "", run.is_measured() ? family : each.number, each.iterations, each.time_us,
+             each.launch_us, each.metrics});
+    }
+    if (at + 1 == ordered.end() || at[1]->number != each.number) {
+      if (run.is_measured() && repetitions.size() > 1) {
+        visit_aggregates(repetitions, family, visit);
+      }
+      repetitions.clear();
+      ++family;
+    }
   }
 }
 
-std::vector<Family> families_of(const Run& run) {
-  Family ordered;
-  ordered.reserve(run.results.size());
-  for (const CaseResult& result : run.results) {
-    ordered.push_back(&result);
-  }
-  std::ranges::stable_sort(ordered, {}, &CaseResult::number);
-  std::vector<Family> families;
-  for (const CaseResult* const result : ordered) {
-    if (families.empty() || families.back().front()->number != result->number) {
-      families.emplace_back();
+// Google Benchmark's columns, then the metrics in alphabetical order as it has its counters, and
+// then the axes. Those come last because scripts may count the columns before them.
+void write_csv(const Run& run, const TextSink& sink) {
+  std::map<std::string_view, const Metric*> columns;
+  for (const CaseRecord& each : run.cases) {
+    for (const MetricValue& figure : each.metrics) {
+      columns.emplace(figure.metric->key, figure.metric);
     }
-    families.back().push_back(result);
   }
-  return families;
-}
-
-std::vector<Row> rows_of(const Run& run) {
-  std::vector<Row> rows;
-  std::size_t number = 0;
-  for (const Family& family : families_of(run)) {
-    add_rows(rows, family, number++, run.info.backend);
+  std::string header =
+      "name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,label,"
+      "error_occurred,error_message";
+  for (const auto& column : columns) {
+    header += fmt::format(",\"{}\"", column.first);
   }
-  return rows;
+  sink(header + ",\"collective\",\"dtype\",\"strategy\",\"placement\",\"bytes_per_rank\"\n");
+  for_each_row(run, [&](const Row& row) {
+    // The format cannot mark a fraction, so cv would be read as a time.
+    if (row.aggregate == "cv") {
+      return;
+    }
+    std::string line = fmt::format("{},{},{:.15g},{:.15g},us,,,\"{}\",,", csv_quoted(row.name()),
+                                   row.iterations, row.real_time, row.cpu_time, row.label(run));
+    for (const auto& column : columns) {
+      const auto value = row.metrics[*column.second];
+      line += value ? fmt::format(",{:.15g}", *value) : ",";
+    }
+    const CaseId& id = row.record.id;
+    sink(fmt::format("{},{},{},{},{},{}\n", line, id.collective, id.dtype, id.strategy,
+                     id.placement, id.bytes_per_rank));
+  });
 }
 
 }  // namespace collbench

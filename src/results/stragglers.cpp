@@ -13,7 +13,7 @@ namespace {
 
 using Moments = std::vector<double> RankArrivals::*;
 
-// Chance alone puts one of two ranks behind in 17 of 20 batches once in 400 cases.
+// By luck alone, one of two equal ranks is behind in 17 of 20 batches only once in 400 cases.
 constexpr double kLateShare = 0.85;
 
 // For each batch, the moment of the rank at this place in the order.
@@ -53,8 +53,8 @@ std::vector<Straggler> find_stragglers(const Arrivals& arrivals, std::vector<Ran
   const double batch_us =
       median(gaps(moments_at(arrivals, &RankArrivals::finished_us, ranks - 1), first));
 
-  // Less can come of a barrier's own skew, of waiting for a core, or of a rank's place in a tree.
-  // And a rank that launches a little later also handles its peers' messages while it does.
+  // A delay below this floor has innocent causes: a barrier's own skew, waiting for a core, a
+  // rank's place in a tree, or handling its peers' messages during its own launch.
   const double floor_us = std::max(arrivals.is_crowded ? 1000.0 : 20.0, arrivals.launch_us) +
                           2 * arrivals.clock_error_us;
   const double long_us = std::max(floor_us, batch_us / 2);

@@ -1,26 +1,14 @@
 #include "collbench/results/table.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <array>
-#include <map>
-
 #include "collbench/base/text.hpp"
-#include "collbench/results/figure.hpp"
-#include "collbench/results/metrics.hpp"
 #include "collbench/results/model_totals.hpp"
-#include "collbench/results/overlap.hpp"
-#include "collbench/results/ranking_text.hpp"
-#include "collbench/results/statistics.hpp"
 #include "collbench/results/step_breakdown.hpp"
 #include "collbench/results/stragglers.hpp"
 
 namespace collbench {
 namespace {
-
-constexpr std::size_t kLayoutPart = 1;
 
 // "2 x A, 1 x B", cut short for a large cluster.
 std::string tally(const std::vector<RankInfo>& ranks, std::string RankInfo::*field,
@@ -42,50 +30,70 @@ std::string tally(const std::vector<RankInfo>& ranks, std::string RankInfo::*fie
   return with_counts ? list : fmt::format("{}: {}", count_of(counts.size(), "host"), list);
 }
 
-std::string group_line(const CaseResult& result, const RunInfo& info) {
-  if (!result.measurement || result.measurement->group_median_us.size() < 2) {
-    return "";
-  }
-  const GroupSpread spread = group_spread(*result.measurement).value();
-  const std::vector<int>& ranks = info.partition->groups.at(spread.slowest);
-  std::vector<RankInfo> members;
-  members.reserve(ranks.size());
-  for (const int rank : ranks) {
-    members.push_back(info.ranks.at(static_cast<std::size_t>(rank)));
-  }
-  return fmt::format("  slowest group: {} ({}; {}) at {} us; fastest {} us; spread {}\n",
-                     spread.slowest, list_ranks(ranks), tally(members, &RankInfo::host, false),
-                     figure(spread.max_us), figure(spread.min_us),
-                     spread.percent ? fmt::format("{:.1f}%", *spread.percent) : kUndefined);
+std::string metric_text(const MetricValue& each, TimeUnit unit) {
+  const Metric& metric = *each.metric;
+  return fmt::format("{} {}", metric.label,
+                     metric.unit == "us"  ? unit.text(each.value)
+                     : metric.unit == "%" ? fmt::format("{:.0f}%", each.value)
+                                          : fmt::format("{:.2f}{}", each.value, metric.unit));
 }
 
-// After a case's last repetition.
-std::string aggregate_line(const Run& run, std::size_t result) {
-  const CaseResult& last = run.results[result];
-  std::vector<double> latencies;
-  for (bool more = last.repetition > 0 && last.repetition + 1 == run.info.repetitions; more;
-       --result) {
-    const CaseResult& each = run.results[result];
-    if (each.number == last.number && each.measurement) {
-      latencies.push_back(median(each.measurement->samples_us));
+std::string overlap_lines(const CaseRecord& record, TimeUnit unit) {
+  std::vector<std::string> times;
+  std::vector<std::string> ratios;
+  for (const MetricValue& each : record.metrics) {
+    if (each.metric->topic == MetricTopic::overlap) {
+      (each.metric->unit == "us" ? times : ratios).push_back(metric_text(each, unit));
     }
-    more = result > 0 && (each.number != last.number || each.repetition > 0);
   }
-  if (latencies.size() < 2) {
-    return "";
-  }
-  return fmt::format("  latency over {} repetitions: mean {}, median {}, stddev {} us\n",
-                     latencies.size(), figure(mean(latencies)), figure(median(latencies)),
-                     figure(standard_deviation(latencies)));
+  ratios.insert(ratios.begin(), "together " + unit.text(record.time_us));
+  return times.empty() ? ""
+                       : fmt::format("  overlap: {}\n           {}\n", fmt::join(times, ", "),
+                                     fmt::join(ratios, ", "));
 }
 
-// That of the comparison which ends just before this result, if one does.
-std::string ranking_before(const Run& run, std::size_t result) {
-  const auto end_of = [](const Comparison& each) { return each.first + each.count; };
-  const auto found = std::ranges::lower_bound(run.comparisons, result, {}, end_of);
-  return found != run.comparisons.end() && end_of(*found) == result
-             ? comparison_text(run.results_of(*found), *found)
-             : "";
+std::string group_line(const CaseRecord& record, const RunInfo& info, TimeUnit unit) {
+  const Metrics& metrics = record.metrics;
+  if (metrics["groups"] < 2) {
+    return "";
+  }
+  const auto slowest = static_cast<std::size_t>(*metrics["slowest_group"]);
+  const std::vector<int>& ranks = info.partition->groups.at(slowest);
+  std::vector<RankInfo> members(ranks.size());
+  std::ranges::transform(ranks, members.begin(),
+                         [&](int rank) { return info.ranks.at(static_cast<std::size_t>(rank)); });
+  const auto spread = metrics["group_spread_pct"];
+  return fmt::format("  slowest group: {} ({}; {}) at {}; fastest {}; spread {}\n", slowest,
+                     list_ranks(ranks), tally(members, &RankInfo::host, false),
+                     unit.text(*metrics["group_max_us"]), unit.text(*metrics["group_min_us"]),
+                     spread ? fmt::format("{:.1f}%", *spread) : kUndefined);
+}
+
+// Follows a case's last repetition, and looks back as far as its first.
+std::string aggregate_line(const Run& run, std::size_t index, TimeUnit unit) {
+  const CaseRecord& last = run.cases[index];
+  std::vector<double> times;
+  for (bool more = last.repetition > 0 && last.repetition + 1 == run.info.repetitions; more;
+       --index) {
+    const CaseRecord& each = run.cases[index];
+    if (each.number == last.number && each.is_ok()) {
+      times.push_back(each.time_us);
+    }
+    more = index > 0 && (each.number != last.number || each.repetition > 0);
+  }
+  if (times.size() < 2) {
+    return "";
+  }
+  return fmt::format("  latency over {} repetitions: mean {}, median {}, stddev {}\n", times.size(),
+                     unit.figure(mean(times)), unit.figure(median(times)),
+                     unit.text(standard_deviation(times)));
+}
+
+// Whether the layout is named after its one size, as in a sweep: "4096", "4096#2" or "8@4096".
+bool is_named_by_size(const Layout& layout) {
+  const std::string_view name = std::string_view(layout.name).substr(0, layout.name.find('#'));
+  return !layout.sizes.empty() &&
+         parse_digits(name.substr(name.find('@') + 1)) == layout.sizes.front().largest();
 }
 
 std::string groups_of(const Partition& partition) {
@@ -100,25 +108,33 @@ std::string groups_of(const Partition& partition) {
 
 }  // namespace
 
-Table::Table(std::span<const CaseId> cases) : has_steps_(cases.front().step != nullptr) {
-  const std::vector<NamePart> first = name_parts(cases.front());
-  varies_.resize(first.size());
-  varies_[kLayoutPart] = true;
-  for (const CaseId& id : cases) {
-    const std::vector<NamePart> parts = name_parts(id);
-    for (std::size_t part = 0; part < parts.size(); ++part) {
-      varies_[part] = varies_[part] || parts[part].text != first[part].text;
+Table::Table(std::span<const Case> cases) {
+  const CaseId first = identify(cases.front());
+  has_steps_ = first.kind == CaseKind::step;
+  std::set<std::string_view> varying;
+  for (const Case& each : cases) {
+    const CaseId id = identify(each);
+    // Settings can only differ if one is given, or if the strategy changes a default.
+    const bool is_alike = id.settings == first.settings && id.strategy == first.strategy;
+    for (const std::string_view axis :
+         std::span(kAxes).first(is_alike ? kMemberAxes : kAxes.size())) {
+      if (id.axis_text(axis) != first.axis_text(axis)) {
+        varying.insert(axis);
+      }
     }
+    is_sweep_ = is_sweep_ && !has_steps_ && is_named_by_size(*id.layout);
     calls_.insert(id.calls.begin(), id.calls.end());
-  }
-  for (std::size_t part = 0; part < first.size(); ++part) {
-    title_ += varies_[part] || first[part].is_default ? "" : fmt::format(" {}", first[part].text);
-  }
-  label_width_ = std::string_view("layout").size();
-  bytes_width_ = std::string_view("bytes").size();
-  for (const CaseId& id : cases) {
-    label_width_ = std::max(label_width_, label(id).size());
     bytes_width_ = std::max(bytes_width_, std::to_string(id.bytes).size());
+  }
+  is_sweep_ = varying.erase("layout") > 0 && is_sweep_;
+  std::ranges::copy_if(kAxes, std::back_inserter(varying_axes_),
+                       [&](std::string_view axis) { return varying.contains(axis); });
+  std::vector<std::string_view> in_labels = varying_axes_;
+  in_labels.emplace_back("layout");
+  title_ = " " + name_of(first, in_labels);
+  std::ranges::replace(title_, '/', ' ');
+  for (const Case& each : cases) {
+    label_width_ = std::max(label_width_, label(identify(each)).size());
   }
 }
 
@@ -137,88 +153,94 @@ std::string run_header(std::string_view title, const RunInfo& info, const std::s
   add("versions", info.libraries);
   add("call", calls);
   add("time", info.timing);
-  for (const std::string& note : info.header_notes()) {
-    add("note", note);
-  }
   return text;
 }
 
+std::string run_notes(const RunInfo& info) {
+  const std::vector<std::string> notes = info.table_notes();
+  return notes.empty() ? "" : fmt::format("\nnote: {}\n", fmt::join(notes, "\nnote: "));
+}
+
 std::string Table::header(const RunInfo& info) const {
-  return run_header(title_, info, fmt::format("{}", fmt::join(calls_, ", "))) + columns();
+  return run_header(title_, info, fmt::format("{}", fmt::join(calls_, ", "))) +
+         (has_steps_ ? "" : headings({}));
 }
 
-std::string Table::columns() const {
-  return fmt::format("\n{}",
-                     line(has_steps_ ? "step" : "layout",
-                          {has_steps_ ? "calls" : "tensors", "bytes", "latency us", "95% interval",
-                           "p99 us", "algbw GB/s", "busbw GB/s", "repeats", "check"}));
+std::string Table::headings(TimeUnit unit) const {
+  return "\n" +
+         line(has_steps_  ? "step"
+              : is_sweep_ ? "size"
+                          : "layout",
+              {has_steps_ ? "calls" : "tensors", "bytes", unit.heading("latency"), "95% interval",
+               unit.heading("p99"), "algbw GB/s", "busbw GB/s", "repeats", "check"});
 }
 
-std::string Table::rows(const Run& run, std::size_t result) const {
-  const CaseResult& last = run.results.at(result);
-  const bool is_apart = result > 0 && (has_steps_ || !ranking_before(run, result).empty());
-  std::string text = (is_apart ? columns() : "") + row(last) + group_line(last, run.info);
-  if (const auto& measurement = last.measurement) {
-    if (measurement->why_ordinary_kernels) {
-      text += fmt::format("  ordinary kernels: {}\n", *measurement->why_ordinary_kernels);
-    }
-    text += overlap_text(*measurement) + breakdown_text(last);
-    text += measurement->per_rank ? per_rank_text(*measurement->per_rank, run.info) : "";
+std::string Table::rows(const Run& run, std::size_t index) const {
+  const CaseRecord& record = run.cases.at(index);
+  const CaseDetails& details = record.details();
+  const TimeUnit unit = unit_for(record.id, record.time_us);
+  std::string text = (has_steps_ || run.rankings.contains(index) ? headings(unit) : "") +
+                     row(record, unit) + group_line(record, run.info, unit);
+  if (details.why_ordinary_kernels) {
+    text += fmt::format("  ordinary kernels: {}\n", *details.why_ordinary_kernels);
   }
-  return text + aggregate_line(run, result) + ranking_before(run, result + 1);
+  text += details.overlap ? overlap_lines(record, unit) : "";
+  text += details.breakdown.empty() ? "" : breakdown_text(record, unit);
+  text += details.per_rank ? per_rank_text(*details.per_rank, run.info) : "";
+  const auto ranking = run.rankings.find(index + 1);
+  return text + aggregate_line(run, index, unit) +
+         (ranking == run.rankings.end() ? "" : ranking->second);
 }
 
 std::string Table::footer(const Run& run) const {
-  const std::vector<std::string> lines = findings(run);
-  return lines.empty() ? "" : fmt::format("\n{}\n", fmt::join(lines, "\n"));
+  std::vector<std::string> lines = findings(run);
+  lines.emplace_back(
+      "algbw is bytes / latency. busbw scales that to the traffic on each rank's link, so it can "
+      "be\n"
+      "compared with the link's peak on any number of ranks.");
+  return fmt::format("\n{}\n{}", fmt::join(lines, "\n"), run_notes(run.info));
 }
 
 std::vector<std::string> Table::findings(const Run& run) const {
-  return model_total_lines(run.results);
+  return model_total_lines(run);
 }
 
-std::string Table::row(const CaseResult& result) const {
-  const CaseId& id = result.id;
-  std::vector<std::string> cells{std::to_string(id.layout->sizes.size()), std::to_string(id.bytes)};
-  if (result.skipped) {
-    std::string text = line(label(id), cells);
-    return text.insert(text.size() - 1, fmt::format("  skipped: {}", result.failure.reason));
-  }
-  if (!result.measurement) {
+std::string Table::row(const CaseRecord& record, TimeUnit unit) const {
+  const CaseId& id = record.id;
+  const Failure& failure = record.failure();
+  Cells cells{std::to_string(id.layout->sizes.size()), std::to_string(id.bytes)};
+  if (record.status == CaseStatus::skipped) {
+    cells.push_back("skipped: " + failure.reason);
+  } else if (record.failed()) {
     cells.insert(cells.end(), 6, kUndefined);
-    cells.push_back(result.failure.wrong > 0 ? fmt::format("FAILED: {} wrong", result.failure.wrong)
-                                             : "FAILED");
-    return line(label(id), cells);
+    cells.push_back(failure.wrong > 0 ? fmt::format("FAILED: {} wrong", failure.wrong) : "FAILED");
+  } else {
+    const auto interval = record.interval();
+    cells.insert(cells.end(),
+                 {unit.figure(record.time_us),
+                  interval ? unit.range(interval->low, interval->high) : kUndefined,
+                  unit.figure(*record.metrics["p99_us"]), figure(record.metrics["algbw_GBps"]),
+                  figure(record.metrics["busbw_GBps"]), std::to_string(record.iterations),
+                  record.checked ? "ok" : "off"});
   }
-  const Summary summary = summarize(result.measurement->samples_us);
-  const double moving_us = communication_us(*result.measurement);
-  const std::string interval =
-      summary.interval
-          ? fmt::format("{} to {}", figure(summary.interval->low), figure(summary.interval->high))
-          : kUndefined;
-  cells.insert(cells.end(),
-               {figure(summary.median), interval, figure(summary.p99),
-                figure(algorithm_bandwidth(id, moving_us)), figure(bus_bandwidth(id, moving_us)),
-                std::to_string(result.measurement->samples_us.size()),
-                result.measurement->checked ? "ok" : "off"});
   return line(label(id), cells);
 }
 
 std::string Table::label(const CaseId& id) const {
-  std::vector<std::string> own;
-  const std::vector<NamePart> parts = name_parts(id);
-  for (std::size_t part = 0; part < parts.size(); ++part) {
-    if (varies_[part] && !parts[part].text.empty()) {
-      own.push_back(parts[part].text);
-    }
+  // As -b and -e count it: the bytes of one whole tensor.
+  std::string text =
+      is_sweep_ ? short_bytes(
+                      static_cast<double>(id.tensor_bytes) / static_cast<double>(id.tensors), false)
+                : id.layout->name;
+  for (const std::string_view axis : varying_axes_) {
+    const std::string part = id.axis_text(axis);
+    text += part.empty() ? "" : " " + part;
   }
-  if (const auto& part = id.layout->part_of_model; part && part->units > 1) {
-    own.push_back(fmt::format("(x{})", part->units));
-  }
-  return fmt::format("{}", fmt::join(own, " "));
+  const auto& part = id.layout->part_of_model;
+  return part && part->units > 1 ? fmt::format("{} (x{})", text, part->units) : text;
 }
 
-std::string Table::line(const std::string& label, const std::vector<std::string>& cells) const {
+std::string Table::line(std::string_view label, const Cells& cells) const {
   const std::array<std::size_t, 9> widths{7, bytes_width_, 10, 16, 7, 10, 10, 7, 5};
   std::string text = fmt::format("{:<{}}", label, label_width_);
   for (std::size_t column = 0; column < cells.size(); ++column) {

@@ -31,7 +31,7 @@ std::optional<Warning> unconverged(const std::vector<double>& samples_us) {
           : fmt::format("the interval did not converge: {} cannot give one", repeats)};
 }
 
-// The two halves differ by a tenth, and by more than chance explains.
+// Reports drift if the medians of the two halves differ by 10%, and their intervals do not overlap.
 std::optional<Warning> drift(const std::vector<double>& samples_us) {
   constexpr std::ptrdiff_t kFewestInAHalf = 5;
   constexpr double kRatio = 1.1;
@@ -56,30 +56,26 @@ std::optional<Warning> drift(const std::vector<double>& samples_us) {
 }  // namespace
 
 std::vector<Warning> warnings_about(const CaseResult& result) {
-  std::vector<Warning> timing_warnings;
-  if (!result.measurement) {
-    return timing_warnings;
-  }
+  std::vector<Warning> warnings;
   if (const auto& why = result.measurement->why_ordinary_kernels) {
-    timing_warnings.push_back({kOrdinaryKernels, "it ran on ordinary kernels: " + *why});
+    warnings.push_back({kOrdinaryKernels, "it ran on ordinary kernels: " + *why});
   }
   if (result.measurement->packs_in_cache) {
-    timing_warnings.push_back(
-        {kInCache, "its tensors fit in the GPU's L2 cache, which flatters packing"});
+    warnings.push_back({kInCache, "its tensors fit in the GPU's L2 cache, which flatters packing"});
   }
   // nccl-tests' method has one sample by design.
-  if (result.id.pacing.method == TimingMethod::nccl_tests) {
-    return timing_warnings;
+  if (result.id.setting("timing") == name_of(TimingMethod::nccl_tests)) {
+    return warnings;
   }
   for (const auto test : {unconverged, drift}) {
     if (auto warning = test(result.measurement->samples_us)) {
-      timing_warnings.push_back(std::move(*warning));
+      warnings.push_back(std::move(*warning));
     }
   }
-  return timing_warnings;
+  return warnings;
 }
 
-std::vector<Warning> summarize_warnings(std::span<const CaseResult> results) {
+std::vector<Warning> summarize_warnings(const Run& run) {
   constexpr std::array kFixes{
       std::pair{kUnconverged, "raise --benchmark_min_time or -n, or use a quieter machine"},
       std::pair{kDrift, "raise -w, or look for throttling or another job"},
@@ -89,10 +85,10 @@ std::vector<Warning> summarize_warnings(std::span<const CaseResult> results) {
   for (const auto& fix : kFixes) {
     std::string first;
     std::size_t count = 0;
-    for (const CaseResult& result : results) {
-      const auto warning = std::ranges::find(result.timing_warnings, fix.first, &Warning::kind);
-      if (warning != result.timing_warnings.end() && count++ == 0) {
-        first = fmt::format("{}: {}", name_of(result.id), warning->message);
+    for (const CaseRecord& each : run.cases) {
+      const auto warning = std::ranges::find(each.warnings, fix.first, &Warning::kind);
+      if (warning != each.warnings.end() && count++ == 0) {
+        first = fmt::format("{}: {}", each.name, warning->message);
       }
     }
     if (count > 0) {
@@ -100,7 +96,7 @@ std::vector<Warning> summarize_warnings(std::span<const CaseResult> results) {
           {fix.first,
            fmt::format("{}{}; {}", first,
                        count > 1 ? fmt::format(", and likewise in {} more of the {} cases",
-                                               count - 1, results.size())
+                                               count - 1, run.cases.size())
                                  : "",
                        fix.second)});
     }

@@ -2,6 +2,7 @@
 #include <string>
 #include <vector>
 
+#include "collbench/results/result_json.hpp"
 #include "collbench/sources/logs/import.hpp"
 #include "collbench/sources/logs/log_file.hpp"
 #include "collbench/tools/analysis/compare.hpp"
@@ -12,10 +13,11 @@
 namespace collbench::fuzz {
 namespace {
 
-void use_result(const SavedRun& run) {
-  SavedRun later = run;
-  later.context.clear();
-  for (SavedCase& each : later.cases) {
+void use_result(const Run& parsed) {
+  const Run run = merge_repetitions(parsed);
+  Run later = run;
+  later.date.clear();
+  for (CaseRecord& each : later.cases) {
     each.time_us *= 3;
   }
   std::vector<RunSet> sets;
@@ -44,8 +46,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
       return fuzz::use_result(parse_result({data, size}));
     }
     InputStream stream(fuzz::MemoryFile({data, size}).path(), {});
-    const std::string text = derived_json(import_log(read_log(stream), {.ranks = 2}));
-    SavedRun run;
+    const std::string text = result_text(import_log(read_log(stream), {.ranks = 2}));
+    Run run;
     try {
       run = parse_result(text);
     } catch (const InputError&) {

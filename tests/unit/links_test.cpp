@@ -31,14 +31,19 @@ LinkMap map_of(std::size_t hosts, const LinkFigure& bandwidth,
   return map;
 }
 
-std::vector<std::string> verdict_on(const LinkMap& map) {
+LinkMap diagnosed(LinkMap map) {
   std::vector<LinkEnd> ends;
   while (ends.size() < map.bandwidth.size()) {
     ends.push_back({.label = "host-" + std::to_string(ends.size() + 1)});
   }
+  diagnose_links(map, ends);
+  return map;
+}
+
+std::vector<std::string> verdict_on(const LinkMap& map) {
   std::vector<std::string> lines;
-  for (const SlowSpot& spot : find_slow_spots(map)) {
-    lines.push_back(slow_spot_text(spot, ends));
+  for (const SlowSpot& spot : diagnosed(map).slow) {
+    lines.push_back(spot.message);
   }
   return lines;
 }
@@ -95,9 +100,9 @@ TEST(SlowSpots, RacksWithSlowUplinksAreUnevenAndNoHostsFault) {
   const LinkMap map =
       map_of(32, [](auto from, auto to) { return (from - 1) / 2 == (to - 1) / 2 ? 40 : 10; });
   EXPECT_THAT(verdict_on(map), testing::IsEmpty());
-  EXPECT_EQ(find_unevenness(map).value().links, 32 * 30);
-  EXPECT_EQ(find_unevenness(map).value().ratio, 0.25);
-  EXPECT_FALSE(find_unevenness(map_of(4, equal_links)));
+  EXPECT_EQ(diagnosed(map).unevenness.value().links, 32 * 30);
+  EXPECT_EQ(diagnosed(map).unevenness.value().ratio, 0.25);
+  EXPECT_FALSE(diagnosed(map_of(4, equal_links)).unevenness);
 }
 
 TEST(SlowSpots, WhereRanksWaitForCoresALinkMustLoseMoreThanThat) {

@@ -4,7 +4,6 @@
 #include <gtest/gtest.h>
 
 #include "collbench/core/measure/search.hpp"
-#include "collbench/results/ranking_text.hpp"
 
 namespace collbench {
 namespace {
@@ -17,16 +16,16 @@ CaseResult drifting(const std::string& strategy, std::size_t number, double fact
   for (double& round : rounds) {
     round *= factor;
   }
-  return {.id = {.collective = CollectiveId::allreduce,
+  return {.id = {.collective = "allreduce",
                  .layout = std::make_shared<const Layout>(Layout{"large", {1 << 20}}),
-                 .strategy = strategy},
+                 .dtype = "float16", .strategy = strategy, .tensor_bytes = 2 << 20},
           .number = number,
           .measurement = Measurement{.samples_us = rounds, .round_median_us = rounds}};
 }
 
 std::string advice_for(std::vector<CaseResult> results, std::size_t favourite) {
   rank_results(results);
-  return comparison_text(results, {.search = Search{.favourite = favourite}});
+  return ranking_text(results, Search{.favourite = favourite});
 }
 
 TEST(Ranking, DriftDoesNotHideASteadyLead) {
@@ -73,8 +72,8 @@ TEST(Advice, ATieGoesToTheSimplerLaunch) {
 TEST(Advice, AReferenceIsShownButNeverPicked) {
   std::vector results{drifting("grouped", 0, 2), drifting("flat", 1, 1),
                       drifting("contiguous", 2, 0.5)};
-  results[1].id.streams = 2;
-  results[1].id.graph = results[2].is_reference = true;
+  results[1].id.settings = {{"streams", "2"}, {"graph", "1"}};
+  results[2].is_reference = true;
   const std::string text = advice_for(results, 1);
   EXPECT_THAT(text, HasSubstr("use       --strategy flat --streams 2 --graph\n  gain      2.00x"));
   EXPECT_THAT(text, HasSubstr("stored flat; 4.00x"));
@@ -83,28 +82,28 @@ TEST(Advice, AReferenceIsShownButNeverPicked) {
 TEST(Advice, NoBucketOrFloorIsAdvisedThatIsNotClearlyFaster) {
   std::vector results{drifting("grouped", 0, 1), drifting("bucketed", 1, 1.5),
                       drifting("contiguous", 2, 1)};
-  results[1].id.bucket_bytes = 512 << 10;
+  results[1].id.set("bucket", "512K");
   results[2].is_reference = true;
   EXPECT_THAT(advice_for(results, 0), testing::EndsWith("faster than grouped beyond noise\n"));
 }
 
 TEST(Advice, OrderedLaunchesCanHaveAddedAtMostTheBaselinesLaunchTime) {
   std::vector results{drifting("grouped", 0, 2), drifting("flat", 1, 1)};
-  const Comparison ordered{.search = Search{.favourite = 1, .orders_launches = true}};
+  const Search ordered{.favourite = 1, .orders_launches = true};
   results[0].measurement->launch_us = 100;
-  EXPECT_THAT(comparison_text(results, ordered), HasSubstr("the gain is at least 1.50x"));
+  EXPECT_THAT(ranking_text(results, ordered), HasSubstr("the gain is at least 1.50x"));
   results[0].measurement->launch_us = 250;
-  EXPECT_THAT(comparison_text(results, ordered), HasSubstr("could be the whole gain"));
+  EXPECT_THAT(ranking_text(results, ordered), HasSubstr("could be the whole gain"));
 }
 
 TEST(Advice, ABucketSizeIsGivenInEachFrameworksUnit) {
   std::vector results{drifting("grouped", 0, 2), drifting("bucketed", 1, 1)};
-  results[1].id.bucket_bytes = 512 << 10;
+  results[1].id.set("bucket", "512K");
   const std::string text = advice_for(results, 1);
   EXPECT_THAT(text, HasSubstr("--strategy bucketed --bucket-size 512K"));
   EXPECT_THAT(text, HasSubstr("bucket_cap_mb=0.5 (PyTorch DDP), reduce_bucket_size=262144 "));
   EXPECT_THAT(text, testing::Not(HasSubstr("one bucket")));
-  results[1].id.bucket_bytes = 2 << 20;
+  results[1].id.settings = {{"bucket", "2M"}};
   EXPECT_THAT(advice_for(results, 1), HasSubstr("fits in one bucket"));
 }
 

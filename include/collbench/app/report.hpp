@@ -1,18 +1,11 @@
 #pragma once
 
-#include <cstddef>
-#include <memory>
 #include <mutex>
-#include <optional>
-#include <string>
 #include <thread>
-#include <vector>
 
 #include "collbench/app/options/request.hpp"
 #include "collbench/base/cli/console.hpp"
 #include "collbench/core/plan/stopwatch.hpp"
-#include "collbench/results/output_file.hpp"
-#include "collbench/results/result_json.hpp"
 #include "collbench/results/text_table.hpp"
 #include "collbench/runtime/watchdog/watchdog.hpp"
 
@@ -38,7 +31,7 @@ class Report {
     std::size_t total = 0;
   };
 
-  // The case to show as progress, and to put a failure of the job down to. Null between cases.
+  // Names the case to show as progress, and to blame if the job fails. Null between cases.
   void running(const Case* spec, std::size_t repetition, Count count);
 
   void add(std::vector<CaseResult> results);
@@ -60,26 +53,25 @@ class Report {
   bool conclude();
   // Writes the files that can be rewritten, or else the streams. Returns the first problem.
   std::optional<std::string> save(bool rewritable);
-  std::string render(Format format);
-  void print(const std::string& text);
+  void render(Format format, const TextSink& sink) const;
+  void print(std::string_view text);
 
   std::timed_mutex mutex_;
   OutputOptions options_;
   const StandardOutput& output_;
   std::vector<ResultFile> files_;
   Run run_;
-  ResultJson json_;
   std::unique_ptr<const TextTable> table_;
   bool progress_;
   std::optional<CaseResult> running_;
   std::size_t printed_ = 0;
-  bool has_findings_ = false;
+  bool is_worth_saving_ = false;  // Over an older file.
   bool finished_ = false;
   bool printed_all_ = true;
   bool told_of_failed_save_ = false;
   Stopwatch since_saving_;
   double saving_seconds_ = 0;
-  std::jthread latecomer_;
+  std::jthread overdue_saver_;
 };
 
 }  // namespace collbench

@@ -1,41 +1,22 @@
+// The matrices of bench_links, and what is slow in them.
 #pragma once
-
-// What the results of bench_links come to.
-
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "collbench/results/result.hpp"
 
 namespace collbench {
 
+struct Run;
+
 // By sender, then by receiver. A link that was not measured is empty.
 using LinkMatrix = std::vector<std::vector<std::optional<double>>>;
 
-struct LinkMap {
-  LinkMatrix bandwidth;       // In GB/s, from the median repeat.
-  LinkMatrix best_bandwidth;  // From the fastest.
-  LinkMatrix latency_us;
-  bool is_noisy = false;  // Ranks waited for cores or for a GPU.
-  double bytes = 1;       // Of a transfer.
-};
-
-LinkMap link_map(const Run& run);
-
 struct SlowSpot {
-  enum class Kind : std::uint8_t { sends, receives, link, host_latency, link_latency };
-
-  Kind kind = Kind::sends;
-  std::size_t end = 0;
-  std::optional<std::size_t> peer;  // For a link.
-  double ratio = 0;                 // To the median of the links that it is held against.
+  std::string kind;  // sends, receives, link, host_latency or link_latency.
+  int rank = 0;
+  std::optional<int> peer;  // For a link.
+  double ratio = 0;         // To the median of the links that it is compared with.
+  std::string message;      // Such as "slow: host-4 sends at 25% of the median".
 };
-
-// Hosts first. A link is named only if no slow host accounts for it.
-std::vector<SlowSpot> find_slow_spots(const LinkMap& map);
 
 // Links that are slow beside the fastest. If they are the majority, as between racks, no host or
 // link stands out from the median.
@@ -44,9 +25,20 @@ struct Unevenness {
   double ratio = 0;
 };
 
-std::optional<Unevenness> find_unevenness(const LinkMap& map);
+struct LinkMap {
+  LinkMatrix bandwidth;       // In GB/s, from the median repeat.
+  LinkMatrix best_bandwidth;  // From the fastest repeat.
+  LinkMatrix latency_us;
+  bool is_noisy = false;       // Ranks waited for cores or for a GPU.
+  double bytes = 1;            // The size of one transfer.
+  std::vector<SlowSpot> slow;  // Hosts first. A link is named only if no slow host explains it.
+  std::optional<Unevenness> unevenness;
+};
 
-// Such as "slow: host-4 sends at 25% of the median".
-std::string slow_spot_text(const SlowSpot& spot, const std::vector<LinkEnd>& ends);
+// Fills in `slow` and `unevenness` from the rest.
+void diagnose_links(LinkMap& map, const std::vector<LinkEnd>& ends);
+
+// Diagnosed, from the run's cases so far. Empty if the run has no link ends.
+LinkMap link_map(const Run& run);
 
 }  // namespace collbench

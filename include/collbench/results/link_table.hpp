@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "collbench/results/text_table.hpp"
 
 namespace collbench {
@@ -14,7 +11,7 @@ class LinkTable final : public TextTable {
   explicit LinkTable(CaseId transfer) : transfer_(std::move(transfer)) {}
 
   std::string header(const RunInfo& info) const override;
-  std::string rows(const Run& /*run*/, std::size_t /*result*/) const override { return ""; }
+  std::string rows(const Run& /*run*/, std::size_t /*index*/) const override { return ""; }
   std::string footer(const Run& run) const override;
   std::vector<std::string> findings(const Run& run) const override;
 

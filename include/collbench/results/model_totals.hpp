@@ -1,12 +1,7 @@
 // What the units of --model add up to.
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "collbench/results/result.hpp"
+#include "collbench/results/record.hpp"
 
 namespace collbench {
 
@@ -19,9 +14,9 @@ struct ModelTotal {
 };
 
 // Only those whose every unit was measured.
-std::vector<ModelTotal> model_totals(std::span<const CaseResult> results);
+std::vector<ModelTotal> model_totals(const Run& run);
 
 // A line for each, or one that says why there is none. Nothing without --model.
-std::vector<std::string> model_total_lines(std::span<const CaseResult> results);
+std::vector<std::string> model_total_lines(const Run& run);
 
 }  // namespace collbench

@@ -1,13 +1,6 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <ctime>
-#include <map>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "collbench/core/workload/sweep.hpp"
 #include "collbench/results/text_table.hpp"
@@ -47,7 +40,7 @@ struct NcclTestsFigures {
   double algbw;
   double busbw;
 };
-NcclTestsFigures nccl_tests_figures(const CaseResult& result);
+NcclTestsFigures nccl_tests_figures(const CaseRecord& record);
 double average_bus_bandwidth(const Run& run);
 std::ptrdiff_t cases_with_wrong_data(const Run& run);
 
@@ -62,13 +55,13 @@ class NcclTestsTable final : public TextTable {
       : program_(describe(collective).nccl_tests_name), settings_(settings) {}
 
   std::string header(const RunInfo& info) const override;
-  std::string rows(const Run& run, std::size_t result) const override;
+  std::string rows(const Run& run, std::size_t index) const override;
   std::string footer(const Run& run) const override;
-  // If the average over the cases is more than 10% short of the minimum, as in nccl-tests.
+  // Like nccl-tests, it objects if the average busbw is more than 10% short of the minimum.
   std::optional<std::string> objection(const Run& run) const override;
-  std::string json(const Run& run) const override;
-  // Only with -N, whose results could otherwise fill the memory.
-  void shed(Run& run) const override;
+  void write_json(const Run& run, const TextSink& sink) const override;
+  // It drops cases only with -N, whose results could otherwise fill the memory.
+  void drop_printed(Run& run) const override;
 
  private:
   bool is_right(const Run& run) const;

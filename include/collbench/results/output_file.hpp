@@ -1,11 +1,20 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace collbench {
+
+// Takes a text piece by piece, so that a large file is never held in memory.
+using TextSink = std::function<void(std::string_view)>;
+using TextSource = std::function<void(const TextSink&)>;
+
+inline TextSink appending_to(std::string& text) {
+  return [&text](std::string_view piece) { text += piece; };
+}
 
 // A file that is replaced whole, so that a reader or a crash never meets half of it.
 class OutputFile {
@@ -22,7 +31,10 @@ class OutputFile {
   bool holds_older_content() const { return holds_older_content_; }
 
   // Throws std::system_error.
-  void write(const std::string& content) const;
+  void write(const TextSource& content) const;
+  void write(const std::string& content) const {
+    write([&](const TextSink& sink) { sink(content); });
+  }
 
  private:
   std::filesystem::path temporary() const;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "collbench/results/result.hpp"
 
@@ -17,11 +16,5 @@ struct OverlapFigures {
 
 // Nothing without --overlap.
 std::optional<OverlapFigures> overlap_figures(const Measurement& measurement);
-
-// The latency that bandwidths are based on: with --overlap, that of the communication alone.
-double communication_us(const Measurement& measurement);
-
-// Indented lines; none without --overlap.
-std::string overlap_text(const Measurement& measurement);
 
 }  // namespace collbench

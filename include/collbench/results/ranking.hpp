@@ -1,16 +1,7 @@
+// Ranks the ways to launch one workload, and says which to use.
 #pragma once
 
-// What a comparison of the ways to launch one workload comes to.
-
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "collbench/results/result.hpp"
-#include "collbench/results/statistics.hpp"
+#include "collbench/results/record.hpp"
 
 namespace collbench {
 
@@ -30,15 +21,12 @@ std::optional<Speedup> speedup_of(const Measurement& one, const Measurement& ove
 // Gives each measured result its standing, if there are two or more.
 void rank_results(std::span<CaseResult> results);
 
-// The results with a standing, best first.
-std::vector<const CaseResult*> by_place(std::span<const CaseResult> results);
-
-// The measured results that --tune speaks of. Any may be null.
+// The measured results that --tune's advice names. Any may be null.
 struct Advice {
   const CaseResult* pick = nullptr;
   const CaseResult* baseline = nullptr;
   const CaseResult* bucketed = nullptr;  // The best bucket size, with no further setting.
-  const CaseResult* floor = nullptr;
+  const CaseResult* floor = nullptr;     // Contiguous, which no packing can beat.
 };
 
 // The pick is the search's favourite, unless another finalist is clearly faster, or needs
@@ -46,7 +34,7 @@ struct Advice {
 // is.
 Advice advice_from(std::span<const CaseResult> finalists, const Search& search);
 
-// Whether it was measured as faster beyond noise, or there is no baseline to hold it against.
+// Whether it was measured as faster beyond noise, or there is no baseline to compare it with.
 bool is_worth_advising(const CaseResult& result, const CaseResult* baseline);
 
 // What would be left of the pick's gain if the baseline's launch took no time at all. That bounds
@@ -56,20 +44,10 @@ std::optional<double> least_speedup(const Advice& advice, const Search& search);
 // The options that launch a case this way, such as `--strategy bucketed --bucket-size 4M`.
 std::string launch_flags(const CaseId& id);
 
-// A bucket size in the frameworks' own units.
-struct FrameworkBucket {
-  double bucket_cap_mb;              // PyTorch DDP's, in MiB.
-  std::uint64_t reduce_bucket_size;  // DeepSpeed's, in elements.
-};
+TunedLaunch tuned_launch(const CaseResult& result, const CaseResult* baseline);
+TuningRecord tuning_record(std::span<const CaseResult> finalists, const Search& search);
 
-FrameworkBucket framework_bucket(const CaseId& bucketed);
-
-// A layout is tuned by its strategy, and a step by DDP's buckets.
-struct TuningTerms {
-  std::string_view flag;
-  std::string_view baseline;
-  std::string_view one_bucket;
-};
-TuningTerms tuning_terms(const CaseId& id);
+// The table of the ranking, and after a search the advice. Empty if there is neither.
+std::string ranking_text(std::span<const CaseResult> results, const std::optional<Search>& search);
 
 }  // namespace collbench

@@ -1,6 +1,6 @@
+// What measuring a case yields, and what is known of a run before it starts. See also record.hpp.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -8,27 +8,28 @@
 #include <set>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "collbench/core/case/case_id.hpp"
+#include "collbench/core/workload/partition.hpp"
+#include "collbench/core/workload/training_step.hpp"
 
 namespace collbench {
 
 struct RankTimes {
   int rank = 0;
-  double median_us = 0;  // These three of its own times in the timed repeats.
+  double median_us = 0;  // Statistics of the rank's own times in the timed repeats.
   double min_us = 0;
   double max_us = 0;
   double lateness_us = 0;  // The median of how long after the first rank it reaches a batch.
-  double late_share = 0;   // Of the batches, those that it reaches clearly after the middle rank.
+  double late_share = 0;   // The share of batches that it reaches clearly after the middle rank.
 };
 
 struct Straggler {
   int rank = 0;
-  bool arrives_late = true;  // Or else it only finishes late.
+  bool arrives_late = true;  // If false, it only finishes late.
   double delay_us = 0;       // After the middle rank.
-  double share = 0;          // Of the batches.
+  double share = 0;          // The share of batches in which it is late.
 };
 
 struct PerRank {
@@ -71,7 +72,7 @@ struct Measurement {
   std::uint64_t extra_bytes = 0;     // The staging area of the rank with the largest.
   std::optional<double> copy_share;  // From 0 to 1, if it packs.
   bool packs_in_cache = false;       // Its message is no larger than the GPU's L2 cache.
-  std::optional<std::string> why_ordinary_kernels;  // Ran in spite of --register 2.
+  std::optional<std::string> why_ordinary_kernels;  // Why --register 2 had no effect.
   std::optional<PerRank> per_rank;
   std::optional<double> link_latency_us;
   double computing_us = 0;  // Without the time that the compute waits for communication.
@@ -79,11 +80,11 @@ struct Measurement {
   std::vector<BreakdownRow> breakdown;
 };
 
-// Among the cases that it was compared with.
+// A case's place among those that it was compared with.
 struct Standing {
   std::size_t place = 1;
   std::optional<double> ratio_to_best;
-  bool is_within_noise = false;  // Of the best, which it is not itself.
+  bool is_within_noise = false;  // The best case's lead over this one is unclear.
 };
 
 // In bytes, on the first rank that lacked memory.
@@ -92,18 +93,18 @@ struct Shortage {
   std::uint64_t available = 0;
 };
 
-// A reason not to trust a time. To users it is a warning.
+// A reason not to trust a time.
 struct Warning {
   std::string kind;
   std::string message;
 
-  // So badly that the table itself should say so.
+  // Whether it is so serious that the table repeats it as a note.
   bool spoils_times() const { return kind == "oversubscribed" || kind == "shared_gpu"; }
 };
 
 struct Failure {
   std::string reason;
-  std::uint64_t wrong = 0;  // Elements, over all ranks.
+  std::uint64_t wrong = 0;  // The number of wrong elements, over all ranks.
   std::optional<Shortage> shortage;
   int rank = 0;  // The one that the reason names.
 };
@@ -118,7 +119,6 @@ struct CaseResult {
   bool skipped = false;  // It was never run, for the failure's reason.
   bool is_reference = false;
   std::optional<Standing> standing;
-  std::vector<Warning> timing_warnings;
 
   bool failed() const { return !measurement && !skipped; }
 };
@@ -137,13 +137,6 @@ struct Search {
   std::vector<Trial> trials;
   std::optional<std::size_t> favourite;  // A case's number.
   bool orders_launches = false;  // NCCL_LAUNCH_ORDER_IMPLICIT was on, which slows the baseline.
-};
-
-// Consecutive results that were measured side by side.
-struct Comparison {
-  std::size_t first = 0;
-  std::size_t count = 0;
-  std::optional<Search> search;
 };
 
 struct RankInfo {
@@ -170,8 +163,6 @@ struct LinkEnd {
   std::string label;  // For people.
 };
 
-using KeyValues = std::vector<std::pair<std::string, std::string>>;
-
 // Where and how a run took place.
 struct RunInfo {
   std::string version;
@@ -182,14 +173,14 @@ struct RunInfo {
   std::string libraries;  // For people; `context` has each version under its own key.
   std::vector<RankInfo> ranks;
   KeyValues context;
-  std::vector<std::string> notes;        // On the machine, for the table's header.
-  std::vector<std::string> warnings;     // On the request, for standard error.
-  std::vector<Warning> timing_warnings;  // On all of the run's times.
-  std::shared_ptr<const Partition> partition;
+  std::vector<std::string> notes;        // About the machine; printed under the table.
+  std::vector<std::string> warnings;     // About the request; printed to standard error.
+  std::vector<Warning> timing_warnings;  // About all of the run's times.
+  std::shared_ptr<const Partition> partition = std::make_shared<const Partition>();
   std::vector<LinkEnd> link_ends;
   std::size_t repetitions = 1;
 
-  std::vector<std::string> header_notes() const {
+  std::vector<std::string> table_notes() const {
     std::vector<std::string> all = notes;
     for (const Warning& warning : timing_warnings) {
       if (warning.spoils_times()) {
@@ -197,24 +188,6 @@ struct RunInfo {
       }
     }
     return all;
-  }
-};
-
-struct Run {
-  RunInfo info;
-  std::string machine_context;      // Google Benchmark's, as JSON, from the start of the run.
-  std::vector<CaseResult> results;  // In the order that they finished.
-  std::vector<Comparison> comparisons;
-  bool ran_to_end = false;
-  std::string ended_by;          // Why it stopped before its last case, if it did and could say so.
-  std::size_t shed_results = 0;  // How many TextTable::shed has dropped.
-  double shed_bus_bandwidth = 0;  // The sum of their busbw.
-
-  bool is_complete() const {
-    return ran_to_end && std::ranges::none_of(results, &CaseResult::failed);
-  }
-  std::span<const CaseResult> results_of(const Comparison& comparison) const {
-    return std::span(results).subspan(comparison.first, comparison.count);
   }
 };
 

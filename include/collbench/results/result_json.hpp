@@ -1,39 +1,33 @@
+// The result file: Google Benchmark's JSON, with a `collbench` object added.
 #pragma once
 
-#include <cstddef>
-#include <map>
-#include <span>
-#include <string>
-#include <string_view>
-
-#include "collbench/results/result.hpp"
+#include "collbench/core/case/case.hpp"
+#include "collbench/results/output_file.hpp"
+#include "collbench/results/record.hpp"
 
 namespace collbench {
 
 inline constexpr int kResultFormat = 1;
 
-// The result file of a run that only ever grows. It keeps the text of each case, so that writing
-// the file again costs little more than copying it.
-class ResultJson {
- public:
-  // The whole file, as strict JSON whatever the text in it.
-  std::string render(const Run& run);
+// The values of a case's `kind`, in the order of CaseKind.
+inline constexpr auto kKindNames = std::to_array<std::string_view>({"batch", "step", "link"});
 
- private:
-  struct CaseText {
-    std::size_t family = 0;
-    std::size_t repetitions = 0;
-    std::string rows;
-    std::string entries;
-  };
+// The record of a run that begins to measure now.
+Run start_run(RunInfo info);
 
-  void update(const Run& run);
+void write_result(const Run& run, const TextSink& sink);
+std::string result_text(const Run& run);
 
-  std::map<std::size_t, CaseText> cases_;  // By number.
-};
+// Reads what the tools use. Throws InputError, without a file's name, if the text is damaged, of
+// another program or a newer format, or from the test double.
+Run parse_result(std::string_view text);
+
+// The first release wrote some axes only into the name, so its cases are identified by that.
+// Nothing if the text is no case's name.
+std::optional<CaseId> migrate_name(std::string_view name);
 
 // A run's settings on one line, for a profiler's timeline.
-std::string configuration_json(const RunInfo& info, std::span<const CaseId> cases);
+std::string configuration_json(const RunInfo& info, std::span<const Case> cases);
 
 // Whether Google Benchmark or collbench writes this key into `context`.
 bool is_reserved_context_key(std::string_view key);

@@ -1,36 +1,33 @@
+// The rows of Google Benchmark's formats: JSON's `benchmarks` list, and CSV.
 #pragma once
 
-#include <cstddef>
-#include <string>
-#include <vector>
+#include <functional>
 
-#include "collbench/results/metrics.hpp"
-#include "collbench/results/result.hpp"
+#include "collbench/results/output_file.hpp"
+#include "collbench/results/record.hpp"
 
 namespace collbench {
 
-// One entry of Google Benchmark's `benchmarks` list.
 struct Row {
-  std::string name;
-  std::string aggregate;  // mean, median, stddev or cv; empty for a measurement.
-  std::string label;
-  std::size_t family = 0;
-  std::size_t repetition = 0;
-  std::size_t iterations = 0;
-  double real_time = 0;  // In microseconds; for cv, a fraction.
-  double cpu_time = 0;
-  Counters counters;
+  const CaseRecord& record;    // For an aggregate, the last repetition.
+  std::string_view aggregate;  // mean, median, stddev or cv; empty for a single repetition.
+  std::size_t family;          // The case's place in the file.
+  std::size_t iterations;
+  double real_time;  // In microseconds; for cv, a fraction.
+  double cpu_time;
+  const Metrics& metrics;
+
+  std::string name() const;
+  // CSV has no context, so the label says what a reader must know about the number.
+  std::string label(const Run& run) const;
 };
 
-// The repetitions of one case.
-using Family = std::vector<const CaseResult*>;
+// A measured run is saved in the order of its cases, even if they ran in a random one.
+std::vector<const CaseRecord*> in_file_order(const Run& run);
 
-// In the order of the cases, whatever the order in which they were measured.
-std::vector<Family> families_of(const Run& run);
+// A row for each record that has a time, and aggregates after a case that was measured repeatedly.
+void for_each_row(const Run& run, const std::function<void(const Row&)>& visit);
 
-// A row for each measurement, and aggregates after a case that was measured more than once.
-void add_rows(std::vector<Row>& rows, const Family& repetitions, std::size_t family,
-              const std::string& backend);
-std::vector<Row> rows_of(const Run& run);
+void write_csv(const Run& run, const TextSink& sink);
 
 }  // namespace collbench

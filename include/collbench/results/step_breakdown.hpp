@@ -1,37 +1,18 @@
 // Where the time of a training step goes.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "collbench/results/result.hpp"
+#include "collbench/results/figure.hpp"
+#include "collbench/results/record.hpp"
 
 namespace collbench {
 
-// Some of a step's collectives.
-struct StepShare {
-  StepPhase phase;
-  const Operation* call = nullptr;  // Null for a whole phase.
-  std::uint64_t collectives = 0;
-  std::uint64_t bytes = 0;
-  double bus_bytes = 0;
-  double time_us = 0;  // With the copies.
-  double copy_us = 0;
+// Fills in the breakdown, and its totals by phase and by kind of group.
+void add_breakdown(CaseDetails& details, std::vector<BreakdownRow> rows);
 
-  // Nothing on one rank.
-  std::optional<double> bus_bandwidth() const;
-};
+// Such as "allgather float16 4096". Empty for a total over several sizes.
+std::string call_text(const StepShare& share);
 
-// Bytes times each collective's bus factor.
-double bus_bytes_of(const TrainingStep& step, int ranks);
-
-// Of a measured step: in the step's order, and from the longest to the shortest.
-std::vector<StepShare> phases_of(const CaseResult& result);
-std::vector<StepShare> shares_by_size(const CaseResult& result);
-
-// Indented lines; none unless it is a measured step.
-std::string breakdown_text(const CaseResult& result);
+// An indented table: each kind of group, or else each phase, with its calls under it.
+std::string breakdown_text(const CaseRecord& step, TimeUnit unit);
 
 }  // namespace collbench

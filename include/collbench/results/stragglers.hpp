@@ -1,11 +1,6 @@
+// Finds the ranks that hold the others up. A rank's own time cannot show that: the others wait for
+// a late rank, so it often has the shortest time.
 #pragma once
-
-// Which ranks hold the others up. Their own times cannot tell: the others wait for a late rank, so
-// it often has the shortest.
-
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "collbench/results/result.hpp"
 
@@ -22,14 +17,14 @@ struct Arrivals {
   std::vector<RankArrivals> ranks;
   double clock_error_us = 0;
   bool is_symmetric = true;  // All ranks have the same work.
-  bool is_crowded = false;
-  double launch_us = 0;  // What the quickest rank takes to hand its calls over.
+  bool is_crowded = false;   // There are more ranks than cores.
+  double launch_us = 0;      // What the quickest rank takes to hand its calls over.
 };
 
 // Gives each of `times`, which has the same ranks, its lateness, and returns the clear stragglers.
 std::vector<Straggler> find_stragglers(const Arrivals& arrivals, std::vector<RankTimes>& times);
 
-// One line, without its end.
+// One line, without a newline.
 std::string straggler_verdict(const PerRank& per_rank, const RunInfo& info);
 
 // The table of --per-rank with its verdict, indented.

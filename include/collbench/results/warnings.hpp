@@ -1,16 +1,13 @@
 #pragma once
 
-#include <span>
-#include <vector>
-
-#include "collbench/results/result.hpp"
+#include "collbench/results/record.hpp"
 
 namespace collbench {
 
-// What a case's own samples say against it: `unconverged` and `drift`.
+// The reasons not to trust a measured case's time, such as `unconverged` and `drift`.
 std::vector<Warning> warnings_about(const CaseResult& result);
 
 // One for each kind, with the number of cases and the first of them.
-std::vector<Warning> summarize_warnings(std::span<const CaseResult> results);
+std::vector<Warning> summarize_warnings(const Run& run);
 
 }  // namespace collbench

@@ -100,17 +100,13 @@ class CaseListJob final : public Job {
   }
 
   void start_output(RunInfo info, std::optional<std::uint64_t> sweep_end) {
-    std::vector<CaseId> ids;
-    for (const Case& each : list().cases) {
-      ids.push_back(identify(each));
-    }
-    timeline().mark(configuration_json(info, ids));
+    timeline().mark(configuration_json(info, list().cases));
     if (std::optional<NcclTestsSettings> settings = request().output.nccl_tests_table) {
       settings->reduced_max_bytes = sweep_end;
       start_report(std::move(info),
                    std::make_unique<NcclTestsTable>(*request().program.collective, *settings));
     } else {
-      start_report(std::move(info), std::make_unique<Table>(ids));
+      start_report(std::move(info), std::make_unique<Table>(list_.cases));
     }
   }
 

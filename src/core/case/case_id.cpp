@@ -3,16 +3,35 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
-#include "collbench/core/workload/sizes.hpp"
+#include "collbench/base/text.hpp"
 
 namespace collbench {
 namespace {
 
-NamePart limit_part(std::string_view key, std::optional<std::uint64_t> bytes, std::uint64_t usual) {
-  return {bytes ? fmt::format("{}:{}", key, format_bytes(*bytes)) : "",
-          bytes.value_or(usual) == usual};
+// Released names leave these values out, so they can never change. Empty if the setting is off by
+// default, or does not apply.
+std::string_view default_setting(const CaseId& id, std::string_view key) {
+  if (key == "op" || key == "root") {
+    const Collective* const collective = collective_of(id);
+    if (collective == nullptr) {
+      return key == "op" && id.kind == CaseKind::step && id.strategy != kTraceStrategy ? "sum" : "";
+    }
+    return key == "op" ? (collective->reduces ? "sum" : "") : (collective->rooted ? "0" : "");
+  }
+  if (key == "depth" || key == "across") {
+    const std::string_view timing = value_of(id.settings, "timing");
+    return key == "depth" ? (timing == "pipelined" || timing == "nccl-tests" ? "20" : "1")
+                          : (timing == "nccl-tests" || timing == "osu" ? "mean" : "max");
+  }
+  // A step has no default bucket: to DDP, a cap of 25M that is given is not the same as none.
+  return key == "bucket" && id.strategy == kBucketed.name     ? "25M"
+         : key == "pack_below" && id.strategy == kHybrid.name ? "256K"
+         : key == "streams"                                   ? "1"
+         : key == "alloc"                                     ? "once"
+         : key == "register"                                  ? "none"
+         : key == "timing"                                    ? "isolated"
+                                                              : "";
 }
 
 }  // namespace
@@ -34,66 +53,70 @@ Pacing usual_pacing(TimingMethod method) {
           is_other_tools ? AcrossRanks::mean : AcrossRanks::max};
 }
 
-std::vector<NamePart> name_parts(const CaseId& id) {
-  const Pacing& pacing = id.pacing;
-  const Pacing usual = usual_pacing(pacing.method);
-  const bool no_groups = id.partition->name.empty();
-  return {
-      {std::string(id.link   ? kLinksName
-                   : id.step ? kStepName
-                             : describe(id.collective).name)},
-      {id.layout->name},
-      {std::string(id.dtype_name())},
-      {id.strategy},
-      {std::string(name_of(id.placement)), id.step != nullptr},
-      {fmt::format("ranks:{}", id.ranks)},
-      {id.link ? id.link->name : "", !id.link},
-      {fmt::format("op:{}", name_of(id.reduction)), id.reduction == Reduction::sum},
-      {fmt::format("root:{}", id.root), id.root == 0},
-      {fmt::format("groups:{}", id.partition->name), no_groups},
-      {fmt::format("job_ranks:{}", id.partition->job_ranks), no_groups},
-      {id.wire ? fmt::format("wire:{}", info(*id.wire).name) : "", !id.wire},
-      // To DDP, a cap of 25M that is given is not the same as none.
-      limit_part("bucket", id.bucket_bytes, id.step ? 0 : kDefaultBucketBytes),
-      limit_part("pack_below", id.pack_below, kDefaultPackBelow),
-      {fmt::format("streams:{}", id.streams), id.streams == 1},
-      {id.graph ? "graph:1" : "", !id.graph},
-      {fmt::format("alloc:{}", name_of(id.allocation)), id.allocation == Allocation::once},
-      {fmt::format("register:{}", name_of(id.registration)), id.registration == Registration::none},
-      {fmt::format("timing:{}", name_of(pacing.method)), pacing.method == TimingMethod::isolated},
-      {fmt::format("depth:{}", pacing.depth), usual.depth == 1 || pacing.depth == usual.depth},
-      {fmt::format("across:{}", name_of(pacing.across)), pacing.across == usual.across},
-      {id.overlap_us > 0 ? fmt::format("overlap:{}", *id.overlap_us) : "overlap:auto",
-       !id.overlap_us},
-      {"share_gpu:1", !id.share_gpu},
-      {fmt::format("blocking:{}", static_cast<int>(pacing.blocking)),
-       pacing.blocking == Blocking::none}};
+std::string_view value_of(const KeyValues& list, std::string_view key) {
+  const auto found = std::ranges::find(list, key, &KeyValues::value_type::first);
+  return found == list.end() ? std::string_view() : found->second;
 }
 
-std::string name_of(const CaseId& id) {
+std::string_view CaseId::setting(std::string_view key) const {
+  return is_default(key) ? default_setting(*this, key) : value_of(settings, key);
+}
+
+std::optional<std::uint64_t> CaseId::number(std::string_view key) const {
+  const std::string_view text = setting(key);
+  const auto digits = parse_digits(text);
+  return digits || text.empty() ? digits : parse_size(text).amounts.front().value;
+}
+
+void CaseId::set(std::string_view key, std::string_view value) {
+  if (!value.empty() && value != default_setting(*this, key)) {
+    settings.emplace_back(key, value);
+  }
+}
+
+std::string CaseId::axis_text(std::string_view key) const {
+  const std::array members{&collective, &layout->name, &dtype, &strategy, &placement};
+  const auto axis = static_cast<std::size_t>(std::ranges::find(kAxes, key) - kAxes.begin());
+  if (axis < kMemberAxes) {
+    return axis < members.size() ? *members.at(axis) : "ranks:" + std::to_string(ranks);
+  }
+  const std::string_view value = setting(key);
+  return value.empty() ? "" : fmt::format("{}:{}", key, value);
+}
+
+const Collective* collective_of(const CaseId& id) {
+  const auto found = std::ranges::find(collectives(), id.collective, &Collective::name);
+  return found == collectives().end() ? nullptr : &*found;
+}
+
+std::string name_of(const CaseId& id, std::span<const std::string_view> without) {
   std::string name;
-  for (const NamePart& part : name_parts(id)) {
-    if (!part.is_default) {
-      name += name.empty() ? "" : "/";
-      name += part.text;
+  const auto add = [&](std::string_view key, const std::string& text) {
+    if (!text.empty() && std::ranges::count(without, key) == 0) {
+      name.append(name.empty() ? "" : "/").append(text);
     }
+  };
+  for (const std::string_view key : std::span(kAxes).first(kMemberAxes)) {
+    add(key, id.axis_text(key));
+  }
+  for (const auto& [key, value] : id.settings) {
+    add(key, fmt::format("{}:{}", key, value));
   }
   return name;
 }
 
-CaseId id_of_step(CaseId id, std::string name, TrainingStep step) {
-  const std::vector<Operation> calls = step.calls();
-  Layout layout{std::move(name)};
-  for (const Operation& call : calls) {
-    layout.sizes.push_back(call.size);
-  }
-  id.layout = std::make_shared<const Layout>(std::move(layout));
-  id.dtype = calls.front().dtype;
-  id.mixes_dtypes =
-      std::ranges::any_of(calls, [&](const Operation& call) { return call.dtype != id.dtype; });
-  id.bytes = message_bytes(calls, id.ranks);
-  id.step = std::make_shared<const TrainingStep>(std::move(step));
-  return id;
+std::span<const std::string_view> launch_axes(const CaseId& id) {
+  static constexpr auto kLaunch =
+      std::to_array<std::string_view>({"bucket", "graph", "strategy", "pack_below", "streams"});
+  // A step's strategy is its sharding, which changes the calls and not only their launch.
+  return std::span(kLaunch).first(id.kind == CaseKind::step ? 2 : kLaunch.size());
+}
+
+int launch_choices(const CaseId& id) {
+  const auto choice = [&](std::string_view key) { return id.is_default(key) ? 0 : 1; };
+  return id.kind == CaseKind::step
+             ? choice("bucket")
+             : (id.strategy == kGrouped.name ? 0 : 1) + choice("streams") + choice("graph");
 }
 
 }  // namespace collbench

@@ -138,7 +138,7 @@ SearchOutcome search_among(Runner& runner, std::span<const Case* const> cases,
       // The first has only the streams and the graph that the user has fixed.
       const Strategy own = strategy_of(spec);
       const Strategy first = strategy_of(fields[1].empty() ? spec : *fields[1].front()->spec);
-      if (identify(spec).bucket_bytes && own.lanes == first.lanes &&
+      if (identify(spec).number("bucket") && own.lanes == first.lanes &&
           own.recorded == first.recorded) {
         fields[1].push_back(&candidates[number]);
       }

@@ -1,17 +1,6 @@
 #include "collbench/sources/logs/import.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
-
-#include <algorithm>
-#include <cstdint>
-#include <iterator>
-#include <map>
-#include <set>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 #include "collbench/base/errors.hpp"
 #include "collbench/base/text.hpp"
@@ -126,10 +115,9 @@ std::vector<std::optional<LoggedJob>> settle_jobs(const BenchmarkLog& log,
   return jobs;
 }
 
-void add_table(DerivedRun& run, const LogTable& table, const LoggedJob& job) {
-  std::vector<DerivedCase> cases = cases_of(table, job);
-  const auto failed = static_cast<std::uint64_t>(std::ranges::count_if(
-      cases, [](const DerivedCase& each) { return each.failure.has_value(); }));
+void add_table(Run& run, const LogTable& table, const LoggedJob& job) {
+  std::vector<CaseRecord> cases = cases_of(table, job);
+  const auto failed = static_cast<std::uint64_t>(std::ranges::count_if(cases, &CaseRecord::failed));
   if (failed > 0) {
     run.info.notes.push_back(
         fmt::format("{} of the table at line {} failed, and stay marked as failed",
@@ -150,7 +138,7 @@ void add_table(DerivedRun& run, const LogTable& table, const LoggedJob& job) {
   }
 }
 
-void warn_of_other_hosts(const BenchmarkLog& log, DerivedRun& run) {
+void warn_of_other_hosts(const BenchmarkLog& log, Run& run) {
   const auto hosts_in = [](const LogTable& table) {
     std::set<std::string_view> hosts;
     for (const auto& device : table.devices) {
@@ -171,10 +159,13 @@ void warn_of_other_hosts(const BenchmarkLog& log, DerivedRun& run) {
   }
 }
 
-void number_repetitions(DerivedRun& run) {
-  std::map<std::string, std::size_t> seen;
-  for (DerivedCase& each : run.cases) {
-    each.repetition = seen[each.name]++;
+void number_repetitions(Run& run) {
+  std::map<std::string_view, std::pair<std::size_t, std::size_t>> seen;
+  for (CaseRecord& each : run.cases) {
+    auto& [number, count] = seen.try_emplace(each.name, seen.size(), 0).first->second;
+    each.number = number;
+    each.repetition = count++;
+    run.info.repetitions = std::max(run.info.repetitions, count);
   }
   if (seen.size() < run.cases.size()) {
     run.info.notes.emplace_back(
@@ -185,11 +176,11 @@ void number_repetitions(DerivedRun& run) {
 
 }  // namespace
 
-DerivedRun import_log(BenchmarkLog log, const ImportHints& hints) {
+Run import_log(BenchmarkLog log, const ImportHints& hints) {
   drop_useless_tables(log);
   const std::vector<std::optional<LoggedJob>> jobs = settle_jobs(log, hints);
   const bool is_osu = log.tables.front().method == TimingMethod::osu;
-  DerivedRun run{
+  Run run{
       .info = {
           .backend = log.tables.front().backend,
           .backend_reason = "imported from a log",
@@ -212,6 +203,7 @@ DerivedRun import_log(BenchmarkLog log, const ImportHints& hints) {
   }
   warn_of_other_hosts(log, run);
   number_repetitions(run);
+  run.ran_to_end = run.ended_by.empty();
   run.info.context = std::move(log.context);
   return run;
 }

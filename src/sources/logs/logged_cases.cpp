@@ -2,14 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
-#include <cstdint>
-#include <memory>
-#include <string>
-#include <utility>
 
 #include "collbench/base/limits.hpp"
+#include "collbench/core/case/case.hpp"
 #include "collbench/sources/logs/inference.hpp"
 
 namespace collbench {
@@ -34,7 +30,8 @@ TensorSize logged_size(const LogTable& table, const LoggedRow& row, const Logged
   return TensorSize::uneven(shards);
 }
 
-// The largest difference that versions with an `error` column let pass, for each rank but one.
+// Old versions print the largest difference in an `error` column, and accept up to this tolerance
+// times (ranks - 1).
 double old_tolerance(DType dtype) {
   return dtype == DType::float32   ? 1e-5
          : dtype == DType::float64 ? 1e-12
@@ -64,73 +61,65 @@ std::optional<Failure> logged_failure(const LogTable& table, const LoggedRow& ro
   return std::nullopt;
 }
 
-CaseId common_id(const LogTable& table, const LoggedJob& job) {
-  const bool is_split =
-      !listed_ranks(table).empty() && listed_ranks(table).size() < table.devices.size();
-  Partition partition;
-  partition.name = is_split ? "split" : "";
-  partition.job_ranks = static_cast<int>(table.devices.size());
-  Pacing pacing = usual_pacing(table.method);
+Case common_case(const LogTable& table, const LoggedJob& job) {
+  const std::size_t listed = listed_ranks(table).size();
+  const Partition partition{.name = listed > 0 && listed < table.devices.size() ? "split" : "",
+                            .groups = {std::vector<int>(static_cast<std::size_t>(job.ranks))},
+                            .job_ranks = static_cast<int>(table.devices.size())};
+  Case spec{BatchCase{job.collective}, std::make_shared<const Partition>(partition),
+            usual_pacing(table.method)};
+  std::get<BatchCase>(spec.kind).strategy.recorded = table.graph;
   if (table.method == TimingMethod::nccl_tests && table.iterations > 0) {
-    pacing.depth = table.iterations;
+    spec.pacing.depth = table.iterations;
   }
-  return {.collective = job.collective,
-          .strategy = std::string(kGrouped.name),
-          .ranks = job.ranks,
-          .partition = std::make_shared<const Partition>(partition),
-          .graph = table.graph,
-          .pacing = pacing};
+  return spec;
 }
 
-Counters logged_counters(const CaseId& id, const LoggedTime& time) {
-  Counters counters = rate_counters(id, time.time_us.value_or(0));
-  if (time.algbw) {
-    counters["algbw_GBps"] = *time.algbw;
+// The bandwidths keep the values that the log printed.
+CaseRecord logged_case(CaseId id, const LogTable& table, const LoggedRow& row,
+                       const LoggedTime& time) {
+  id.settings.insert(id.settings.end(), table.other_settings.begin(), table.other_settings.end());
+  CaseRecord record{.id = id, .checked = time.wrong.has_value()};
+  if (const auto failure = logged_failure(table, row, time, id.ranks)) {
+    record.status = CaseStatus::failed;
+    record.rare = std::make_shared<const CaseDetails>(CaseDetails{*failure, time.time_us});
+    return record;
   }
-  if (time.busbw && id.ranks > 1) {
-    counters["busbw_GBps"] = *time.busbw;
-  }
-  if (time.wrong) {
-    counters["wrong"] = 0;
-  }
-  return counters;
+  record.iterations = std::clamp<std::uint64_t>(row.iterations + table.iterations, 1, kMaxLayoutBytes);
+  record.time_us = *time.time_us;
+  record.metrics = rate_metrics(id, record.time_us);
+  record.metrics.set("algbw_GBps", time.algbw);
+  record.metrics.set("busbw_GBps", id.ranks > 1 ? time.busbw : std::nullopt);
+  record.metrics.set("wrong", record.checked ? std::optional(0.0) : std::nullopt);
+  return record;
 }
 
 }  // namespace
 
-std::vector<DerivedCase> cases_of(const LogTable& table, const LoggedJob& job) {
-  std::vector<DerivedCase> cases;
-  CaseId id = common_id(table, job);
+std::vector<CaseRecord> cases_of(const LogTable& table, const LoggedJob& job) {
+  std::vector<CaseRecord> cases;
+  Case spec = common_case(table, job);
+  auto& batch = std::get<BatchCase>(spec.kind);
   std::string last_row;
   int equal_rows = 0;
   for (const LoggedRow& row : table.rows) {
     const std::vector<TensorSize> sizes{logged_size(table, row, job)};
-    id.dtype = row.dtype;
-    id.reduction =
+    batch.dtype = row.dtype;
+    batch.reduction =
         describe(job.collective).reduces ? row.reduction.value_or(Reduction::sum) : Reduction::sum;
-    id.root = row.root.value_or(0);
-    id.placement = row.times.front().placement;
-    id.layout = std::make_shared<const Layout>(Layout{derived_name(sizes), sizes});
-    // Small sizes are trimmed to the same count.
-    equal_rows = std::exchange(last_row, name_of(id)) == name_of(id) && !table.is_one_size
-                     ? equal_rows + 1
-                     : 1;
+    batch.root = row.root.value_or(0);
+    batch.placement = row.times.front().placement;
+    batch.layout = std::make_shared<const Layout>(Layout{derived_name(sizes), sizes});
+    // nccl-tests trims small sizes to the same count. Such rows get names of their own.
+    const std::string name = name_of(spec);
+    equal_rows = std::exchange(last_row, name) == name && !table.is_one_size ? equal_rows + 1 : 1;
     if (equal_rows > 1) {
-      id.layout = std::make_shared<const Layout>(
-          Layout{fmt::format("{}#{}", id.layout->name, equal_rows), sizes});
+      batch.layout = std::make_shared<const Layout>(
+          Layout{fmt::format("{}#{}", batch.layout->name, equal_rows), sizes});
     }
-    id.bytes = message_bytes(id.operations(), id.ranks);
     for (const LoggedTime& time : row.times) {
-      id.placement = time.placement;
-      cases.push_back({.id = id,
-                       .name = name_of(id) + table.other_settings,
-                       .iterations = std::clamp<std::uint64_t>(row.iterations + table.iterations, 1,
-                                                               kMaxLayoutBytes),
-                       .time_us = time.time_us,
-                       .counters = logged_counters(id, time),
-                       .nodes = job.nodes,
-                       .checked = time.wrong.has_value(),
-                       .failure = logged_failure(table, row, time, job.ranks)});
+      batch.placement = time.placement;
+      cases.emplace_back(logged_case(identify(spec), table, row, time)).nodes = job.nodes;
     }
   }
   return cases;

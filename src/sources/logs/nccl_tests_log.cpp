@@ -97,9 +97,7 @@ void NcclTestsReader::read_comment(const LogLine& line) {
   } else if (line.has(" nthread ") && line.has(" ngpus ")) {
     read_settings(line);
   } else if (line.has(" blocking enabled") && stage_ == Stage::settings) {
-    table().other_settings += fmt::format("/blocking:{}", line.has(" no barrier") ? 2
-                                                          : line.has(" outer ")   ? 3
-                                                                                  : 1);
+    table().other_settings.emplace_back("blocking", line.has(" no barrier") ? "2" : line.has(" outer ") ? "3" : "1");
   } else if (line.has(" rank ") && line.has(" pid ")) {
     read_device(line);
   } else if (line.has(" size count type ") && line.has(" busbw ")) {
@@ -122,10 +120,10 @@ void NcclTestsReader::read_settings(const LogLine& line) {
   table.is_one_size = number_after("minbytes") == number_after("maxbytes");
   table.graph = number_after("graph:") > 0;
   if (const std::uint64_t calls = number_after("agg iters:"); calls > 1) {
-    table.other_settings += fmt::format("/agg:{}", calls);
+    table.other_settings.emplace_back("agg", std::to_string(calls));
   }
   if (const std::uint64_t offset = number_after("unalign:"); offset > 0) {
-    table.other_settings += fmt::format("/unalign:{}", offset);
+    table.other_settings.emplace_back("unalign", std::to_string(offset));
   }
 }
 

@@ -1,13 +1,8 @@
 #include "collbench/tools/analysis/compare.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <array>
-#include <map>
 #include <unordered_map>
-#include <utility>
 
 #include "collbench/base/text.hpp"
 
@@ -15,11 +10,11 @@ namespace collbench {
 namespace {
 
 struct CasePair {
-  const CaseRuns* before = nullptr;
-  const CaseRuns* after = nullptr;
+  const CaseLaunches* before = nullptr;
+  const CaseLaunches* after = nullptr;
 };
 
-// Pairs those that are still alone, and are the only ones on their sides with that key.
+// Joins an unpaired case of each side, if they are the only ones on their sides with that key.
 template <typename Key>
 void pair_by(std::vector<CasePair>& pairs, Key key) {
   std::unordered_map<std::string, std::array<std::vector<CasePair*>, 2>> alone;
@@ -40,19 +35,19 @@ void pair_by(std::vector<CasePair>& pairs, Key key) {
 
 std::vector<CasePair> pair_cases(const RunSet& old_set, const RunSet& new_set) {
   std::vector<CasePair> pairs;
-  for (const CaseRuns& each : new_set.cases()) {
+  for (const CaseLaunches& each : new_set.cases()) {
     pairs.push_back({.after = &each});
   }
-  for (const CaseRuns& each : old_set.cases()) {
+  for (const CaseLaunches& each : old_set.cases()) {
     pairs.push_back({.before = &each});
   }
-  pair_by(pairs, [](const SavedCase& each) { return each.name; });
-  pair_by(pairs, [](const SavedCase& each) { return each.parts.workload(); });
+  pair_by(pairs, [](const CaseRecord& each) { return each.name; });
+  pair_by(pairs, [](const CaseRecord& each) { return name_of(each.id, {"timing", "depth", "across"}); });
   return pairs;
 }
 
-std::string failure_text(const CaseRuns& runs) {
-  const std::string& reason = runs.failed.front()->reason;
+std::string failure_text(const CaseLaunches& runs) {
+  const std::string& reason = runs.failed.front()->failure().reason;
   return runs.launches() == 1
              ? reason
              : fmt::format("in {} of {} launches: {}", runs.failed.size(), runs.launches(), reason);
@@ -60,18 +55,19 @@ std::string failure_text(const CaseRuns& runs) {
 
 // Empty if the times can be compared.
 std::string why_incomparable(const CasePair& pair) {
-  const SavedCase& first = pair.before->typical();
-  for (const CaseRuns* const side : {pair.before, pair.after}) {
-    for (const SavedCase* const each : side->measured) {
-      if (each->bytes() != first.bytes() || (each->sizes_hash != first.sizes_hash &&
-                                             each->sizes_hash != 0 && first.sizes_hash != 0)) {
+  const CaseRecord& first = pair.before->typical();
+  const std::vector<TensorSize>& sizes = first.id.layout->sizes;
+  for (const CaseLaunches* const side : {pair.before, pair.after}) {
+    for (const CaseRecord* const each : side->measured) {
+      const std::vector<TensorSize>& own = each->id.layout->sizes;
+      if (each->bytes() != first.bytes() || (own != sizes && !own.empty() && !sizes.empty())) {
         return fmt::format("the name stands for different sizes, of {:.0f} and {:.0f} bytes in all",
                            first.bytes(), each->bytes());
       }
       if (each->time_us == 0) {
         return "a time is zero";
       }
-      if (each->counter("bytes") == 0) {
+      if (each->bytes() == 0) {
         return "it moves no bytes";
       }
     }
@@ -80,9 +76,9 @@ std::string why_incomparable(const CasePair& pair) {
 }
 
 std::optional<CaseApart> set_apart(const CasePair& pair, bool new_ended_early) {
-  const CaseRuns none;
-  const CaseRuns& before = pair.before == nullptr ? none : *pair.before;
-  const CaseRuns& after = pair.after == nullptr ? none : *pair.after;
+  const CaseLaunches none;
+  const CaseLaunches& before = pair.before == nullptr ? none : *pair.before;
+  const CaseLaunches& after = pair.after == nullptr ? none : *pair.after;
   const std::string& name = (pair.after == nullptr ? before : after).any().name;
   if (!after.failed.empty()) {
     const bool is_worse =
@@ -95,14 +91,14 @@ std::optional<CaseApart> set_apart(const CasePair& pair, bool new_ended_early) {
                : CaseApart{name, Apart::missing, "only in OLD"};
   }
   if (after.measured.empty()) {
-    return CaseApart{name, Apart::skipped, fmt::format("in NEW: {}", after.any().reason)};
+    return CaseApart{name, Apart::skipped, fmt::format("in NEW: {}", after.any().failure().reason)};
   }
   if (pair.before == nullptr) {
     return CaseApart{name, Apart::added, "only in NEW"};
   }
   if (before.measured.empty()) {
     return before.failed.empty()
-               ? CaseApart{name, Apart::skipped, fmt::format("in OLD: {}", before.any().reason)}
+               ? CaseApart{name, Apart::skipped, fmt::format("in OLD: {}", before.any().failure().reason)}
                : CaseApart{name, Apart::fixed,
                            fmt::format("it failed in OLD: {}", failure_text(before))};
   }
@@ -111,17 +107,17 @@ std::optional<CaseApart> set_apart(const CasePair& pair, bool new_ended_early) {
                         : std::optional(CaseApart{name, Apart::incomparable, reason});
 }
 
-// The other launches give its cases a time, which must not hide that it died.
+// If one launch died, the others still give its cases a time. That must not hide its death.
 void set_apart_launches(const RunSet& old_set, const RunSet& new_set, RunChanges& changes) {
-  if (std::ranges::any_of(old_set.runs(), &SavedRun::ended_early)) {
+  if (!old_set.all_ran_to_end()) {
     return;
   }
-  for (const SavedRun& run : new_set.runs()) {
-    const auto went_further = [&](const SavedRun& other) {
+  for (const Run& run : new_set.runs()) {
+    const auto went_further = [&](const Run& other) {
       return other.cases.size() > run.cases.size() &&
              (run.cases.empty() || other.cases.front().name == run.cases.front().name);
     };
-    if (run.ended_early && std::ranges::any_of(new_set.runs(), went_further)) {
+    if (!run.ran_to_end && std::ranges::any_of(new_set.runs(), went_further)) {
       changes.apart.push_back({quote(run.path), Apart::lost,
                                fmt::format("this launch ended after {}, and others went further",
                                            count_of(run.cases.size(), "case"))});
@@ -130,23 +126,21 @@ void set_apart_launches(const RunSet& old_set, const RunSet& new_set, RunChanges
 }
 
 ComparedCase compare_pair(const CasePair& pair, const CompareSettings& settings) {
-  const auto times_of = [](const CaseRuns& runs) {
-    return LaunchTimes{runs.times_us(), runs.typical().interval};
+  const auto times_of = [](const CaseLaunches& runs) {
+    return LaunchTimes{runs.times_us(), runs.typical_interval()};
   };
   const double usual_noise =
       pair.after->typical().bytes() < kLargeCaseBytes ? kSmallCaseNoise : kLargeCaseNoise;
-  return {pair.after->any().name, pair.after->typical().bytes(), pair.before->measured.size(),
+  return {&pair.after->typical(), pair.before->measured.size(),
           pair.after->measured.size(),
           estimate_change(times_of(*pair.before), times_of(*pair.after),
                           settings.launch_noise.value_or(usual_noise))};
 }
 
-std::string method_of(const CaseName& name) {
-  std::string method = name.timing;
-  for (const std::string& setting : name.settings) {
-    if (key_of_setting(setting) == "depth" || key_of_setting(setting) == "across") {
-      method += fmt::format(" {}", setting);
-    }
+std::string method_of(const CaseId& id) {
+  std::string method(id.setting("timing"));
+  for (const char* key : {"depth", "across"}) {
+    method += id.is_default(key) ? "" : " " + id.axis_text(key);
   }
   return method;
 }
@@ -156,7 +150,7 @@ void caution_on_methods(const std::vector<CasePair>& pairs, RunChanges& changes)
   for (const CasePair& pair : pairs) {
     if (pair.before != nullptr && pair.after != nullptr &&
         pair.before->any().name != pair.after->any().name) {
-      ++mismatches[{method_of(pair.before->any().parts), method_of(pair.after->any().parts)}];
+      ++mismatches[{method_of(pair.before->any().id), method_of(pair.after->any().id)}];
     }
   }
   for (const auto& mismatch : mismatches) {
@@ -246,7 +240,7 @@ RunChanges compare_runs(const RunSet& old_set, const RunSet& new_set,
                         const CompareSettings& settings) {
   RunChanges changes{old_set.path(), new_set.path(), settings};
   const std::vector<CasePair> pairs = pair_cases(old_set, new_set);
-  const bool new_ended_early = std::ranges::any_of(new_set.runs(), &SavedRun::ended_early);
+  const bool new_ended_early = !new_set.all_ran_to_end();
   for (const CasePair& pair : pairs) {
     if (auto apart = set_apart(pair, new_ended_early)) {
       apart->is_shared = pair.before != nullptr && pair.after != nullptr;

@@ -1,12 +1,6 @@
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <functional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "collbench/base/text.hpp"
 #include "collbench/results/columns.hpp"
@@ -33,7 +27,7 @@ std::vector<Cells> change_rows(const RunChanges& changes, Wanted is_wanted) {
   for (const ComparedCase& each : changes.cases) {
     const Change& change = each.change;
     if (is_wanted(change.verdict)) {
-      rows.push_back({each.name, short_bytes(each.bytes), figure(change.old_us),
+      rows.push_back({each.record->name, short_bytes(each.record->bytes()), figure(change.old_us),
                       figure(change.new_us), percent_change(change.ratio()),
                       change_interval(change),
                       fmt::format("{} / {}", each.old_launches, each.new_launches),

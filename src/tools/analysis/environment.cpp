@@ -1,14 +1,6 @@
 #include "collbench/tools/analysis/environment.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
-
-#include <algorithm>
-#include <array>
-#include <cstdint>
-#include <map>
-#include <set>
-#include <string_view>
 
 namespace collbench {
 namespace {
@@ -33,21 +25,21 @@ std::string joined_in_short(const std::set<std::string>& items, std::string_view
                      hash);
 }
 
-std::map<std::string, std::string> facts_of(const SavedRun& run) {
+std::map<std::string, std::string> facts_of(const Run& run) {
   constexpr std::size_t kMostNamed = 16;
-  std::map<std::string, std::string> facts(run.context.begin(), run.context.end());
+  std::map<std::string, std::string> facts(run.info.context.begin(), run.info.context.end());
   // Google Benchmark's own, which say nothing of the times.
   for (const char* key : {"library_build_type", "library_version", "host_name"}) {
     facts.erase(key);
   }
   std::set<std::string> devices;
-  for (const RankInfo& rank : run.ranks) {
+  for (const RankInfo& rank : run.info.ranks) {
     devices.insert(rank.device);
   }
-  if (!run.ranks.empty()) {
-    facts["hosts"] = joined_in_short(hosts_of(run.ranks), ", ", kMostNamed);
+  if (!run.info.ranks.empty()) {
+    facts["hosts"] = joined_in_short(hosts_of(run.info.ranks), ", ", kMostNamed);
     facts["devices"] = joined_in_short(devices, ", ", kMostNamed);
-    facts["ranks"] = std::to_string(run.ranks.size());
+    facts["ranks"] = std::to_string(run.info.ranks.size());
   }
   return facts;
 }
@@ -67,7 +59,7 @@ std::vector<EnvironmentRow> environment_of(std::span<const RunSet* const> sets) 
   };
   std::map<std::string, std::vector<Seen>> seen;
   for (std::size_t set = 0; set < sets.size(); ++set) {
-    for (const SavedRun& run : sets[set]->runs()) {
+    for (const Run& run : sets[set]->runs()) {
       for (const auto& fact : facts_of(run)) {
         Seen& known = seen.try_emplace(fact.first, sets.size()).first->second[set];
         known.values.insert(fact.second);

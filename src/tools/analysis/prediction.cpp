@@ -1,58 +1,9 @@
 #include "collbench/tools/analysis/prediction.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <map>
-#include <optional>
-#include <utility>
-
-#include "collbench/results/columns.hpp"
-#include "collbench/results/figure.hpp"
+#include "collbench/results/table.hpp"
 
 namespace collbench {
 namespace {
-
-void predict_step(Prediction& prediction, Predictor& predictor) {
-  const TrainingStep& step = *prediction.id.step;
-  std::map<StepPhase, PredictedPhase> phases;
-  for (const Transfer& transfer : step.transfers) {
-    const Batch& batch = step.batches[transfer.batch];
-    const StepPhase kind = step.rows[transfer.row].phase;
-    PredictedPhase& phase = phases.try_emplace(kind, PredictedPhase{kind}).first->second;
-    ++phase.calls;
-    phase.bytes += batch.call.whole_bytes(prediction.id.ranks);
-    phase.estimate.add(predictor.estimate(batch.call, batch.workload.placement));
-  }
-  for (const auto& phase : phases) {
-    prediction.estimate.add(phase.second.estimate);
-    prediction.phases.push_back(phase.second);
-  }
-}
-
-void predict_layout(Prediction& prediction, Predictor& predictor) {
-  const CaseId& id = prediction.id;
-  std::vector<Operation> calls = id.operations();
-  if (id.strategy == kContiguous.name) {
-    const Collective& collective = describe(id.collective);
-    const std::uint64_t blocks = collective.blocks(id.ranks).count;
-    calls.front().size = (id.bytes / info(id.dtype).bytes + blocks - 1) / blocks;
-    calls.erase(calls.begin() + 1, calls.end());
-  }
-  for (const Operation& call : calls) {
-    prediction.estimate.add(predictor.estimate(call, id.placement));
-  }
-}
-
-Cells estimate_cells(std::string name, std::uint64_t bytes, const Estimate& estimate,
-                     std::optional<double> busbw) {
-  return {std::move(name),
-          std::string(name_of(estimate.basis)),
-          std::to_string(bytes),
-          figure(estimate.time_us),
-          fmt::format("{} to {}", figure(estimate.low_us), figure(estimate.high_us)),
-          figure(busbw)};
-}
 
 // What the numbers rest on, and what they leave out.
 std::vector<std::string> prediction_notes(std::span<const Prediction> predictions,
@@ -63,7 +14,7 @@ std::vector<std::string> prediction_notes(std::span<const Prediction> prediction
       notes.emplace_back(note);
     }
   };
-  note_if([](const Prediction& each) { return each.id.step != nullptr; },
+  note_if([](const Prediction& each) { return !each.phases.empty(); },
           "a step is the sum of its calls, without the copies around them and without overlap");
   note_if(
       [](const Prediction& each) {
@@ -85,45 +36,65 @@ std::vector<std::string> prediction_notes(std::span<const Prediction> prediction
 
 }  // namespace
 
-Prediction predict(CaseId id, Predictor& predictor) {
-  id.bytes = message_bytes(id.step ? id.step->calls() : id.operations(), id.ranks);
-  Prediction prediction{std::move(id)};
-  prediction.id.step ? predict_step(prediction, predictor) : predict_layout(prediction, predictor);
-  prediction.id.pacing = predictor.pacing();
+Prediction predict(Case spec, Predictor& predictor) {
+  Prediction prediction;
+  const Workload workload = workload_of(spec);
+  for (const Operation& call : workload.operations) {
+    prediction.estimate.add(predictor.estimate(call, workload.placement));
+  }
+  const TrainingStep& step = training_step_of(spec);
+  for (const Transfer& transfer : step.transfers) {
+    const Batch& batch = step.batches[transfer.batch];
+    const Estimate estimate = predictor.estimate(batch.call, batch.workload.placement);
+    PredictedPhase& phase = prediction.phases[step.rows[transfer.row].phase];
+    ++phase.calls;
+    phase.bytes += batch.call.whole_bytes(spec.ranks());
+    phase.estimate.add(estimate);
+    prediction.estimate.add(estimate);
+  }
+  spec.pacing = predictor.pacing();
+  prediction.id = identify(spec);
   return prediction;
 }
 
 std::string predictions_as_table(std::span<const Prediction> predictions) {
-  std::vector<Cells> rows{{"case", "basis", "bytes", "predicted us", "range", "busbw GB/s"}};
+  const TimeUnit unit = unit_for(predictions.front().id, predictions.front().estimate.time_us);
+  std::vector<Cells> rows{
+      {"case", "basis", "bytes", unit.heading("predicted"), "range", "busbw GB/s"}};
+  const auto add = [&](std::string name, std::uint64_t bytes, const Estimate& estimate,
+                       std::optional<double> busbw) {
+    rows.push_back({std::move(name), std::string(name_of(estimate.basis)), std::to_string(bytes),
+                    unit.figure(estimate.time_us), unit.range(estimate.low_us, estimate.high_us),
+                    figure(busbw)});
+  };
   for (const Prediction& each : predictions) {
-    rows.push_back(estimate_cells(name_of(each.id), each.id.bytes, each.estimate,
-                                  bus_bandwidth(each.id, each.estimate.time_us)));
-    for (const PredictedPhase& phase : each.phases) {
-      rows.push_back(estimate_cells(fmt::format("  {} x {}", name_of(phase.phase), phase.calls),
-                                    phase.bytes, phase.estimate, std::nullopt));
+    add(name_of(each.id), each.id.bytes, each.estimate, bus_bandwidth(each.id, each.estimate.time_us));
+    for (const auto& [phase, total] : each.phases) {
+      add(fmt::format("  {} x {}", name_of(phase), total.calls), total.bytes, total.estimate, {});
     }
   }
   return in_columns(rows, 2);
 }
 
-DerivedRun predictions_as_run(std::span<const Prediction> predictions, const Predictor& predictor) {
-  DerivedRun run{
-      .info = {.backend = kPredictedBackend,
+Run predictions_as_run(std::span<const Prediction> predictions, const Predictor& predictor) {
+  Run run{
+      .info = {.backend = std::string(kPredictedBackend),
                .backend_reason = "predicted from sweeps, and not measured",
                .timing = fmt::format("predicted from {} times", name_of(predictor.pacing().method)),
-               .notes = prediction_notes(predictions, predictor)}};
+               .notes = prediction_notes(predictions, predictor)},
+      .ran_to_end = true};
   for (const Prediction& each : predictions) {
-    Counters counters = rate_counters(each.id, each.estimate.time_us);
-    counters["ci_low_us"] = each.estimate.low_us;
-    counters["ci_high_us"] = each.estimate.high_us;
-    for (const PredictedPhase& phase : each.phases) {
-      counters[fmt::format("{}_us", name_of(phase.phase))] = phase.estimate.time_us;
+    Metrics metrics = rate_metrics(each.id, each.estimate.time_us);
+    metrics.set("ci_low_us", each.estimate.low_us);
+    metrics.set("ci_high_us", each.estimate.high_us);
+    for (const auto& [phase, total] : each.phases) {
+      metrics.set_phase(name_of(phase), total.estimate.time_us);
     }
     run.cases.push_back({.id = each.id,
-                         .name = name_of(each.id),
+                         .number = run.cases.size(),
+                         .nodes = predictor.nodes(),
                          .time_us = each.estimate.time_us,
-                         .counters = std::move(counters),
-                         .nodes = predictor.nodes()});
+                         .metrics = std::move(metrics)});
   }
   return run;
 }

@@ -1,13 +1,6 @@
 #include "collbench/tools/analysis/predictor.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
-
-#include <algorithm>
-#include <array>
-#include <cstdint>
-#include <string_view>
-#include <utility>
 
 #include "collbench/base/errors.hpp"
 #include "collbench/base/text.hpp"
@@ -19,9 +12,9 @@ namespace {
 // Cases that differ only in their sizes and ranks.
 struct SweepSeries {
   std::string name;
-  const CaseName* settings = nullptr;
+  const CaseId* settings = nullptr;
   // By ranks and nodes, then by bytes: the launches.
-  std::map<std::pair<int, std::optional<int>>, std::map<double, CaseRuns>> jobs;
+  std::map<std::pair<int, std::optional<int>>, std::map<double, CaseLaunches>> jobs;
 
   bool has_a_curve() const {
     return std::ranges::any_of(
@@ -46,27 +39,24 @@ struct SweepSeries {
 };
 
 // One plain call: no copies, no compute, no other traffic.
-bool is_sweep_point(const SavedCase& each) {
+bool is_sweep_point(const CaseRecord& each) {
   constexpr auto kOtherWork =
       std::to_array<std::string_view>({"wire", "alloc", "overlap", "share_gpu", "groups", "agg"});
-  const auto adds_work = [&](const std::string& setting) {
-    return std::ranges::count(kOtherWork, key_of_setting(setting)) > 0;
-  };
-  return each.counter("tensors") == 1 && each.bytes() >= 1 && each.time_us > 0 &&
-         each.counter("copy_pct").value_or(0) == 0 &&
-         std::ranges::none_of(each.parts.settings, adds_work);
+  return each.metrics["tensors"] == 1 && each.bytes() >= 1 && each.time_us > 0 &&
+         each.metrics["copy_pct"].value_or(0) == 0 &&
+         std::ranges::all_of(kOtherWork, [&](auto key) { return each.id.is_default(key); });
 }
 
 std::vector<SweepSeries> series_of(const RunSet& runs, std::string_view collective) {
   std::map<std::string, SweepSeries> by_name;
-  for (const CaseRuns& launches : runs.cases()) {
-    for (const SavedCase* const each : launches.measured) {
-      if (each->parts.collective == collective && is_sweep_point(*each)) {
-        const std::string name = each->parts.without({"layout", "ranks", "depth"});
+  for (const CaseLaunches& launches : runs.cases()) {
+    for (const CaseRecord* const each : launches.measured) {
+      if (each->id.collective == collective && is_sweep_point(*each)) {
+        const std::string name = name_of(each->id, {"layout", "ranks", "depth"});
         SweepSeries& series =
-            by_name.try_emplace(name, SweepSeries{name, &each->parts}).first->second;
-        auto& measured = series.jobs[{each->parts.ranks, each->nodes}][each->bytes()].measured;
-        measured.insert(std::ranges::upper_bound(measured, each->time_us, {}, &SavedCase::time_us),
+            by_name.try_emplace(name, SweepSeries{name, &each->id}).first->second;
+        auto& measured = series.jobs[{each->id.ranks, each->nodes}][each->bytes()].measured;
+        measured.insert(std::ranges::upper_bound(measured, each->time_us, {}, &CaseRecord::time_us),
                         each);
       }
     }
@@ -94,35 +84,32 @@ std::string sweeps_text(const Scaling& scaling) {
                      short_bytes(points.back().bytes));
 }
 
-Pacing pacing_of(const CaseName& name) {
-  for (const TimingMethod method :
-       {TimingMethod::pipelined, TimingMethod::nccl_tests, TimingMethod::osu}) {
-    if (name.timing == name_of(method)) {
-      return usual_pacing(method);
-    }
-  }
-  return {};
+Pacing pacing_of(const CaseId& id) {
+  using enum TimingMethod;
+  constexpr std::array kMethods{pipelined, nccl_tests, osu};
+  const auto* const found = std::ranges::find(kMethods, id.setting("timing"),
+                                              [](TimingMethod method) { return name_of(method); });
+  return usual_pacing(found == kMethods.end() ? isolated : *found);
 }
 
 // A call that is timed on its own waits for its launch. In a job, the call before it hides that.
-bool has_launch_gaps(const CaseName& name) {
-  return pacing_of(name).depth == 1 ||
-         std::ranges::count(name.settings, "blocking", key_of_setting) > 0;
+bool has_launch_gaps(const CaseId& id) {
+  return pacing_of(id).depth == 1 || !id.is_default("blocking");
 }
 
-// Such as another algorithm or operation. The timing method and its depth do not count, but
+// Counts settings such as another operation. The timing method and its depth do not count, but
 // `across` does: the fastest rank's time is not the job's.
-std::ptrdiff_t unusual_settings(const CaseName& name) {
-  return std::ranges::count_if(name.settings, [](const std::string& setting) {
-    return key_of_setting(setting) != "timing" && key_of_setting(setting) != "depth";
+std::ptrdiff_t unusual_settings(const CaseId& id) {
+  return std::ranges::count_if(id.settings, [](const auto& setting) {
+    return setting.first != "timing" && setting.first != "depth";
   });
 }
 
 }  // namespace
 
 Predictor::Predictor(const RunSet& runs, JobSize job) : runs_(runs), job_(job) {
-  const SavedRun* first = nullptr;
-  for (const SavedRun& run : runs.runs()) {
+  const Run* first = nullptr;
+  for (const Run& run : runs.runs()) {
     if (run.is_predicted()) {
       throw InputError(
           fmt::format("{} is itself predicted; give measured or imported sweeps", quote(run.path)));
@@ -131,9 +118,9 @@ Predictor::Predictor(const RunSet& runs, JobSize job) : runs_(runs), job_(job) {
       continue;
     }
     first = first == nullptr ? &run : first;
-    const bool devices_differ = !run.ranks.empty() && !first->ranks.empty() &&
-                                run.ranks.front().device != first->ranks.front().device;
-    if (devices_differ || run.value_of("backend") != first->value_of("backend")) {
+    const bool devices_differ = !run.info.ranks.empty() && !first->info.ranks.empty() &&
+                                run.info.ranks.front().device != first->info.ranks.front().device;
+    if (devices_differ || run.info.backend != first->info.backend) {
       throw InputError(fmt::format(
           "{} and {} are from different {}; give the sweeps of one cluster", quote(first->path),
           quote(run.path), devices_differ ? "devices" : "back ends"));
@@ -158,9 +145,9 @@ std::vector<Predictor::Sweeps> Predictor::sweeps_for(const Operation& call,
                     collective, Curve::kFewestPoints));
   }
   std::ranges::stable_sort(candidates, {}, [&](const SweepSeries& series) {
-    const CaseName& name = *series.settings;
-    return std::tuple(unusual_settings(name), has_launch_gaps(name),
-                      name.dtype != info(call.dtype).name, name.placement != name_of(placement),
+    const CaseId& id = *series.settings;
+    return std::tuple(unusual_settings(id), has_launch_gaps(id),
+                      id.dtype != info(call.dtype).name, id.placement != name_of(placement),
                       -std::ssize(series.jobs));
   });
   std::vector<Sweeps> suitable;

@@ -1,11 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cstdint>
-#include <iterator>
-#include <string>
-#include <vector>
-
 #include "collbench/sources/options/values.hpp"
 #include "collbench/tools/analysis/compare_output.hpp"
 #include "collbench/tools/commands/commands.hpp"

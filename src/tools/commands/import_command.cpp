@@ -1,13 +1,9 @@
 #include <fmt/format.h>
 
-#include <array>
 #include <filesystem>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 #include "collbench/base/cli/version.hpp"
+#include "collbench/results/result_json.hpp"
 #include "collbench/sources/files/file_kinds.hpp"
 #include "collbench/sources/files/file_text.hpp"
 #include "collbench/sources/logs/import.hpp"
@@ -47,10 +43,10 @@ CommandOutput import_file(const std::string& path, const ImportHints& hints) {
   if (starts_as_json(stream.start())) {
     return pass_result_on(stream);
   }
-  DerivedRun run = import_log(read_log(stream), hints);
+  Run run = import_log(read_log(stream), hints);
   run.info.version = version();
   run.info.context.emplace_back("source_file", std::filesystem::path(path).filename().string());
-  CommandOutput output{derived_json(run), run.info.notes};
+  CommandOutput output{result_text(run), run.info.notes};
   for (const Warning& warning : run.info.timing_warnings) {
     output.warnings.push_back(warning.message);
   }

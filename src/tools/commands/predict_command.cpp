@@ -1,16 +1,7 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <iterator>
-#include <memory>
-#include <optional>
-#include <set>
-#include <string>
-#include <utility>
-#include <vector>
-
 #include "collbench/base/cli/version.hpp"
-#include "collbench/base/text.hpp"
+#include "collbench/results/result_json.hpp"
 #include "collbench/sources/files/file_kinds.hpp"
 #include "collbench/sources/files/file_text.hpp"
 #include "collbench/sources/layouts/layout_file.hpp"
@@ -29,7 +20,7 @@ struct PredictRequest {
   std::optional<int> nodes;
   std::optional<CollectiveId> collective;
   std::vector<LayoutSpec> layouts;
-  std::string strategy;
+  std::optional<Strategy> strategy;
   std::optional<Placement> placement;
   bool wants_json = false;
   std::string target;
@@ -55,8 +46,7 @@ std::vector<OptionGroup> PredictRequest::options() {
         [this](Text text) { layouts.push_back(read_layout_source(text)); }, each},
        {"--strategy", "each|contiguous", "A call for each tensor (default), or one for all",
         [this](Text text) {
-          strategy = choose<std::string_view>(
-              text, {{kEach.name, kEach.name}, {kContiguous.name, kContiguous.name}});
+          strategy = choose<Strategy>(text, {{kEach.name, kEach}, {kContiguous.name, kContiguous}});
         }},
        {"--placement", "in|out", "Which sweeps to prefer (as in the collective's program)",
         [this](Text text) {
@@ -106,8 +96,8 @@ void require_one_workload(const std::set<std::string>& given) {
 CollectiveId only_collective_in(const RunSet& runs) {
   std::vector<CollectiveId> found;
   for (const Collective& collective : collectives()) {
-    if (std::ranges::any_of(runs.cases(), [&](const CaseRuns& each) {
-          return each.any().parts.collective == collective.name;
+    if (std::ranges::any_of(runs.cases(), [&](const CaseLaunches& each) {
+          return each.any().id.collective == collective.name;
         })) {
       found.push_back(collective.id);
     }
@@ -121,12 +111,13 @@ CollectiveId only_collective_in(const RunSet& runs) {
   return found.front();
 }
 
-std::vector<CaseId> layout_ids(const PredictRequest& request, CaseId id,
-                               std::vector<std::string>& notes) {
-  std::vector<CaseId> ids;
+std::vector<BatchCase> layouts_to_predict(const PredictRequest& request, CollectiveId collective,
+                                          std::vector<std::string>& notes) {
+  std::vector<BatchCase> cases;
   LayoutNames names;
-  id.dtype = request.model.dtype.value_or(DType::float16);
-  id.placement = request.placement.value_or(usual_placement(id.collective));
+  BatchCase batch{.collective = collective,
+                  .dtype = request.model.dtype.value_or(DType::float16),
+                  .placement = request.placement.value_or(usual_placement(collective))};
   for (const LayoutSpec& source : request.layouts) {
     std::vector<LayoutSpec> specs{source};
     if (!source.file.empty()) {
@@ -137,30 +128,29 @@ std::vector<CaseId> layout_ids(const PredictRequest& request, CaseId id,
     }
     for (const LayoutSpec& spec : specs) {
       // Unlike the benchmarks, it numbers a name that the user repeats, and scripts may rely on it.
-      id.layout = names.admit(resolve(spec, id.dtype, id.collective, id.ranks),
-                              /*named_by_user=*/false, id.dtype);
+      batch.layout = names.admit(resolve(spec, batch.dtype, collective, *request.model.ranks),
+                                 /*named_by_user=*/false, batch.dtype);
       // One tensor is one call under any strategy, so it gets the name of a sweep's case.
-      id.strategy = !request.strategy.empty()      ? std::string_view(request.strategy)
-                    : id.layout->sizes.size() == 1 ? kGrouped.name
-                                                   : kEach.name;
-      ids.push_back(id);
+      batch.strategy = request.strategy.value_or(batch.layout->sizes.size() == 1 ? kGrouped : kEach);
+      cases.push_back(batch);
     }
   }
-  return ids;
+  return cases;
 }
 
-CaseId step_id(const ModelRequest& request, CaseId id, std::vector<std::string>& notes) {
+StepCase step_to_predict(const ModelRequest& request, std::vector<std::string>& notes) {
   if (request.source.model.empty()) {
     Trace trace = read_trace(request.source.trace);
-    fit_to_ranks(trace, id.ranks);
+    fit_to_ranks(trace, *request.ranks);
     notes = trace.notes;
-    id.strategy = kTraceStrategy;
-    return id_of_step(id, trace_name_of(request.source.trace.path), replay_of(trace.operations));
+    return {trace_name_of(request.source.trace.path),
+            std::make_shared<const TrainingStep>(replay_of(trace.operations))};
   }
   const ShardedModel sharded = request.load(notes);
-  id.strategy = name_of(sharded.sharding.scheme);
-  id.bucket_bytes = has_buckets(sharded.sharding.scheme) ? request.bucket_bytes : std::nullopt;
-  return id_of_step(id, sharded.model.name, step_of(sharded.model, sharded.sharding));
+  return {.name = sharded.model.name,
+          .step = std::make_shared<const TrainingStep>(step_of(sharded.model, sharded.sharding)),
+          .sharding = std::string(name_of(sharded.sharding.scheme)),
+          .bucket_bytes = has_buckets(sharded.sharding.scheme) ? request.bucket_bytes : std::nullopt};
 }
 
 }  // namespace
@@ -186,26 +176,27 @@ CommandOutput predict_command(const std::vector<std::string>& command) {
   const RunSet runs("", read_results_at(parsed.operands));
   require_one_workload(parsed.given);
   CommandOutput output{.warnings = runs.warnings_with_paths()};
-  CaseId id{.ranks = *request.model.ranks, .partition = std::make_shared<const Partition>()};
-  if (request.nodes > id.ranks) {
+  const int ranks = *request.model.ranks;
+  if (request.nodes > ranks) {
     throw InputError(
-        fmt::format("--nodes {} is more than --ranks {}; check both", *request.nodes, id.ranks));
+        fmt::format("--nodes {} is more than --ranks {}; check both", *request.nodes, ranks));
   }
-  Predictor predictor(runs, {id.ranks, request.nodes});
+  Predictor predictor(runs, {ranks, request.nodes});
+  const auto job = std::make_shared<const Partition>(make_partition({}, std::vector<int>(static_cast<std::size_t>(ranks))));
   std::vector<Prediction> predictions;
   if (request.layouts.empty()) {
-    predictions.push_back(predict(step_id(request.model, id, output.notes), predictor));
+    predictions.push_back(predict({step_to_predict(request.model, output.notes), job}, predictor));
   } else {
-    id.collective = request.collective ? *request.collective : only_collective_in(runs);
-    for (const CaseId& each : layout_ids(request, id, output.notes)) {
-      predictions.push_back(predict(each, predictor));
+    const CollectiveId collective = request.collective ? *request.collective : only_collective_in(runs);
+    for (const BatchCase& batch : layouts_to_predict(request, collective, output.notes)) {
+      predictions.push_back(predict({batch, job}, predictor));
     }
   }
-  DerivedRun run = predictions_as_run(predictions, predictor);
+  Run run = predictions_as_run(predictions, predictor);
   run.info.version = version();
   run.info.context.emplace_back("command_line", "collbench " + shell_join(command));
   output.notes.insert(output.notes.end(), run.info.notes.begin(), run.info.notes.end());
-  const std::string file = request.wants_json || !request.target.empty() ? derived_json(run) : "";
+  const std::string file = request.wants_json || !request.target.empty() ? result_text(run) : "";
   if (!request.target.empty()) {
     std::vector<std::string> inputs = input_files(request.model.source, request.layouts);
     std::ranges::move(runs.files(), std::back_inserter(inputs));

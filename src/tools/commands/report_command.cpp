@@ -1,10 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <iterator>
-#include <string>
-#include <vector>
-
 #include "collbench/base/cli/version.hpp"
 #include "collbench/base/text.hpp"
 #include "collbench/tools/commands/commands.hpp"
@@ -44,7 +39,7 @@ CommandOutput report_command(const std::vector<std::string>& command) {
     throw InputError(fmt::format("give {}, as in: collbench report run.json -o run.html",
                                  parsed.operands.empty() ? "a result file" : "-o FILE"));
   }
-  // As when the name after -o was forgotten, and a result took its place.
+  // If the name after -o was forgotten, a result file has taken its place and would be overwritten.
   if (lower_case(target).ends_with(".json")) {
     throw InputError(fmt::format(
         "{} is named like a result file; give -o a name that ends in .html", quote(target)));

@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "collbench/base/text.hpp"
 #include "collbench/results/figure.hpp"
 #include "collbench/tools/report/html.hpp"
 
@@ -19,12 +18,7 @@ double round_step(double least) {
 }
 
 std::string tick_label(Axis::Kind kind, double value) {
-  if (kind != Axis::Kind::bytes) {
-    return fmt::format("{:.7g}", value);
-  }
-  std::string label = short_bytes(value);
-  replace_all(label, ".0 ", " ");
-  return label;
+  return kind == Axis::Kind::bytes ? short_bytes(value, false) : fmt::format("{:.7g}", value);
 }
 
 }  // namespace

@@ -67,9 +67,7 @@ std::string bar_chart(std::string_view caption, std::string_view axis_title,
 }
 
 std::string chart_of_cases(std::string_view caption, std::string_view axis_title,
-                           std::vector<ChartBar> bars, std::string_view what) {
-  const std::size_t total = bars.size();
-  bars.resize(std::min(total, kMostBars));
+                           std::vector<ChartBar> bars, std::size_t total, std::string_view what) {
   std::vector<std::string> labels(bars.size());
   std::ranges::transform(bars, labels.begin(), &ChartBar::label);
   std::string shared;

@@ -1,9 +1,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <span>
-
 #include "collbench/tools/report/contests.hpp"
 #include "collbench/tools/report/findings.hpp"
 #include "collbench/tools/report/html.hpp"
@@ -12,13 +9,13 @@ namespace collbench {
 namespace {
 
 std::string contest_text(const Contest& contest) {
-  const CaseRuns& best = *contest.candidates.front();
+  const CaseLaunches& best = *contest.candidates.front();
   std::string text = fmt::format("For {}, {} is fastest at {}", contest.workload,
-                                 way_of(best.typical().parts), time_text(best.time_us()));
+                                 way_of(best.typical().id), time_text(best.time_us()));
   std::vector<std::string> tied;
-  const CaseRuns* beaten = nullptr;
-  for (const CaseRuns* const other : std::span(contest.candidates).subspan(1)) {
-    const std::string way = way_of(other->typical().parts);
+  const CaseLaunches* beaten = nullptr;
+  for (const CaseLaunches* const other : std::span(contest.candidates).subspan(1)) {
+    const std::string way = way_of(other->typical().id);
     if (contest.is_tied_with(*other)) {
       tied.push_back(way);
     } else if (beaten == nullptr || way == kGrouped.name) {
@@ -26,31 +23,32 @@ std::string contest_text(const Contest& contest) {
     }
   }
   if (beaten != nullptr) {
-    text += fmt::format(", and {} takes {:.2f} times as long", way_of(beaten->typical().parts),
+    text += fmt::format(", and {} takes {:.2f} times as long", way_of(beaten->typical().id),
                         beaten->time_us() / best.time_us());
   }
-  const auto is_flat = [](const CaseRuns* each) {
-    return each->typical().parts.strategy == kContiguous.name;
+  const auto is_flat = [](const CaseLaunches* each) {
+    return each->typical().id.strategy == kContiguous.name;
   };
   if (const auto other = std::ranges::find_if_not(contest.candidates, is_flat);
       is_flat(&best) && other != contest.candidates.end()) {
     text += fmt::format(". That needs the tensors stored flat; otherwise {} is fastest, at {}",
-                        way_of((*other)->typical().parts), time_text((*other)->time_us()));
+                        way_of((*other)->typical().id), time_text((*other)->time_us()));
   }
   if (!tied.empty()) {
-    text += fmt::format(". Within noise of {}: {}", way_of(best.typical().parts),
+    text += fmt::format(". Within noise of {}: {}", way_of(best.typical().id),
                         fmt::join(tied, ", "));
   }
   const bool has_intervals = std::ranges::all_of(
-      contest.candidates, [](const CaseRuns* each) { return each->spread().has_value(); });
+      contest.candidates, [](const CaseLaunches* each) { return each->spread().has_value(); });
   return text + (has_intervals ? "." : ". Not all have an interval, so noise may explain this.");
 }
 
 }  // namespace
 
 void find_best_launches(const ReportRun& run, Findings& findings) {
-  for (const SavedRun& launch : run.set->runs()) {
-    for (const SavedPick& pick : launch.picks) {
+  for (const Run& launch : run.set->runs()) {
+    for (const TuningRecord& tuning : launch.tunings) {
+      const TunedLaunch& pick = tuning.pick.value();
       findings.add(
           Topic::best, &run,
           fmt::format("--tune picks {} for {}{}.", pick.flags.empty() ? "the default" : pick.flags,

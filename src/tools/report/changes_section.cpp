@@ -1,9 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
-#include <iterator>
-
 #include "collbench/results/figure.hpp"
 #include "collbench/tools/analysis/compare_output.hpp"
 #include "collbench/tools/report/bar_chart.hpp"
@@ -19,7 +15,7 @@ ChartBar change_bar(const ComparedCase& each) {
   // An interval that says nothing would flatten every other bar.
   const double farthest = std::max(3.0, 2 * change.ratio());
   return {
-      .label = fmt::format("{}/{}", each.name, short_bytes(each.bytes)),
+      .label = fmt::format("{}/{}", each.record->name, short_bytes(each.record->bytes())),
       .bar = {0, percent(change.ratio())},
       .colour = change.verdict == Verdict::slower   ? kRed
                 : change.verdict == Verdict::faster ? kBlue
@@ -27,7 +23,7 @@ ChartBar change_bar(const ComparedCase& each) {
       .whisker =
           Interval{percent(change.interval.low), percent(std::min(change.interval.high, farthest))},
       .value = fmt::format("{} {}", percent_change(change.ratio()), name_of(change.verdict)),
-      .tip = fmt::format("{}\nfrom {} to {}\n95% interval {}", each.name, time_text(change.old_us),
+      .tip = fmt::format("{}\nfrom {} to {}\n95% interval {}", each.record->name, time_text(change.old_us),
                          time_text(change.new_us), change_interval(change))};
 }
 
@@ -49,12 +45,12 @@ std::string changes_section(ReportRuns runs) {
     // Those that are shown, by size within each series.
     const auto shown = std::span(cases).first(std::min(cases.size(), kMostBars));
     std::ranges::stable_sort(shown, {}, [](const ComparedCase& each) {
-      return std::pair(parse_case_name(each.name).value().without({"layout"}), each.bytes);
+      return std::pair(name_of(each.record->id, {"layout"}), each.record->bytes());
     });
     std::vector<ChartBar> bars;
-    std::ranges::transform(cases, std::back_inserter(bars), change_bar);
+    std::ranges::transform(shown, std::back_inserter(bars), change_bar);
     html += chart_of_cases(fmt::format("From {} to {}:", runs.front().label, run.label),
-                           "Change in latency (%)", std::move(bars),
+                           "Change in latency (%)", std::move(bars), cases.size(),
                            "cases: the clear changes, then the largest");
   }
   return section(

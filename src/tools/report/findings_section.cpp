@@ -1,8 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <functional>
-
 #include "collbench/base/text.hpp"
 #include "collbench/results/figure.hpp"
 #include "collbench/tools/analysis/compare_output.hpp"
@@ -25,8 +22,8 @@ void find_changes(const ReportRun& run, const std::string& baseline, Findings& f
     if (change.verdict == Verdict::slower) {
       findings.add(
           Topic::regression, &run,
-          fmt::format("{} ({}) is slower: from {} to {}, or {} ({}).", each.name,
-                      short_bytes(each.bytes), time_text(change.old_us), time_text(change.new_us),
+          fmt::format("{} ({}) is slower: from {} to {}, or {} ({}).", each.record->name,
+                      short_bytes(each.record->bytes()), time_text(change.old_us), time_text(change.new_us),
                       percent_change(change.ratio()), change_interval(change)));
     }
   }
@@ -42,54 +39,56 @@ void find_changes(const ReportRun& run, const std::string& baseline, Findings& f
   }
 }
 
-std::string step_text(const CaseRuns& step) {
-  const SavedCase& typical = step.typical();
+std::string step_text(const CaseLaunches& step) {
+  const CaseRecord& typical = step.typical();
   std::string text = fmt::format("{} takes {}", typical.name, time_text(step.time_us()));
   if (const auto spread = step.spread()) {
     text += fmt::format(" ({} to {})", time_text(spread->low), time_text(spread->high));
   }
-  if (const auto exposed = typical.counter("exposed_us")) {
+  if (const auto exposed = typical.metrics["exposed_us"]) {
     text += fmt::format(" with its compute, which leaves {} of {} of communication exposed",
-                        time_text(*exposed), time_text(typical.counter("comm_us").value_or(0)));
+                        time_text(*exposed), time_text(typical.metrics["comm_us"].value_or(0)));
   }
-  if (!typical.phases.empty()) {
+  if (const CaseDetails& details = typical.details(); !details.group_kinds.empty()) {
+    text += fmt::format("; the kind of group with the most time is {}", details.group_kinds[0].group);
+  } else if (!details.phases.empty()) {
     text += fmt::format("; its longest phase is the {}",
-                        as_words(std::ranges::max(typical.phases, {}, &SavedShare::time_us).phase));
+                        as_words(std::ranges::max(details.phases, {}, &StepShare::time_us).phase));
   }
   return text + '.';
 }
 
 void find_results(const ReportRun& run, Findings& findings) {
-  std::map<std::string, const CaseRuns*> largest;
-  for (const CaseRuns& each : run.set->cases()) {
+  std::map<std::string, const CaseLaunches*> largest;
+  for (const CaseLaunches& each : run.set->cases()) {
     if (!each.failed.empty()) {
       findings.add(Topic::failed, &run,
-                   fmt::format("{}: {}.", each.any().name, each.failed.front()->reason));
+                   fmt::format("{}: {}.", each.any().name, each.failed.front()->failure().reason));
     } else if (each.measured.empty()) {
       findings.add(Topic::note, &run,
-                   fmt::format("{} was skipped: {}.", each.any().name, each.any().reason));
-    } else if (const CaseName& name = each.typical().parts; name.is_step()) {
+                   fmt::format("{} was skipped: {}.", each.any().name, each.any().failure().reason));
+    } else if (const CaseId& id = each.typical().id; id.kind == CaseKind::step) {
       findings.add(Topic::result, &run,
                    (run.set->is_predicted() ? "By prediction, " : "") + step_text(each));
-    } else if (!name.is_link()) {
-      const CaseRuns*& top = largest.try_emplace(name.collective, &each).first->second;
-      const auto merit = [](const CaseRuns& one) {
+    } else if (id.kind == CaseKind::batch) {
+      const CaseLaunches*& top = largest.try_emplace(id.collective, &each).first->second;
+      const auto merit = [](const CaseLaunches& one) {
         return std::pair(one.typical().bytes(), -one.time_us());
       };
       top = merit(each) > merit(*top) ? &each : top;
     }
   }
   for (const auto& top : largest) {
-    const CaseRuns& best = *top.second;
+    const CaseLaunches& best = *top.second;
     if (best.bus_bandwidth()) {
       findings.add(
           Topic::result, &run,
           fmt::format("{} on {} ranks {} a bus bandwidth of {} GB/s at its largest size: {} in {}.",
-                      top.first, best.typical().parts.ranks,
+                      top.first, best.typical().id.ranks,
                       run.set->is_predicted() ? "is predicted to reach" : "reaches",
                       figure(best.bus_bandwidth()), short_bytes(best.typical().bytes()),
                       // With overlap, the case's own time includes the compute.
-                      time_text(best.typical().counter("comm_us").value_or(best.time_us()))));
+                      time_text(best.typical().metrics["comm_us"].value_or(best.time_us()))));
     }
   }
   if (run.set->cases().empty()) {
@@ -101,22 +100,22 @@ void find_warnings(const ReportRun& run, Findings& findings) {
   for (const RunWarning& warning : run.set->warnings()) {
     findings.add(Topic::warning, &run, warning.message + '.');
   }
-  for (const SavedRun& launch : run.set->runs()) {
+  for (const Run& launch : run.set->runs()) {
     if (launch.is_predicted()) {
       findings.add(Topic::warning, &run, "These times are predicted, and not measured.");
-    } else if (const std::string_view tool = launch.value_of("imported_from"); !tool.empty()) {
+    } else if (const std::string_view tool = launch.context("imported_from"); !tool.empty()) {
       findings.add(
           Topic::note, nullptr,
           fmt::format(
               "Times imported from {} are means by that tool's method, and have no interval.",
               tool));
-    } else if (std::ranges::any_of(launch.cases, [](const SavedCase& each) {
-                 return each.status == SavedStatus::ok && !each.counter("wrong");
+    } else if (std::ranges::any_of(launch.cases, [](const CaseRecord& each) {
+                 return each.is_ok() && !each.checked;
                })) {
       findings.add(Topic::warning, &run, "Some data was not checked.");
     }
-    for (const std::string& note : launch.notes) {
-      if (std::ranges::count(launch.timing_warnings, note, &Warning::message) == 0) {
+    for (const std::string& note : launch.info.notes) {
+      if (std::ranges::count(launch.info.timing_warnings, note, &Warning::message) == 0) {
         findings.add(Topic::note, &run, note + '.');
       }
     }

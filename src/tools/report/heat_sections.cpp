@@ -1,14 +1,6 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
-#include <functional>
-#include <iterator>
-#include <map>
-#include <optional>
-#include <string>
-#include <utility>
-#include <vector>
 
 #include "collbench/tools/report/heat_map.hpp"
 #include "collbench/tools/report/html.hpp"
@@ -32,8 +24,17 @@ std::vector<double> present_values(const RankValues& values) {
 }
 
 // In percent of the case's latency. Empty with fewer than two ranks.
-RankValues rank_row(const SavedCase& each, bool wants_lateness) {
-  RankValues values = wants_lateness ? each.rank_lateness_us : each.rank_median_us;
+RankValues rank_row(const CaseRecord& each, bool wants_lateness) {
+  RankValues values = each.rank_median_us;
+  if (wants_lateness) {
+    const auto& per_rank = each.details().per_rank;
+    values.assign(per_rank ? values.size() : 0, std::nullopt);
+    for (const RankTimes& rank : per_rank ? per_rank->ranks : std::vector<RankTimes>()) {
+      if (rank.rank < std::ssize(values)) {
+        values[static_cast<std::size_t>(rank.rank)] = rank.lateness_us;
+      }
+    }
+  }
   const std::vector<double> present = present_values(values);
   if (present.size() < 2 || each.time_us == 0) {
     return {};
@@ -48,12 +49,12 @@ RankValues rank_row(const SavedCase& each, bool wants_lateness) {
 std::string rank_map(const ReportRun& run, bool wants_lateness) {
   constexpr std::size_t kMostRows = 24;
   struct CaseRow {
-    const SavedCase* saved;
+    const CaseRecord* saved;
     RankValues values;
     double farthest;
   };
   std::vector<CaseRow> rows;
-  for (const CaseRuns& each : run.set->cases()) {
+  for (const CaseLaunches& each : run.set->cases()) {
     if (RankValues values =
             each.measured.empty() ? RankValues() : rank_row(each.typical(), wants_lateness);
         !values.empty()) {
@@ -77,11 +78,11 @@ std::string rank_map(const ReportRun& run, bool wants_lateness) {
     map.values.push_back(std::move(row.values));
   }
   // Launches can land on different hosts.
-  const std::vector<RankInfo>& ranks = run.set->runs().front().ranks;
+  const std::vector<RankInfo>& ranks = run.set->runs().front().info.ranks;
   const bool has_hosts =
       ranks.size() == map.columns.size() &&
-      std::ranges::all_of(run.set->runs(), [&](const SavedRun& launch) {
-        return std::ranges::equal(launch.ranks, ranks, {}, &RankInfo::host, &RankInfo::host);
+      std::ranges::all_of(run.set->runs(), [&](const Run& launch) {
+        return std::ranges::equal(launch.info.ranks, ranks, {}, &RankInfo::host, &RankInfo::host);
       });
   for (std::size_t rank = 0; rank < map.columns.size(); ++rank) {
     map.columns[rank] =
@@ -96,14 +97,14 @@ std::string rank_map(const ReportRun& run, bool wants_lateness) {
   return heat_map(map) + left_out_note(kMostRows, total, "cases: those whose ranks differ most");
 }
 
-// Of launches that have the same ends.
-LinkMatrix median_matrix(const std::vector<const SavedLinks*>& launches,
-                         LinkMatrix SavedLinks::*figure) {
+// The launches must have the same ends.
+LinkMatrix median_matrix(const std::vector<const LinkMap*>& launches,
+                         LinkMatrix LinkMap::*figure) {
   LinkMatrix medians = launches.front()->*figure;
   for (std::size_t from = 0; from < medians.size(); ++from) {
     for (std::size_t to = 0; to < medians.size(); ++to) {
       RankValues values;
-      for (const SavedLinks* const launch : launches) {
+      for (const LinkMap* const launch : launches) {
         values.push_back((launch->*figure)[from][to]);
       }
       const std::vector<double> present = present_values(values);
@@ -113,24 +114,13 @@ LinkMatrix median_matrix(const std::vector<const SavedLinks*>& launches,
   return medians;
 }
 
-std::string link_maps(const ReportRun& run, const std::vector<const SavedLinks*>& launches) {
-  const std::vector<std::string>& names = launches.front()->names;
-  const HeatMap bandwidth{run.about("Bandwidth"),
-                          "Sender",
-                          "Receiver",
-                          "GB/s",
-                          names,
-                          names,
-                          median_matrix(launches, &SavedLinks::bandwidth),
-                          {},
-                          true};
-  HeatMap latency{run.about("Latency"),
-                  "Sender",
-                  "Receiver",
-                  "µs",
-                  names,
-                  names,
-                  median_matrix(launches, &SavedLinks::latency_us)};
+std::string link_maps(const ReportRun& run, const std::vector<std::string>& names,
+                      const std::vector<const LinkMap*>& launches) {
+  HeatMap latency{run.about("Latency"), "Sender", "Receiver", "µs", names, names};
+  HeatMap bandwidth{run.about("Bandwidth"), "Sender", "Receiver", "GB/s", names, names};
+  latency.values = median_matrix(launches, &LinkMap::latency_us);
+  bandwidth.values = median_matrix(launches, &LinkMap::bandwidth);
+  bandwidth.low_is_bad = true;
   std::vector<double> latencies;
   for (const RankValues& row : latency.values) {
     std::ranges::move(present_values(row), std::back_inserter(latencies));
@@ -158,13 +148,15 @@ std::string ranks_section(ReportRuns runs) {
 std::string links_section(ReportRuns runs) {
   FirstCharts maps(kMostMaps);
   for (const ReportRun& run : runs) {
-    std::map<std::vector<std::string>, std::vector<const SavedLinks*>> by_ends;
-    for (const SavedRun& launch : run.set->runs()) {
-      by_ends[launch.links.names].push_back(&launch.links);
+    std::map<std::vector<std::string>, std::vector<const LinkMap*>> by_ends;
+    for (const Run& launch : run.set->runs()) {
+      std::vector<std::string> names;
+      std::ranges::transform(launch.info.link_ends, std::back_inserter(names), &LinkEnd::name);
+      by_ends[names].push_back(&launch.links);
     }
     for (const auto& launches : by_ends) {
       if (!launches.first.empty()) {
-        maps.add([&] { return link_maps(run, launches.second); });
+        maps.add([&] { return link_maps(run, launches.first, launches.second); });
       }
     }
   }

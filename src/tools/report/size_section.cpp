@@ -1,12 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <map>
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
-
 #include "collbench/results/figure.hpp"
 #include "collbench/tools/report/html.hpp"
 #include "collbench/tools/report/line_chart.hpp"
@@ -20,7 +13,7 @@ struct SizeSeries {
   const ReportRun* run;
   std::string name;
   bool is_sweep;  // Single tensors, between which a line means something.
-  std::vector<const CaseRuns*> cases;
+  std::vector<const CaseLaunches*> cases;
 };
 
 // By collective.
@@ -30,19 +23,18 @@ SizePanels size_panels(ReportRuns runs) {
   SizePanels panels;
   for (const ReportRun& run : runs) {
     std::map<std::string, std::size_t> places;
-    for (const CaseRuns& each : run.set->cases()) {
-      const SavedCase& typical = each.measured.empty() ? each.any() : each.typical();
-      const CaseName& name = typical.parts;
-      if (each.measured.empty() || typical.time_us == 0 || typical.bytes() < 1 || name.is_step() ||
-          name.is_link()) {
+    for (const CaseLaunches& each : run.set->cases()) {
+      const CaseRecord& typical = each.measured.empty() ? each.any() : each.typical();
+      const CaseId& id = typical.id;
+      if (each.measured.empty() || typical.time_us == 0 || typical.bytes() < 1 || id.kind != CaseKind::batch) {
         continue;
       }
-      const bool is_sweep = typical.counter("tensors") == 1;
-      std::vector<SizeSeries>& panel = panels[name.collective];
+      const bool is_sweep = typical.metrics["tensors"] == 1;
+      std::vector<SizeSeries>& panel = panels[id.collective];
       const std::string series =
-          name.without({"collective", "layout"}) + (is_sweep ? "" : "/layouts");
+          name_of(id, {"collective", "layout"}) + (is_sweep ? "" : "/layouts");
       const std::size_t place =
-          places.try_emplace(name.collective + series, panel.size()).first->second;
+          places.try_emplace(id.collective + series, panel.size()).first->second;
       (place == panel.size() ? panel.emplace_back(SizeSeries{&run, series, is_sweep})
                              : panel[place])
           .cases.push_back(&each);
@@ -51,7 +43,7 @@ SizePanels size_panels(ReportRuns runs) {
   return panels;
 }
 
-std::string size_tip(const ReportRun& run, const CaseRuns& each) {
+std::string size_tip(const ReportRun& run, const CaseLaunches& each) {
   const auto spread = each.spread();
   return fmt::format(
       "{}\n{}: {}{}\nbusbw {} GB/s", run.about(each.typical().name),
@@ -60,7 +52,7 @@ std::string size_tip(const ReportRun& run, const CaseRuns& each) {
       figure(each.bus_bandwidth()));
 }
 
-void add_size_point(const ReportRun& run, const CaseRuns& each, ChartSeries& latency,
+void add_size_point(const ReportRun& run, const CaseLaunches& each, ChartSeries& latency,
                     ChartSeries& bandwidth) {
   const double time = each.time_us();
   std::optional<Interval> spread = each.spread();
@@ -68,7 +60,7 @@ void add_size_point(const ReportRun& run, const CaseRuns& each, ChartSeries& lat
   latency.points.push_back({each.typical().bytes(), time, spread, size_tip(run, each)});
   if (const auto rate = each.bus_bandwidth()) {
     // With overlap the rate is that of the communication alone, which the interval is not of.
-    const bool has_interval = spread && !each.typical().counter("comm_us");
+    const bool has_interval = spread && !each.typical().metrics["comm_us"];
     bandwidth.points.push_back({each.typical().bytes(), *rate,
                                 has_interval ? std::optional(Interval{*rate * time / spread->high,
                                                                       *rate * time / spread->low})
@@ -95,8 +87,8 @@ std::string size_charts(const std::string& collective, std::span<SizeSeries> pan
     latencies.push_back(empty);
     bandwidths.push_back(empty);
     std::ranges::stable_sort(series.cases, {},
-                             [](const CaseRuns* each) { return each->typical().bytes(); });
-    for (const CaseRuns* const each : series.cases) {
+                             [](const CaseLaunches* each) { return each->typical().bytes(); });
+    for (const CaseLaunches* const each : series.cases) {
       add_size_point(run, *each, latencies.back(), bandwidths.back());
     }
   }
@@ -110,7 +102,7 @@ std::string size_charts(const std::string& collective, std::span<SizeSeries> pan
 // Too many series for one chart are parted by placement, so that like stays with like.
 std::vector<std::span<SizeSeries>> chart_groups(std::vector<SizeSeries>& panel) {
   const auto placement = [](const SizeSeries& series) {
-    return series.cases.front()->typical().parts.placement;
+    return series.cases.front()->typical().id.placement;
   };
   const bool is_crowded = panel.size() > kMostSeries;
   if (is_crowded) {

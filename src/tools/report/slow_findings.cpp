@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "collbench/base/text.hpp"
 #include "collbench/tools/report/findings.hpp"
 
@@ -10,20 +8,21 @@ namespace {
 
 // Launches name the same spot with slightly different figures, so the first one stands for all.
 void find_slow_links(const ReportRun& run, Findings& findings) {
-  std::map<std::string, std::pair<std::string_view, std::size_t>> spots;
+  std::map<std::tuple<std::string, int, std::optional<int>>, std::pair<std::string_view, std::size_t>> spots;
   std::size_t launches = 0;
   bool is_uneven = false;
   bool is_noisy = false;
   bool has_failure = false;
-  for (const SavedRun& launch : run.set->runs()) {
-    launches += launch.links.names.empty() || launch.ended_early ? 0U : 1U;
-    is_uneven = is_uneven || launch.links.is_uneven;
+  for (const Run& launch : run.set->runs()) {
+    if (launch.info.link_ends.empty()) {
+      continue;
+    }
+    launches += launch.ran_to_end ? 1U : 0U;
+    is_uneven = is_uneven || launch.links.unevenness;
     is_noisy = is_noisy || launch.links.is_noisy;
-    has_failure = has_failure ||
-                  (!launch.links.names.empty() &&
-                   std::ranges::count(launch.cases, SavedStatus::failed, &SavedCase::status) > 0);
-    for (const auto& spot : launch.links.slow) {
-      ++spots.try_emplace(spot.first, spot.second, 0).first->second.second;
+    has_failure = has_failure || std::ranges::any_of(launch.cases, &CaseRecord::failed);
+    for (const SlowSpot& spot : launch.links.slow) {
+      ++spots.try_emplace({spot.kind, spot.rank, spot.peer}, spot.message, 0).first->second.second;
     }
   }
   for (const auto& spot : spots) {
@@ -47,20 +46,22 @@ void find_slow_links(const ReportRun& run, Findings& findings) {
   }
 }
 
-void find_slow_ranks(const ReportRun& run, const SavedRun& launch, Findings& findings) {
+void find_slow_ranks(const ReportRun& run, const Run& launch, Findings& findings) {
   constexpr double kNotableSpreadPercent = 20;
-  for (const SavedCase& each : launch.cases) {
-    if (!each.straggler_verdict.empty()) {
-      findings.add(Topic::slow, &run, fmt::format("In {}: {}.", each.name, each.straggler_verdict));
+  const std::vector<std::vector<int>>& groups = launch.info.partition->groups;
+  for (const CaseRecord& each : launch.cases) {
+    if (const CaseDetails& details = each.details();
+        details.per_rank && !details.per_rank->stragglers.empty()) {
+      findings.add(Topic::slow, &run, fmt::format("In {}: {}.", each.name, details.straggler_verdict));
     }
-    const double group = each.counter("slowest_group").value_or(-1);
-    if (each.counter("group_spread_pct") > kNotableSpreadPercent && group >= 0 &&
-        group < static_cast<double>(launch.groups.size())) {
+    const double group = each.metrics["slowest_group"].value_or(-1);
+    if (each.metrics["group_spread_pct"] > kNotableSpreadPercent && group >= 0 &&
+        group < static_cast<double>(groups.size())) {
       findings.add(
           Topic::slow, &run,
           fmt::format("In {}, the group of {} takes {:.0f}% longer than the fastest.", each.name,
-                      list_ranks(launch.groups[static_cast<std::size_t>(group)]),
-                      *each.counter("group_spread_pct")));
+                      list_ranks(groups[static_cast<std::size_t>(group)]),
+                      *each.metrics["group_spread_pct"]));
     }
   }
 }
@@ -68,7 +69,7 @@ void find_slow_ranks(const ReportRun& run, const SavedRun& launch, Findings& fin
 }  // namespace
 
 void find_slow_parts(const ReportRun& run, Findings& findings) {
-  for (const SavedRun& launch : run.set->runs()) {
+  for (const Run& launch : run.set->runs()) {
     find_slow_ranks(run, launch, findings);
   }
   find_slow_links(run, findings);

@@ -1,9 +1,7 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
-#include "collbench/results/figure.hpp"
 #include "collbench/tools/report/bar_chart.hpp"
 #include "collbench/tools/report/html.hpp"
 #include "collbench/tools/report/sections.hpp"
@@ -11,31 +9,44 @@
 namespace collbench {
 namespace {
 
-std::optional<ChartBar> spread_bar(const CaseRuns& each) {
+// A case's samples from all launches, in ascending order.
+struct PooledSamples {
+  const CaseRecord* record;
+  std::vector<double> sorted;
+
+  double at(double share) const {
+    return sorted[static_cast<std::size_t>(std::round(share * static_cast<double>(sorted.size() - 1)))];
+  }
+  double centre() const { return std::midpoint(sorted[(sorted.size() - 1) / 2], sorted[sorted.size() / 2]); }
+  double percent(double share) const { return 100 * (at(share) / centre() - 1); }
+};
+
+std::vector<PooledSamples> pooled_samples(const RunSet& set) {
   constexpr std::size_t kFewestSamples = 5;
-  std::vector<double> samples;
-  for (const SavedCase* const launch : each.measured) {
-    samples.insert(samples.end(), launch->samples_us.begin(), launch->samples_us.end());
+  std::vector<PooledSamples> pooled;
+  for (const CaseLaunches& each : set.cases()) {
+    std::vector<double> samples;
+    for (const CaseRecord* const launch : each.measured) {
+      samples.insert(samples.end(), launch->samples_us.begin(), launch->samples_us.end());
+    }
+    std::ranges::sort(samples);
+    if (samples.size() >= kFewestSamples && samples.front() >= 1e-6) {
+      pooled.push_back({&each.typical(), std::move(samples)});
+    }
   }
-  std::ranges::sort(samples);
-  if (samples.size() < kFewestSamples || samples.front() < 1e-6) {
-    return std::nullopt;
-  }
-  const double centre = median(samples);
-  const auto at = [&](double share) {
-    return samples[static_cast<std::size_t>(
-        std::round(share * static_cast<double>(samples.size() - 1)))];
-  };
-  const auto percent = [&](double share) { return 100 * (at(share) / centre - 1); };
-  return ChartBar{.label = each.typical().name,
-                  .bar = {percent(0.25), percent(0.75)},
-                  .whisker = Interval{percent(0.05), percent(0.95)},
-                  .mark = 0,
-                  .value = time_text(centre),
-                  .tip = fmt::format(
-                      "{}\n{} samples, median {}\nmiddle half {} to {}\nall {} to {}",
-                      each.typical().name, samples.size(), time_text(centre), time_text(at(0.25)),
-                      time_text(at(0.75)), time_text(at(0)), time_text(at(1)))};
+  return pooled;
+}
+
+ChartBar spread_bar(const PooledSamples& each) {
+  const auto time = [&](double share) { return time_text(each.at(share)); };
+  return {.label = each.record->name,
+          .bar = {each.percent(0.25), each.percent(0.75)},
+          .whisker = Interval{each.percent(0.05), each.percent(0.95)},
+          .mark = 0,
+          .value = time_text(each.centre()),
+          .tip = fmt::format("{}\n{} samples, median {}\nmiddle half {} to {}\nall {} to {}",
+                             each.record->name, each.sorted.size(), time_text(each.centre()),
+                             time(0.25), time(0.75), time(0), time(1))};
 }
 
 }  // namespace
@@ -44,20 +55,17 @@ std::string spread_section(ReportRuns runs) {
   constexpr std::size_t kMostSpreads = 8;
   FirstCharts charts(kMostSpreads);
   for (const ReportRun& run : runs) {
-    std::vector<ChartBar> bars;
-    for (const CaseRuns& each : run.set->cases()) {
-      if (auto bar = spread_bar(each)) {
-        bars.push_back(std::move(*bar));
-      }
-    }
-    if (bars.size() > kMostBars) {
+    std::vector<PooledSamples> cases = pooled_samples(*run.set);
+    if (cases.size() > kMostBars) {
       std::ranges::stable_sort(
-          bars, {}, [](const ChartBar& each) { return each.whisker->low - each.whisker->high; });
+          cases, {}, [](const PooledSamples& each) { return each.percent(0.05) - each.percent(0.95); });
     }
+    std::vector<ChartBar> bars(std::min(cases.size(), kMostBars));
+    std::ranges::transform(std::span(cases).first(bars.size()), bars.begin(), spread_bar);
     if (!bars.empty()) {
       charts.add([&] {
         return chart_of_cases(run.about("Samples of"), "Distance from the median (%)",
-                              std::move(bars), "cases: those that vary most");
+                              std::move(bars), cases.size(), "cases: those that vary most");
       });
     }
   }

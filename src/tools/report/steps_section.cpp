@@ -1,11 +1,5 @@
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <functional>
-#include <iterator>
-
 #include "collbench/base/text.hpp"
-#include "collbench/results/figure.hpp"
+#include "collbench/results/step_breakdown.hpp"
 #include "collbench/tools/report/bar_chart.hpp"
 #include "collbench/tools/report/html.hpp"
 #include "collbench/tools/report/sections.hpp"
@@ -13,75 +7,91 @@
 namespace collbench {
 namespace {
 
-ChartBar share_bar(const SavedShare& share) {
-  std::string label = as_words(share.phase);
-  label += share.call.empty() ? "" : fmt::format(": {}", share.call);
-  return {.label = label,
-          .bar = {0, share.time_us / 1e3},
-          .part = share.copy_us > 0 ? std::optional(Interval{(share.time_us - share.copy_us) / 1e3,
-                                                             share.time_us / 1e3})
-                                    : std::nullopt,
-          .value = fmt::format("{}  {}", time_text(share.time_us),
-                               count_of(static_cast<std::uint64_t>(share.collectives), "call")),
-          .tip = fmt::format("{}\n{} in {}\nof which copies {}", label, short_bytes(share.bytes),
-                             time_text(share.time_us), time_text(share.copy_us))};
-}
+constexpr std::size_t kMostCalls = 10;
 
-std::string step_charts(const ReportRun& run, const SavedCase& step) {
-  constexpr std::size_t kMostCalls = 10;
-  std::vector<ChartBar> phases;
-  std::ranges::transform(step.phases, std::back_inserter(phases), share_bar);
-  std::vector<ChartBar> calls;
-  std::ranges::transform(step.breakdown, std::back_inserter(calls), share_bar);
-  std::ranges::stable_sort(calls, std::greater(),
-                           [](const ChartBar& each) { return each.bar.high; });
-  calls.resize(std::min(calls.size(), kMostCalls));
-  std::vector<ChartBar> overlap;
-  for (const auto& part : {std::pair{"communication alone", "comm_us"},
-                           {"compute alone", "compute_us"},
-                           {"together", "real_time"},
-                           {"exposed", "exposed_us"}}) {
-    if (const auto time = step.counter(part.second); time && step.counter("comm_us")) {
-      overlap.push_back({.label = part.first,
-                         .bar = {0, *time / 1e3},
-                         .colour = kGreen,
-                         .value = time_text(*time),
-                         .tip = fmt::format("{}: {}", part.first, time_text(*time))});
-    }
-  }
-  return bar_chart(run.about(fmt::format("Phases of {}", step.name)), "Time (ms)", phases) +
-         bar_chart("Its longest calls, by elements", "Time (ms)", calls) +
-         left_out_note(kMostCalls, step.breakdown.size(), "sizes") +
-         bar_chart("With compute", "Time (ms)", overlap);
-}
+// Charts one step, in the unit that suits its time.
+class StepCharts {
+ public:
+  StepCharts(const ReportRun& run, const CaseRecord& step)
+      : run_(run), step_(step), unit_(TimeUnit::suiting(step.time_us)) {}
 
-// A prediction has only each phase's time.
-std::string predicted_step_chart(const ReportRun& run, const SavedCase& step) {
-  std::vector<ChartBar> phases;
-  for (const auto& counter : step.counters) {
-    if (counter.first.ends_with("_us") && !counter.first.starts_with("ci_")) {
-      const std::string label = as_words(counter.first.substr(0, counter.first.rfind('_')));
-      phases.push_back({.label = label,
-                        .bar = {0, counter.second / 1e3},
-                        .value = time_text(counter.second),
-                        .tip = fmt::format("{}: {}, predicted", label, time_text(counter.second))});
+  std::string html() const {
+    const CaseDetails& details = step_.details();
+    // A prediction has only each phase's time.
+    if (run_.set->is_predicted()) {
+      return chart(run_.about("Predicted phases of " + step_.name),
+                   metric_bars(MetricTopic::phase, kBlue, ", predicted"));
     }
+    std::vector<ChartBar> overlap = metric_bars(MetricTopic::overlap, kGreen, "");
+    if (!overlap.empty()) {
+      overlap.push_back(time_bar("together", step_.time_us, kGreen, ""));
+    }
+    std::string html = shares_chart(run_.about("Phases of " + step_.name), details.phases) +
+                       shares_chart("Its kinds of group", details.group_kinds);
+    for (const StepShare& kind : details.group_kinds.empty() ? std::vector<StepShare>(1) : details.group_kinds) {
+      std::vector<StepShare> calls = details.breakdown;
+      std::erase_if(calls, [&](const StepShare& each) { return each.group != kind.group; });
+      html += shares_chart(fmt::format("Its longest calls{}{}, by elements", kind.group.empty() ? "" : " in ", kind.group),
+                           std::span(calls).first(std::min(calls.size(), kMostCalls))) +
+              left_out_note(kMostCalls, calls.size(), "sizes");
+    }
+    return html + chart(run_.about("With compute: " + step_.name), overlap);
   }
-  return bar_chart(run.about(fmt::format("Predicted phases of {}", step.name)), "Time (ms)",
-                   phases);
-}
+
+ private:
+  std::string chart(std::string_view caption, std::span<const ChartBar> bars) const {
+    return bar_chart(caption, fmt::format("Time ({})", unit_.name), bars);
+  }
+
+  ChartBar time_bar(std::string_view label, double time_us, std::size_t colour,
+                    std::string_view remark) const {
+    return {.label = std::string(label),
+            .bar = {0, time_us / unit_.microseconds},
+            .colour = colour,
+            .value = time_text(time_us),
+            .tip = fmt::format("{}: {}{}", label, time_text(time_us), remark)};
+  }
+
+  std::vector<ChartBar> metric_bars(MetricTopic topic, std::size_t colour,
+                                    std::string_view remark) const {
+    std::vector<ChartBar> bars;
+    for (const MetricValue& each : step_.metrics) {
+      if (each.metric->topic == topic && each.metric->unit == "us") {
+        bars.push_back(time_bar(each.metric->label, each.value, colour, remark));
+      }
+    }
+    return bars;
+  }
+
+  std::string shares_chart(std::string_view caption, std::span<const StepShare> shares) const {
+    std::vector<ChartBar> bars;
+    for (const StepShare& share : shares) {
+      const std::string label = (share.phase.empty() ? share.group : as_words(share.phase)) +
+                                (share.collective.empty() ? "" : ": " + call_text(share));
+      ChartBar& bar = bars.emplace_back(time_bar(
+          label, share.time_us, kBlue,
+          fmt::format("\n{}, copies {}", short_bytes(static_cast<double>(share.bytes)), time_text(share.copy_us))));
+      bar.value += "  " + count_of(share.calls, "call");
+      if (share.copy_us > 0) {
+        bar.part = {bar.bar.high - share.copy_us / unit_.microseconds, bar.bar.high};
+      }
+    }
+    return chart(caption, bars);
+  }
+
+  const ReportRun& run_;
+  const CaseRecord& step_;
+  TimeUnit unit_;
+};
 
 }  // namespace
 
 std::string steps_section(ReportRuns runs) {
   FirstCharts steps(kMostBarCharts);
   for (const ReportRun& run : runs) {
-    for (const CaseRuns& each : run.set->cases()) {
-      if (!each.measured.empty() && each.typical().parts.is_step()) {
-        steps.add([&] {
-          return run.set->is_predicted() ? predicted_step_chart(run, each.typical())
-                                         : step_charts(run, each.typical());
-        });
+    for (const CaseLaunches& each : run.set->cases()) {
+      if (!each.measured.empty() && each.typical().id.kind == CaseKind::step) {
+        steps.add([&] { return StepCharts(run, each.typical()).html(); });
       }
     }
   }

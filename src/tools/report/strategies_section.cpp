@@ -14,11 +14,11 @@ namespace {
 std::string contest_chart(const ReportRun& run, const Contest& contest) {
   std::vector<ChartBar> bars;
   const double best = contest.candidates.front()->time_us();
-  for (const CaseRuns* const each :
+  for (const CaseLaunches* const each :
        std::span(contest.candidates).first(std::min(contest.candidates.size(), kMostBars))) {
     const bool is_tied = !bars.empty() && contest.is_tied_with(*each);
     bars.push_back(
-        {.label = way_of(each->typical().parts),
+        {.label = way_of(each->typical().id),
          .bar = {0, each->time_us()},
          .colour = bars.empty() || is_tied ? kGreen : kBlue,
          .whisker = each->spread(),

@@ -1,10 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <iterator>
-#include <string>
-#include <vector>
-
 #include "collbench/base/text.hpp"
 #include "collbench/results/figure.hpp"
 #include "collbench/tools/report/html.hpp"
@@ -13,10 +8,10 @@
 namespace collbench {
 namespace {
 
-Cells case_cells(const CaseRuns& each) {
+Cells case_cells(const CaseLaunches& each) {
   if (each.measured.empty()) {
     return {each.any().name,
-            fmt::format("{}: {}", each.failed.empty() ? "skipped" : "failed", each.any().reason)};
+            fmt::format("{}: {}", each.failed.empty() ? "skipped" : "failed", each.any().failure().reason)};
   }
   const auto spread = each.spread();
   return {each.any().name,

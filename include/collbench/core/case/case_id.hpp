@@ -1,19 +1,20 @@
+// How a case is known in tables and in result files: by named axes, whose values are plain text.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "collbench/core/workload/buckets.hpp"
 #include "collbench/core/workload/layout.hpp"
-#include "collbench/core/workload/partition.hpp"
 #include "collbench/core/workload/strategy.hpp"
-#include "collbench/core/workload/training_step.hpp"
-#include "collbench/core/workload/workload.hpp"
 
 namespace collbench {
 
@@ -26,9 +27,6 @@ enum class Blocking : std::uint8_t { none, barrier, wait, untimed_barrier };
 std::string_view name_of(TimingMethod method);
 std::string_view name_of(AcrossRanks across);
 
-// In a case's name, in place of a collective.
-inline constexpr std::string_view kStepName = "step";
-inline constexpr std::string_view kLinksName = "links";
 inline constexpr std::string_view kTraceStrategy = "trace";
 inline constexpr std::uint64_t kDefaultDepth = 20;
 inline constexpr std::uint64_t kDefaultPackBelow = 256U << 10U;
@@ -41,7 +39,7 @@ struct Pacing {
   Blocking blocking = Blocking::none;
 };
 
-// What a case's name leaves unsaid.
+// The defaults of a timing method, which a case's name leaves out.
 Pacing usual_pacing(TimingMethod method);
 
 // One direction between two of a run's link ends.
@@ -51,65 +49,81 @@ struct Link {
   std::size_t to = 0;
 };
 
-// What was measured.
+enum class CaseKind : std::uint8_t { batch, step, link };
+
+// What stands in place of the collective for the other two kinds.
+inline constexpr std::string_view kStepName = "step";
+inline constexpr std::string_view kLinksName = "links";
+
+// The keys of the axes that a measured case can have, in the order of its name. The first six are
+// members of CaseId, and the others are its settings.
+inline constexpr std::size_t kMemberAxes = 6;
+inline constexpr auto kAxes = std::to_array<std::string_view>(
+    {"collective", "layout",    "dtype", "strategy", "placement",  "ranks",     "op",      "root",
+     "groups",     "job_ranks", "wire",  "bucket",   "pack_below", "streams",   "graph",   "alloc",
+     "register",   "timing",    "depth", "across",   "overlap",    "share_gpu", "blocking"});
+
+using KeyValues = std::vector<std::pair<std::string, std::string>>;
+
+// Empty if the list has no such key.
+std::string_view value_of(const KeyValues& list, std::string_view key);
+
 struct CaseId {
-  CollectiveId collective = CollectiveId::allgather;
-  std::shared_ptr<const Layout> layout;
-  DType dtype = DType::float16;
-  Reduction reduction = Reduction::sum;
-  int root = 0;
-  std::optional<DType> wire;  // Only if it differs from `dtype`.
-  std::string strategy;
-  std::optional<std::uint64_t> bucket_bytes;  // These two only for the strategy that has them.
-  std::optional<std::uint64_t> pack_below;
-  Placement placement = Placement::in_place;
-  int ranks = 1;  // In a group.
-  std::shared_ptr<const Partition> partition;
-  std::size_t streams = 1;
-  bool graph = false;
-  Allocation allocation = Allocation::once;
-  Registration registration = Registration::none;
-  Pacing pacing;
-  bool share_gpu = false;
-  std::optional<Link> link;                 // Only in bench_links.
-  std::optional<std::uint64_t> overlap_us;  // 0 for as long as the communication takes.
+  CaseKind kind = CaseKind::batch;
+  std::string collective;
+  std::shared_ptr<const Layout> layout;  // A step's has the size of each call.
+  std::string dtype;                     // "mixed" for a step with several.
+  std::string strategy;                  // A step's is its sharding.
+  std::string placement;                 // A step has none.
+  int ranks = 1;                         // In one group.
+  KeyValues settings;                    // Only those that are not the default.
 
-  // Only in bench_step. The layout then has each call's size, and the strategy is the sharding.
-  std::shared_ptr<const TrainingStep> step;
-  bool mixes_dtypes = false;
-
-  // These follow from the rest and from the back end, and are no part of the name.
-  std::uint64_t bytes = 0;  // On the wire.
+  // The rest follows from the axes and from the back end. Reading a file does not restore it.
+  std::uint64_t bytes = 0;           // On the wire.
+  std::uint64_t tensor_bytes = 0;    // In the tensors' own type.
+  std::uint64_t bytes_per_rank = 0;  // The counts that NCCL is given, times the element size.
+  double bus_bytes = 0;              // Each call's bytes times its bus factor.
+  std::uint64_t tensors = 0;
   std::uint64_t unaligned_tensors = 0;
   std::vector<std::string> calls;
+  std::pair<std::size_t, std::size_t> link_ends;  // From and to.
 
-  std::string_view dtype_name() const { return mixes_dtypes ? "mixed" : info(dtype).name; }
+  // The setting's value or its default. Empty if it does not apply to this case.
+  std::string_view setting(std::string_view key) const;
+  // The same for a count or a size.
+  std::optional<std::uint64_t> number(std::string_view key) const;
+  bool is_default(std::string_view key) const { return value_of(settings, key).empty(); }
+  // Adds a setting, unless the value is its default.
+  void set(std::string_view key, std::string_view value);
 
-  std::vector<Operation> operations() const {
-    return batch_of({collective, dtype, reduction, root}, layout->sizes);
-  }
+  // An axis as it is shown, such as "float16" or "streams:2". Empty if it does not apply.
+  std::string axis_text(std::string_view key) const;
 };
 
-// Whether it is that strategy on one stream, and not recorded.
-inline bool is_plain(const CaseId& id, const Strategy& strategy) {
-  return id.strategy == strategy.name && id.streams == 1 && !id.graph;
+// Null for a step and for a link.
+const Collective* collective_of(const CaseId& id);
+
+// The axes that are not the default, joined by slashes. Leaving some out gives the name that cases
+// share if they differ only in those.
+std::string name_of(const CaseId& id, std::span<const std::string_view> without = {});
+inline std::string name_of(const CaseId& id, std::initializer_list<std::string_view> without) {
+  return name_of(id, std::span(without.begin(), without.size()));
 }
 
-// What a search holds its pick against: the default launch, or DDP's default buckets.
+// The axes that say how a workload is launched, which --tune chooses.
+std::span<const std::string_view> launch_axes(const CaseId& id);
+
+// How many choices a user must make to launch it this way.
+int launch_choices(const CaseId& id);
+
+// What a search compares its pick with: the default launch, or DDP's default buckets.
 inline bool is_baseline(const CaseId& id) {
-  return id.step ? !id.bucket_bytes : is_plain(id, kGrouped);
+  return launch_choices(id) == 0;
 }
 
-struct NamePart {
-  std::string text;         // Empty if the case has no such setting.
-  bool is_default = false;  // And so left out of the name.
-};
-
-// As many for every case: collective, layout, dtype, strategy, placement, ranks, then settings.
-std::vector<NamePart> name_parts(const CaseId& id);
-std::string name_of(const CaseId& id);
-
-// Completes the settings of a step that has at least one call.
-CaseId id_of_step(CaseId id, std::string name, TrainingStep step);
+// Whether it is that strategy on one stream, without a graph.
+inline bool is_plain(const CaseId& id, const Strategy& strategy) {
+  return id.strategy == strategy.name && id.is_default("streams") && id.is_default("graph");
+}
 
 }  // namespace collbench

@@ -1,20 +1,18 @@
 #pragma once
 
-#include <optional>
-
-#include "collbench/results/derived_json.hpp"
+#include "collbench/results/record.hpp"
 #include "collbench/sources/logs/log_table.hpp"
 
 namespace collbench {
 
-// What the user says of a log.
+// What the user's flags say about a log.
 struct ImportHints {
   std::optional<CollectiveId> collective;
   std::optional<int> ranks;
   std::optional<int> nodes;
 };
 
-// Throws InputError with the cause alone.
-DerivedRun import_log(BenchmarkLog log, const ImportHints& hints);
+// Throws InputError without the file's name.
+Run import_log(BenchmarkLog log, const ImportHints& hints);
 
 }  // namespace collbench

@@ -1,13 +1,7 @@
 // What a benchmark's log says, before anything is inferred from it.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <map>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "collbench/results/result.hpp"
 #include "collbench/sources/logs/log_line.hpp"
@@ -45,19 +39,19 @@ struct LogTable {
   std::string tool;  // With its version.
   std::string backend;
   std::string title;                              // The test's own name for itself, if it has one.
-  std::optional<CollectiveId> collective;         // What that means, if it is one of ours.
-  std::optional<CollectiveId> mentioned;          // In a command before the table.
+  std::optional<CollectiveId> collective;         // The one that the title names, if it is one of ours.
+  std::optional<CollectiveId> mentioned;          // The one that a command before the table names.
   std::map<std::uint64_t, LoggedDevice> devices;  // By rank.
   std::uint64_t iterations = 0;
   bool is_one_size = false;
   bool graph = false;
-  std::string other_settings;  // As parts of a name.
+  KeyValues other_settings;  // They end the name of each case.
   bool has_redop_column = false;
   bool has_root_column = false;
-  bool counts_wrong = true;    // Or else it has the `error` column of old versions.
+  bool counts_wrong = true;    // False for the `error` column of old versions.
   bool splits_evenly = false;  // OSU's Reduce_scatter_block.
   std::vector<LoggedRow> rows;
-  std::optional<bool> passed;  // By its summary.
+  std::optional<bool> passed;  // The verdict in the table's summary.
   bool is_cut_short = false;
   std::string failure;  // The first line that reports one.
 };

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
-#include "collbench/results/derived_json.hpp"
+#include "collbench/results/record.hpp"
 #include "collbench/sources/logs/log_table.hpp"
 
 namespace collbench {
@@ -16,6 +13,6 @@ struct LoggedJob {
 };
 
 // A case for each row and placement, named as `--compat nccl-tests` would name it.
-std::vector<DerivedCase> cases_of(const LogTable& table, const LoggedJob& job);
+std::vector<CaseRecord> cases_of(const LogTable& table, const LoggedJob& job);
 
 }  // namespace collbench

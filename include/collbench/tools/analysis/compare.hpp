@@ -1,12 +1,5 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "collbench/tools/analysis/change.hpp"
 #include "collbench/tools/analysis/environment.hpp"
 
@@ -18,14 +11,13 @@ struct CompareSettings {
 };
 
 struct ComparedCase {
-  std::string name;  // NEW's.
-  double bytes = 0;
+  const CaseRecord* record;  // From NEW's typical launch.
   std::size_t old_launches = 0;
   std::size_t new_launches = 0;
   Change change;
 };
 
-// Why a case has no change. The first two are regressions.
+// Why a case could not be compared. The first two are regressions.
 enum class Apart : std::uint8_t {
   newly_failed,
   lost,
@@ -53,9 +45,9 @@ struct RunChanges {
   std::string new_path;
   CompareSettings settings;
   std::vector<ComparedCase> cases;
-  std::vector<CaseApart> apart;             // By kind.
-  std::vector<EnvironmentRow> environment;  // What differs.
-  std::vector<std::string> cautions;        // On the comparison, without the runs' own warnings.
+  std::vector<CaseApart> apart;             // Sorted by kind.
+  std::vector<EnvironmentRow> environment;  // Only the rows that differ.
+  std::vector<std::string> cautions;        // About the comparison, and not the runs' own warnings.
 
   std::size_t count(Verdict verdict) const;
   std::size_t regressions() const;

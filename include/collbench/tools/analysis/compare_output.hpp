@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "collbench/tools/analysis/compare.hpp"
 
 namespace collbench {

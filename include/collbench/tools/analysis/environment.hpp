@@ -1,9 +1,5 @@
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
 #include "collbench/tools/analysis/run_set.hpp"
 
 namespace collbench {
@@ -13,7 +9,7 @@ struct EnvironmentRow {
   std::string key;
   std::vector<std::string> values;  // For each set. Launches that disagree are joined by " | ".
 
-  // Without those that differ between any two runs, such as the date.
+  // Always false for keys that differ between any two runs, such as the date.
   bool differs() const;
 };
 

@@ -1,16 +1,11 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string>
-#include <vector>
-
+#include "collbench/core/case/case.hpp"
 #include "collbench/tools/analysis/predictor.hpp"
 
 namespace collbench {
 
 struct PredictedPhase {
-  StepPhase phase;
   std::uint64_t calls = 0;
   std::uint64_t bytes = 0;
   Estimate estimate;
@@ -19,13 +14,13 @@ struct PredictedPhase {
 struct Prediction {
   CaseId id;
   Estimate estimate;
-  std::vector<PredictedPhase> phases;  // Of a step.
+  std::map<StepPhase, PredictedPhase> phases;  // Only a step has them.
 };
 
-// Of a layout or a step. Throws InputError.
-Prediction predict(CaseId id, Predictor& predictor);
+// Adds up the estimates of the case's calls. Throws InputError.
+Prediction predict(Case spec, Predictor& predictor);
 
 std::string predictions_as_table(std::span<const Prediction> predictions);
-DerivedRun predictions_as_run(std::span<const Prediction> predictions, const Predictor& predictor);
+Run predictions_as_run(std::span<const Prediction> predictions, const Predictor& predictor);
 
 }  // namespace collbench

@@ -1,11 +1,5 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-#include <tuple>
-#include <vector>
-
 #include "collbench/tools/analysis/run_set.hpp"
 #include "collbench/tools/analysis/scaling.hpp"
 
@@ -20,7 +14,7 @@ class Predictor {
   // Throws InputError if no sweep can predict it.
   Estimate estimate(const Operation& call, Placement placement);
 
-  // On the sweeps that have been used so far.
+  // These describe the sweeps that have been used so far.
   const std::vector<std::string>& notes() const { return notes_; }
   Pacing pacing() const { return pacing_; }
   std::optional<int> nodes() const { return nodes_; }
@@ -28,7 +22,7 @@ class Predictor {
  private:
   struct Sweeps {
     std::string name;
-    const CaseName* settings;
+    const CaseId* settings;
     Scaling scaling;
     bool is_used = false;
   };

@@ -1,33 +1,30 @@
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
 #include <numeric>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "collbench/tools/analysis/saved_run.hpp"
+#include "collbench/results/record.hpp"
 
 namespace collbench {
 
 // One case in every launch that has it.
-struct CaseRuns {
-  std::vector<const SavedCase*> measured;  // The fastest first.
-  std::vector<const SavedCase*> failed;
-  std::vector<const SavedCase*> skipped;
+struct CaseLaunches {
+  std::vector<const CaseRecord*> measured;  // The fastest first.
+  std::vector<const CaseRecord*> failed;
+  std::vector<const CaseRecord*> skipped;
 
-  const SavedCase& any() const {
+  const CaseRecord& any() const {
     return *(!measured.empty() ? measured : !failed.empty() ? failed : skipped).front();
   }
   std::size_t launches() const { return measured.size() + failed.size() + skipped.size(); }
 
-  // These need a measurement.
-  const SavedCase& typical() const { return *measured[(measured.size() - 1) / 2]; }
+  // These need at least one measured launch.
+  const CaseRecord& typical() const { return *measured[(measured.size() - 1) / 2]; }
   std::vector<double> times_us() const;
   double time_us() const {
     return std::midpoint(typical().time_us, measured[measured.size() / 2]->time_us);
   }
+  // The typical launch's own interval, if it has one that is above zero.
+  std::optional<Interval> typical_interval() const;
   // From the fastest launch to the slowest, or the interval of the only one.
   std::optional<Interval> spread() const;
   std::optional<double> bus_bandwidth() const;
@@ -43,31 +40,41 @@ class RunSet {
  public:
   // Throws InputError.
   explicit RunSet(const std::string& path);
-  RunSet(std::string path, std::vector<SavedRun> runs);
+  // The repetitions in each run must be merged.
+  RunSet(std::string path, std::vector<Run> runs);
   // Its cases point into its runs.
   RunSet(const RunSet&) = delete;
   RunSet(RunSet&&) = default;
 
   const std::string& path() const { return path_; }
-  const std::vector<SavedRun>& runs() const { return runs_; }
-  const std::vector<CaseRuns>& cases() const { return cases_; }
+  const std::vector<Run>& runs() const { return runs_; }
+  const std::vector<CaseLaunches>& cases() const { return cases_; }
   std::vector<std::string> files() const;
-  bool is_predicted() const { return std::ranges::any_of(runs_, &SavedRun::is_predicted); }
+  bool is_predicted() const { return std::ranges::any_of(runs_, &Run::is_predicted); }
+  bool all_ran_to_end() const { return std::ranges::all_of(runs_, &Run::ran_to_end); }
 
-  // Launches that were copies, unlike or ended early, and the runs' own warnings: one of each kind.
+  // Launches that are copies, were tuned differently or ended early; and one of each kind of the
+  // runs' own warnings.
   std::vector<RunWarning> warnings() const;
   std::vector<std::string> warnings_with_paths() const;
 
  private:
   std::string path_;
-  std::vector<SavedRun> runs_;
-  std::vector<CaseRuns> cases_;
+  std::vector<Run> runs_;
+  std::vector<CaseLaunches> cases_;
   std::vector<RunWarning> copies_;
 };
 
-// Of files and folders. Throws InputError.
-std::vector<SavedRun> read_results_at(const std::vector<std::string>& paths);
+// Reads files and folders, and merges each run's repetitions. Throws InputError.
+std::vector<Run> read_results_at(const std::vector<std::string>& paths);
 
-bool is_same_launch(const SavedRun& one, const SavedRun& other);
+// Leaves one record for each case, with the median time, all the samples, an interval that spans
+// the repetitions, and the rest from the middle one. One failure makes the case a failed one.
+Run merge_repetitions(Run run);
+
+bool is_same_launch(const Run& one, const Run& other);
+
+// The back end, library version or tuning variable in which they differ, with both values.
+std::optional<std::string> tuning_difference(const Run& one, const Run& other);
 
 }  // namespace collbench

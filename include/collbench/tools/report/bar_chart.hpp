@@ -24,10 +24,10 @@ struct ChartBar {
   std::string label;
   Interval bar;
   std::size_t colour = 0;
-  std::optional<Interval> part;  // Of the bar, in a second colour.
+  std::optional<Interval> part;  // A stretch of the bar in a second colour.
   std::optional<Interval> whisker;
   std::optional<double> mark;
-  std::string value;  // Written after it.
+  std::string value;  // The text after the bar.
   std::string tip;
 };
 
@@ -35,8 +35,8 @@ struct ChartBar {
 std::string bar_chart(std::string_view caption, std::string_view axis_title,
                       std::span<const ChartBar> bars);
 
-// The first few, with the parts that their labels share moved to the caption.
+// Some of `total` cases, with the parts that their labels share moved to the caption.
 std::string chart_of_cases(std::string_view caption, std::string_view axis_title,
-                           std::vector<ChartBar> bars, std::string_view what);
+                           std::vector<ChartBar> bars, std::size_t total, std::string_view what);
 
 }  // namespace collbench

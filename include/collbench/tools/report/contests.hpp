@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "collbench/tools/analysis/run_set.hpp"
 
 namespace collbench {
@@ -10,15 +7,15 @@ namespace collbench {
 // The ways to launch one workload that a run has timed, and that never failed.
 struct Contest {
   std::string workload;
-  std::vector<const CaseRuns*> candidates;  // Two or more, the fastest first.
+  std::vector<const CaseLaunches*> candidates;  // Two or more, the fastest first.
 
   // Whether the noise leaves it open if the first is really faster than this one.
-  bool is_tied_with(const CaseRuns& other) const;
+  bool is_tied_with(const CaseLaunches& other) const;
 };
 
 std::vector<Contest> contests_in(const RunSet& set);
 
 // Such as "bucketed bucket:4M streams:2".
-std::string way_of(const CaseName& name);
+std::string way_of(const CaseId& id);
 
 }  // namespace collbench
