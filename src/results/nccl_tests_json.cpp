@@ -114,7 +114,7 @@ void NcclTestsTable::write_json(const Run& run, const TextSink& sink) const {
     json.field("collbench", [&] {
       json.field("version", run.info.version);
       json.field("backend", run.info.backend);
-      json.field("notes", run.info.table_notes());
+      json.field("notes", run.info.shown_notes());
     });
     json.field("config", [&] { write_config(json, settings_, run.info); });
     json.objects("results", in_place, [&](std::size_t index) {

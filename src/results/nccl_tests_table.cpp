@@ -102,7 +102,7 @@ std::string NcclTestsTable::header(const RunInfo& info) const {
   const Sweep& sweep = settings_.sweep;
   std::string text = fmt::format("# collbench {} --compat nccl-tests; back end {} ({}); {}\n",
                                  info.version, info.backend, info.backend_reason, info.libraries);
-  for (const std::string& note : info.table_notes()) {
+  for (const std::string& note : info.shown_notes()) {
     text += fmt::format("# note: {}\n", note);
   }
   text += fmt::format(

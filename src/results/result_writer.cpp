@@ -104,7 +104,7 @@ void write_collbench_object(JsonWriter& json, const Run& run) {
   json.field("complete", run.is_complete());
   json.field_if_any("ended_by", run.ended_by);
   json.field_if(!run.is_complete(), "ran_to_end", run.ran_to_end);
-  std::vector<std::string> notes = info.table_notes();
+  std::vector<std::string> notes = info.shown_notes();
   notes.insert(notes.end(), info.warnings.begin(), info.warnings.end());
   json.field("notes", notes);
   std::vector<Warning> warnings = info.timing_warnings;

@@ -157,7 +157,7 @@ std::string run_header(std::string_view title, const RunInfo& info, const std::s
 }
 
 std::string run_notes(const RunInfo& info) {
-  const std::vector<std::string> notes = info.table_notes();
+  const std::vector<std::string> notes = info.shown_notes();
   return notes.empty() ? "" : fmt::format("\nnote: {}\n", fmt::join(notes, "\nnote: "));
 }
 

@@ -18,7 +18,9 @@ CaseResult drifting(const std::string& strategy, std::size_t number, double fact
   }
   return {.id = {.collective = "allreduce",
                  .layout = std::make_shared<const Layout>(Layout{"large", {1 << 20}}),
-                 .dtype = "float16", .strategy = strategy, .tensor_bytes = 2 << 20},
+                 .dtype = "float16",
+                 .strategy = strategy,
+                 .tensor_bytes = 2 << 20},
           .number = number,
           .measurement = Measurement{.samples_us = rounds, .round_median_us = rounds}};
 }

@@ -24,8 +24,8 @@ BatchCase batch_with(std::vector<TensorSize> sizes) {
 
 Case small_step() {
   StepBuilder builder;
-  builder.issue(StepPhase::replay, {{CollectiveId::allreduce, DType::float32, Reduction::sum, 0, 8}},
-                Copies::none);
+  builder.issue(StepPhase::replay,
+                {{CollectiveId::allreduce, DType::float32, Reduction::sum, 0, 8}}, Copies::none);
   return on_two_ranks(StepCase{"job", std::make_shared<const TrainingStep>(builder.build())});
 }
 
@@ -81,7 +81,8 @@ TEST(ResultFile, TheFirstReleasesNamesMigrateToTheSameAxes) {
 
 TEST(CaseAxes, TheDefaultsOfNamesAreThoseOfTheOptions) {
   BatchCase batch = batch_with({8});
-  batch.strategy = {.name = "bucketed", .fusion = Fusion::buckets, .limit_bytes = kDefaultBucketBytes};
+  batch.strategy = {
+      .name = "bucketed", .fusion = Fusion::buckets, .limit_bytes = kDefaultBucketBytes};
   Case spec = on_two_ranks(batch);
   for (const TimingMethod method :
        {TimingMethod::pipelined, TimingMethod::nccl_tests, TimingMethod::osu}) {
@@ -95,8 +96,9 @@ TEST(StepBreakdown, GivesEachKindOfGroupItsTimeInSeconds) {
     return BreakdownRow{.group = group, .size = size, .calls = 2, .bytes = 100, .call_us = call_us};
   };
   const std::vector cases{small_step()};
-  const auto run = run_of(cases[0], {.samples_us = {4e6},
-                                     .breakdown = {row("dp", 7, 1.5e6), row("tp", 8, 1e6), row("tp", 9, 1.25e6)}});
+  const auto run = run_of(
+      cases[0], {.samples_us = {4e6},
+                 .breakdown = {row("dp", 7, 1.5e6), row("tp", 8, 1e6), row("tp", 9, 1.25e6)}});
   const std::string table = Table(cases).rows(run, 0);
   EXPECT_THAT(table, ContainsRegex("latency s .*\njob +1 +32 +4.000 "));
   EXPECT_THAT(table, ContainsRegex("  tp +4 +200 +2.250 +56.2%[^\n]*\n"

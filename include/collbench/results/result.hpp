@@ -180,7 +180,7 @@ struct RunInfo {
   std::vector<LinkEnd> link_ends;
   std::size_t repetitions = 1;
 
-  std::vector<std::string> table_notes() const {
+  std::vector<std::string> shown_notes() const {
     std::vector<std::string> all = notes;
     for (const Warning& warning : timing_warnings) {
       if (warning.spoils_times()) {

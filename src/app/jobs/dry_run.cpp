@@ -99,7 +99,7 @@ std::string dry_run_text(const std::vector<Case>& cases, const RunInfo& info,
       info.version, count_of(cases.size(), "case"), info.backend, info.backend_reason,
       show_bytes(available));
   text += placement_text(info);
-  for (const std::string& note : info.header_notes()) {
+  for (const std::string& note : info.shown_notes()) {
     text += fmt::format("  note      {}\n", note);
   }
   for (const Case& each : cases) {

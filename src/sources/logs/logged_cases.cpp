@@ -85,7 +85,8 @@ CaseRecord logged_case(CaseId id, const LogTable& table, const LoggedRow& row,
     record.rare = std::make_shared<const CaseDetails>(CaseDetails{*failure, time.time_us});
     return record;
   }
-  record.iterations = std::clamp<std::uint64_t>(row.iterations + table.iterations, 1, kMaxLayoutBytes);
+  record.iterations =
+      std::clamp<std::uint64_t>(row.iterations + table.iterations, 1, kMaxLayoutBytes);
   record.time_us = *time.time_us;
   record.metrics = rate_metrics(id, record.time_us);
   record.metrics.set("algbw_GBps", time.algbw);

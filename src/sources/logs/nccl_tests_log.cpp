@@ -97,7 +97,9 @@ void NcclTestsReader::read_comment(const LogLine& line) {
   } else if (line.has(" nthread ") && line.has(" ngpus ")) {
     read_settings(line);
   } else if (line.has(" blocking enabled") && stage_ == Stage::settings) {
-    table().other_settings.emplace_back("blocking", line.has(" no barrier") ? "2" : line.has(" outer ") ? "3" : "1");
+    table().other_settings.emplace_back("blocking", line.has(" no barrier") ? "2"
+                                                    : line.has(" outer ")   ? "3"
+                                                                            : "1");
   } else if (line.has(" rank ") && line.has(" pid ")) {
     read_device(line);
   } else if (line.has(" size count type ") && line.has(" busbw ")) {

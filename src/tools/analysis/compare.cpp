@@ -42,7 +42,9 @@ std::vector<CasePair> pair_cases(const RunSet& old_set, const RunSet& new_set) {
     pairs.push_back({.before = &each});
   }
   pair_by(pairs, [](const CaseRecord& each) { return each.name; });
-  pair_by(pairs, [](const CaseRecord& each) { return name_of(each.id, {"timing", "depth", "across"}); });
+  pair_by(pairs, [](const CaseRecord& each) {
+    return name_of(each.id, {"timing", "depth", "across"});
+  });
   return pairs;
 }
 
@@ -98,7 +100,8 @@ std::optional<CaseApart> set_apart(const CasePair& pair, bool new_ended_early) {
   }
   if (before.measured.empty()) {
     return before.failed.empty()
-               ? CaseApart{name, Apart::skipped, fmt::format("in OLD: {}", before.any().failure().reason)}
+               ? CaseApart{name, Apart::skipped,
+                           fmt::format("in OLD: {}", before.any().failure().reason)}
                : CaseApart{name, Apart::fixed,
                            fmt::format("it failed in OLD: {}", failure_text(before))};
   }
@@ -131,8 +134,7 @@ ComparedCase compare_pair(const CasePair& pair, const CompareSettings& settings)
   };
   const double usual_noise =
       pair.after->typical().bytes() < kLargeCaseBytes ? kSmallCaseNoise : kLargeCaseNoise;
-  return {&pair.after->typical(), pair.before->measured.size(),
-          pair.after->measured.size(),
+  return {&pair.after->typical(), pair.before->measured.size(), pair.after->measured.size(),
           estimate_change(times_of(*pair.before), times_of(*pair.after),
                           settings.launch_noise.value_or(usual_noise))};
 }

@@ -68,7 +68,8 @@ std::string predictions_as_table(std::span<const Prediction> predictions) {
                     figure(busbw)});
   };
   for (const Prediction& each : predictions) {
-    add(name_of(each.id), each.id.bytes, each.estimate, bus_bandwidth(each.id, each.estimate.time_us));
+    add(name_of(each.id), each.id.bytes, each.estimate,
+        bus_bandwidth(each.id, each.estimate.time_us));
     for (const auto& [phase, total] : each.phases) {
       add(fmt::format("  {} x {}", name_of(phase), total.calls), total.bytes, total.estimate, {});
     }

@@ -53,8 +53,7 @@ std::vector<SweepSeries> series_of(const RunSet& runs, std::string_view collecti
     for (const CaseRecord* const each : launches.measured) {
       if (each->id.collective == collective && is_sweep_point(*each)) {
         const std::string name = name_of(each->id, {"layout", "ranks", "depth"});
-        SweepSeries& series =
-            by_name.try_emplace(name, SweepSeries{name, &each->id}).first->second;
+        SweepSeries& series = by_name.try_emplace(name, SweepSeries{name, &each->id}).first->second;
         auto& measured = series.jobs[{each->id.ranks, each->nodes}][each->bytes()].measured;
         measured.insert(std::ranges::upper_bound(measured, each->time_us, {}, &CaseRecord::time_us),
                         each);
@@ -146,9 +145,8 @@ std::vector<Predictor::Sweeps> Predictor::sweeps_for(const Operation& call,
   }
   std::ranges::stable_sort(candidates, {}, [&](const SweepSeries& series) {
     const CaseId& id = *series.settings;
-    return std::tuple(unusual_settings(id), has_launch_gaps(id),
-                      id.dtype != info(call.dtype).name, id.placement != name_of(placement),
-                      -std::ssize(series.jobs));
+    return std::tuple(unusual_settings(id), has_launch_gaps(id), id.dtype != info(call.dtype).name,
+                      id.placement != name_of(placement), -std::ssize(series.jobs));
   });
   std::vector<Sweeps> suitable;
   std::string first_refusal;

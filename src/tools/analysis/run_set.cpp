@@ -88,8 +88,7 @@ bool is_same_launch(const Run& one, const Run& other) {
     return a.time_us == b.time_us && a.status == b.status && a.name == b.name &&
            a.samples_us == b.samples_us;
   };
-  return one.date == other.date &&
-         std::ranges::equal(one.cases, other.cases, is_same);
+  return one.date == other.date && std::ranges::equal(one.cases, other.cases, is_same);
 }
 
 RunSet::RunSet(const std::string& path) : RunSet(path, read_results_at({path})) {}
@@ -98,8 +97,8 @@ RunSet::RunSet(std::string path, std::vector<Run> runs) : path_(std::move(path))
   runs_.reserve(runs.size());
   for (Run& run : runs) {
     // A copy would pass for a launch that agrees perfectly.
-    const auto original = std::ranges::find_if(
-        runs_, [&](const Run& kept) { return is_same_launch(kept, run); });
+    const auto original =
+        std::ranges::find_if(runs_, [&](const Run& kept) { return is_same_launch(kept, run); });
     if (original == runs_.end()) {
       runs_.push_back(std::move(run));
     } else {
@@ -114,7 +113,7 @@ RunSet::RunSet(std::string path, std::vector<Run> runs) : path_(std::move(path))
       CaseLaunches& known = place == cases_.size() ? cases_.emplace_back() : cases_[place];
       (each.status == CaseStatus::ok       ? known.measured
        : each.status == CaseStatus::failed ? known.failed
-                                            : known.skipped)
+                                           : known.skipped)
           .push_back(&each);
     }
   }

@@ -131,7 +131,8 @@ std::vector<BatchCase> layouts_to_predict(const PredictRequest& request, Collect
       batch.layout = names.admit(resolve(spec, batch.dtype, collective, *request.model.ranks),
                                  /*named_by_user=*/false, batch.dtype);
       // One tensor is one call under any strategy, so it gets the name of a sweep's case.
-      batch.strategy = request.strategy.value_or(batch.layout->sizes.size() == 1 ? kGrouped : kEach);
+      batch.strategy =
+          request.strategy.value_or(batch.layout->sizes.size() == 1 ? kGrouped : kEach);
       cases.push_back(batch);
     }
   }
@@ -147,10 +148,11 @@ StepCase step_to_predict(const ModelRequest& request, std::vector<std::string>& 
             std::make_shared<const TrainingStep>(replay_of(trace.operations))};
   }
   const ShardedModel sharded = request.load(notes);
-  return {.name = sharded.model.name,
-          .step = std::make_shared<const TrainingStep>(step_of(sharded.model, sharded.sharding)),
-          .sharding = std::string(name_of(sharded.sharding.scheme)),
-          .bucket_bytes = has_buckets(sharded.sharding.scheme) ? request.bucket_bytes : std::nullopt};
+  return {
+      .name = sharded.model.name,
+      .step = std::make_shared<const TrainingStep>(step_of(sharded.model, sharded.sharding)),
+      .sharding = std::string(name_of(sharded.sharding.scheme)),
+      .bucket_bytes = has_buckets(sharded.sharding.scheme) ? request.bucket_bytes : std::nullopt};
 }
 
 }  // namespace
@@ -182,12 +184,14 @@ CommandOutput predict_command(const std::vector<std::string>& command) {
         fmt::format("--nodes {} is more than --ranks {}; check both", *request.nodes, ranks));
   }
   Predictor predictor(runs, {ranks, request.nodes});
-  const auto job = std::make_shared<const Partition>(make_partition({}, std::vector<int>(static_cast<std::size_t>(ranks))));
+  const auto job = std::make_shared<const Partition>(
+      make_partition({}, std::vector<int>(static_cast<std::size_t>(ranks))));
   std::vector<Prediction> predictions;
   if (request.layouts.empty()) {
     predictions.push_back(predict({step_to_predict(request.model, output.notes), job}, predictor));
   } else {
-    const CollectiveId collective = request.collective ? *request.collective : only_collective_in(runs);
+    const CollectiveId collective =
+        request.collective ? *request.collective : only_collective_in(runs);
     for (const BatchCase& batch : layouts_to_predict(request, collective, output.notes)) {
       predictions.push_back(predict({batch, job}, predictor));
     }

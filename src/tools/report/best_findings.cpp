@@ -35,8 +35,8 @@ std::string contest_text(const Contest& contest) {
                         way_of((*other)->typical().id), time_text((*other)->time_us()));
   }
   if (!tied.empty()) {
-    text += fmt::format(". Within noise of {}: {}", way_of(best.typical().id),
-                        fmt::join(tied, ", "));
+    text +=
+        fmt::format(". Within noise of {}: {}", way_of(best.typical().id), fmt::join(tied, ", "));
   }
   const bool has_intervals = std::ranges::all_of(
       contest.candidates, [](const CaseLaunches* each) { return each->spread().has_value(); });

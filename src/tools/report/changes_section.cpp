@@ -14,17 +14,17 @@ ChartBar change_bar(const ComparedCase& each) {
   const auto percent = [](double ratio) { return 100 * (ratio - 1); };
   // An interval that says nothing would flatten every other bar.
   const double farthest = std::max(3.0, 2 * change.ratio());
-  return {
-      .label = fmt::format("{}/{}", each.record->name, short_bytes(each.record->bytes())),
-      .bar = {0, percent(change.ratio())},
-      .colour = change.verdict == Verdict::slower   ? kRed
-                : change.verdict == Verdict::faster ? kBlue
-                                                    : kGrey,
-      .whisker =
-          Interval{percent(change.interval.low), percent(std::min(change.interval.high, farthest))},
-      .value = fmt::format("{} {}", percent_change(change.ratio()), name_of(change.verdict)),
-      .tip = fmt::format("{}\nfrom {} to {}\n95% interval {}", each.record->name, time_text(change.old_us),
-                         time_text(change.new_us), change_interval(change))};
+  return {.label = fmt::format("{}/{}", each.record->name, short_bytes(each.record->bytes())),
+          .bar = {0, percent(change.ratio())},
+          .colour = change.verdict == Verdict::slower   ? kRed
+                    : change.verdict == Verdict::faster ? kBlue
+                                                        : kGrey,
+          .whisker = Interval{percent(change.interval.low),
+                              percent(std::min(change.interval.high, farthest))},
+          .value = fmt::format("{} {}", percent_change(change.ratio()), name_of(change.verdict)),
+          .tip = fmt::format("{}\nfrom {} to {}\n95% interval {}", each.record->name,
+                             time_text(change.old_us), time_text(change.new_us),
+                             change_interval(change))};
 }
 
 }  // namespace

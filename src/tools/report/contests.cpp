@@ -37,7 +37,9 @@ std::vector<Contest> contests_in(const RunSet& set) {
 std::string way_of(const CaseId& id) {
   std::string way = id.strategy;
   for (const auto& setting : id.settings) {
-    way += std::ranges::count(launch_axes(id), setting.first) > 0 ? " " + id.axis_text(setting.first) : "";
+    way += std::ranges::count(launch_axes(id), setting.first) > 0
+               ? " " + id.axis_text(setting.first)
+               : "";
   }
   return way;
 }

@@ -20,11 +20,11 @@ void find_changes(const ReportRun& run, const std::string& baseline, Findings& f
   for (const ComparedCase& each : worst_first) {
     const Change& change = each.change;
     if (change.verdict == Verdict::slower) {
-      findings.add(
-          Topic::regression, &run,
-          fmt::format("{} ({}) is slower: from {} to {}, or {} ({}).", each.record->name,
-                      short_bytes(each.record->bytes()), time_text(change.old_us), time_text(change.new_us),
-                      percent_change(change.ratio()), change_interval(change)));
+      findings.add(Topic::regression, &run,
+                   fmt::format("{} ({}) is slower: from {} to {}, or {} ({}).", each.record->name,
+                               short_bytes(each.record->bytes()), time_text(change.old_us),
+                               time_text(change.new_us), percent_change(change.ratio()),
+                               change_interval(change)));
     }
   }
   for (const CaseApart& each : changes.apart) {
@@ -50,7 +50,8 @@ std::string step_text(const CaseLaunches& step) {
                         time_text(*exposed), time_text(typical.metrics["comm_us"].value_or(0)));
   }
   if (const CaseDetails& details = typical.details(); !details.group_kinds.empty()) {
-    text += fmt::format("; the kind of group with the most time is {}", details.group_kinds[0].group);
+    text +=
+        fmt::format("; the kind of group with the most time is {}", details.group_kinds[0].group);
   } else if (!details.phases.empty()) {
     text += fmt::format("; its longest phase is the {}",
                         as_words(std::ranges::max(details.phases, {}, &StepShare::time_us).phase));
@@ -65,8 +66,9 @@ void find_results(const ReportRun& run, Findings& findings) {
       findings.add(Topic::failed, &run,
                    fmt::format("{}: {}.", each.any().name, each.failed.front()->failure().reason));
     } else if (each.measured.empty()) {
-      findings.add(Topic::note, &run,
-                   fmt::format("{} was skipped: {}.", each.any().name, each.any().failure().reason));
+      findings.add(
+          Topic::note, &run,
+          fmt::format("{} was skipped: {}.", each.any().name, each.any().failure().reason));
     } else if (const CaseId& id = each.typical().id; id.kind == CaseKind::step) {
       findings.add(Topic::result, &run,
                    (run.set->is_predicted() ? "By prediction, " : "") + step_text(each));

@@ -98,8 +98,7 @@ std::string rank_map(const ReportRun& run, bool wants_lateness) {
 }
 
 // The launches must have the same ends.
-LinkMatrix median_matrix(const std::vector<const LinkMap*>& launches,
-                         LinkMatrix LinkMap::*figure) {
+LinkMatrix median_matrix(const std::vector<const LinkMap*>& launches, LinkMatrix LinkMap::*figure) {
   LinkMatrix medians = launches.front()->*figure;
   for (std::size_t from = 0; from < medians.size(); ++from) {
     for (std::size_t to = 0; to < medians.size(); ++to) {

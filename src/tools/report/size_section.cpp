@@ -26,7 +26,8 @@ SizePanels size_panels(ReportRuns runs) {
     for (const CaseLaunches& each : run.set->cases()) {
       const CaseRecord& typical = each.measured.empty() ? each.any() : each.typical();
       const CaseId& id = typical.id;
-      if (each.measured.empty() || typical.time_us == 0 || typical.bytes() < 1 || id.kind != CaseKind::batch) {
+      if (each.measured.empty() || typical.time_us == 0 || typical.bytes() < 1 ||
+          id.kind != CaseKind::batch) {
         continue;
       }
       const bool is_sweep = typical.metrics["tensors"] == 1;

@@ -8,7 +8,9 @@ namespace {
 
 // Launches name the same spot with slightly different figures, so the first one stands for all.
 void find_slow_links(const ReportRun& run, Findings& findings) {
-  std::map<std::tuple<std::string, int, std::optional<int>>, std::pair<std::string_view, std::size_t>> spots;
+  std::map<std::tuple<std::string, int, std::optional<int>>,
+           std::pair<std::string_view, std::size_t>>
+      spots;
   std::size_t launches = 0;
   bool is_uneven = false;
   bool is_noisy = false;
@@ -52,16 +54,16 @@ void find_slow_ranks(const ReportRun& run, const Run& launch, Findings& findings
   for (const CaseRecord& each : launch.cases) {
     if (const CaseDetails& details = each.details();
         details.per_rank && !details.per_rank->stragglers.empty()) {
-      findings.add(Topic::slow, &run, fmt::format("In {}: {}.", each.name, details.straggler_verdict));
+      findings.add(Topic::slow, &run,
+                   fmt::format("In {}: {}.", each.name, details.straggler_verdict));
     }
     const double group = each.metrics["slowest_group"].value_or(-1);
     if (each.metrics["group_spread_pct"] > kNotableSpreadPercent && group >= 0 &&
         group < static_cast<double>(groups.size())) {
-      findings.add(
-          Topic::slow, &run,
-          fmt::format("In {}, the group of {} takes {:.0f}% longer than the fastest.", each.name,
-                      list_ranks(groups[static_cast<std::size_t>(group)]),
-                      *each.metrics["group_spread_pct"]));
+      findings.add(Topic::slow, &run,
+                   fmt::format("In {}, the group of {} takes {:.0f}% longer than the fastest.",
+                               each.name, list_ranks(groups[static_cast<std::size_t>(group)]),
+                               *each.metrics["group_spread_pct"]));
     }
   }
 }

@@ -15,9 +15,12 @@ struct PooledSamples {
   std::vector<double> sorted;
 
   double at(double share) const {
-    return sorted[static_cast<std::size_t>(std::round(share * static_cast<double>(sorted.size() - 1)))];
+    return sorted[static_cast<std::size_t>(
+        std::round(share * static_cast<double>(sorted.size() - 1)))];
   }
-  double centre() const { return std::midpoint(sorted[(sorted.size() - 1) / 2], sorted[sorted.size() / 2]); }
+  double centre() const {
+    return std::midpoint(sorted[(sorted.size() - 1) / 2], sorted[sorted.size() / 2]);
+  }
   double percent(double share) const { return 100 * (at(share) / centre() - 1); }
 };
 
@@ -57,8 +60,9 @@ std::string spread_section(ReportRuns runs) {
   for (const ReportRun& run : runs) {
     std::vector<PooledSamples> cases = pooled_samples(*run.set);
     if (cases.size() > kMostBars) {
-      std::ranges::stable_sort(
-          cases, {}, [](const PooledSamples& each) { return each.percent(0.05) - each.percent(0.95); });
+      std::ranges::stable_sort(cases, {}, [](const PooledSamples& each) {
+        return each.percent(0.05) - each.percent(0.95);
+      });
     }
     std::vector<ChartBar> bars(std::min(cases.size(), kMostBars));
     std::ranges::transform(std::span(cases).first(bars.size()), bars.begin(), spread_bar);

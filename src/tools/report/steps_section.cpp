@@ -28,10 +28,12 @@ class StepCharts {
     }
     std::string html = shares_chart(run_.about("Phases of " + step_.name), details.phases) +
                        shares_chart("Its kinds of group", details.group_kinds);
-    for (const StepShare& kind : details.group_kinds.empty() ? std::vector<StepShare>(1) : details.group_kinds) {
+    for (const StepShare& kind :
+         details.group_kinds.empty() ? std::vector<StepShare>(1) : details.group_kinds) {
       std::vector<StepShare> calls = details.breakdown;
       std::erase_if(calls, [&](const StepShare& each) { return each.group != kind.group; });
-      html += shares_chart(fmt::format("Its longest calls{}{}, by elements", kind.group.empty() ? "" : " in ", kind.group),
+      html += shares_chart(fmt::format("Its longest calls{}{}, by elements",
+                                       kind.group.empty() ? "" : " in ", kind.group),
                            std::span(calls).first(std::min(calls.size(), kMostCalls))) +
               left_out_note(kMostCalls, calls.size(), "sizes");
     }
@@ -68,9 +70,10 @@ class StepCharts {
     for (const StepShare& share : shares) {
       const std::string label = (share.phase.empty() ? share.group : as_words(share.phase)) +
                                 (share.collective.empty() ? "" : ": " + call_text(share));
-      ChartBar& bar = bars.emplace_back(time_bar(
-          label, share.time_us, kBlue,
-          fmt::format("\n{}, copies {}", short_bytes(static_cast<double>(share.bytes)), time_text(share.copy_us))));
+      ChartBar& bar = bars.emplace_back(
+          time_bar(label, share.time_us, kBlue,
+                   fmt::format("\n{}, copies {}", short_bytes(static_cast<double>(share.bytes)),
+                               time_text(share.copy_us))));
       bar.value += "  " + count_of(share.calls, "call");
       if (share.copy_us > 0) {
         bar.part = {bar.bar.high - share.copy_us / unit_.microseconds, bar.bar.high};

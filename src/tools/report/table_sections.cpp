@@ -10,8 +10,8 @@ namespace {
 
 Cells case_cells(const CaseLaunches& each) {
   if (each.measured.empty()) {
-    return {each.any().name,
-            fmt::format("{}: {}", each.failed.empty() ? "skipped" : "failed", each.any().failure().reason)};
+    return {each.any().name, fmt::format("{}: {}", each.failed.empty() ? "skipped" : "failed",
+                                         each.any().failure().reason)};
   }
   const auto spread = each.spread();
   return {each.any().name,

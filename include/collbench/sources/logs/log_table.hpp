@@ -38,9 +38,9 @@ struct LogTable {
   TimingMethod method = TimingMethod::nccl_tests;
   std::string tool;  // With its version.
   std::string backend;
-  std::string title;                              // The test's own name for itself, if it has one.
-  std::optional<CollectiveId> collective;         // The one that the title names, if it is one of ours.
-  std::optional<CollectiveId> mentioned;          // The one that a command before the table names.
+  std::string title;                       // The test's own name for itself, if it has one.
+  std::optional<CollectiveId> collective;  // The one that the title names, if it is one of ours.
+  std::optional<CollectiveId> mentioned;   // The one that a command before the table names.
   std::map<std::uint64_t, LoggedDevice> devices;  // By rank.
   std::uint64_t iterations = 0;
   bool is_one_size = false;
