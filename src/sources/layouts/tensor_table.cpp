@@ -14,6 +14,11 @@ bool mostly(std::span<const TextRow> rows, std::size_t column, bool (*test)(std:
   return 2 * std::ranges::count_if(rows, passes) > std::ssize(rows);
 }
 
+// Such a heading is taken to hold the sizes only if no other does.
+bool is_vague_heading(std::string_view heading) {
+  return std::ranges::count(split("n num len value amount", ' '), lower_case(heading)) > 0;
+}
+
 bool could_be_header(const TextRow& row) {
   return !has_a_size(row) && std::ranges::any_of(row.cells, [](const std::string& cell) {
     return size_field_named(cell).has_value();
@@ -61,9 +66,9 @@ std::optional<std::size_t> find_header(std::span<const TextRow> rows) {
 // Without a header that names sizes, the row above the first size is a title, an unknown header or
 // a tensor with a bad size. Its width and its words tell which, or else the table is refused.
 std::vector<std::string> headings_from(const TextRow& above, const TextRow& first) {
-  if (above.cells.size() == 2 && first.cells.size() == 2 &&
-      std::ranges::count(split("n num len value amount", ' '), lower_case(above.cells[1])) > 0) {
-    return {above.cells[0], "size"};
+  if (above.cells.size() > 1 && above.cells.size() == first.cells.size() &&
+      std::ranges::any_of(above.cells, is_vague_heading)) {
+    return above.cells;
   }
   if (above.cells.size() == first.cells.size() &&
       (above.cells.size() > 1 || has_word(above.text, "offset offsets"))) {
@@ -103,6 +108,12 @@ void classify_by_heading(TensorTable& table) {
                          !(mostly(table.rows, column, is_name) ||
                            (field->may_be_label && numbers_the_rows(table.rows, column))))) {
       table.sizes.push_back({column, heading, *field});
+    }
+  }
+  const bool has_no_sizes = table.sizes.empty();
+  for (std::size_t column = 0; has_no_sizes && column < table.headings.size(); ++column) {
+    if (is_vague_heading(table.headings[column])) {
+      table.sizes.push_back({column, table.headings[column]});
     }
   }
   for (const char* word : {"name", "tensor", "param", "key", "layer", "module", "weight"}) {
@@ -237,7 +248,9 @@ SizeColumn choose_size_column(std::vector<SizeColumn> columns, std::size_t line,
 std::vector<WrittenTensor> tensors_in(const TensorTable& table, const SizeColumn& column,
                                       LineNotes& notes) {
   const std::optional<std::size_t> units = unit_column(table, column.position);
-  const std::size_t width = table.headings.size() > 1 || table.rows.empty() ? table.headings.size() : table.rows[0].cells.size();
+  const std::size_t width = table.headings.size() > 1 || table.rows.empty()
+                                ? table.headings.size()
+                                : table.rows[0].cells.size();
   std::vector<WrittenTensor> tensors;
   for (const TextRow& row : table.rows) {
     WrittenTensor& tensor = tensors.emplace_back(
@@ -246,8 +259,8 @@ std::vector<WrittenTensor> tensors_in(const TensorTable& table, const SizeColumn
     tensor.field.unit = byte_unit(units ? row.cell(*units) : "").value_or(column.field.unit);
     // A label such as `Total` is no tensor's name if it stands outside the column of names, or if
     // its row lacks cells and blanks cannot tell which.
-    const bool is_misaligned = row.cells.size() < width &&
-                               row.text.find_first_of(",;|\t") == std::string::npos;
+    const bool is_misaligned =
+        row.cells.size() < width && row.text.find_first_of(",;|\t") == std::string::npos;
     if ((tensor.name.empty() || is_misaligned) &&
         has_word(row.cell(0), "total totals subtotal sum")) {
       tensor = {.line = row.line, .name = row.cells[0]};
