@@ -14,7 +14,6 @@ dependencies:
   - fmt
   - libboost-headers
   - libhwloc
-  - nlohmann_json
   - rapidjson
   - zlib
   # For the tests.

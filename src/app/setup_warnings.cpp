@@ -19,7 +19,7 @@ Finding too_few_cores(const World& world) {
   const auto under_quota = std::ranges::count(world.machine().gather(cgroup), cgroup);
   const CoreUse& use = world.cores();
   std::string have;
-  if (use.is_crowded()) {
+  if (use.is_oversubscribed()) {
     have = fmt::format("{} ranks on {}", use.ranks, count_of(use.cores, "core"));
   } else if (quota && quota->cores < static_cast<double>(under_quota)) {
     have = fmt::format("{} under a cgroup's quota of {:g} cores",

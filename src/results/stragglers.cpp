@@ -55,11 +55,12 @@ std::vector<Straggler> find_stragglers(const Arrivals& arrivals, std::vector<Ran
 
   // A delay below this floor has innocent causes: a barrier's own skew, waiting for a core, a
   // rank's place in a tree, or handling its peers' messages during its own launch.
-  const double floor_us = std::max(arrivals.is_crowded ? 1000.0 : 20.0, arrivals.launch_us) +
+  const double floor_us = std::max(arrivals.is_oversubscribed ? 1000.0 : 20.0, arrivals.launch_us) +
                           2 * arrivals.clock_error_us;
   const double long_us = std::max(floor_us, batch_us / 2);
-  const double late_us =
-      arrivals.is_symmetric && !arrivals.is_crowded ? std::max(floor_us, batch_us / 5) : long_us;
+  const double late_us = arrivals.is_symmetric && !arrivals.is_oversubscribed
+                             ? std::max(floor_us, batch_us / 5)
+                             : long_us;
 
   std::vector<Straggler> stragglers;
   for (std::size_t number = 0; number < ranks; ++number) {

@@ -58,7 +58,7 @@ TEST(Stragglers, ADelayMustMatterBesideTheBatchTheLaunchAndTheClocksError) {
 TEST(Stragglers, MoreIsNeededWhereRanksWaitForCores) {
   Arrivals slightly = arrivals_with({0, 400});
   Arrivals greatly = arrivals_with({0, 4000});
-  slightly.is_crowded = greatly.is_crowded = true;
+  slightly.is_oversubscribed = greatly.is_oversubscribed = true;
   EXPECT_THAT(named_in(slightly), testing::IsEmpty());
   EXPECT_THAT(named_in(greatly), testing::ElementsAre(1));
 }

@@ -16,9 +16,9 @@ struct RankArrivals {
 struct Arrivals {
   std::vector<RankArrivals> ranks;
   double clock_error_us = 0;
-  bool is_symmetric = true;  // All ranks have the same work.
-  bool is_crowded = false;   // There are more ranks than cores.
-  double launch_us = 0;      // What the quickest rank takes to hand its calls over.
+  bool is_symmetric = true;        // All ranks have the same work.
+  bool is_oversubscribed = false;  // There are more ranks than cores.
+  double launch_us = 0;            // What the quickest rank takes to hand its calls over.
 };
 
 // Gives each of `times`, which has the same ranks, its lateness, and returns the clear stragglers.

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "collbench/base/text.hpp"
@@ -10,8 +12,7 @@ void add_sizes(CaseId& id, const std::vector<Operation>& on_wire) {
   id.bytes = id.tensor_bytes = message_bytes(on_wire, id.ranks);
   for (const Operation& call : on_wire) {
     id.bytes_per_rank += call.size.largest() * info(call.dtype).bytes;
-    id.bus_bytes += static_cast<double>(call.whole_bytes(id.ranks)) *
-                    describe(call.collective).bus_factor(id.ranks);
+    id.bus_bytes += call.bus_bytes(id.ranks);
   }
 }
 
@@ -31,6 +32,9 @@ void add_axes(CaseId& id, const BatchCase& batch, const Partition& partition) {
   id.placement = name_of(batch.placement);
   id.set("op", batch.reduction == Reduction::sum ? "" : name_of(batch.reduction));
   id.set("root", batch.root == 0 ? "" : std::to_string(batch.root));
+  const Traffic& traffic = batch.layout->traffic;
+  id.set("skew", traffic.skew.value_or(1) == 1 ? "" : fmt::to_string(*traffic.skew));
+  id.set("spread", traffic.spread.value_or(0) == 0 ? "" : fmt::to_string(*traffic.spread));
   add_groups(id, partition);
   id.set("wire", batch.wire ? info(*batch.wire).name : "");
   if (strategy.has_limit()) {

@@ -43,9 +43,10 @@ std::vector<CollectiveId> fitting(const LogTable& table, int ranks) {
   }
   std::vector<CollectiveId> ids;
   for (const Collective& collective : collectives()) {
+    // An uneven all-to-all prints the columns of an even one, so it is taken only when named.
     const auto fits = [&](const LoggedRow& row) {
       return (table.collective ? table.collective == collective.id
-                               : columns_fit(table, row, collective)) &&
+                               : !collective.takes_matrix && columns_fit(table, row, collective)) &&
              numbers_fit(row, collective, ranks);
     };
     if (std::ranges::all_of(table.rows, fits)) {

@@ -42,7 +42,9 @@ struct SweepSeries {
 bool is_sweep_point(const CaseRecord& each) {
   constexpr auto kOtherWork =
       std::to_array<std::string_view>({"wire", "alloc", "overlap", "share_gpu", "groups", "agg"});
-  return each.metrics["tensors"] == 1 && each.bytes() >= 1 && each.time_us > 0 &&
+  const bool has_hot_ranks = each.id.collective == describe(CollectiveId::alltoallv).name &&
+                             std::ranges::any_of(each.id.layout->sizes, &TensorSize::is_uneven);
+  return !has_hot_ranks && each.metrics["tensors"] == 1 && each.bytes() >= 1 && each.time_us > 0 &&
          each.metrics["copy_pct"].value_or(0) == 0 &&
          std::ranges::all_of(kOtherWork, [&](auto key) { return each.id.is_default(key); });
 }

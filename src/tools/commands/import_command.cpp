@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <limits>
 
 #include "collbench/base/cli/version.hpp"
+#include "collbench/base/text.hpp"
 #include "collbench/results/result_json.hpp"
 #include "collbench/sources/files/file_kinds.hpp"
 #include "collbench/sources/files/file_text.hpp"
@@ -14,22 +16,9 @@
 namespace collbench {
 namespace {
 
-bool starts_as_json(std::string_view start) {
-  using namespace std::string_view_literals;
-  // After space, a byte-order mark, and the zeros of UTF-16.
-  const std::size_t first = start.find_first_not_of(" \t\r\n\xEF\xBB\xBF\xFE\xFF\0"sv);
-  return first != std::string_view::npos && start[first] == '{';
-}
-
 // A script that imports a folder of old logs may meet results among them.
 CommandOutput pass_result_on(InputStream& stream) {
-  std::string bytes;
-  std::array<char, 1U << 16U> chunk{};
-  while (const std::streamsize read = stream.sgetn(chunk.data(), chunk.size())) {
-    bytes.append(chunk.data(), static_cast<std::size_t>(read));
-    stream.end_token();
-  }
-  const std::string text = decode_text(std::move(bytes));
+  const std::string text = stream.read_all(std::numeric_limits<std::uint64_t>::max());
   if (text.find("\"collbench\"") == std::string::npos) {
     throw InputError(
         "it is JSON, and not a table of nccl-tests or OSU; give that test's text output");
@@ -40,7 +29,7 @@ CommandOutput pass_result_on(InputStream& stream) {
 
 CommandOutput import_file(const std::string& path, const ImportHints& hints) {
   InputStream stream(path, {});
-  if (starts_as_json(stream.start())) {
+  if (trim(stream.start()).starts_with('{')) {
     return pass_result_on(stream);
   }
   Run run = import_log(read_log(stream), hints);

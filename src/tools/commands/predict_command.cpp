@@ -142,6 +142,9 @@ std::vector<BatchCase> layouts_to_predict(const PredictRequest& request, Collect
 StepCase step_to_predict(const ModelRequest& request, std::vector<std::string>& notes) {
   if (request.source.model.empty()) {
     Trace trace = read_trace(request.source.trace);
+    if (trace.is_step_file) {
+      throw InputError("predict does not take a step file; time it with bench_step --trace");
+    }
     fit_to_ranks(trace, *request.ranks);
     notes = trace.notes;
     return {trace_name_of(request.source.trace.path),

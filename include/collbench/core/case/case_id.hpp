@@ -59,9 +59,10 @@ inline constexpr std::string_view kLinksName = "links";
 // members of CaseId, and the others are its settings.
 inline constexpr std::size_t kMemberAxes = 6;
 inline constexpr auto kAxes = std::to_array<std::string_view>(
-    {"collective", "layout",    "dtype", "strategy", "placement",  "ranks",     "op",      "root",
-     "groups",     "job_ranks", "wire",  "bucket",   "pack_below", "streams",   "graph",   "alloc",
-     "register",   "timing",    "depth", "across",   "overlap",    "share_gpu", "blocking"});
+    {"collective", "layout",  "dtype",     "strategy", "placement", "ranks",  "op",
+     "root",       "skew",    "spread",    "groups",   "job_ranks", "wire",   "bucket",
+     "pack_below", "streams", "graph",     "alloc",    "register",  "timing", "depth",
+     "across",     "overlap", "share_gpu", "blocking"});
 
 using KeyValues = std::vector<std::pair<std::string, std::string>>;
 

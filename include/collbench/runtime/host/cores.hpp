@@ -18,7 +18,6 @@ struct CoreUse {
   bool unbound = false;
 
   bool is_oversubscribed() const { return ranks > cores; }
-  bool is_crowded() const { return is_oversubscribed(); }
 };
 
 // `machine` has the cores of every rank on this machine, which has `online` hardware threads.

@@ -11,9 +11,4 @@ inline std::string read_text(const std::string& path,
   return InputStream(path, {}).read_all(most_bytes);
 }
 
-// To be removed with its last caller.
-inline std::string decode_text(std::string text) {
-  return text;
-}
-
 }  // namespace collbench

@@ -34,14 +34,6 @@ class InputStream {
   // All the remaining text, with "\n" between its lines. Refuses a file that is not text.
   std::string read_all(std::uint64_t most_bytes);
 
-  // To be removed with its last caller, which should use read_all.
-  std::ptrdiff_t sgetn(char* into, std::size_t most) {
-    const std::string_view chunk = read_chunk();
-    const std::size_t copied = chunk.copy(into, most);
-    unread_ = chunk.substr(copied);
-    return static_cast<std::ptrdiff_t>(copied);
-  }
-
  private:
   class Decoder;
 
