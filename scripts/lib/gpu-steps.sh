@@ -89,6 +89,47 @@ check_diagnosis() {
   show 2 step --trace tests/fuzz/seeds/trace/profiler_nccl.json -n 6
 }
 
+# Three ranks, so that each has peers with different counts. Some pairs send nothing.
+check_uneven_all_to_all() {
+  local matrix=$build/matrix.csv perf=$build/bin/nccl-tests/alltoallv_perf
+  printf '%s\n' 0,1048576,336 4096,64,0 0,262144,0 >"$matrix"
+  show 3 alltoallv --matrix "$matrix" -n 6
+  show 3 alltoallv --matrix "$matrix" --graph -n 6
+  show "$peers" alltoallv --sizes 1M,320 --skew 1.5 -n 6
+  if $rehearse; then
+    # A program takes nccl-tests' flags when it is called by that tool's name for it.
+    perf=$build/alltoallv_perf
+    ln -sf "$root/${programs}alltoallv" "$perf"
+  fi
+  on_ranks "$peers" "$perf" -b 1K -e 16M -f 8
+  tee -a "$out/summary.txt" <"$build/step.txt"
+  NCCL_TESTS_ALLTOALLV_MATRIX_FILE=$matrix on_ranks 3 "$perf"
+  tee -a "$out/summary.txt" <"$build/step.txt"
+}
+
+# Overlapping groups of two sizes, an uneven all-to-all, and a send with its receive.
+check_step_file() {
+  local file=$build/step-file.json
+  cat >"$file" <<'END'
+{"ranks": 3, "calls": {
+ "0": [
+  {"collective": "allgather", "dtype": "bfloat16", "count": 65536, "group": [0, 1], "kind": "tp"},
+  {"collective": "send", "dtype": "bfloat16", "count": 4096, "peer": 2, "kind": "pp"},
+  {"collective": "allreduce", "dtype": "float32", "count": 262144, "kind": "dp"}],
+ "1": [
+  {"collective": "allgather", "dtype": "bfloat16", "count": 65536, "group": [0, 1], "kind": "tp"},
+  {"collective": "alltoallv", "dtype": "bfloat16", "count": [84, 0], "group": [1, 2], "kind": "ep"},
+  {"collective": "allreduce", "dtype": "float32", "count": 262144, "kind": "dp"}],
+ "2": [
+  {"collective": "alltoallv", "dtype": "bfloat16", "count": [512, 7], "group": [1, 2], "kind": "ep"},
+  {"collective": "recv", "dtype": "bfloat16", "count": 4096, "peer": 0, "kind": "pp"},
+  {"collective": "allreduce", "dtype": "float32", "count": 262144, "kind": "dp"}]}}
+END
+  show 3 step --trace "$file" --per-rank -n 6
+  show 3 step --trace "$file" --graph -n 6
+  show "$peers" step --model resnet50 --shard ddp --graph --per-rank -n 6
+}
+
 check_timeline() {
   local profiled=("${programs}allgather" --sizes "1M,320" --strategy flat --profile -n 6)
   if ! command -v "${NSYS:-nsys}" >/dev/null; then
@@ -120,6 +161,8 @@ check_all() {
   check_placement
   check_drop_in
   check_diagnosis
+  check_uneven_all_to_all
+  check_step_file
   check_timeline
   on_ranks 4 "$conformance" --gtest_brief=1 '--gtest_filter=Roots/*:Uneven/*' --groups stride:2
   for ranks in 1 3 4; do
