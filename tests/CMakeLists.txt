@@ -110,7 +110,7 @@ endif()
 
 set(topics browser compare compat drop_in endings import install large links memory models modules
            mpi_calls outputs per_rank predict programs refusals release report result_files results setup
-           speed_check steps strategies suite traces warnings)
+           speed_check step_files steps strategies suite traces warnings)
 set(COLLBENCH_REAL_DATA ${PROJECT_SOURCE_DIR}/../shared/data
     CACHE PATH "A folder of published models, traces and logs to check the readers against")
 if(EXISTS ${COLLBENCH_REAL_DATA})

@@ -10,6 +10,6 @@ foreach(target layout_file model result sizes trace)
                    ${corpus} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${target})
 endforeach()
 
-foreach(module base workload files layouts models traces logs analysis)
+foreach(module base workload files layouts models traces steps logs analysis)
   target_compile_options(collbench_${module} PRIVATE -O1 -fsanitize=fuzzer-no-link)
 endforeach()

@@ -106,7 +106,7 @@ class CaseListJob final : public Job {
       start_report(std::move(info),
                    std::make_unique<NcclTestsTable>(*request().program.collective, *settings));
     } else {
-      start_report(std::move(info), std::make_unique<Table>(list_.cases));
+      start_report(std::move(info), std::make_unique<Table>(list().cases));
     }
   }
 
