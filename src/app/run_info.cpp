@@ -1,7 +1,6 @@
 #include "collbench/app/run_info.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <cstdlib>

@@ -38,8 +38,8 @@ class Report {
   // Results that were measured side by side, and the search that chose them, if one did.
   void add_comparison(std::vector<CaseResult> results, const std::optional<Search>& search);
 
-  // Writes what is still owed, and returns whether every case was right, delivered, and fast enough
-  // if a minimum was set.
+  // Writes the remaining output, and returns whether every case was right, delivered, and fast
+  // enough if a minimum was set.
   bool finish();
   // The same, for a job that is about to be ended. Later calls do nothing.
   void cut_short(const Ending& ending);
@@ -65,7 +65,7 @@ class Report {
   bool progress_;
   std::optional<CaseResult> running_;
   std::size_t printed_ = 0;
-  bool is_worth_saving_ = false;  // Over an older file.
+  bool is_worth_saving_ = false;  // The results justify replacing an older file.
   bool finished_ = false;
   bool printed_all_ = true;
   bool told_of_failed_save_ = false;

@@ -11,7 +11,7 @@
 
 namespace collbench {
 
-// All that must be the same in the programs of one job. MPI must be running.
+// Identifies the build, which must be the same on all ranks. MPI must be running.
 std::string build_text();
 
 // Collective.

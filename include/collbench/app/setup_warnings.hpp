@@ -8,7 +8,7 @@
 
 namespace collbench {
 
-// Collective. What the placement of the ranks says against all of a run's times.
+// Collective. Warns if the ranks' placement on cores or GPUs makes the run's times unreliable.
 std::vector<Warning> warnings_about_setup(const World& world, const ChosenBackend& chosen);
 
 }  // namespace collbench

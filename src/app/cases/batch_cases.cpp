@@ -17,8 +17,8 @@
 namespace collbench {
 namespace {
 
-// The number tells which --sizes, layout of a file, step of the sweep or unit of the model it is.
-// It is the same for every data type.
+// The number identifies the layout's origin: a --sizes option, an entry of a file, a step of the
+// sweep or a unit of the model. It is the same for every data type.
 struct NumberedLayout {
   std::shared_ptr<const Layout> layout;
   std::size_t number;

@@ -77,8 +77,8 @@ CaseList select_cases(const Request& request, const Inputs& inputs,
                                              : step_cases(request, inputs);
   require_few_enough_cases(static_cast<double>(list.cases.size() * request.repetitions));
   for (Case& each : list.cases) {
-    message_bytes(operations_on_wire(each),
-                  inputs.partition->group_size());  // Throws if too large.
+    // Throws if the case is too large.
+    message_bytes(operations_on_wire(each), inputs.partition->group_size());
     each.partition = inputs.partition;
     each.pacing = request.pacing;
     each.overlap_us = request.overlap_us;

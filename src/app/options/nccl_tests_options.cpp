@@ -277,7 +277,7 @@ void translate_nccl_tests_options(Draft& draft) {
   draft.may_garble = true;
   draft.nccl.host_clock = true;
   draft.nccl.nccl_allocates = true;
-  // The parsers of that table would take the host's times for those of the GPUs.
+  // Scripts that parse the table would mistake times on host memory for times on the GPUs.
   draft.option_that_rules_out_host = "--compat nccl-tests";
 }
 

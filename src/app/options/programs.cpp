@@ -9,7 +9,7 @@
 namespace collbench {
 namespace {
 
-// These options, and those that every program has.
+// Returns the options named in `kept`, and those that every program has.
 std::vector<OptionGroup> common_options_and(std::set<std::string> kept, Draft& draft) {
   kept.insert({"--dtype", "--backend", "--groups", "--ngpus", "--nthreads", "--devices",
                "--share-gpu", "--warmup", "--repeat", "--check", "--timeout", "--progress",

@@ -1,6 +1,5 @@
 #include "collbench/core/measure/across_ranks.hpp"
 
-#include <algorithm>
 #include <limits>
 
 #include "collbench/results/statistics.hpp"

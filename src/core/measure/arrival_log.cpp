@@ -28,7 +28,7 @@ double hash_of_work(const Plan& plan) {
   return fingerprint(work);
 }
 
-// The time that a launch takes the host says who is late, but only among ranks with the same work.
+// A launch's host time shows which rank is late, but only among ranks with the same work.
 struct LaunchTimes {
   bool is_symmetric = true;                 // All ranks have the same work.
   std::optional<double> quickest_alike_us;  // Empty if no other rank has this rank's work.

@@ -9,10 +9,10 @@
 namespace collbench {
 namespace {
 
-// The barrier lets the two ranks go at different moments, which is then shared among this many.
+// The two ranks leave the barrier at different moments. Many round trips amortize that skew.
 constexpr std::uint64_t kRoundTrips = 50;
 
-// Eight bytes there, and eight back once they have arrived.
+// A ping-pong of eight bytes.
 Case round_trip_of(Case spec) {
   auto& link = std::get<LinkCase>(spec.kind);
   link.transfer.dtype = DType::uint8;

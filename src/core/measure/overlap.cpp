@@ -29,7 +29,7 @@ std::uint64_t scaled(std::uint64_t slices, double factor) {
 
 }  // namespace
 
-// Counted and not timed: compute that ran until a deadline could never be seen to slow down.
+// Compute is a fixed amount of work. If it ran until a deadline, a slowdown would never show.
 std::uint64_t calibrate_compute(Runner& runner, std::span<const Case* const> cases,
                                 const Schedule& schedule) {
   constexpr int kMostProbes = 8;

@@ -45,7 +45,7 @@ PerRank probe_ranks(LoadedCase& loaded, const Candidate& candidate) {
 
 void run_probes(LoadedCase& loaded, Candidate& candidate, const Schedule& schedule) {
   if (candidate.spec->load.compute_slices > 0) {
-    return;  // The run of its communication alone has the probes.
+    return;  // With --overlap, only the communication-only run is probed.
   }
   Measurement& measurement = candidate.measurement;
   // Where there is a script, its marks time the copies. An idle rank has none, so the ranks agree.

@@ -17,7 +17,8 @@ struct Stage {
   double margin;  // A survivor takes at most this many times as long as the best.
 };
 
-// Each is a round. The late ones are many and short, since drift misleads more than sampling does.
+// Each stage is one round. Late rounds are many and short, since drift causes more error than
+// sampling noise does.
 constexpr auto kStages = std::to_array<Stage>({{1, 24, 1.6},
                                                {2, 12, 1.35},
                                                {3, 8, 1.25},
@@ -82,8 +83,8 @@ Trial trial_of(const Candidate& candidate) {
   return trial;
 }
 
-// The winner of each field. Bucket sizes have a field of their own as well, because a bucket size
-// is all that some frameworks let their users choose.
+// The winner of each field of candidates. Bucket sizes also compete among themselves, because a
+// bucket size is all that some frameworks let their users choose.
 Field race(Runner& runner, std::array<Field, 2> fields, const Schedule& schedule) {
   std::mt19937 random;  // With a fixed seed, since every rank must shuffle alike.
   for (std::size_t round = 0; round < kStages.size(); ++round) {
@@ -91,7 +92,7 @@ Field race(Runner& runner, std::array<Field, 2> fields, const Schedule& schedule
     for (const Field& field : fields) {
       runners = field.size() > 1 ? united(runners, field) : runners;
     }
-    // Or a slow spell would hit a whole family of neighbours.
+    // In a fixed order, a passing slowdown would hit a whole run of similar candidates.
     std::shuffle(runners.begin(), runners.end(), random);
     for (Candidate* const candidate : runners) {
       runner.take_turn(*candidate, schedule_of(kStages.at(round), schedule), false);
@@ -156,7 +157,7 @@ SearchOutcome search_among(Runner& runner, std::span<const Case* const> cases,
     if (!spec.is_reference) {
       outcome.search.trials.push_back(trial_of(candidate));
     }
-    // A candidate that does not fit is only one choice fewer, unless no other is left.
+    // A candidate that does not fit in memory is a failure only if no other is left.
     if (candidate.failure && (candidate.failure->wrong > 0 || winners.empty())) {
       outcome.failed.push_back(runner.result_of(candidate));
     } else if (spec.is_reference || is_baseline(identify(spec)) ||

@@ -96,8 +96,8 @@ bool Workspace::has_room_for_scratch(std::uint64_t bytes) {
 
 void Workspace::allocate(const Plan& plan, MemoryNeed need) {
   const World& world = group_.world();
-  // Ranks on a host draw on the same memory: all have freed theirs before any looks, and all look
-  // before any takes.
+  // Ranks on a host share its memory. So all must free theirs before any measures what is free,
+  // and all must measure before any allocates.
   world.barrier();
   share_ = share_memory(world, backend_, need);
   fit_together([&] {

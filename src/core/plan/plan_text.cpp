@@ -1,9 +1,9 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <span>
 
-#include <fmt/ranges.h>
 #include "collbench/base/text.hpp"
 #include "collbench/core/plan/plan.hpp"
 #include "collbench/core/workload/sizes.hpp"
@@ -109,7 +109,7 @@ std::string plan_text(const Plan& plan) {
     lines.add("{} more: {} bytes, allocated in each repeat",
               count_of(plan.buffers.size() - 1, "buffer"), memory_bytes(plan) - lasting);
   }
-  // Those of a training step are best shown in the script.
+  // A training step's actions are shown in the script instead.
   for (const Action& action :
        plan.parts.empty() ? std::span(plan.actions) : std::span<const Action>()) {
     std::visit([&](const auto& work) { add_action(lines, action.lane, work); }, action.work);

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kMostLimits = 5;
 constexpr std::uint64_t kSmallestLimit = 1024;
 
-// Stands for a strategy's plan, which would be too large to keep for every candidate.
+// A hash of a strategy's plan, which would be too large to keep for every candidate.
 std::uint64_t signature(const Strategy& strategy, const Workload& workload, int ranks) {
   const std::vector<CallTensors> calls = tensors_by_call(workload, strategy, ranks);
   std::uint64_t hash = 0;
@@ -21,7 +21,7 @@ std::uint64_t signature(const Strategy& strategy, const Workload& workload, int 
   };
   mix(strategy.recorded ? 1 : 0);
   mix(strategy.fusion == Fusion::storage ? 1 : 0);
-  // With a call to a lane there is nothing to group.
+  // With only one call on each lane, grouping changes nothing.
   mix(strategy.grouped && calls.size() > strategy.lanes ? 1 : 0);
   for (const CallTensors& call : calls) {
     mix(2 * call.lane + (call.packed ? 1 : 0));
@@ -96,14 +96,16 @@ std::vector<Strategy> candidates_of(SearchSpace space, const Workload& workload,
   if (space.pack_below.empty()) {
     space.pack_below = limits_for(kHybrid, workload, ranks);
   }
-  // Where every threshold packs all or nothing, hybrid may yet be the only strategy asked for.
+  // No threshold is left if each packs all tensors or none. Keep one, since hybrid may be the only
+  // strategy that was asked for.
   if (space.pack_below.empty()) {
     space.pack_below = {kSmallestLimit};
   }
   std::vector<Strategy> candidates;
   std::set<std::uint64_t> seen;
   for (const Strategy& strategy : combinations_of(space)) {
-    // A single bucket is flat, but must stay among the bucket sizes.
+    // A single bucket has the same plan as flat, but must still be compared with other bucket
+    // sizes.
     const std::uint64_t family = strategy.fusion == Fusion::buckets ? 1 : 0;
     if (seen.insert(signature(strategy, workload, ranks) + family).second) {
       candidates.push_back(strategy);

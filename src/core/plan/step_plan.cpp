@@ -68,7 +68,7 @@ void add_parts(Plan& plan, const TrainingStep& step, BufferRules rules) {
   }
 }
 
-// A transfer's steps: any copy in, the call, and any copy out.
+// A transfer's actions: any copy in, the call, and any copy out.
 struct Stages {
   ActionRange copy_in;
   ActionRange call;
@@ -104,7 +104,7 @@ void for_each_stage(const TrainingStep& step, const Transfer& transfer, Stages s
   }
 }
 
-// A run of equal calls needs only one mark, and each costs a little time.
+// A run of equal calls needs only one mark, which matters because each mark costs a little time.
 void add_marked_script(Plan& plan, const TrainingStep& step) {
   std::optional<MarkedWork> last;
   for (const Transfer& transfer : step.transfers_of(plan.member.rank)) {

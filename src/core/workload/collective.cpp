@@ -19,6 +19,10 @@ constexpr Blocks at_root(Role role, Blocks blocks) {
   return role.rank == role.root ? blocks : Blocks{0, 0};
 }
 
+constexpr Extents whole_to_whole(Role /*role*/) {
+  return {kWhole, kWhole};
+}
+
 constexpr Source from_owner(Role /*role*/, std::uint64_t block) {
   return {static_cast<int>(block), block};
 }
@@ -75,10 +79,7 @@ constexpr std::array kCollectives{
         .name = "allreduce",
         .nccl_tests_name = "all_reduce_perf",
         .reduces = true,
-        .extents =
-            [](Role) {
-              return Extents{kWhole, kWhole};
-            },
+        .extents = whole_to_whole,
         .source = from_all,
         .bus_factor = [](int ranks) { return 2 * remote_share(ranks); },
     },
@@ -168,10 +169,7 @@ constexpr std::array kCollectives{
         .name = "sendrecv",
         .nccl_tests_name = "sendrecv_perf",
         .exchanges = true,
-        .extents =
-            [](Role) {
-              return Extents{kWhole, kWhole};
-            },
+        .extents = whole_to_whole,
         .source = [](Role role,
                      std::uint64_t) { return Source{(role.rank + role.ranks - 1) % role.ranks}; },
         .bus_factor = everything_once,

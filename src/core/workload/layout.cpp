@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 
 #include "collbench/base/errors.hpp"
@@ -12,15 +11,8 @@
 namespace collbench {
 namespace {
 
-struct Preset {
-  std::string_view name;
-  std::string_view sizes;  // As format_sizes writes them.
-};
-
-constexpr std::array kPresets{
-    // The ZeRO-3 shards of a GPT-2 block of hidden size 2560 on 8 ranks.
-    Preset{kDefaultPreset, "2457600,960,819200,3@320,3276800,1280,3276800,3@320"},
-};
+// The ZeRO-3 shards of a GPT-2 block of hidden size 2560 on 8 ranks, as format_sizes writes them.
+constexpr std::string_view kPresetSizes = "2457600,960,819200,3@320,3276800,1280,3276800,3@320";
 
 void check_shards(const SizeItem& item, CollectiveId collective, int ranks) {
   if (item.matrix_rows > 0 && item.matrix_rows != static_cast<std::size_t>(ranks)) {
@@ -84,10 +76,8 @@ void check_layout_name(std::string_view name) {
 }
 
 std::optional<LayoutSpec> preset_layout(std::string_view name) {
-  for (const Preset& preset : kPresets) {
-    if (lower_case(trim(name)) == preset.name) {
-      return LayoutSpec{"", parse_sizes(preset.sizes)};
-    }
+  if (lower_case(trim(name)) == kDefaultPreset) {
+    return LayoutSpec{"", parse_sizes(kPresetSizes)};
   }
   return std::nullopt;
 }
@@ -126,10 +116,8 @@ std::shared_ptr<const Layout> LayoutNames::admit(Layout layout, bool named_by_us
 std::string derived_name(const std::vector<TensorSize>& sizes) {
   constexpr std::size_t kLongestSpelledOut = 32;
   std::string list = format_sizes(sizes);
-  for (const Preset& preset : kPresets) {
-    if (list == preset.sizes) {
-      return std::string(preset.name);
-    }
+  if (list == kPresetSizes) {
+    return std::string(kDefaultPreset);
   }
   if (list.size() > kLongestSpelledOut) {
     return fmt::format("{}-tensors-{:08x}", sizes.size(), fingerprint(list));

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdlib>
@@ -88,7 +87,8 @@ Partition divide(const GroupSpec& spec, const std::vector<int>& nodes) {
   return partition;
 }
 
-// As strtoul reads it. Nothing if that is not the whole text, or is out of range.
+// Reads the operand with strtoul. Returns nothing if text is left over or the value is too large,
+// or for a division by zero.
 std::optional<GroupSpec> split_by(char operation, std::string_view operand, int base) {
   const std::string digits(trim(operand));
   char* end = nullptr;

@@ -16,7 +16,7 @@ namespace collbench {
 struct Draft : Request {
   bool has(const char* option) const { return given.contains(option); }
 
-  std::set<std::string> given;  // By their first long names.
+  std::set<std::string> given;  // The options that the user gave, by their first long names.
   bool compat = false;
   std::uint64_t gpus = 1;
   std::uint64_t threads = 1;

@@ -95,8 +95,8 @@ struct Request {
   std::optional<std::uint64_t> overlap_us;  // 0 for as long as the communication takes.
   Schedule schedule;
   TimeLimit time_limit;
-  std::size_t repetitions = 1;  // Of each case, before the next case.
-  std::uint64_t cycles = 1;     // Of each whole sweep, before the next sweep; 0 for no end.
+  std::size_t repetitions = 1;  // Runs of each case, before the next case.
+  std::uint64_t cycles = 1;     // Runs of each whole sweep, before the next sweep; 0 for no end.
   bool interleaves = false;
   std::string filter;
 

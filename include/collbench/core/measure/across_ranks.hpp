@@ -18,7 +18,7 @@ void combine(std::span<double> times_us, AcrossRanks across, const Group& group)
 std::vector<std::optional<double>> rank_medians(const std::vector<double>& own_us,
                                                 const Group& group);
 
-// Of each repeat's slowest rank in the group. Empty if the user asked for no groups.
+// Each group's latency, from its slowest rank in each repeat. Empty if no groups were asked for.
 std::vector<double> group_medians(std::vector<double> own_us, const Group& group);
 
 }  // namespace collbench

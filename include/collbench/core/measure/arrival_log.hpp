@@ -17,7 +17,7 @@ class ArrivalLog {
   // Runs one batch. The ranks have just passed a barrier.
   void record(Executable& executable);
 
-  // Rank 0's has all that it found. `own_us` are this rank's times for the timed repeats.
+  // Only rank 0's result is complete. `own_us` are this rank's times for the timed repeats.
   PerRank finish(const std::vector<double>& own_us) const;
 
  private:

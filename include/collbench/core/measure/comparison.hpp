@@ -8,7 +8,7 @@
 
 namespace collbench {
 
-// The fewest that can tell a difference from noise with 95% confidence.
+// The fewest rounds that can tell a difference from noise with 95% confidence.
 inline constexpr std::uint64_t kComparisonRounds = 6;
 
 // Collective. Measures the cases in interleaved rounds, so that drift hits all alike, and ranks

@@ -16,7 +16,7 @@
 namespace collbench {
 
 // The one case that is on the back end, and the ways to launch it. All calls are collective.
-// Loading is no constructor's job, because an exception must not unwind the executable.
+// The constructor does not load it, because an exception must not unwind the executable.
 class LoadedCase {
  public:
   LoadedCase(Backend& backend, const Group& group, const Timeline& timeline)
@@ -29,11 +29,11 @@ class LoadedCase {
 
   // Resets the executable, and lines up the ranks and their devices.
   void line_up();
-  // Lines up and launches. The time is that of one of the batches.
+  // Synchronizes the ranks and launches. Returns the time per batch.
   Timing time_batches(std::uint64_t batches, Blocking blocking = Blocking::none);
   std::vector<double> mark_times() const;
 
-  // The same batch as any other, on new data. These two throw CaseFailure for wrong data.
+  // Runs an ordinary batch on new inputs. Both checks throw CaseFailure for wrong data.
   Timing launch_on_new_data(std::string_view launch);
   // Does nothing if a batch overwrites its own inputs.
   void check_last_repeat();
@@ -54,7 +54,7 @@ class LoadedCase {
   const Group& group_;
   Progress& progress_ = group_.world().progress();
   const Timeline& timeline_;
-  // Counts across cases: their memory may still hold an earlier result.
+  // Never reset between cases, because their shared memory may still hold an earlier result.
   std::uint64_t seed_ = 0;
   Workload workload_;
   const TrainingStep* step_ = nullptr;

@@ -14,7 +14,7 @@ namespace collbench {
 
 struct MemoryNeed {
   std::uint64_t buffers = 0;
-  std::uint64_t scratch = 0;  // The library's.
+  std::uint64_t scratch = 0;  // Left free for the library.
 };
 
 // What a rank needs of the pool in which it has the least to spare.
@@ -29,7 +29,7 @@ struct MemoryShare {
 // them fit or none does.
 MemoryShare share_memory(const World& world, const Backend& backend, MemoryNeed need);
 
-// Collective. The least that any rank has, if all need the same.
+// Collective. The smallest share of memory that any rank gets, if all need the same amount.
 std::uint64_t free_for_each_rank(const World& world, const Backend& backend);
 
 }  // namespace collbench

@@ -17,7 +17,7 @@ std::uint64_t calibrate_compute(Runner& runner, std::span<const Case* const> cas
 // The case without its compute, and without its communication.
 std::array<Case, 2> separate_runs_of(const Case& spec);
 
-// The result of both together, with what its halves have shown. It fails if any of them has.
+// Adds the times of the two halves to the overlapped result, which fails if either half did.
 CaseResult with_separate_runs(CaseResult both, CaseResult communication, const CaseResult& compute);
 
 }  // namespace collbench

@@ -5,8 +5,8 @@
 
 namespace collbench {
 
-// Adds what takes batches of its own, because looking would change the latency: the share of
-// copying, and each rank's lateness. Collective over the world. It may spoil the outputs.
+// Measures the time spent copying and each rank's lateness. These use extra batches, since timing
+// them would change the latency. Collective over the world. It may spoil the outputs.
 void run_probes(LoadedCase& loaded, Candidate& candidate, const Schedule& schedule);
 
 }  // namespace collbench

@@ -16,13 +16,13 @@ namespace collbench {
 // alive, because freeing memory that is in use by a stuck collective blocks.
 class Runner {
  public:
-  // Told of each turn as it starts, and with null as it ends.
+  // Called with the case when a turn starts, and with null when it ends.
   using Observer = std::function<void(const Case*)>;
 
   Runner(Backend& backend, const Group& group, const Timeline& timeline, Observer observer = {})
       : observer_(std::move(observer)), loaded_(backend, group, timeline) {}
 
-  // A case on its own, in one turn and in new memory.
+  // Measures a case on its own, in one turn and in new memory.
   CaseResult run(const Case& spec, const Schedule& schedule);
 
   // Adds to the candidate's samples, unless it has failed or is to be skipped. Its last turn also

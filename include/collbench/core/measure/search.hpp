@@ -8,7 +8,7 @@
 
 namespace collbench {
 
-// More than a plain comparison has, so that two odd rounds cannot hide a gain.
+// More rounds than a plain comparison has, so that two outliers cannot hide a gain.
 inline constexpr std::uint64_t kConfirmationRounds = 12;
 
 struct SearchOutcome {
@@ -18,11 +18,11 @@ struct SearchOutcome {
 };
 
 // Collective. Times the candidates in rounds of growing length, and drops the slower ones after
-// each. Its samples choose a favourite, and so would flatter it: none is reported as a result.
+// each. These samples are not reported, since those that select a winner are biased in its favour.
 SearchOutcome search_among(Runner& runner, std::span<const Case* const> cases,
                            const Schedule& schedule);
 
-// How long a candidate took in the rounds so far, for choosing between those with equally many.
+// A candidate's time over the rounds so far. Only scores of equally many rounds are comparable.
 double search_score(std::span<const double> round_median_us);
 
 // Which of the scores go on to the next round, best first.

@@ -84,7 +84,7 @@ class Executable {
   virtual CopyTiming time_copies() = 0;
 };
 
-// Lasting memory, in which plans run one at a time. It must not outlive its back end.
+// Memory that is allocated once and runs one plan at a time. It must not outlive its back end.
 class Arena {
  public:
   virtual ~Arena() = default;
@@ -95,7 +95,7 @@ class Arena {
 
 // Memory that a rank draws on, or a limit on what it may take.
 struct MemoryPool {
-  std::string name;  // To follow "in".
+  std::string name;  // Messages put it after the word "in".
   std::string id;    // The same for the ranks of a machine that share it. Empty if it is private.
   std::uint64_t free_bytes = 0;
   bool counts_untouched = false;  // Pages count as soon as they have an address.
@@ -115,9 +115,9 @@ struct BackendInfo {
   std::string bus_id;
   std::string clock;
   std::vector<Version> versions;
-  std::uint64_t bytes_taken_at_start = 0;  // Of a GPU's memory, before NCCL took any.
+  std::uint64_t bytes_taken_at_start = 0;  // GPU memory in use before NCCL started.
   bool orders_launches = false;            // For several streams, at a cost to every launch.
-  std::vector<std::string> notes;          // On how it has set the library up.
+  std::vector<std::string> notes;          // How the library was configured.
 };
 
 class Backend {
@@ -135,7 +135,7 @@ class Backend {
   // The library's call that does the operation, such as "ncclAlltoAll".
   virtual std::string_view call_name(const Operation& operation) const = 0;
 
-  // For make_plan.
+  // Where the library's calls need their buffers; make_plan takes this.
   virtual BufferRules buffer_rules() const { return nullptr; }
 
   // The cause and the fix if this back end cannot run the plan. The same on every rank.
@@ -153,7 +153,7 @@ class Backend {
   // lost with an arena.
   virtual void connect(const Plan& plan) = 0;
 
-  // An allocation must fit in each of them.
+  // An allocation must fit in every one of these pools.
   virtual std::vector<MemoryPool> memory_pools() const = 0;
 
   // What to leave free beside the plan's buffers, for the library.

@@ -54,7 +54,7 @@ struct Segment {
   std::uint64_t bytes = 0;  // Source bytes; a conversion may write more or fewer.
 };
 
-// The default leaves the bytes as they are.
+// A change of data type during a copy. The default leaves the bytes as they are.
 struct Conversion {
   DType from = DType::uint8;
   DType to = DType::uint8;
@@ -89,7 +89,7 @@ struct Action {
   std::variant<Launch, Copy> work;
 };
 
-// The steps and the tensors of one of a training step's batches.
+// The actions and the tensors of one of a training step's batches.
 struct Part {
   ActionRange actions;
   std::vector<TensorViews> tensors;
@@ -99,8 +99,8 @@ struct Part {
 // the same order.
 struct Plan {
   Member member;
-  std::vector<Buffer> buffers;       // The first lasts, and the others are new in each repeat.
-  std::uint64_t staging_bytes = 0;   // The part of the first that packing adds.
+  std::vector<Buffer> buffers;       // Buffer 0 is allocated once, the others in each repeat.
+  std::uint64_t staging_bytes = 0;   // The part of buffer 0 that packing adds.
   std::vector<TensorViews> tensors;  // One for each operation of the workload.
   std::vector<Action> actions;
   // Lane N is all the ranks on stream N, for each of the streams. This rank's smaller groups follow
@@ -112,7 +112,7 @@ struct Plan {
   Registration registration = Registration::none;
   bool may_garble = false;
 
-  std::vector<Instruction> script;  // If empty, each step runs once.
+  std::vector<Instruction> script;  // If empty, each action runs once.
   bool computes = false;
   std::size_t marks = 0;                             // In the script.
   std::vector<Part> parts;                           // One for each batch of a training step.
@@ -136,7 +136,7 @@ Plan make_plan(const Workload& workload, const Strategy& strategy, Member member
 std::uint64_t memory_bytes(const Plan& plan);
 std::size_t count_calls(const Plan& plan);
 
-// The steps of one run, in the order in which they are issued.
+// The actions of one run, in the order in which they are issued.
 std::vector<ActionRange> issued_ranges(const Plan& plan);
 
 // The first of the plan's calls that passes the test, or null.
@@ -162,7 +162,7 @@ void for_each_call(const Plan& plan, Visit visit) {
   });
 }
 
-// The buffers, the steps and the script, a line each and indented. A long plan is cut short.
+// The buffers, the actions and the script, a line each and indented. A long plan is cut short.
 std::string plan_text(const Plan& plan);
 
 }  // namespace collbench

@@ -1,4 +1,4 @@
-// The order of a plan's steps, where that is not just each of them once, and the compute beside
+// The order of a plan's actions, if they do not simply run once each, and the compute beside
 // them. Compute has a lane of its own, and touches none of the plan's buffers.
 #pragma once
 
@@ -16,7 +16,7 @@ struct ActionRange {
   auto operator<=>(const ActionRange&) const = default;
 };
 
-// Puts these steps on their lanes.
+// Enqueues these actions on their lanes.
 struct Issue {
   ActionRange actions;
 };
@@ -29,7 +29,7 @@ struct Compute {
 // Holds back the other side's later work until all that this side was given so far is done.
 enum class Wait : std::uint8_t { for_compute, for_communication };
 
-// Notes when the communication so far has ended.
+// Records the time at which all communication issued so far has ended.
 struct Mark {};
 
 using Instruction = std::variant<Issue, Compute, Wait, Mark>;

@@ -9,7 +9,7 @@
 
 namespace collbench {
 
-// The values to combine. An empty list of limits stands for those that suit the workload.
+// The values to combine. If a list of limits is empty, they are chosen to suit the workload.
 struct SearchSpace {
   std::vector<Strategy> strategies;
   std::vector<std::uint64_t> bucket_bytes;
@@ -18,10 +18,9 @@ struct SearchSpace {
   std::vector<bool> recorded;
 };
 
-// Every combination.
 std::vector<Strategy> combinations_of(const SearchSpace& space);
 
-// No fewer than either function gives.
+// An upper bound on the size of both combinations_of and candidates_of.
 std::size_t most_ways_to_launch(SearchSpace space);
 
 // The combinations worth timing: of those that would make the same plan, only the first.

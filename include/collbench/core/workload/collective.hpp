@@ -75,7 +75,7 @@ struct Collective {
   Blocks blocks(int ranks) const { return {0, sharded ? static_cast<std::uint64_t>(ranks) : 1}; }
 };
 
-// Those that have a program of their own, which a lone send or receive has not.
+// The collectives that have a program of their own: all but send and recv.
 std::span<const Collective> collectives();
 const Collective& describe(CollectiveId id);
 

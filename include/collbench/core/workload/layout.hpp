@@ -22,7 +22,7 @@ inline constexpr std::string_view kDefaultPreset = "gpt-layer";
 struct LayoutSpec {
   std::string name;  // Empty unless the user gave one.
   std::vector<SizeItem> items;
-  std::string file;  // Empty unless it comes from one.
+  std::string file;  // Empty unless the layout comes from a file.
 };
 
 // A layout that stands for all the equal units of a model.
@@ -69,10 +69,10 @@ class LayoutNames {
   std::set<std::pair<DType, std::string>> taken_;
 };
 
-// The same however the sizes were written.
+// A name made from the sizes. It does not depend on how the user wrote them.
 std::string derived_name(const std::vector<TensorSize>& sizes);
 
-// The same on every machine and in every release: case names are made from it.
+// A hash that must be the same on every machine and in every release, since case names contain it.
 std::uint32_t fingerprint(std::string_view text);
 
 }  // namespace collbench

@@ -10,10 +10,10 @@ namespace collbench {
 // Which tensors become one collective.
 enum class Fusion : std::uint8_t {
   none,
-  all,      // Those of a lane, packed into a staging buffer.
-  buckets,  // Consecutive ones, packed until they reach the limit.
-  small,    // Those under the limit, packed.
-  storage,  // Those of a lane, which are stored flat and so need no copy.
+  all,      // A lane's tensors, packed into a staging buffer.
+  buckets,  // Consecutive tensors, packed until they reach the limit.
+  small,    // Tensors under the limit, packed.
+  storage,  // A lane's tensors, which are stored flat and so need no copy.
 };
 
 // How to launch a workload.
@@ -21,7 +21,7 @@ struct Strategy {
   std::string_view name;
   bool grouped = false;  // One launch for all the calls of a lane, not one for each.
   Fusion fusion = Fusion::none;
-  std::uint64_t limit_bytes = 0;        // Of whole tensors, in their own type.
+  std::uint64_t limit_bytes = 0;        // Counts whole tensors, in their stored type.
   std::size_t lanes = 1;                // Streams, each with a communicator of its own.
   bool recorded = false;                // Replayed from a CUDA graph or from persistent requests.
   std::uint64_t batches_per_graph = 1;  // For batches that run back to back.

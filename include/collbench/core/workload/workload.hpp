@@ -48,7 +48,7 @@ struct Operation {
   }
   Member place_of(Member in_case) const { return group ? place_in(*group, in_case) : in_case; }
 
-  // These two take a place in the group.
+  // These two take the rank's place within the group, not within the case.
   Role role(Member member) const { return {member.rank, member.ranks, root}; }
   Extents extents(Member member) const { return describe(collective).extents(role(member)); }
   std::uint64_t bytes(Blocks blocks) const { return size.of(blocks) * info(dtype).bytes; }
