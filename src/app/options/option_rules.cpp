@@ -63,7 +63,7 @@ void complete_model_layouts(Draft& draft, const Collective& collective) {
   }
 }
 
-// What the user has set stays fixed, and the rest is searched.
+// Settings that the user gave stay fixed, and the tuner searches the rest.
 void widen_for_tuning(Draft& draft) {
   SearchSpace& launches = draft.launches;
   if (!draft.has("--strategy") || draft.all_strategies) {

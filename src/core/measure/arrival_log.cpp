@@ -1,9 +1,10 @@
 #include "collbench/core/measure/arrival_log.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
 #include "collbench/results/statistics.hpp"
 #include "collbench/results/stragglers.hpp"
 

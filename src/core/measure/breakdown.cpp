@@ -10,7 +10,8 @@
 namespace collbench {
 namespace {
 
-// For each row of a step. They are vectors of doubles so that MPI can reduce them.
+// Totals for each row of a step's breakdown. They are vectors of doubles so that MPI can reduce
+// them.
 struct RowTotals {
   std::vector<double> calls;
   std::vector<double> call_us;
@@ -36,7 +37,7 @@ RowTotals own_totals(const std::vector<double>& samples_us, const TrainingStep& 
         own_marks_us.empty() ? std::vector<double>(work.size()) : own_marks_us[repeat];
     if (!step.ranks_differ()) {
       // A call ends when the last rank ends it. On any one rank's clock, the wait for a slower rank
-      // would be put down to the next call.
+      // would be charged to the next call.
       group.world().max_each(times_us);
     }
     std::adjacent_difference(times_us.begin(), times_us.end(), times_us.begin());

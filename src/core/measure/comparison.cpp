@@ -32,7 +32,7 @@ std::vector<CaseResult> interleave(Runner& runner, std::span<const Case* const> 
     candidates.push_back({spec});
   }
   for (std::uint64_t round = 0; round < rounds; ++round) {
-    // Forwards and backwards by turns, so that a steady drift favours no place in the order.
+    // The order is reversed in every other round, so that a steady drift favours no candidate.
     for (std::size_t turn = 0; turn < candidates.size(); ++turn) {
       runner.take_turn(candidates[round % 2 == 0 ? turn : candidates.size() - 1 - turn],
                        share_of(schedule, round, rounds), round + 1 == rounds);

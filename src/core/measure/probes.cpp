@@ -48,7 +48,8 @@ void run_probes(LoadedCase& loaded, Candidate& candidate, const Schedule& schedu
     return;  // With --overlap, only the communication-only run is probed.
   }
   Measurement& measurement = candidate.measurement;
-  // Where there is a script, its marks time the copies. An idle rank has none, so the ranks agree.
+  // If there is a script, its marks already time the copies. Idle ranks have no script, so the
+  // decision is collective.
   if (measurement.extra_bytes > 0 && !loaded.group().world().any(!loaded.plan().script.empty())) {
     measurement.copy_share = probe_copy_share(loaded, measurement.samples_us.size());
   }

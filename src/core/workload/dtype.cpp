@@ -43,7 +43,7 @@ double decode(DType dtype, std::uint64_t bits) {
   const std::uint64_t leading_one = std::uint64_t{1} << fraction_bits;
   const std::uint64_t fraction = bits & (leading_one - 1);
   const double sign = ((bits >> sign_bit) & 1U) != 0 ? -1.0 : 1.0;
-  // This type spends only its very last value on NaN, and has no infinity.
+  // float8e4m3 has no infinity, and only its all-ones exponent and fraction mean NaN.
   if (exponent == top_exponent && (dtype != DType::float8e4m3 || fraction == leading_one - 1)) {
     return fraction == 0 ? sign * std::numeric_limits<double>::infinity()
                          : std::numeric_limits<double>::quiet_NaN();

@@ -64,8 +64,8 @@ Layout with_traffic(Layout layout, Traffic traffic, DType dtype, int ranks) {
   if (traffic.skew.value_or(1) == 1 && traffic.spread.value_or(0) == 0) {
     return layout;
   }
-  message_bytes(batch_of({CollectiveId::alltoallv, dtype}, layout.sizes),
-                ranks);  // It checks the limit.
+  // Throws if the layout is too large.
+  message_bytes(batch_of({CollectiveId::alltoallv, dtype}, layout.sizes), ranks);
   const auto peers = static_cast<std::uint64_t>(ranks);
   std::map<std::uint64_t, TensorSize> matrices;
   for (TensorSize& size : layout.sizes) {

@@ -12,7 +12,7 @@ std::vector<std::uint64_t> key_of(Fields... fields) {
   return {static_cast<std::uint64_t>(fields)...};
 }
 
-// As the frameworks call them: a shard is stored apart from its whole tensor.
+// Follows the frameworks, which store a shard apart from its whole tensor.
 Placement placement_in_a_step(CollectiveId id) {
   const Collective& collective = describe(id);
   return collective.sharded || collective.exchanges ? Placement::out_of_place : Placement::in_place;
