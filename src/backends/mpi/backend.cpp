@@ -4,7 +4,7 @@
 
 #include "collbench/backends/mpi/calls.hpp"
 #include "collbench/backends/mpi/executable.hpp"
-#include "collbench/backends/mpi/host_arithmetic.hpp"
+#include "collbench/backends/mpi/half_kernels.hpp"
 #include "collbench/backends/mpi/host_memory.hpp"
 #include "collbench/backends/mpi/lane.hpp"
 #include "collbench/backends/mpi/mpich_workaround.hpp"
@@ -51,7 +51,8 @@ class MpiBackend final : public Backend {
     return {.name = "mpi",
             .device = fmt::format("{} (host memory)", processor_name()),
             .clock = "steady host clock",
-            .versions = {{"sum_instructions", "16-bit sums", std::string(sum_instructions())}}};
+            .versions = {{"sum_instructions", "16-bit sums",
+                          std::string(best_half_kernels().instructions)}}};
   }
 
   std::string_view call_name(const Operation& operation) const override {
@@ -74,10 +75,7 @@ class MpiBackend final : public Backend {
           "--graph on MPI is limited to {} tensors; drop it, pack them, or use fewer",
           kMaxPersistentRequests);
     }
-    const auto is_lost = [](const Call& call) {
-      return cannot_be_replayed(call, call.member.ranks);
-    };
-    if (plan.recorded && find_call(plan, is_lost) != nullptr) {
+    if (plan.recorded && find_call(plan, cannot_be_replayed) != nullptr) {
       return fmt::format(
           "{} cannot replay an out-of-place gather on one rank; drop --graph or use more ranks",
           mpi_library_version());

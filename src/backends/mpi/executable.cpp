@@ -28,10 +28,6 @@ void* allocate_on_host(std::uint64_t bytes) {
   return memory;
 }
 
-void release_on_host(void* memory, std::uint64_t bytes) {
-  munmap(memory, bytes);
-}
-
 class MpiExecutable final : public Executable {
  public:
   MpiExecutable(const Plan& plan, MpiContext& context, Storage storage)
@@ -87,7 +83,7 @@ class MpiExecutable final : public Executable {
   bool post() override {
     is_posted_ = std::ranges::all_of(lanes_, &MpiLane::can_post);
     allow_blocking(!is_posted_);
-    is_posted_&& script_ ? script_->post() : launch(1);
+    (is_posted_ && script_) ? script_->post() : launch(1);
     return is_posted_;
   }
 
@@ -168,7 +164,7 @@ class MpiArena final : public Arena {
 }  // namespace
 
 Allocator host_allocator() {
-  return {allocate_on_host, release_on_host};
+  return {allocate_on_host, [](void* memory, std::uint64_t bytes) { munmap(memory, bytes); }};
 }
 
 std::unique_ptr<Arena> make_mpi_arena(std::uint64_t bytes, MpiContext& context) {

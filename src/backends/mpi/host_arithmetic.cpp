@@ -68,29 +68,25 @@ void change_each(void* data, std::size_t count, Change change) {
 
 // Up to 32 bits a double's quotient truncates to the exact one, and unlike integers it vectorises.
 template <typename Whole>
-void divide_narrow(void* sums, std::size_t count, double ranks) {
-  change_each<Whole>(sums, count, [=](Whole sum) { return sum / ranks; });
-}
-
-template <typename Whole>
-void divide_wide(void* sums, std::size_t count, int ranks) {
-  change_each<Whole>(sums, count, [=](Whole sum) { return sum / static_cast<Whole>(ranks); });
+void divide_each(void* sums, std::size_t count, int ranks) {
+  using Divisor = std::conditional_t<sizeof(Whole) <= 4, double, Whole>;
+  change_each<Whole>(sums, count, [=](Whole sum) { return sum / static_cast<Divisor>(ranks); });
 }
 
 COLLBENCH_WIDEST_VECTORS void divide_wholes(DType dtype, void* sums, std::size_t count, int ranks) {
   switch (dtype) {
     case DType::int8:
-      return divide_narrow<std::int8_t>(sums, count, ranks);
+      return divide_each<std::int8_t>(sums, count, ranks);
     case DType::uint8:
-      return divide_narrow<std::uint8_t>(sums, count, ranks);
+      return divide_each<std::uint8_t>(sums, count, ranks);
     case DType::int32:
-      return divide_narrow<std::int32_t>(sums, count, ranks);
+      return divide_each<std::int32_t>(sums, count, ranks);
     case DType::uint32:
-      return divide_narrow<std::uint32_t>(sums, count, ranks);
+      return divide_each<std::uint32_t>(sums, count, ranks);
     case DType::int64:
-      return divide_wide<std::int64_t>(sums, count, ranks);
+      return divide_each<std::int64_t>(sums, count, ranks);
     default:
-      return divide_wide<std::uint64_t>(sums, count, ranks);
+      return divide_each<std::uint64_t>(sums, count, ranks);
   }
 }
 
@@ -134,10 +130,6 @@ void divide_sums(DType dtype, void* sums, std::size_t count, int ranks, double f
     return scale_floats(dtype, sums, count, factor);
   }
   divide_wholes(dtype, sums, count, ranks);
-}
-
-std::string_view sum_instructions() {
-  return best_half_kernels().instructions;
 }
 
 }  // namespace collbench

@@ -64,7 +64,7 @@ void write_values_as(Bits* elements, std::uint32_t position, std::uint32_t count
   }
 }
 
-// At most kRunElements of them.
+// `count` is at most kRunElements.
 COLLBENCH_WIDEST_VECTORS void write_values(void* data, std::uint32_t position, std::uint32_t count,
                                            const Pattern& pattern) {
   alignas(64) std::array<std::int32_t, kRunElements> numbers;

@@ -1,6 +1,5 @@
 #include "collbench/backends/mpi/mpich_workaround.hpp"
 
-#include <array>
 #include <bit>
 #include <climits>
 #include <cstdio>
@@ -73,9 +72,9 @@ bool aborts_in_place(const Operation& reduce_scatter) {
          is_mpich_before(kNotYetFixed);
 }
 
-bool cannot_be_replayed(const Call& call, int ranks) {
-  return call.operation.collective == CollectiveId::gather && ranks == 1 && !call.in_place &&
-         is_mpich_before({4, 3, 0});
+bool cannot_be_replayed(const Call& call) {
+  return call.operation.collective == CollectiveId::gather && call.member.ranks == 1 &&
+         !call.in_place && is_mpich_before({4, 3, 0});
 }
 
 std::optional<std::string_view> release_without_overflow(const Operation& operation, int ranks,

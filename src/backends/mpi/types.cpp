@@ -69,30 +69,11 @@ MpiTypes::~MpiTypes() {
 }
 
 MPI_Datatype MpiTypes::type(DType dtype) {
-  switch (dtype) {
-    case DType::float16:
-    case DType::bfloat16:
-      return MPI_UINT16_T;
-    case DType::float32:
-      return MPI_FLOAT;
-    case DType::float64:
-      return MPI_DOUBLE;
-    case DType::float8e4m3:
-    case DType::float8e5m2:
-    case DType::uint8:
-      return MPI_UINT8_T;
-    case DType::int8:
-      return MPI_INT8_T;
-    case DType::int32:
-      return MPI_INT32_T;
-    case DType::uint32:
-      return MPI_UINT32_T;
-    case DType::int64:
-      return MPI_INT64_T;
-    case DType::uint64:
-      break;
-  }
-  return MPI_UINT64_T;
+  // In the order of DType.
+  static const std::array<MPI_Datatype, kDTypes.size()> types{
+      MPI_UINT16_T, MPI_UINT16_T, MPI_FLOAT,   MPI_DOUBLE,   MPI_UINT8_T, MPI_UINT8_T,
+      MPI_INT8_T,   MPI_UINT8_T,  MPI_INT32_T, MPI_UINT32_T, MPI_INT64_T, MPI_UINT64_T};
+  return types[static_cast<std::size_t>(dtype)];
 }
 
 }  // namespace collbench

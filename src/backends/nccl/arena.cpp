@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "collbench/backends/nccl/executable.hpp"
 #include "collbench/backends/nccl/variables.hpp"
 
 namespace collbench {
@@ -27,13 +26,6 @@ NcclArena::~NcclArena() {
   if (was_captured_ && context_.group.size() > 1) {
     context_.graph_lanes.clear();
   }
-}
-
-std::unique_ptr<Executable> NcclArena::prepare(const Plan& plan) {
-  if (plan.computes && !context_.compute) {
-    context_.compute.emplace(context_.group.world().rank());
-  }
-  return make_nccl_executable(plan, *this);
 }
 
 std::vector<const NcclLane*> NcclArena::registered_lanes(const Plan& plan) {

@@ -171,7 +171,7 @@ std::unique_ptr<Backend> make_nccl_backend(const Group& group, const Timeline& t
   const World& world = group.world();
   NcclLibrary nccl{};
   world.refuse_together([&] { nccl = load_nccl(); });
-  // Ranks would differ in their calls, and in which cases they can run.
+  // With different versions, ranks would make different calls and support different cases.
   if (const double oldest = world.min(nccl.version_code); oldest != world.max(nccl.version_code)) {
     world.refuse_together([&] {
       if (nccl.version_code == oldest) {

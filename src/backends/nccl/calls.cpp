@@ -19,7 +19,7 @@ ncclDataType_t nccl_type(const Operation& operation) {
   constexpr std::array<int, kDTypes.size()> kTypes{
       ncclFloat16, ncclBfloat16, ncclFloat32, ncclFloat64, kFloat8E4M3, kFloat8E5M2,
       ncclInt8,    ncclUint8,    ncclInt32,   ncclUint32,  ncclInt64,   ncclUint64};
-  // Moved as bytes, they need no fp8 from NCCL, which before 2.28 wants sm_90 even for that.
+  // 8-bit floats are moved as bytes, because before 2.28 NCCL needs sm_90 even to move them.
   return is_float8(operation.dtype) && !describe(operation.collective).reduces
              ? ncclUint8
              : static_cast<ncclDataType_t>(kTypes.at(static_cast<std::size_t>(operation.dtype)));
@@ -142,8 +142,7 @@ class Enqueuer {
       copy_own_block(extents);
     }
     const int left_out = copies_own_block ? member_.rank : -1;
-    // A side with a block for each rank deals with them all, and a lone block with the root or
-    // peer.
+    // With one block for each rank, block N is for rank N. A single block is for the root or peer.
     for (std::uint64_t number = 0; number < extents.input.count; ++number) {
       if (const int peer = extents.input.count == 1 ? root : static_cast<int>(number);
           peer != left_out) {

@@ -1,18 +1,17 @@
 #include "collbench/backends/nccl/context.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
-#include <utility>
 
-#include <fmt/format.h>
 #include "collbench/backends/nccl/variables.hpp"
 #include "collbench/base/errors.hpp"
 
 namespace collbench {
 namespace {
 
-// Those of the plan's calls on a lane that NCCL runs as sends and receives, and that `connected`
-// lacks.
+// The lane's calls that NCCL runs as sends and receives, and whose peers are not yet connected.
 std::set<Exchange> new_exchanges(const Plan& plan, std::size_t lane, const NcclLane& connected) {
   std::set<Exchange> exchanges;
   for (const Action& action : plan.actions) {

@@ -1,4 +1,5 @@
 #include "collbench/backends/nccl/device_script.hpp"
+
 #include <utility>
 
 namespace collbench {
@@ -55,7 +56,8 @@ double DeviceScript::compute_us() const {
   return total_us;
 }
 
-// From one to the next, since a float has too few digits for a short call late in a long step.
+// Adds up the intervals between marks. CUDA gives times as floats, which would have too few digits
+// for a short call late in a long step if measured from the start.
 std::vector<double> DeviceScript::marks_us(const Event& start) const {
   std::vector<double> times_us;
   times_us.reserve(marks_.size());

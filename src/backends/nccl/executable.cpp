@@ -1,8 +1,7 @@
-#include "collbench/backends/nccl/executable.hpp"
-
 #include <algorithm>
-
 #include <map>
+
+#include "collbench/backends/nccl/arena.hpp"
 #include "collbench/backends/nccl/device_copies.hpp"
 #include "collbench/backends/nccl/device_script.hpp"
 #include "collbench/backends/nccl/support.hpp"
@@ -223,8 +222,11 @@ class NcclExecutable final : public Executable {
 
 }  // namespace
 
-std::unique_ptr<Executable> make_nccl_executable(const Plan& plan, NcclArena& arena) {
-  return std::make_unique<NcclExecutable>(plan, arena);
+std::unique_ptr<Executable> NcclArena::prepare(const Plan& plan) {
+  if (plan.computes && !context_.compute) {
+    context_.compute.emplace(context_.group.world().rank());
+  }
+  return std::make_unique<NcclExecutable>(plan, *this);
 }
 
 }  // namespace collbench

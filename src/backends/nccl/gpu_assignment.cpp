@@ -18,17 +18,6 @@ const RankGpus& view_of(const Views& views, int rank) {
   return views.at(static_cast<std::size_t>(rank));
 }
 
-template <typename Test>
-std::vector<int> ranks_where(const Views& views, Test test) {
-  std::vector<int> ranks;
-  for (int rank = 0; rank < static_cast<int>(views.size()); ++rank) {
-    if (test(view_of(views, rank))) {
-      ranks.push_back(rank);
-    }
-  }
-  return ranks;
-}
-
 // "ranks 0-1 on a, rank 5 on b", cut short for a large cluster.
 std::string by_host(const Views& views, const std::vector<int>& ranks) {
   constexpr std::size_t kMostHosts = 8;
@@ -65,12 +54,12 @@ GpuAssignment refuse_sharing(const Views& views, const std::vector<int>& sharers
   const RankGpus& first = view_of(views, sharers.front());
   std::set<std::string> gpus;
   const std::vector<int> neighbours =
-      ranks_where(views, [&](const RankGpus& view) { return view.host == first.host; });
+      ranks_matching(views, [&](const RankGpus& view) { return view.host == first.host; });
   for (const int rank : neighbours) {
     gpus.insert(view_of(views, rank).uuids.begin(), view_of(views, rank).uuids.end());
   }
   const std::vector<int> rivals =
-      ranks_where(views, [&](const RankGpus& view) { return uuid_of(view) == uuid_of(first); });
+      ranks_matching(views, [&](const RankGpus& view) { return uuid_of(view) == uuid_of(first); });
   std::string who = fmt::format("{} would share {}", by_host(views, rivals), uuid_of(first));
   if (sharers.size() > rivals.size()) {
     who += fmt::format(" (in all, {} would share one)", by_host(views, sharers));
@@ -117,7 +106,7 @@ std::vector<RankGpus> share_gpu_views(const World& world, const RankGpus& own) {
 
 GpuAssignment assign_gpus(const std::vector<RankGpus>& ranks, bool may_share) {
   const std::vector<int> broken =
-      ranks_where(ranks, [](const RankGpus& view) { return view.is_broken; });
+      ranks_matching(ranks, [](const RankGpus& view) { return view.is_broken; });
   if (!broken.empty()) {
     return {.any_broken = true,
             .problem = GpuProblem{"CUDA cannot start",
@@ -125,7 +114,7 @@ GpuAssignment assign_gpus(const std::vector<RankGpus>& ranks, bool may_share) {
                                               view_of(ranks, broken.front()).why_none)}};
   }
   const std::vector<int> bare =
-      ranks_where(ranks, [](const RankGpus& view) { return view.uuids.empty(); });
+      ranks_matching(ranks, [](const RankGpus& view) { return view.uuids.empty(); });
   if (bare.size() == ranks.size()) {
     return {.problem = GpuProblem{"no GPU", ranks.front().why_none}};
   }
@@ -136,7 +125,7 @@ GpuAssignment assign_gpus(const std::vector<RankGpus>& ranks, bool may_share) {
                     "launcher binds GPUs",
                     by_host(ranks, bare), view_of(ranks, bare.front()).why_none));
   }
-  const std::vector<int> lost = ranks_where(ranks, [](const RankGpus& view) {
+  const std::vector<int> lost = ranks_matching(ranks, [](const RankGpus& view) {
     return static_cast<std::size_t>(view.wanted.value_or(0)) >= view.uuids.size();
   });
   if (!lost.empty()) {
@@ -156,8 +145,9 @@ GpuAssignment assign_gpus(const std::vector<RankGpus>& ranks, bool may_share) {
     assignment.shared = ++users[uuid_of(view)] > 1 || assignment.shared;
   }
   if (assignment.shared && !may_share) {
-    return refuse_sharing(
-        ranks, ranks_where(ranks, [&](const RankGpus& view) { return users[uuid_of(view)] > 1; }));
+    return refuse_sharing(ranks, ranks_matching(ranks, [&](const RankGpus& view) {
+                            return users[uuid_of(view)] > 1;
+                          }));
   }
   return assignment;
 }

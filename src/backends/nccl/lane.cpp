@@ -8,11 +8,7 @@
 namespace collbench {
 
 NcclLane::NcclLane(const NcclLibrary& nccl, const Group& group, Lane lane, SharedStream stream)
-    : nccl_(nccl),
-      group_(group),
-      lane_(std::move(lane)),
-      stream_(std::move(stream)),
-      progress_(make_ordering_event()) {
+    : nccl_(nccl), group_(group), lane_(std::move(lane)), stream_(std::move(stream)) {
   connect();
 }
 

@@ -17,7 +17,7 @@ std::string needs_version(std::string_view feature, std::string_view first,
                      feature, first, nccl.version());
 }
 
-std::optional<std::string> why_not_reduce(const Call& call, int ranks, const NcclLibrary& nccl,
+std::optional<std::string> why_not_reduce(const Call& call, const NcclLibrary& nccl,
                                           int oldest_gpu) {
   const Operation& operation = call.operation;
   const std::string_view type = info(operation.dtype).name;
@@ -29,33 +29,33 @@ std::optional<std::string> why_not_reduce(const Call& call, int ranks, const Ncc
         "reducing {} needs GPUs of sm_90 or newer, and one here is sm_{}; use another type", type,
         oldest_gpu);
   }
-  if (ranks > 1 || !is_float_average(operation.dtype, operation.reduction)) {
+  if (call.member.ranks > 1 || !is_float_average(operation.dtype, operation.reduction)) {
     return std::nullopt;
   }
-  // Its host code picks that kernel under a test of __CUDA_ARCH__, which is never true there.
+  // NCCL's host code picks that kernel under a test of __CUDA_ARCH__, which is never true there.
   if (is_float8(operation.dtype)) {
     return "NCCL cannot average an 8-bit float on one rank; use more ranks or another type";
   }
-  // Its kernel leaves the last elements of some counts unwritten.
+  // NCCL's kernel leaves the last elements of some counts unwritten.
   if (!call.in_place && nccl.is_before(29, 7)) {
     return needs_version("an out-of-place average of floats on one rank", "2.29.7", nccl);
   }
   return std::nullopt;
 }
 
-std::optional<std::string> why_not_symmetric(const Call& call, int ranks, const NcclLibrary& nccl) {
+std::optional<std::string> why_not_symmetric(const Call& call, const NcclLibrary& nccl) {
   constexpr int kMostRanksWithNormalFactor = 64;
   const Operation& operation = call.operation;
-  // For all-reduce it picks a kernel that it was not built with. Its reduce-scatter rounds 1/n to
+  // For all-reduce NCCL picks a kernel that it was not built with. Its reduce-scatter rounds 1/n to
   // float16 and not to the type, which gives other bits once that factor is subnormal.
   if (!nccl.is_before(30) && is_float_average(operation.dtype, operation.reduction) &&
       (operation.collective == CollectiveId::allreduce ||
-       (is_float8(operation.dtype) && ranks > kMostRanksWithNormalFactor))) {
+       (is_float8(operation.dtype) && call.member.ranks > kMostRanksWithNormalFactor))) {
     return fmt::format(
         "NCCL {} cannot give an exact average of {} in symmetric windows; use --register 1",
         nccl.version(), info(operation.dtype).name);
   }
-  // Its copy engines add the root's offset to every rank's address.
+  // NCCL's copy engines add the root's offset to every rank's address.
   if (prefers_copy_engines() && operation.collective == CollectiveId::scatter && call.in_place &&
       operation.root != 0) {
     return "with NCCL_CTA_POLICY=2, NCCL scatters in place only from root 0; use --placement out";
@@ -70,12 +70,11 @@ std::optional<std::string> why_not(const Call& call, const Plan& plan, const Ncc
     return fmt::format("NCCL has no in-place {}; use --placement out", collective.name);
   }
   if (plan.registration == Registration::symmetric) {
-    if (auto why = why_not_symmetric(call, call.member.ranks, nccl)) {
+    if (auto why = why_not_symmetric(call, nccl)) {
       return why;
     }
   }
-  return collective.reduces ? why_not_reduce(call, call.member.ranks, nccl, oldest_gpu)
-                            : std::nullopt;
+  return collective.reduces ? why_not_reduce(call, nccl, oldest_gpu) : std::nullopt;
 }
 
 bool has_a_group(const Plan& plan) {
@@ -85,7 +84,7 @@ bool has_a_group(const Plan& plan) {
   });
 }
 
-// The notes of 2.28.7 name both conditions.
+// NCCL 2.28.7's release notes name both causes: grouped calls, and sizes not divisible by 8.
 bool corrupts_symmetric_data(const Plan& plan, const NcclLibrary& nccl) {
   constexpr std::uint64_t kSafeMultiple = 8;
   if (plan.registration != Registration::symmetric || nccl.is_before(28) ||
@@ -103,19 +102,7 @@ bool corrupts_symmetric_data(const Plan& plan, const NcclLibrary& nccl) {
   return find_call(plan, is_at_risk) != nullptr;
 }
 
-std::optional<std::string> symmetric_caveat(const Plan& plan, const NcclLibrary& nccl) {
-  if (plan.registration != Registration::symmetric) {
-    return std::nullopt;
-  }
-  // These releases launch their symmetric kernels early, and left out the wait inside them.
-  if (!nccl.is_before(28) && nccl.is_before(30, 7) && plan.staging_bytes > 0) {
-    return "before NCCL 2.30.7 a symmetric kernel does not wait for the kernel that packs its "
-           "input; if the data is wrong, try that release, or --register 1";
-  }
-  return std::nullopt;
-}
-
-// What NCCL has neither a symmetric kernel nor a use of the copy engines for.
+// Names the feature, if any, that keeps NCCL from using a symmetric kernel or the copy engines.
 std::optional<std::string> beyond_windows(const Operation& operation, const NcclLibrary& nccl) {
   const Collective& collective = describe(operation.collective);
   if (operation.size.is_uneven()) {
@@ -139,7 +126,7 @@ std::optional<std::string> beyond_windows(const Operation& operation, const Nccl
   return std::nullopt;
 }
 
-// Even a case that ends up on one stream pays for it.
+// Launch ordering applies to the whole run, so it also slows cases with one stream.
 std::optional<std::string> order_caveat(const NcclLibrary& nccl, bool several_lanes) {
   if (!several_lanes || !orders_launches(nccl)) {
     return std::nullopt;
@@ -213,9 +200,15 @@ std::vector<std::string> nccl_caveats(const Plan& plan, const NcclLibrary& nccl,
     caveats.emplace_back(
         "symmetric kernels also need NVLink between all the GPUs, and NCCL does not report a lack "
         "of it; NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=TUNING shows which kernels ran");
+    // These releases launch their symmetric kernels early, and left out the wait inside them.
+    if (!nccl.is_before(28) && nccl.is_before(30, 7) && plan.staging_bytes > 0) {
+      caveats.emplace_back(
+          "before NCCL 2.30.7 a symmetric kernel does not wait for the kernel that packs its "
+          "input; if the data is wrong, try that release, or --register 1");
+    }
   }
-  for (const auto& caveat : {symmetric_caveat(plan, nccl), order_caveat(nccl, several_lanes),
-                             lanes_caveat(plan, nccl, oldest_driver)}) {
+  for (const auto& caveat :
+       {order_caveat(nccl, several_lanes), lanes_caveat(plan, nccl, oldest_driver)}) {
     if (caveat) {
       caveats.push_back(*caveat);
     }

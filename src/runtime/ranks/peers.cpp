@@ -111,14 +111,7 @@ int Peers::first_rank(bool holds) const {
 }
 
 std::vector<int> Peers::ranks_with(bool holds) const {
-  const std::vector<double> flags = gather(holds ? 1 : 0);
-  std::vector<int> ranks;
-  for (int rank = 0; rank < size(); ++rank) {
-    if (flags[static_cast<std::size_t>(rank)] > 0) {
-      ranks.push_back(rank);
-    }
-  }
-  return ranks;
+  return ranks_matching(gather(holds ? 1 : 0), [](double flag) { return flag > 0; });
 }
 
 std::optional<std::string> Peers::first_message(const std::optional<std::string>& message) const {

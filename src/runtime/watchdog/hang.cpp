@@ -10,23 +10,13 @@
 #include <utility>
 
 #include "collbench/base/text.hpp"
+#include "collbench/runtime/ranks/peers.hpp"
 
 namespace collbench {
 namespace {
 
-template <typename Test>
-std::vector<int> ranks_where(const Replies& replies, Test test) {
-  std::vector<int> ranks;
-  for (std::size_t rank = 0; rank < replies.size(); ++rank) {
-    if (test(replies[rank])) {
-      ranks.push_back(static_cast<int>(rank));
-    }
-  }
-  return ranks;
-}
-
 std::vector<int> silent_in(const Replies& replies) {
-  return ranks_where(replies, [](const auto& each) { return !each; });
+  return ranks_matching(replies, [](const auto& each) { return !each; });
 }
 
 const RankStatus& furthest_behind(const Replies& replies) {
@@ -37,7 +27,7 @@ const RankStatus& furthest_behind(const Replies& replies) {
 }
 
 std::vector<int> ranks_level_with(const RankStatus& one, const Replies& replies) {
-  return ranks_where(replies, [&](const auto& each) {
+  return ranks_matching(replies, [&](const auto& each) {
     return each && each->position.checkpoints == one.position.checkpoints;
   });
 }
@@ -51,7 +41,8 @@ std::string place_of(const RankStatus& reply) {
 std::string explain_silence(const std::vector<int>& silent, const Replies& replies,
                             std::span<const std::string> hosts) {
   std::set<std::string_view> heard;
-  for (const int rank : ranks_where(replies, [](const auto& each) { return each.has_value(); })) {
+  for (const int rank :
+       ranks_matching(replies, [](const auto& each) { return each.has_value(); })) {
     heard.insert(hosts[static_cast<std::size_t>(rank)]);
   }
   const bool may_be_blocked =
@@ -74,17 +65,17 @@ void ProgressMonitor::update() {
   using namespace std::chrono_literals;
   // A longer gap means that the whole process was suspended, which must not count as a hang.
   const auto now = std::chrono::steady_clock::now();
-  const auto passed = std::min<std::chrono::nanoseconds>(now - std::exchange(updated_, now), 2 * kTick);
+  const auto passed =
+      std::min<std::chrono::nanoseconds>(now - std::exchange(updated_, now), 2 * kTick);
   timespec time{};
   clock_gettime(cpu_clock_, &time);
   const auto used = time.tv_sec * 1s + time.tv_nsec * 1ns;
   cpu_idle_ = std::exchange(cpu_used_, used) < used ? 0ns : cpu_idle_ + passed;
   const std::uint64_t activity = progress_.activity();
-  position_ = {
-      .checkpoints = progress_.checkpoints(),
-      .quiet = std::exchange(activity_, activity) == activity ? quiet() + passed : 0ns,
-      .point = progress_.point(),
-      .uses_cpu = cpu_idle_ < 500ms};
+  position_ = {.checkpoints = progress_.checkpoints(),
+               .quiet = std::exchange(activity_, activity) == activity ? quiet() + passed : 0ns,
+               .point = progress_.point(),
+               .uses_cpu = cpu_idle_ < 500ms};
 }
 
 std::string name_ranks(std::span<const int> ranks, std::span<const std::string> hosts) {

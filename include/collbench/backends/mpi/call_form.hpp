@@ -17,7 +17,7 @@ enum class CallMode : std::uint8_t { blocking, nonblocking, persistent };
 
 struct CallForm {
   CallMode mode;
-  bool large;  // Those forms are kept for counts that need them: few profilers intercept them.
+  bool large;  // Use the `_c` form. Few profilers intercept it, so only large counts do.
   std::uint64_t count;
   MPI_Request* request;
 

@@ -28,7 +28,7 @@ class MpiCalls {
   MpiCalls(const Storage& storage, const MpiTypes& types, MPI_Comm comm)
       : storage_(storage), types_(types), comm_(comm) {}
 
-  // Off the clock, once for each call. The call must stay where it is.
+  // Call this once for each call, before timing. Calls are known by address, so they must not move.
   void prepare(const Call& call);
 
   // The requests are unused in blocking mode. Calls that are in flight together need their own

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <memory>
-#include <vector>
-
 #include <map>
+#include <memory>
+
 #include "collbench/backends/mpi/types.hpp"
 #include "collbench/backends/timeline/timeline.hpp"
 #include "collbench/core/plan/backend.hpp"

@@ -4,7 +4,6 @@
 // releases a right minimum and maximum of unsigned integers.
 
 #include <cstddef>
-#include <string_view>
 
 #include "collbench/core/workload/reduction.hpp"
 
@@ -17,8 +16,5 @@ void combine_elements(DType dtype, Reduction reduction, const void* in, void* in
 
 // Turns sums into averages. Floats are multiplied by `factor`, which is from average_factor.
 void divide_sums(DType dtype, void* sums, std::size_t count, int ranks, double factor);
-
-// The instruction set that the 16-bit sums use on this processor.
-std::string_view sum_instructions();
 
 }  // namespace collbench

@@ -25,7 +25,7 @@ class HostScript {
   void post();
   void finish_communication();
 
-  // These two of the last run.
+  // Both describe the last run.
   double compute_us() const { return compute_us_; }
   const std::vector<double>& marks_us() const { return marks_us_; }
 
@@ -37,7 +37,7 @@ class HostScript {
   std::span<const Instruction> script_;
   std::deque<MpiLane>& lanes_;
   const MpiContext& context_;
-  // The instructions that the communication may start, and those that it has.
+  // How many instructions the communication may start, and how many it has started.
   std::size_t released_ = 0;
   std::size_t started_ = 0;
   Stopwatch clock_;

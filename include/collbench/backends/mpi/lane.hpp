@@ -36,7 +36,7 @@ class MpiLane {
   // Runs steps until one is left in flight, or none remains.
   void start();
 
-  // The same for those of a scripted plan's steps that are this lane's.
+  // Like start(), but runs only this lane's actions within the range.
   void start_actions(ActionRange actions);
   // Moves the lane on as far as it goes without waiting.
   void poll();
@@ -44,8 +44,7 @@ class MpiLane {
 
   bool busy() const { return !in_flight_.empty(); }
 
-  // Whether its blocking calls would also be safe as non-blocking ones, which they then are while
-  // blocking is not allowed.
+  // Whether all of its calls are safe in non-blocking form. allow_blocking(false) forces that form.
   bool can_post() const { return can_post_; }
   void allow_blocking(bool allowed) { may_block_ = allowed; }
 

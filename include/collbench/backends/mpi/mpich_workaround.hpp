@@ -16,7 +16,7 @@ bool is_unsafe_to_block(const Operation& operation);
 bool aborts_in_place(const Operation& reduce_scatter);
 
 // Before 4.3, none of its algorithms copies the data of a persistent gather on one rank.
-bool cannot_be_replayed(const Call& call, int ranks);
+bool cannot_be_replayed(const Call& call);
 
 // The first release that can run the operation without overflowing an int, if this one cannot.
 std::optional<std::string_view> release_without_overflow(const Operation& operation, int ranks,

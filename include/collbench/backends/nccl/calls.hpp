@@ -8,7 +8,6 @@
 
 namespace collbench {
 
-// Where a call goes.
 struct NcclTarget {
   const NcclLibrary& nccl;
   ncclComm_t comm;
@@ -18,7 +17,7 @@ struct NcclTarget {
 // Uses NCCL's own call where the loaded version has one, and else a group of simpler ones.
 void enqueue_call(const Call& call, const Storage& storage, const NcclTarget& target);
 
-// Which of those it is.
+// The NCCL function, or group of functions, that enqueue_call uses for the operation.
 std::string_view nccl_call_name(const Operation& operation, const NcclLibrary& nccl);
 
 }  // namespace collbench

@@ -35,7 +35,8 @@ struct NcclContext {
   NcclSettings settings;
   DeviceData data;
   std::deque<NcclLane> lanes;  // Never empty; more are made as plans need them.
-  // Apart, because NCCL adds two CUDA calls to each launch on a communicator once it was captured.
+  // Graphs get their own lanes, because NCCL adds two CUDA calls to each launch on a communicator
+  // that has ever been captured.
   std::deque<NcclLane> graph_lanes;
   std::optional<ComputeLane> compute;  // Made for the first plan that computes.
   // Lines the GPUs up: none finishes it before all have begun it.

@@ -25,7 +25,7 @@ struct alignas(16) CopyPiece {
 struct CopyBatch {
   const CopyPiece* pieces;
   std::uint32_t count;
-  std::byte* lasting;        // Buffer 0, which so costs no further load.
+  std::byte* lasting;        // Buffer 0, passed directly to save a load.
   std::byte* const* starts;  // By buffer, if there are others.
 };
 

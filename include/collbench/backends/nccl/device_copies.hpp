@@ -16,7 +16,7 @@ class DeviceCopies {
   // Throws OutOfMemory. The stream is idle when it returns.
   DeviceCopies(const Plan& plan, const Storage& storage, cudaStream_t stream);
 
-  // Whenever buffers have moved.
+  // Uploads the buffers' addresses. Call it whenever they have been reallocated.
   void follow_buffers(cudaStream_t stream) const;
 
   void enqueue(const Copy& copy, cudaStream_t stream) const;

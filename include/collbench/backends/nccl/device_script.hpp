@@ -17,10 +17,10 @@ class DeviceScript {
   // `compute` is null unless the plan computes.
   DeviceScript(const Plan& plan, cudaStream_t main, ComputeLane* compute, const Timeline& timeline);
 
-  // All of it lies between what `main` was given before and what it is given after.
+  // The whole script runs after the earlier work on `main`, and before its later work.
   void enqueue(const std::function<void(ActionRange)>& issue) const;
 
-  // These two of the last run, once it has finished. `start` was recorded just before it.
+  // Both describe the last run, which must have finished. `start` was recorded just before it.
   double compute_us() const;
   std::vector<double> marks_us(const Event& start) const;
 

@@ -45,7 +45,7 @@ class NcclLane {
   // Throws LibraryError if NCCL has hit an error in the background, such as a lost peer.
   void check_async_error() const;
 
-  std::set<Exchange> exchanges;  // Those whose peers it has connected to.
+  std::set<Exchange> exchanges;  // The exchanges whose peers are already connected.
 
  private:
   void connect();
@@ -54,7 +54,7 @@ class NcclLane {
   const Group& group_;
   Lane lane_;
   SharedStream stream_;
-  Event progress_;
+  Event progress_ = make_ordering_event();
   ncclComm_t comm_ = nullptr;
 };
 

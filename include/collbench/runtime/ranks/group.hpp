@@ -17,7 +17,7 @@ class Group : public Peers {
   const World& world() const { return world_; }
   const Partition& partition() const { return partition_; }
   bool is_idle() const { return !number_; }
-  // These two are not for an idle rank.
+  // Both throw on an idle rank.
   std::size_t number() const { return number_.value(); }
   int job_rank(int group_rank) const {
     return partition_.groups[number()].at(static_cast<std::size_t>(group_rank));

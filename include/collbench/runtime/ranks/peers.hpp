@@ -13,6 +13,18 @@
 
 namespace collbench {
 
+// The ranks whose entries in `by_rank` pass the test.
+template <typename Entry, typename Test>
+std::vector<int> ranks_matching(const std::vector<Entry>& by_rank, Test test) {
+  std::vector<int> ranks;
+  for (std::size_t rank = 0; rank < by_rank.size(); ++rank) {
+    if (test(by_rank[rank])) {
+      ranks.push_back(static_cast<int>(rank));
+    }
+  }
+  return ranks;
+}
+
 // The control plane of a set of ranks. Its traffic has a communicator of its own.
 class Peers {
  public:
@@ -56,7 +68,7 @@ class Peers {
   // The message of the lowest rank that has one.
   std::optional<std::string> first_message(const std::optional<std::string>& message) const;
 
-  // Collective. As many values from each rank, one rank after another, on rank 0 alone.
+  // Collective. Concatenates all ranks' values on rank 0. Every rank must give the same number.
   std::vector<double> collect(std::span<const double> values) const;
 
  protected:
