@@ -24,7 +24,7 @@ NcclArena::NcclArena(NcclContext& context, std::uint64_t bytes, Registration reg
 NcclArena::~NcclArena() {
   registered_.clear();
   if (was_captured_ && context_.group.size() > 1) {
-    context_.graph_lanes.clear();
+    context_.graph_lanes.close();
   }
 }
 
@@ -37,18 +37,23 @@ std::vector<const NcclLane*> NcclArena::registered_lanes(const Plan& plan) {
   const bool prolongs = plan.recorded && context_.settings.nccl_allocates &&
                         context_.nccl.comm_register != nullptr &&
                         !is_turned_off("NCCL_GRAPH_REGISTER");
+  // NCCL 2.27 never reuses a window's addresses, and has only one GPU's worth of them.
+  const bool renews = registration_ == Registration::symmetric && context_.nccl.is_before(28);
   for (const Lane& each : plan.lanes) {
     NcclLane& lane = context_.open_lane(each, plan.recorded);
     lanes.push_back(&lane);
     if ((registration_ == Registration::none && !prolongs) || registered_.contains(&lane)) {
       continue;
     }
-    // NCCL 2.27 never reuses a window's addresses, and has only one GPU's worth of them.
-    if (registration_ == Registration::symmetric && context_.nccl.is_before(28)) {
+    if (renews) {
       lane.renew_communicator();
+      lane.exchanges.clear();
     }
     registered_.try_emplace(&lane, context_.nccl, lane.communicator(), memory_.bytes(),
                             registration_);
+  }
+  if (renews) {
+    context_.connect(plan);  // A new communicator has no connections to single peers.
   }
   return lanes;
 }

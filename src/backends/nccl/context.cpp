@@ -66,7 +66,7 @@ void NcclContext::choose_stream_barrier() {
 }
 
 NcclLane& NcclContext::open_lane(const Lane& lane, bool recorded) {
-  std::deque<NcclLane>& own = recorded ? graph_lanes : lanes;
+  NcclLanes& own = recorded ? graph_lanes : lanes;
   if (const auto found = std::ranges::find(own, lane, &NcclLane::lane); found != own.end()) {
     return *found;
   }
@@ -79,7 +79,7 @@ NcclLane& NcclContext::open_lane(const Lane& lane, bool recorded) {
 }
 
 bool NcclContext::is_connected(const Plan& plan) const {
-  const std::deque<NcclLane>& own = plan.recorded ? graph_lanes : lanes;
+  const NcclLanes& own = plan.recorded ? graph_lanes : lanes;
   for (std::size_t number = 0; number < plan.lanes.size(); ++number) {
     const auto lane = std::ranges::find(own, plan.lanes[number], &NcclLane::lane);
     if (lane == own.end() || !new_exchanges(plan, number, *lane).empty()) {

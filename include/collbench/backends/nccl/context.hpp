@@ -27,6 +27,19 @@ class TinyCall {
   Storage storage_;
 };
 
+// Destroying a communicator is collective, so all ranks must do it in one order: the newest first.
+// A deque's own order depends on how many elements it has, which differs between ranks.
+struct NcclLanes : std::deque<NcclLane> {
+  NcclLanes() = default;
+  ~NcclLanes() { close(); }
+
+  void close() {
+    while (!empty()) {
+      pop_back();
+    }
+  }
+};
+
 // What the cases of a run share.
 struct NcclContext {
   const Group& group;
@@ -34,10 +47,10 @@ struct NcclContext {
   NcclLibrary nccl;
   NcclSettings settings;
   DeviceData data;
-  std::deque<NcclLane> lanes;  // Never empty; more are made as plans need them.
+  NcclLanes lanes;  // Never empty; more are made as plans need them.
   // Graphs get their own lanes, because NCCL adds two CUDA calls to each launch on a communicator
   // that has ever been captured.
-  std::deque<NcclLane> graph_lanes;
+  NcclLanes graph_lanes;
   std::optional<ComputeLane> compute;  // Made for the first plan that computes.
   // Lines the GPUs up: none finishes it before all have begun it.
   std::optional<TinyCall> stream_barrier;
