@@ -1,7 +1,5 @@
 #include "collbench/results/json_writer.hpp"
 
-#include <algorithm>
-
 namespace collbench {
 
 void JsonWriter::text(std::string_view content) {

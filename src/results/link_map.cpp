@@ -26,7 +26,7 @@ struct Route {
   double best_speed;
 };
 
-// Of two values this is the faster, so that the other can be found slow.
+// With only two speeds this gives the faster, so that the slower can still stand out.
 double upper_median(std::vector<double> values) {
   std::ranges::sort(values);
   return values[values.size() / 2];
@@ -145,7 +145,7 @@ class SlowSpotSearch {
   std::vector<Route> unexplained_;
 };
 
-// A round trip takes both directions, so the better of a pair's two figures speaks for both.
+// A round trip takes both directions, so both get the lower of the pair's two latencies.
 std::vector<Suspect> find_high_latencies(const LinkMatrix& latency_us) {
   constexpr double kSlowShare = 1.0 / 3;
   // Within a host, cores that share a cache are several times closer than those that do not.

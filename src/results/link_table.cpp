@@ -1,6 +1,5 @@
 #include "collbench/results/link_table.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "collbench/base/text.hpp"

@@ -66,7 +66,7 @@ NcclTestsKey nccl_tests_key(const CaseId& id) {
           root ? static_cast<int>(*root) : -1};
 }
 
-// Its time is for one of the tensors that -m groups, and it gives a busbw on one rank too.
+// nccl-tests divides the time by the number of calls that -m groups, and gives one rank a busbw.
 NcclTestsFigures nccl_tests_figures(const CaseRecord& record) {
   return {record.time_us / static_cast<double>(record.id.tensors),
           record.metrics["algbw_GBps"].value_or(0),

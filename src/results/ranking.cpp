@@ -41,15 +41,14 @@ std::optional<Speedup> speedup_of(const Measurement& one, const Measurement& ove
 }
 
 void rank_results(std::span<CaseResult> results) {
-  if (std::ranges::count_if(results,
-                            [](const auto& each) { return each.measurement.has_value(); }) < 2) {
-    return;
-  }
   std::vector<std::pair<double, CaseResult*>> order;
   for (CaseResult& result : results) {
     if (result.measurement) {
       order.emplace_back(latency_of(result), &result);
     }
+  }
+  if (order.size() < 2) {
+    return;
   }
   std::ranges::sort(order);
   const Measurement& best = *order.front().second->measurement;

@@ -1,6 +1,5 @@
 #include "collbench/results/result_field.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>

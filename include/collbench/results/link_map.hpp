@@ -38,7 +38,7 @@ struct LinkMap {
 // Fills in `slow` and `unevenness` from the rest.
 void diagnose_links(LinkMap& map, const std::vector<LinkEnd>& ends);
 
-// Diagnosed, from the run's cases so far. Empty if the run has no link ends.
+// Builds and diagnoses the map from the cases so far. It is empty unless the run measures links.
 LinkMap link_map(const Run& run);
 
 }  // namespace collbench

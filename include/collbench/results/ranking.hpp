@@ -30,8 +30,7 @@ struct Advice {
 };
 
 // The pick is the search's favourite, unless another finalist is clearly faster, or needs
-// fewer settings and is no slower. If that is not clearly faster than the baseline, the baseline
-// is.
+// fewer settings and is no slower. The baseline wins unless that pick is clearly faster.
 Advice advice_from(std::span<const CaseResult> finalists, const Search& search);
 
 // Whether it was measured as faster beyond noise, or there is no baseline to compare it with.

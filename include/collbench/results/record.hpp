@@ -36,7 +36,7 @@ struct StepShare {
   }
 };
 
-// What few cases have. It is kept apart because a run can hold 100,000 cases.
+// Fields that few cases need. They are allocated separately because a run can hold 100,000 cases.
 struct CaseDetails {
   Failure failure;
   std::optional<double> logged_us;  // The time that a log printed for a failed case.

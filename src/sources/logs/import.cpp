@@ -65,7 +65,7 @@ std::optional<int> settle_nodes(const LogTable& table, int ranks, std::optional<
     throw InputError(
         fmt::format("--nodes {} is more than its {} ranks; check both", *given, ranks));
   }
-  // Containers often share a host name, so the user's word counts.
+  // Containers often share a host name, so --nodes overrides the hosts in the log.
   return given || std::ssize(listed) != ranks ? given : static_cast<int>(hosts_of(listed).size());
 }
 
@@ -75,7 +75,7 @@ std::string names_of(const std::vector<CollectiveId>& ids) {
   return fmt::format("{}", fmt::join(names, " or "));
 }
 
-// --collective settles the tables that the log leaves open. If there is none, it picks tables.
+// --collective names the collective of ambiguous tables. If none is ambiguous, it is a filter.
 std::vector<std::optional<LoggedJob>> settle_jobs(const BenchmarkLog& log,
                                                   const ImportHints& hints) {
   std::vector<std::optional<LoggedJob>> jobs;

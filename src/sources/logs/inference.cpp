@@ -56,7 +56,7 @@ std::vector<CollectiveId> fitting(const LogTable& table, int ranks) {
   return ids;
 }
 
-// Where a size has a part for each rank, and a count is one of them.
+// In collectives such as allgather, size / (count * element size) is the number of ranks.
 std::optional<int> ranks_by_sizes(const LogTable& table) {
   for (const LoggedRow& row : table.rows) {
     const std::uint64_t parts = row.count == 0 ? 0 : row.bytes / row.count / info(row.dtype).bytes;

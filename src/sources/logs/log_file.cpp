@@ -1,6 +1,5 @@
 #include "collbench/sources/logs/log_file.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <string>

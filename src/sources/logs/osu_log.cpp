@@ -74,7 +74,7 @@ void OsuReader::read_title(const LogLine& line) {
         line.has(" latency ") && !line.has(" persistent ")) {
       table.collective = test.second;
       log_.record("buffers", library.size() > 4 ? library.substr(4) : "host");
-      // Versions that do not print a type have these.
+      // These are the defaults of the versions that do not print a type.
       dtype_ = describe(test.second).reduces ? DType::float32 : DType::int8;
     }
   }

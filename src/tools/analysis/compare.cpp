@@ -110,7 +110,7 @@ std::optional<CaseApart> set_apart(const CasePair& pair, bool new_ended_early) {
                         : std::optional(CaseApart{name, Apart::incomparable, reason});
 }
 
-// If one launch died, the others still give its cases a time. That must not hide its death.
+// Reports a launch that crashed, which the times from the other launches would otherwise hide.
 void set_apart_launches(const RunSet& old_set, const RunSet& new_set, RunChanges& changes) {
   if (!old_set.all_ran_to_end()) {
     return;

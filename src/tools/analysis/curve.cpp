@@ -18,7 +18,8 @@ double on_line(const CurvePoint& left, const CurvePoint& right, double bytes) {
                    (bytes - left.bytes) / (right.bytes - left.bytes));
 }
 
-// The last point that is at most a quarter of the largest, or the first: close ones give no slope.
+// The point from which the final slope is measured. Close sizes would give a noisy slope, so it is
+// the last one of at most a quarter of the largest size, or else the first.
 const CurvePoint& top_base(CurvePoints points) {
   const auto above =
       std::ranges::upper_bound(points, points.back().bytes / 4, {}, &CurvePoint::bytes);
@@ -32,7 +33,7 @@ double top_slope(CurvePoints points) {
   return std::clamp(slope, 0.0, last.measured.time_us / last.bytes);
 }
 
-// The median of the first three, each without its transfer.
+// The median time of the three smallest sizes, after subtracting the time to transfer their bytes.
 double fitted_start_up(CurvePoints points, double us_per_byte) {
   std::vector<double> times;
   for (const CurvePoint& point : points.first(Curve::kFewestPoints)) {
@@ -96,7 +97,7 @@ double Curve::possible_gain(double bytes) const {
   constexpr double kFullLinksBytes = 64 << 20;
   const CurvePoint& last = points_.back();
   const CurvePoint& base = top_base(points_);
-  // 0 at a constant bandwidth, and 1 at a constant time. A cliff is no more settled than a rise.
+  // This is 0 at a constant bandwidth and 1 at a constant time. A falling bandwidth also counts.
   const double slope = std::abs(1 - std::log(last.measured.time_us / base.measured.time_us) /
                                         std::log(last.bytes / base.bytes));
   const double early = std::clamp(kFullLinksBytes, last.bytes, bytes);

@@ -15,20 +15,20 @@ constexpr auto kUnstableKeys = std::to_array<std::string_view>(
 std::string joined_in_short(const std::set<std::string>& items, std::string_view separator,
                             std::size_t most) {
   std::vector<std::string> shown(items.begin(), items.end());
+  std::string whole = fmt::format("{}", fmt::join(shown, separator));
   if (shown.size() <= most) {
-    return fmt::format("{}", fmt::join(shown, separator));
+    return whole;
   }
-  // The hash tells apart lists that differ only in what is cut.
-  const std::uint32_t hash = fingerprint(fmt::format("{}", fmt::join(shown, separator)));
   shown.resize(most);
+  // The hash tells apart lists that differ only in what is cut.
   return fmt::format("{} and {} more (#{:08x})", fmt::join(shown, separator), items.size() - most,
-                     hash);
+                     fingerprint(whole));
 }
 
 std::map<std::string, std::string> facts_of(const Run& run) {
   constexpr std::size_t kMostNamed = 16;
   std::map<std::string, std::string> facts(run.info.context.begin(), run.info.context.end());
-  // Google Benchmark's own, which say nothing of the times.
+  // Google Benchmark writes these keys, and they do not affect the times.
   for (const char* key : {"library_build_type", "library_version", "host_name"}) {
     facts.erase(key);
   }

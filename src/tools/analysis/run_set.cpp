@@ -96,7 +96,7 @@ RunSet::RunSet(const std::string& path) : RunSet(path, read_results_at({path})) 
 RunSet::RunSet(std::string path, std::vector<Run> runs) : path_(std::move(path)) {
   runs_.reserve(runs.size());
   for (Run& run : runs) {
-    // A copy would pass for a launch that agrees perfectly.
+    // A copied file would count as a second launch with equal times, and understate the noise.
     const auto original =
         std::ranges::find_if(runs_, [&](const Run& kept) { return is_same_launch(kept, run); });
     if (original == runs_.end()) {

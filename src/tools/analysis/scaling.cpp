@@ -12,7 +12,7 @@
 namespace collbench {
 namespace {
 
-// Where there is no second rank count to hold out. docs/predict.md says where it comes from.
+// The error that is assumed if only one rank count was measured. docs/predict.md justifies it.
 constexpr double kUntestedFactor = 2;
 
 double doublings(double from, double to) {
@@ -115,7 +115,7 @@ double Scaling::time_beyond(std::span<const Curve> known, int ranks, double byte
          transfer * bus_factor(ranks) / bus_factor(last.ranks());
 }
 
-// The worst near this size, when the largest rank count is predicted from the others.
+// The largest error near this size when the largest rank count is predicted from the others.
 double Scaling::hold_out_error(double bytes) const {
   constexpr double kNear = 4;
   const Curve& held = curves_.back();

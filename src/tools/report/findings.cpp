@@ -1,6 +1,5 @@
 #include "collbench/tools/report/findings.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>

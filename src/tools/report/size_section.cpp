@@ -60,7 +60,7 @@ void add_size_point(const ReportRun& run, const CaseLaunches& each, ChartSeries&
   spread = spread && spread->low > 0 ? spread : std::nullopt;
   latency.points.push_back({each.typical().bytes(), time, spread, size_tip(run, each)});
   if (const auto rate = each.bus_bandwidth()) {
-    // With overlap the rate is that of the communication alone, which the interval is not of.
+    // With overlap the interval includes the compute and the rate does not, so it gets none.
     const bool has_interval = spread && !each.typical().metrics["comm_us"];
     bandwidth.points.push_back({each.typical().bytes(), *rate,
                                 has_interval ? std::optional(Interval{*rate * time / spread->high,
@@ -100,7 +100,7 @@ std::string size_charts(const std::string& collective, std::span<SizeSeries> pan
                                 "Bus bandwidth (GB/s)", Axis::Kind::linear, bandwidths));
 }
 
-// Too many series for one chart are parted by placement, so that like stays with like.
+// Too many series for one chart are split by placement, to keep comparable ones together.
 std::vector<std::span<SizeSeries>> chart_groups(std::vector<SizeSeries>& panel) {
   const auto placement = [](const SizeSeries& series) {
     return series.cases.front()->typical().id.placement;
@@ -128,12 +128,11 @@ std::string size_section(ReportRuns runs) {
   for (auto& panel : size_panels(runs)) {
     std::vector<SizeSeries>& all = panel.second;
     // A single size is no curve, but a prediction or a layout is worth seeing beside one.
-    if (std::ranges::none_of(all,
-                             [](const SizeSeries& series) { return series.cases.size() > 1; })) {
+    const auto is_curve = [](const SizeSeries& series) { return series.cases.size() > 1; };
+    if (std::ranges::none_of(all, is_curve)) {
       continue;
     }
-    std::stable_partition(all.begin(), all.end(),
-                          [](const SizeSeries& series) { return series.cases.size() > 1; });
+    std::stable_partition(all.begin(), all.end(), is_curve);
     const std::vector<std::span<SizeSeries>> groups = chart_groups(all);
     for (std::size_t group = 0; group < groups.size(); ++group) {
       const std::string part =

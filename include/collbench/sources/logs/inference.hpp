@@ -13,7 +13,7 @@ std::vector<RankInfo> listed_ranks(const LogTable& table);
 
 // These throw InputError with the cause and the flag to give.
 int settle_ranks(const LogTable& table, std::optional<int> given);
-// Those that would print this table; at least one.
+// The collectives whose tests could have printed this table. There is at least one.
 std::vector<CollectiveId> possible_collectives(const LogTable& table, int ranks);
 
 }  // namespace collbench

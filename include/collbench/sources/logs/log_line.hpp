@@ -35,8 +35,8 @@ class LogLine {
   std::string folded_;
 };
 
-// A prefix of any other form, as from syslog or Docker Compose. A table's header shows how many
-// words it has, since they stand before the `#`.
+// Removes a prefix that LogLine does not know, as from syslog or Docker Compose. Its length is
+// learned from a table's header, as the number of words before the `#`.
 class OtherPrefix {
  public:
   LogLine removed_from(LogLine line);
