@@ -15,8 +15,10 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     std::ranges::for_each(file.layouts(), fuzz::use_layout);
   });
   fuzz::run_or_refuse([&] {
-    const SizeItem matrix = parse_matrix("matrix.txt", read_text(fuzz::MemoryFile({data, size}).path())).items.at(0);
-    fuzz::require(matrix.amounts.size() == matrix.matrix_rows * matrix.matrix_rows, "a matrix is square");
+    const SizeItem matrix =
+        parse_matrix("matrix.txt", read_text(fuzz::MemoryFile({data, size}).path())).items.at(0);
+    fuzz::require(matrix.amounts.size() == matrix.matrix_rows * matrix.matrix_rows,
+                  "a matrix is square");
   });
   return 0;
 }

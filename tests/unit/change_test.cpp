@@ -91,8 +91,9 @@ Shares simulate(const Simulation& setup) {
   return shares;
 }
 
-// Launches at exp(-0.1) and exp(0.1) have a variance of 0.02 in logarithms, so two such sides differ
-// with a standard error of sqrt(0.02), at two degrees of freedom. The tables give t = 4.3027.
+// Launches at exp(-0.1) and exp(0.1) have a variance of 0.02 in logarithms, so two such sides
+// differ with a standard error of sqrt(0.02), at two degrees of freedom. The tables give t
+// = 4.3027.
 TEST(Change, MatchesTheTablesOfStudentsT) {
   const double error = std::sqrt(0.02);
   const double shift = 4.302653 * error;

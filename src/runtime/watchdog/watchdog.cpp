@@ -80,11 +80,10 @@ class Watchdog::Thread {
     next_query_ = std::max(next_query_, now() + Seconds(1));
     if (reports) {
       noted_checkpoint_ = own.position.checkpoints;
-      print_now(
-          "note", fmt::format("still waiting: the start-up has made no progress for {} s {}",
-                              kSlowStart.count(),
-                              channel_ ? explain_hang(replies_, hosts_)
-                                       : fmt::format("in {} on {}", own.phase, who())));
+      print_now("note", fmt::format("still waiting: the start-up has made no progress for {} s {}",
+                                    kSlowStart.count(),
+                                    channel_ ? explain_hang(replies_, hosts_)
+                                             : fmt::format("in {} on {}", own.phase, who())));
     }
   }
 
@@ -166,10 +165,9 @@ class Watchdog::Thread {
       return;
     }
     if (final_status_) {
-      print_now("warning",
-                            fmt::format("the results are not affected, but the shut-down made no "
-                                        "progress for {} s {}",
-                                        limit_.quiet.count(), explain_shutdown(replies_, hosts_)));
+      print_now("warning", fmt::format("the results are not affected, but the shut-down made no "
+                                       "progress for {} s {}",
+                                       limit_.quiet.count(), explain_shutdown(replies_, hosts_)));
       exit_all(*final_status_);
     }
     const std::string reason = fmt::format("the job made no progress for {} s {}",
@@ -178,8 +176,7 @@ class Watchdog::Thread {
         !may_be_a_slow_batch(replies_)) {
       report_and_exit({kExitFailed, "timed out: " + reason});
     }
-    print_now("warning",
-                          in_case(reason + "; still waiting, since --timeout was not given"));
+    print_now("warning", in_case(reason + "; still waiting, since --timeout was not given"));
     next_query_ = now() + limit_.quiet;
   }
 

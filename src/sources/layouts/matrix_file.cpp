@@ -18,7 +18,8 @@ namespace {
 // Whether the cells are 0, 1, 2... or 1, 2, 3...
 bool are_rank_numbers(std::span<const std::string> cells) {
   std::uint64_t next = !cells.empty() && cells.front() == "1" ? 1 : 0;
-  return std::ranges::all_of(cells, [&](const std::string& cell) { return parse_digits(cell) == next++; });
+  return std::ranges::all_of(cells,
+                             [&](const std::string& cell) { return parse_digits(cell) == next++; });
 }
 
 // Numbers are taken for labels only where the table would not be square with them.
@@ -28,9 +29,11 @@ void remove_labels(std::vector<TextRow>& rows) {
     firsts.emplace_back(row.cell(0));
   }
   const std::size_t width = rows.back().cells.size();
-  const bool has_corner = !looks_like_a_size(firsts.front()) || rows.front().cells.size() + 1 == width;
+  const bool has_corner =
+      !looks_like_a_size(firsts.front()) || rows.front().cells.size() + 1 == width;
   const std::span numbered = std::span(firsts).last(std::min(width - 1, rows.size()));
-  const bool has_labels = is_name(firsts.back()) || ((has_corner || width == rows.size() + 1) && are_rank_numbers(numbered));
+  const bool has_labels = is_name(firsts.back()) ||
+                          ((has_corner || width == rows.size() + 1) && are_rank_numbers(numbered));
   const std::size_t ranks = width - (has_labels ? 1 : 0);
   const std::span top = rows.front().cells;
   if (rows.size() == ranks + 1 && top.size() >= ranks && are_rank_numbers(top.last(ranks))) {
@@ -46,7 +49,8 @@ std::vector<TextRow> square_table(const std::string& path, const std::string& te
   for (TextRow& row : split_rows(text)) {
     row.cells = row.cells.size() == 1 ? split_list(row.text) : row.cells;
     // A title or a header of names may come first.
-    if (!row.is_comment && !row.cells.empty() && (!rows.empty() || looks_like_a_size(row.cells.back()))) {
+    if (!row.is_comment && !row.cells.empty() &&
+        (!rows.empty() || looks_like_a_size(row.cells.back()))) {
       rows.push_back(std::move(row));
     }
   }
@@ -54,13 +58,16 @@ std::vector<TextRow> square_table(const std::string& path, const std::string& te
     remove_labels(rows);
   }
   if (rows.empty()) {
-    throw unreadable_file(path, "it has no sizes; give a row for each rank, with a size for each peer");
+    throw unreadable_file(path,
+                          "it has no sizes; give a row for each rank, with a size for each peer");
   }
   for (const TextRow& row : rows) {
     if (row.cells.size() != rows.size()) {
-      throw InputError(at_line(path, row.line,
-          fmt::format("this row has {}, and the matrix has {}; make it square, with 0 for a pair that sends nothing",
-                      count_of(row.cells.size(), "size"), count_of(rows.size(), "row"))));
+      throw InputError(
+          at_line(path, row.line,
+                  fmt::format("this row has {}, and the matrix has {}; make it square, with 0 for "
+                              "a pair that sends nothing",
+                              count_of(row.cells.size(), "size"), count_of(rows.size(), "row"))));
     }
   }
   return rows;
@@ -73,7 +80,8 @@ LayoutSpec matrix_of(const std::string& path, std::span<const TextRow> rows, Rea
   for (const TextRow& row : rows) {
     try {
       for (const std::string& cell : std::span(row.cells).first(rows.size())) {
-        if (total += matrix.amounts.emplace_back(read_amount(cell)).value; total > kMaxLayoutBytes) {
+        if (total += matrix.amounts.emplace_back(read_amount(cell)).value;
+            total > kMaxLayoutBytes) {
           throw InputError("the matrix is past the limit of 2^53 bytes; use smaller sizes");
         }
       }
@@ -96,13 +104,15 @@ LayoutSpec parse_matrix(const std::string& path, const std::string& text) {
   });
 }
 
-LayoutSpec parse_nccl_tests_matrix(const std::string& path, const std::string& text, double scale, int ranks) {
+LayoutSpec parse_nccl_tests_matrix(const std::string& path, const std::string& text, double scale,
+                                   int ranks) {
   std::vector<TextRow> rows = square_table(path, text);
   rows.resize(std::min(rows.size(), static_cast<std::size_t>(ranks)));
   return matrix_of(path, rows, [&](const std::string& cell) {
     const std::optional<double> number = parse_decimal(cell);
     if (!number) {
-      throw InputError(fmt::format("{} is no number of bytes; write one such as 4096", quote(cell)));
+      throw InputError(
+          fmt::format("{} is no number of bytes; write one such as 4096", quote(cell)));
     }
     const auto bytes = static_cast<std::uint64_t>(std::min(*number * scale, 2.0 * kMaxLayoutBytes));
     return Amount{bytes - bytes % kShardAlignment, true};

@@ -1,108 +1,19 @@
 #include "collbench/sources/logs/nccl_tests_log.hpp"
 
+#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
+#include <span>
+#include <utility>
 
 #include "collbench/base/errors.hpp"
 #include "collbench/base/limits.hpp"
 #include "collbench/base/text.hpp"
+#include "collbench/sources/logs/nccl_tests_row.hpp"
 
 namespace collbench {
 namespace {
-
-constexpr std::size_t kRedopCell = 3;
-
-// Time, algbw, busbw and #wrong. Newer versions can add more to each placement.
-constexpr std::size_t kCellsOfATime = 4;
-
-// Whether the cell could be a time, a bandwidth or a count of wrong elements.
-bool is_value(std::string_view cell) {
-  const std::string word = lower_case(cell);
-  return parse_decimal(cell) || word == "n/a" || word == "inf" || word == "nan" || word == "-nan";
-}
-
-// Some versions leave the redop cell blank.
-bool has_redop(std::span<const std::string> cells, const LogTable& table) {
-  return table.has_redop_column && cells.size() > kRedopCell && !is_value(cells[kRedopCell]) &&
-         cells[kRedopCell] != "-1";
-}
-
-std::optional<Reduction> logged_reduction(std::string_view cell) {
-  const std::string word = lower_case(cell);
-  for (const Reduction reduction : kReductions) {
-    if (word == name_of(reduction)) {
-      return reduction;
-    }
-  }
-  if (word != "none") {
-    throw InputError(fmt::format("the reduction {} is not one of ours", quote(cell)));
-  }
-  return std::nullopt;
-}
-
-std::optional<int> logged_root(std::string_view cell) {
-  const auto root = parse_digits(cell);
-  if (cell != "-1" && root.value_or(kMaxRanks) >= kMaxRanks) {
-    throw InputError(fmt::format("{} is no root", quote(cell)));
-  }
-  return root ? std::optional(static_cast<int>(*root)) : std::nullopt;
-}
-
-LoggedTime logged_time(std::span<const std::string> cells, Placement placement, double bytes) {
-  if (cells.size() < kCellsOfATime) {
-    return {placement};
-  }
-  for (const std::string& cell : cells.first(kCellsOfATime)) {
-    if (!is_value(cell)) {
-      throw InputError(fmt::format("{} is no number", quote(cell)));
-    }
-  }
-  LoggedTime time{placement, parse_decimal(cells[0]), parse_decimal(cells[1]),
-                  parse_decimal(cells[2]), parse_decimal(cells[3])};
-  if (!time.wrong && lower_case(cells[3]) != "n/a") {
-    time.wrong = std::numeric_limits<double>::infinity();  // It is `inf` or `nan`.
-  }
-  // This detects cells in the wrong column. It is lenient because nccl-tests prints the longest
-  // times with only two significant digits.
-  if (time.time_us >= 1 && time.algbw &&
-      std::abs(bytes / *time.time_us / 1e3 - *time.algbw) > 0.011 + 0.06 * *time.algbw) {
-    throw InputError("its size, time and algbw contradict each other");
-  }
-  return time;
-}
-
-std::size_t first_time_cell(std::span<const std::string> cells, const LogTable& table) {
-  return kRedopCell + (has_redop(cells, table) ? 1 : 0) + (table.has_root_column ? 1 : 0);
-}
-
-// A row that is cut short lacks some times. An InputError gives the cause without the line.
-LoggedRow parse_row(std::span<const std::string> cells, const LogTable& table,
-                    std::size_t cells_for_placement) {
-  const std::size_t first = first_time_cell(cells, table);
-  const auto dtype = find_dtype(cells[2]);
-  if (!dtype || cells.size() < first) {
-    throw InputError(dtype ? "it breaks off"
-                           : fmt::format("{} is no type of ours", quote(cells[2])));
-  }
-  LoggedRow row{
-      .bytes = parse_digits(cells[0]).value(),
-      .count = parse_digits(cells[1]).value(),
-      .dtype = *dtype,
-      .reduction = has_redop(cells, table) ? logged_reduction(cells[kRedopCell]) : std::nullopt,
-      .root = table.has_root_column ? logged_root(cells[first - 1]) : std::nullopt};
-  if (std::max(row.bytes, row.count) > kMaxLayoutBytes) {
-    throw InputError("its size is past the limit of 2^53 bytes");
-  }
-  cells = cells.subspan(first);
-  for (const Placement placement : {Placement::out_of_place, Placement::in_place}) {
-    row.times.push_back(logged_time(cells, placement, static_cast<double>(row.bytes)));
-    cells = cells.subspan(std::min(cells.size(), cells_for_placement));
-  }
-  return row;
-}
 
 std::optional<CollectiveId> program_in(const LogLine& line) {
   std::optional<CollectiveId> found;
@@ -118,7 +29,7 @@ std::optional<CollectiveId> program_in(const LogLine& line) {
   return found;
 }
 
-// NCCL's messages start with `host:pid:tid`, which can directly follow a cell. Returns that cell.
+// `host:pid:tid`, which may be stuck to the end of a cell. Returns that cell.
 std::string_view cell_before_host(std::string_view word, const LogTable& table) {
   word = word.substr(0, word.find(':'));
   for (const auto& device : table.devices) {

@@ -31,7 +31,9 @@ struct CallRange {
   std::size_t end = 0;
 };
 
-bool is_send(const FileCall& call) { return call.operation.collective == CollectiveId::send; }
+bool is_send(const FileCall& call) {
+  return call.operation.collective == CollectiveId::send;
+}
 
 // Pipelines post their sends together with the receives that follow them, as batch_isend_irecv
 // does, since one at a time they would deadlock. A second message to or from a peer starts anew.
@@ -39,15 +41,18 @@ bool joins_launch(std::span<const FileCall> launch, const FileCall& call) {
   const auto is_like = [&](const FileCall& other) {
     return is_send(other) == is_send(call) && other.operation.root == call.operation.root;
   };
-  return describe(call.operation.collective).has_peer && describe(launch.front().operation.collective).has_peer &&
+  return describe(call.operation.collective).has_peer &&
+         describe(launch.front().operation.collective).has_peer &&
          launch.size() < kMostCallsInALaunch &&
-         call.with_previous.value_or(is_send(is_send(call) ? launch.back() : launch.front()) && std::ranges::none_of(launch, is_like));
+         call.with_previous.value_or(is_send(is_send(call) ? launch.back() : launch.front()) &&
+                                     std::ranges::none_of(launch, is_like));
 }
 
 std::vector<CallRange> launches_of(std::span<const FileCall> calls) {
   std::vector<CallRange> launches;
   for (std::size_t number = 0; number < calls.size(); ++number) {
-    if (number == 0 || !joins_launch(calls.first(number).subspan(launches.back().first), calls[number])) {
+    if (number == 0 ||
+        !joins_launch(calls.first(number).subspan(launches.back().first), calls[number])) {
       launches.push_back({number});
     }
     launches.back().end = number + 1;
@@ -61,7 +66,8 @@ std::string kind_of(const FileCall& call, int ranks) {
   if (!call.kind.empty() || describe(operation.collective).has_peer) {
     return call.kind.empty() ? "send/recv" : call.kind;
   }
-  const std::string size = count_of(static_cast<std::uint64_t>(operation.group_size(ranks)), "rank");
+  const std::string size =
+      count_of(static_cast<std::uint64_t>(operation.group_size(ranks)), "rank");
   if (!operation.group || operation.group->size() == 1) {
     return operation.group || ranks == 1 ? size : "all " + size;
   }
@@ -79,12 +85,15 @@ class Matcher {
       if (const auto found = file.calls.find(rank); found == file.calls.end()) {
         missing.push_back(rank);
       } else {
-        state_of(rank) = {found->second, launches_of(found->second), std::vector<std::size_t>(found->second.size())};
+        state_of(rank) = {found->second, launches_of(found->second),
+                          std::vector<std::size_t>(found->second.size())};
       }
     }
     if (!missing.empty()) {
-      throw InputError(fmt::format(
-          "it has no calls for {}; list every rank, with [] for one that makes none, and write it without --rank", list_ranks(missing)));
+      throw InputError(
+          fmt::format("it has no calls for {}; list every rank, with [] for one that makes none, "
+                      "and write it without --rank",
+                      list_ranks(missing)));
     }
   }
 
@@ -99,7 +108,8 @@ class Matcher {
         const bool has_peer = describe(operation.collective).has_peer;
         std::vector<int> members = operation.group ? *operation.group : std::vector<int>();
         if (has_peer) {
-          members = operation.collective == CollectiveId::send ? std::vector{rank, operation.root} : std::vector{operation.root, rank};
+          members = operation.collective == CollectiveId::send ? std::vector{rank, operation.root}
+                                                               : std::vector{operation.root, rank};
         }
         channels[{std::move(members), has_peer}][rank].push_back(number);
       }
@@ -163,16 +173,25 @@ class Matcher {
   std::string text_of(CallSite site) {
     const Operation& operation = call_at(site).operation;
     const Collective& collective = describe(operation.collective);
-    std::string more = operation.size.is_uneven() ? fmt::format(", counts {:.80}", fmt::format("{}", operation.size.shards())) : "";
+    std::string more =
+        operation.size.is_uneven()
+            ? fmt::format(", counts {:.80}", fmt::format("{}", operation.size.shards()))
+            : "";
     more += collective.reduces ? fmt::format(", op {}", name_of(operation.reduction)) : "";
     if (collective.rooted) {
-      more += fmt::format(", root {}", operation.group ? operation.group->at(static_cast<std::size_t>(operation.root)) : operation.root);
+      more += fmt::format(", root {}",
+                          operation.group
+                              ? operation.group->at(static_cast<std::size_t>(operation.root))
+                              : operation.root);
     }
-    return fmt::format("call {} of rank {} ({} {}{})", site.number + 1, site.rank, info(operation.dtype).name, short_text(operation), more);
+    return fmt::format("call {} of rank {} ({} {}{})", site.number + 1, site.rank,
+                       info(operation.dtype).name, short_text(operation), more);
   }
 
-  void match_channel(const std::vector<int>& members, std::map<int, std::vector<std::size_t>>& calls) {
-    const auto& longest = *std::ranges::max_element(calls, {}, [](const auto& each) { return each.second.size(); });
+  void match_channel(const std::vector<int>& members,
+                     std::map<int, std::vector<std::size_t>>& calls) {
+    const auto& longest =
+        *std::ranges::max_element(calls, {}, [](const auto& each) { return each.second.size(); });
     for (std::size_t turn = 0; turn < longest.second.size(); ++turn) {
       Match& match = matches_.emplace_back();
       for (const int member : members) {
@@ -196,7 +215,8 @@ class Matcher {
     const Operation& two = call_at(other).operation;
     const Collective& collective = describe(one.collective);
     if (one.dtype != two.dtype || (one.size != two.size && !collective.takes_matrix) ||
-        (!collective.has_peer && (one.collective != two.collective || one.reduction != two.reduction || one.root != two.root))) {
+        (!collective.has_peer && (one.collective != two.collective ||
+                                  one.reduction != two.reduction || one.root != two.root))) {
       throw InputError(fmt::format("ranks {} and {} disagree: {} meets {}; correct one of them",
                                    first.rank, other.rank, text_of(first), text_of(other)));
     }

@@ -107,8 +107,8 @@ Change estimate_change(const LaunchTimes& old_side, const LaunchTimes& new_side,
   const LogTimes before(old_side);
   const LogTimes after(new_side);
   const double difference = after.centre - before.centre;
-  const TTest assumed =
-      difference < 0 ? assumed_noise_test(after, before, noise) : assumed_noise_test(before, after, noise);
+  const TTest assumed = difference < 0 ? assumed_noise_test(after, before, noise)
+                                       : assumed_noise_test(before, after, noise);
   const bool is_single = before.launches + after.launches == 2;
   const TTest measured = is_single ? assumed : welch_test(before, after);
   const bool assumes =

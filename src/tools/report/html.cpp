@@ -1,11 +1,7 @@
 #include "collbench/tools/report/html.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
-#include <map>
-#include <set>
-
-#include "collbench/base/text.hpp"
 #include "collbench/results/figure.hpp"
 
 namespace collbench {
@@ -87,29 +83,6 @@ std::string time_text(double microseconds) {
   return microseconds < 1e3   ? fmt::format("{} µs", figure(microseconds))
          : microseconds < 1e6 ? fmt::format("{} ms", figure(microseconds / 1e3))
                               : fmt::format("{} s", figure(microseconds / 1e6));
-}
-
-std::vector<std::string> distinct_parts(const std::vector<std::string>& names,
-                                        std::string& shared) {
-  std::map<std::string_view, std::size_t> holders;
-  for (const std::string& name : names) {
-    const std::vector<std::string_view> parts = split(name, '/');
-    for (const std::string_view part : std::set(parts.begin(), parts.end())) {
-      ++holders[part];
-    }
-  }
-  const auto parts_of = [&](const std::string& name, bool wants_shared) {
-    std::vector<std::string_view> parts = split(name, '/');
-    std::erase_if(parts, [&](std::string_view part) {
-      return (holders[part] == names.size()) != wants_shared;
-    });
-    return fmt::format("{}", fmt::join(parts, "/"));
-  };
-  shared = names.empty() ? "" : parts_of(names.front(), true);
-  std::vector<std::string> labels(names.size());
-  std::ranges::transform(names, labels.begin(),
-                         [&](const std::string& name) { return parts_of(name, false); });
-  return labels;
 }
 
 }  // namespace collbench

@@ -13,6 +13,7 @@ LayoutSpec parse_matrix(const std::string& path, const std::string& text);
 
 // The same by the rules of nccl-tests' alltoallv_perf: the numbers are bytes, which are scaled and
 // cut to multiples of 16, and only the first `ranks` rows and columns are used.
-LayoutSpec parse_nccl_tests_matrix(const std::string& path, const std::string& text, double scale, int ranks);
+LayoutSpec parse_nccl_tests_matrix(const std::string& path, const std::string& text, double scale,
+                                   int ranks);
 
 }  // namespace collbench

@@ -1,4 +1,5 @@
-// A step file lists each rank's calls in one training step, as JSON. docs/step-files.md has its form.
+// A step file lists each rank's calls in one training step, as JSON. docs/step-files.md has its
+// form.
 #pragma once
 
 #include <map>

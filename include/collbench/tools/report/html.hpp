@@ -19,9 +19,6 @@ std::string hover(std::string_view text);
 // Cuts a longer text down to `letters` by replacing its middle with an ellipsis.
 std::string shortened(std::string_view text, std::size_t letters);
 
-// The names without the parts that all of them have, which go into `shared`.
-std::vector<std::string> distinct_parts(const std::vector<std::string>& names, std::string& shared);
-
 // A section without content is left out, heading and all.
 std::string section(std::string_view id, std::string_view heading, std::string_view explanation,
                     std::string_view html);

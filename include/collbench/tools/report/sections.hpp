@@ -38,4 +38,7 @@ std::string steps_section(ReportRuns runs);
 std::string cases_section(ReportRuns runs);
 std::string environment_section(ReportRuns runs);
 
+// The names without the parts that all of them have, which go into `shared`.
+std::vector<std::string> distinct_parts(const std::vector<std::string>& names, std::string& shared);
+
 }  // namespace collbench
