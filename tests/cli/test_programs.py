@@ -138,7 +138,10 @@ def options_in(text):
         *(f"bench_{name}" for name in sorted({*COLLECTIVES, "alltoallv", "step", "links"})),
         "nccl-tests/reduce_perf",
         "collbench",
-        *(f"collbench {name}" for name in "layout ops import compare predict report".split()),
+        *(
+            f"collbench {name}"
+            for name in ["layout", "ops", "import", "compare", "predict", "report"]
+        ),
     ],
 )
 def test_help_is_short_and_starts_with_examples(run, command):
