@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <vector>
 
 #include "collbench/tools/report/axis.hpp"
 #include "collbench/tools/report/html.hpp"
+#include "collbench/tools/report/sections.hpp"
 
 namespace collbench {
 namespace {
