@@ -68,10 +68,11 @@ std::shared_ptr<const CaseDetails> details_of(const CaseResult& result, const Ru
       !measured.per_rank && !measured.overlap && measured.breakdown.empty()) {
     return nullptr;
   }
-  CaseDetails details{.why_ordinary_kernels = measured.why_ordinary_kernels,
-                      .group_median_us = measured.group_median_us,
-                      .per_rank = measured.per_rank,
-                      .overlap = measured.overlap};
+  CaseDetails details;
+  details.why_ordinary_kernels = measured.why_ordinary_kernels;
+  details.group_median_us = measured.group_median_us;
+  details.per_rank = measured.per_rank;
+  details.overlap = measured.overlap;
   if (result.standing) {
     details.round_median_us = measured.round_median_us;
     details.within_noise_of_best = result.standing->is_within_noise;

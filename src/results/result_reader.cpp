@@ -76,11 +76,12 @@ std::vector<StepShare> read_shares(const ResultField& list) {
 }
 
 std::shared_ptr<const CaseDetails> read_details(const ResultField& entry) {
-  CaseDetails details{.failure = {entry["reason"].text()},
-                      .within_noise_of_best = entry["within_noise_of_best"].flag(),
-                      .phases = read_shares(entry["phases"]),
-                      .group_kinds = read_shares(entry["group_kinds"]),
-                      .breakdown = read_shares(entry["breakdown"])};
+  CaseDetails details;
+  details.failure.reason = entry["reason"].text();
+  details.within_noise_of_best = entry["within_noise_of_best"].flag();
+  details.phases = read_shares(entry["phases"]);
+  details.group_kinds = read_shares(entry["group_kinds"]);
+  details.breakdown = read_shares(entry["breakdown"]);
   if (const ResultField field = entry["per_rank"]) {
     details.straggler_verdict = field["verdict"].text();
     PerRank& per_rank = details.per_rank.emplace();

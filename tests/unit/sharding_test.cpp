@@ -129,7 +129,7 @@ RC_GTEST_PROP(Actions, ScriptsIssueTheCallsInOrderOnEveryRank, ()) {
     }
   }
   RC_ASSERT(next == calls.end());
-  RC_ASSERT(plan.marks == (plan.computes ? 0 : marked_work(step).size()));
+  RC_ASSERT(plan.marks == (plan.computes ? 0 : marked_work(step, 0).size()));
 }
 
 TEST(Actions, NeedOnlyTheMemoryOfTheirLargestUnit) {

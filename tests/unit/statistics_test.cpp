@@ -56,9 +56,9 @@ TEST(Statistics, TheIntervalCoversTheMedianOfSkewedTimes) {
 
 TEST(Metrics, UndefinedBandwidthsAreLeftOut) {
   const auto layout = std::make_shared<const Layout>();
-  EXPECT_DOUBLE_EQ(bus_bandwidth({.ranks = 8, .bytes = 8'000'000}, 100).value(), 70);
-  EXPECT_FALSE(rate_counters({.layout = layout, .ranks = 1, .bytes = 8}, 1).contains("busbw_GBps"));
-  EXPECT_FALSE(rate_counters({.layout = layout, .ranks = 2, .bytes = 8}, 0).contains("algbw_GBps"));
+  EXPECT_DOUBLE_EQ(bus_bandwidth({.ranks = 8, .bus_bytes = 7'000'000}, 100).value(), 70);
+  EXPECT_FALSE(rate_metrics({.layout = layout, .ranks = 1, .bytes = 8}, 1)["busbw_GBps"]);
+  EXPECT_FALSE(rate_metrics({.layout = layout, .ranks = 2, .bytes = 8}, 0)["algbw_GBps"]);
 }
 
 TEST(Stopping, AFixedCountIsOneBurst) {

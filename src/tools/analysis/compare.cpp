@@ -142,7 +142,7 @@ ComparedCase compare_pair(const CasePair& pair, const CompareSettings& settings)
 std::string method_of(const CaseId& id) {
   std::string method(id.setting("timing"));
   for (const char* key : {"depth", "across"}) {
-    method += id.is_default(key) ? "" : " " + id.axis_text(key);
+    method += id.is_default(key) ? "" : fmt::format(" {}", id.axis_text(key));
   }
   return method;
 }
