@@ -38,7 +38,7 @@ std::string way_of(const CaseId& id) {
   std::string way = id.strategy;
   for (const auto& setting : id.settings) {
     way += std::ranges::count(launch_axes(id), setting.first) > 0
-               ? " " + id.axis_text(setting.first)
+               ? fmt::format(" {}", id.axis_text(setting.first))
                : "";
   }
   return way;
