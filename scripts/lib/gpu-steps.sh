@@ -121,7 +121,7 @@ check_step_file() {
   {"collective": "alltoallv", "dtype": "bfloat16", "count": [84, 0], "group": [1, 2], "kind": "ep"},
   {"collective": "allreduce", "dtype": "float32", "count": 262144, "kind": "dp"}],
  "2": [
-  {"collective": "alltoallv", "dtype": "bfloat16", "count": [512, 7], "group": [1, 2], "kind": "ep"},
+  {"collective": "alltoallv", "dtype": "bfloat16", "count": [52, 7], "group": [1, 2], "kind": "ep"},
   {"collective": "recv", "dtype": "bfloat16", "count": 4096, "peer": 0, "kind": "pp"},
   {"collective": "allreduce", "dtype": "float32", "count": 262144, "kind": "dp"}]}}
 END
