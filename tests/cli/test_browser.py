@@ -64,7 +64,7 @@ def test_every_chart_is_drawn_with_its_axes_and_nothing_is_cut_off(browser, show
         assert chart.size["width"] > 300 and chart.size["height"] > 50
         assert chart.find_elements("css selector", ".axis")
     titles = {title.text for title in find(".axis")}
-    assert {"Latency (µs)", "Bus bandwidth (GB/s)", "Message size (bytes)", "Time (ms)"} <= titles
+    assert {"Latency (µs)", "Bus bandwidth (GB/s)", "Message size (bytes)", "Time (µs)"} <= titles
     assert browser.execute_script(CLIPPED) == []
     assert browser.execute_script("return document.body.scrollWidth <= innerWidth")
 

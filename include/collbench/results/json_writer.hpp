@@ -37,7 +37,9 @@ class JsonWriter {
   // An empty optional is left out as a field, and is null in a list.
   template <typename Value>
   void field(std::string_view key, const std::optional<Value>& content) {
-    field_if(content.has_value(), key, content);
+    if (content) {
+      field(key, *content);
+    }
   }
 
   template <typename Value>

@@ -42,7 +42,8 @@ class StepCharts {
 
  private:
   std::string chart(std::string_view caption, std::span<const ChartBar> bars) const {
-    return bar_chart(caption, fmt::format("Time ({})", unit_.name), bars);
+    return bar_chart(caption, fmt::format("Time ({})", unit_.name == "us" ? "µs" : unit_.name),
+                     bars);
   }
 
   ChartBar time_bar(std::string_view label, double time_us, std::size_t colour,
