@@ -25,7 +25,7 @@ def test_a_prefix_works_after_it_is_moved(run, tmp_path):
     assert_runs_the_main_job(run, prefix)
     built = {path.name for path in (BUILD / "bin").iterdir() if path.is_file()}
     names = list((prefix / "libexec/collbench/nccl-tests").iterdir())
-    assert len({name.resolve(strict=True) for name in names}) == 9
+    assert len({name.resolve(strict=True) for name in names}) == 10
     assert {name.resolve().parent for name in names} == {prefix / "bin"}
     assert {path.name for path in (prefix / "bin").iterdir()} == built | {
         "collbench-profile",
@@ -76,7 +76,7 @@ def test_the_version_names_the_build_and_needs_no_launcher(run, bench):
     assert first == f"collbench {context['collbench_version']}"
     assert context["collbench_sources"] in facts["build"]
     assert (facts["MPI"], facts["launcher"]) == (context["mpi_version"], LAUNCHER)
-    assert len(re.findall(r"\d+\.\d+\.\d+", facts["libraries"])) == 5
+    assert len(re.findall(r"\d+\.\d+\.\d+", facts["libraries"])) == 6
     assert run([BUILD / "bin/collbench", "--version"]).out.splitlines() == [first, *lines[:3]]
 
 

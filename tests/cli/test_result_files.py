@@ -52,7 +52,7 @@ def test_format_1_opens_whole(collbench, tmp_path, path):
         ([1], "some other JSON"),
         ("[" * 100_000, "limit of 64 deep"),
         (OSU, "collbench import"),
-        (b"\x1f\x8b\x08\x00", "not UTF-8 text"),
+        (b"\x1f\x8b\x08\x00", "gzip data is truncated"),
     ],
     ids=range(16),
 )
