@@ -49,7 +49,7 @@ def test_a_name_on_the_path_takes_a_gpu_for_each_thread_and_gpu(run, tmp_path):
 def test_standard_input_is_left_to_the_script_unless_it_is_an_input(run):
     start = f"{program()} -g2 -n1 --backend=mpi"
     outcome = run(["sh", "-c", f"echo rest | {{ {start} --sizes=8; cat; }}"])
-    assert outcome.out.endswith("ok\nrest\n")
+    assert " ok\n" in outcome.out and outcome.out.endswith("\nrest\n")
     outcome = run(["sh", "-c", f"echo 4096 | {start} --layout=/dev/stdin"])
     assert " 16384 " in outcome.out
 

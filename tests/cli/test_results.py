@@ -44,13 +44,17 @@ def test_all_reduce_defaults_to_the_preset(bench):
     assert "ci_low_us" not in row
 
 
+def last_row(outcome):
+    table, legend = outcome.out.split("\n\nalgbw is ")
+    assert "busbw scales" in legend
+    return table.splitlines()[-1].split()
+
+
 def test_the_table_is_printed_once_and_agrees_with_the_file(bench):
     outcome = bench("--sizes", "4K", "-n", "10")
     for topic in ["back end", "devices", "versions", "slowest rank", "busbw GB/s"]:
         assert outcome.out.count(topic) == 1
-    name, _, size, latency, low, _, high, p99, algbw, busbw, repeats, check = (
-        outcome.out.splitlines()[-1].split()
-    )
+    name, _, size, latency, low, _, high, p99, algbw, busbw, repeats, check = last_row(outcome)
     assert (name, size, repeats, check) == ("4096", "16384", "10", "ok")
     keys = ["real_time", "ci_low_us", "ci_high_us", "p99_us", "algbw_GBps", "busbw_GBps"]
     shown = [float(cell) for cell in (latency, low, high, p99, algbw, busbw)]
@@ -109,7 +113,7 @@ def test_the_command_line_wins_over_the_environment(bench):
 
 def test_an_unchecked_result_says_so(bench):
     outcome = bench("--sizes", "8", "-c", "0")
-    assert outcome.out.split()[-1] == outcome.cases[0]["check"] == "off"
+    assert last_row(outcome)[-1] == outcome.cases[0]["check"] == "off"
     assert "wrong" not in outcome.rows[0]
     assert outcome.rows[0]["label"] == "mpi unchecked"
 
