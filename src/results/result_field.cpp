@@ -48,10 +48,13 @@ ResultField ResultField::operator[](std::string_view key) const {
 }
 
 std::vector<ResultField> ResultField::items() const {
-  if (*this && !is_list()) {
+  if (!*this) {
+    return {};
+  }
+  if (!is_list()) {
     refuse("is not a list");
   }
-  std::vector<ResultField> items(*this ? value_->Size() : 0, *this);
+  std::vector<ResultField> items(value_->Size(), *this);
   for (unsigned item = 0; item < items.size(); ++item) {
     items[item].value_ = &(*value_)[item];
   }

@@ -13,7 +13,6 @@ LIBRARIES = {
     "CLI/": {"cli"},
     "benchmark/": {"results"},
     "boost/": {"layouts", "results", "analysis"},
-    "nlohmann/": {"files"},
     "rapidjson/": {"base"},
     "zlib.h": {"files"},
     "mpi.h": {"runtime", "mpi"},

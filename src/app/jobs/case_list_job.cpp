@@ -11,6 +11,7 @@
 #include "collbench/core/measure/comparison.hpp"
 #include "collbench/core/measure/overlap.hpp"
 #include "collbench/core/measure/search.hpp"
+#include "collbench/results/result_json.hpp"
 #include "collbench/results/table.hpp"
 
 namespace collbench {

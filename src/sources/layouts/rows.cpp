@@ -94,7 +94,8 @@ const char* separator_of(const std::vector<TextRow>& rows) {
     }
   }
   // A comma loses a tie, since it may also be within a number.
-  const char* const best = std::ranges::max({"\t", ";", "|", ","}, {}, [&](const char* separator) {
+  const auto separators = {"\t", ";", "|", ","};
+  const char* const best = *std::ranges::max_element(separators, {}, [&](const char* separator) {
     return std::ranges::count_if(data, [&](const TextRow* row) {
       return row->text.find(separator) != std::string::npos &&
              split_csv(row->text, separator).size() > 1;

@@ -81,6 +81,7 @@ struct Lane {
   std::size_t stream = 0;
   std::vector<int> group;  // As in an Operation: empty for all of the case's ranks.
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the generated `< 0` for a pointer.
   auto operator<=>(const Lane&) const = default;
 };
 

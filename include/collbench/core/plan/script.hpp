@@ -13,6 +13,7 @@ struct ActionRange {
   std::size_t first = 0;
   std::size_t end = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the generated `< 0` for a pointer.
   auto operator<=>(const ActionRange&) const = default;
 };
 
