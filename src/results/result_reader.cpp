@@ -100,8 +100,8 @@ std::shared_ptr<const CaseDetails> read_details(const ResultField& entry) {
 
 // A row that no entry of `cases` belongs to stands in for that entry, with nothing but its name.
 CaseRecord read_entry(const ResultField& entry, CaseStatus status) {
-  std::string name = entry["name"].required().text();
-  CaseRecord record{.id = read_id(entry, name), .name = std::move(name), .status = status};
+  const std::string name = entry["name"].required().text();
+  CaseRecord record{.id = read_id(entry, name), .name = name, .status = status};
   if (const ResultField nodes = entry["nodes"]) {
     record.nodes = std::clamp(nodes.small_count(), 1, record.id.ranks);
   }

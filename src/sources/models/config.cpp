@@ -53,7 +53,8 @@ std::optional<bool> ModelConfig::flag(std::string_view key) const {
 std::optional<std::uint64_t> ModelConfig::dimension(std::string_view key) const {
   const auto values = values_of(setting(key));
   const auto number = values.size() == 1 ? whole_number(values[0]) : std::nullopt;
-  require(values.empty() || (number > 0 && number <= INT_MAX), key,
+  const std::uint64_t count = number.value_or(0);
+  require(values.empty() || (count > 0 && count <= INT_MAX), key,
           fmt::format("one whole number from 1 to the limit of {}", INT_MAX));
   return number;
 }

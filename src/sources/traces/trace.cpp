@@ -14,7 +14,9 @@ namespace {
 
 // The file is read once, so every format's reader is offered each top-level key.
 Trace read_json_trace(InputStream& stream) {
-  const std::array readers{make_profiler_reader(), make_flight_recorder_reader()};
+  std::vector<std::unique_ptr<JsonTraceReader>> readers;
+  readers.push_back(make_profiler_reader());
+  readers.push_back(make_flight_recorder_reader());
   bool has_calls = false;
   read_json_items(stream, [&](std::string_view key) {
     has_calls = has_calls || key == "calls";
