@@ -25,6 +25,7 @@ bool are_rank_numbers(std::span<const std::string> cells) {
 // Numbers are taken for labels only where the table would not be square with them.
 void remove_labels(std::vector<TextRow>& rows) {
   std::vector<std::string> firsts;
+  firsts.reserve(rows.size());
   for (const TextRow& row : rows) {
     firsts.emplace_back(row.cell(0));
   }

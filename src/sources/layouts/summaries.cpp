@@ -29,6 +29,7 @@ Label label_of(const WrittenTensor& tensor, bool is_last) {
 
 void remove_summaries(std::vector<WrittenTensor>& tensors, LineNotes& notes) {
   std::vector<Label> labels;
+  labels.reserve(tensors.size());
   for (const WrittenTensor& tensor : tensors) {
     labels.push_back(label_of(tensor, &tensor == &tensors.back()));
   }
