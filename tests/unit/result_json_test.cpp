@@ -18,7 +18,7 @@ Case on_two_ranks(decltype(Case::kind) kind) {
   return {std::move(kind), std::make_shared<const Partition>(Partition{.groups = {{0, 1}}})};
 }
 
-BatchCase batch_with(std::vector<TensorSize> sizes) {
+BatchCase batch_with(const std::vector<TensorSize>& sizes) {
   return {.layout = std::make_shared<const Layout>(Layout{derived_name(sizes), sizes})};
 }
 
