@@ -23,11 +23,11 @@ class Reported {
   const Schedule& schedule() const { return schedule_; }
 
   double latency_us() {
-    const CaseResult result = runner_.run(spec_, schedule_);
-    if (!result.measurement) {
+    const CaseRecord result = runner_.run(spec_, schedule_);
+    if (!result.is_ok()) {
       throw std::runtime_error(result.failure.reason);
     }
-    return median(result.measurement->samples_us);
+    return result.time_us;
   }
 
  private:

@@ -57,8 +57,8 @@ class GpuPacking final : public Sides {
   Storage storage_;
   Stream stream_ = make_stream("copies");
   DeviceCopies copies_;
-  Event start_ = make_timing_event();
-  Event stop_ = make_timing_event();
+  Event start_ = make_event();
+  Event stop_ = make_event();
 };
 
 }  // namespace

@@ -30,9 +30,9 @@ std::optional<int> wanted_device(const Request& request, const World& world) {
   world.refuse_together([&] {
     if (!request.devices.empty() &&
         request.devices.size() < static_cast<std::size_t>(local.ranks)) {
-      throw InputError(fmt::format(
+      throw InputError(
           "--devices lists {} for the {} ranks on {}; give one for each rank of a host",
-          count_of(request.devices.size(), "GPU"), local.ranks, world.host(world.rank())));
+          count_of(request.devices.size(), "GPU"), local.ranks, world.host(world.rank()));
     }
   });
   if (!request.devices.empty()) {
@@ -81,9 +81,9 @@ ChosenBackend choose_backend(const Request& request, const Group& group, const T
   if (const char* const option = what_needs_gpus(request, gpus);
       gpus.problem && option != nullptr) {
     const bool can_stay = request.devices.empty() && request.registration == Registration::none;
-    throw InputError(fmt::format("{} cannot run ({}); to time MPI on host memory instead, {}",
-                                 option, gpus.problem->text(),
-                                 can_stay ? "use --backend mpi" : "drop the options for GPUs"));
+    throw InputError("{} cannot run ({}); to time MPI on host memory instead, {}", option,
+                     gpus.problem->text(),
+                     can_stay ? "use --backend mpi" : "drop the options for GPUs");
   }
   if (gpus.problem && !gpus.any_gpu) {
     return on_host(request, group, timeline, gpus.problem->text());

@@ -38,46 +38,35 @@ Report::Report(const OutputOptions& options, const StandardOutput& output,
   }
 }
 
-void Report::running(const Case* spec, std::size_t repetition, Count count) {
+void Report::running(const CaseRecord* record, std::size_t repetition, Count count) {
   const std::lock_guard lock(mutex_);
   running_.reset();
-  if (spec != nullptr) {
-    running_ = {.id = identify(*spec), .number = spec->number, .repetition = repetition};
+  if (record != nullptr) {
+    running_ = {record->id, record->name, record->number, repetition};
   }
   if (running_ && progress_ && !finished_) {
-    show_progress(count.number, count.total, name_of(running_->id));
+    show_progress(count.number, count.total, running_->name);
   }
 }
 
-void Report::add(std::vector<CaseResult> results) {
+void Report::add(std::vector<CaseRecord> results, const std::optional<Search>& search) {
   const std::lock_guard lock(mutex_);
-  append(std::move(results));
-}
-
-void Report::add_comparison(std::vector<CaseResult> results, const std::optional<Search>& search) {
-  const std::lock_guard lock(mutex_);
-  if (!finished_ && results.size() > (search ? 0 : 1)) {
-    const std::string text = ranking_text(results, search);
-    if (!text.empty()) {
-      run_.rankings[run_.cases.size() + results.size()] = text;
-    }
-    if (search) {
-      run_.tunings.push_back(tuning_record(results, *search));
-    }
-    if (search && options_.format == Format::csv) {
-      print_note("the tuner's findings, which CSV has no place for:" + text);
-    }
-  }
-  append(std::move(results));
-}
-
-void Report::append(std::vector<CaseResult> results) {
   if (finished_ || results.empty()) {
     return;
   }
-  for (CaseResult& result : results) {
-    is_worth_saving_ = is_worth_saving_ || result.measurement || result.failure.wrong > 0;
-    run_.cases.push_back(record_of(std::move(result), run_.info));
+  const std::string ranking = ranking_text(results, search);
+  if (!ranking.empty()) {
+    run_.rankings[run_.cases.size() + results.size()] = ranking;
+  }
+  if (search) {
+    run_.tunings.push_back(tuning_record(results, *search));
+  }
+  if (search && options_.format == Format::csv) {
+    print_note("the tuner's findings, which CSV has no place for:" + ranking);
+  }
+  for (CaseRecord& result : results) {
+    is_worth_saving_ = is_worth_saving_ || result.is_ok() || result.failure.wrong > 0;
+    run_.cases.push_back(std::move(result));
   }
   if (seconds_until_due() <= 0) {
     deliver();
@@ -136,12 +125,12 @@ void Report::print_new_rows() {
     const CaseRecord& record = run_.cases[printed_];
     if (options_.format == Format::console) {
       print(table_->rows(run_, printed_));
-    } else if (record.details().per_rank) {
-      print_note(fmt::format("{}: {}", record.name, record.details().straggler_verdict));
+    } else if (record.per_rank) {
+      print_note(fmt::format("{}: {}", record.name, record.per_rank->verdict));
     }
     // The watchdog has already reported the failure that ended the job.
-    if (record.failed() && record.failure().reason != run_.ended_by) {
-      print_error(fmt::format("{}: {}", record.name, record.failure().reason));
+    if (record.failed() && record.failure.reason != run_.ended_by) {
+      print_error(fmt::format("{}: {}", record.name, record.failure.reason));
     }
   }
 }
@@ -163,8 +152,7 @@ void Report::cut_short(const Ending& ending) {
   }
   run_.ended_by = ending.reason;
   if (running_ && ending.is_failure()) {
-    running_->failure = {ending.reason};
-    run_.cases.push_back(record_of(*running_, run_.info));
+    run_.cases.emplace_back(*running_).fail({ending.reason});
   }
   conclude();
 }

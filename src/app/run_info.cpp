@@ -34,11 +34,10 @@ std::string timing_of(const Request& request, const BackendInfo& backend) {
 std::vector<std::string> notes_on(const ChosenBackend& chosen, const BackendInfo& backend,
                                   const Group& group) {
   std::vector<std::string> notes = chosen.notes;
-  notes.insert(notes.end(), backend.notes.begin(), backend.notes.end());
+  append(notes, backend.notes);
   if (const auto launcher = own_launcher()) {
     notes.push_back(fmt::format("-g started {} through {}, each a process of its own",
-                                count_of(static_cast<std::uint64_t>(group.world().size()), "rank"),
-                                *launcher));
+                                count_of(group.world().size(), "rank"), *launcher));
   }
   if (backend.name.ends_with("-simulated")) {
     notes.emplace_back("this is the test double: its times are not measurements");
@@ -83,7 +82,7 @@ RunInfo describe_run(const Request& request, const ChosenBackend& chosen, const 
       info.context.emplace_back(variable, value);
     }
   }
-  info.context.insert(info.context.end(), request.context.begin(), request.context.end());
+  append(info.context, request.context);
 
   const auto devices = world.gather(backend.device);
   const auto device_ids = world.gather(backend.device_id);
@@ -92,8 +91,7 @@ RunInfo describe_run(const Request& request, const ChosenBackend& chosen, const 
   const auto processes = world.gather(getpid());
   for (std::size_t rank = 0; rank < devices.size(); ++rank) {
     info.ranks.push_back({world.host(static_cast<int>(rank)), devices[rank], device_ids[rank],
-                          static_cast<int>(device_numbers[rank]), bus_ids[rank],
-                          static_cast<int>(processes[rank])});
+                          device_numbers[rank], bus_ids[rank], processes[rank]});
   }
   return info;
 }

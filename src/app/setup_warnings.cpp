@@ -22,8 +22,8 @@ Finding too_few_cores(const World& world) {
   if (use.is_oversubscribed()) {
     have = fmt::format("{} ranks on {}", use.ranks, count_of(use.cores, "core"));
   } else if (quota && quota->cores < static_cast<double>(under_quota)) {
-    have = fmt::format("{} under a cgroup's quota of {:g} cores",
-                       count_of(static_cast<std::uint64_t>(under_quota), "rank"), quota->cores);
+    have = fmt::format("{} under a cgroup's quota of {:g} cores", count_of(under_quota, "rank"),
+                       quota->cores);
   } else {
     return std::nullopt;
   }

@@ -65,19 +65,18 @@ JsonDocument parse_json(std::string_view text) {
 
 void refuse_json(rapidjson::ParseErrorCode code, std::string_view place, bool at_end) {
   if (at_end) {
-    throw InputError(
-        fmt::format("it is truncated: its JSON breaks off at {}; copy or export it again", place));
+    throw InputError("it is truncated: its JSON breaks off at {}; copy or export it again", place);
   }
   // The only event that a handler rejects is a number that no double can hold.
   const std::string_view cause = rapidjson::GetParseError_En(
       code == rapidjson::kParseErrorTermination ? rapidjson::kParseErrorNumberTooBig : code);
-  throw InputError(fmt::format("it is not valid JSON at {} ({}); correct it, or export it again",
-                               place, cause.substr(0, cause.size() - 1)));
+  throw InputError("it is not valid JSON at {} ({}); correct it, or export it again", place,
+                   cause.substr(0, cause.size() - 1));
 }
 
 void require_json_depth(std::size_t depth) {
   if (depth > kMaxJsonDepth) {
-    throw InputError(fmt::format("its JSON is nested past the limit of {} deep", kMaxJsonDepth));
+    throw InputError("its JSON is nested past the limit of {} deep", kMaxJsonDepth);
   }
 }
 

@@ -12,13 +12,14 @@
 namespace collbench {
 namespace {
 
-// The length of the printable character that starts the text, or 0 if there is none.
-std::size_t printable_length(std::string_view text) {
+// The length of the character that starts the text, or 0 if it is broken or is a control character
+// that is not allowed.
+std::size_t character_length(std::string_view text, bool allows_controls = false) {
   rapidjson::MemoryStream stream(text.data(), text.size());
   unsigned code = 0;
   const bool is_valid = rapidjson::UTF8<>::Decode(stream, &code);
   const bool is_control = code < 0x20 || (code >= 0x7F && code < 0xA0);
-  return is_valid && !is_control ? stream.Tell() : 0;
+  return is_valid && (allows_controls || !is_control) ? stream.Tell() : 0;
 }
 
 std::string shell_word(const std::string& word) {
@@ -104,7 +105,7 @@ std::string readable(std::string_view text) {
 
 bool is_printable(std::string_view text) {
   while (!text.empty()) {
-    const std::size_t length = printable_length(text);
+    const std::size_t length = character_length(text);
     if (length == 0) {
       return false;
     }
@@ -113,11 +114,21 @@ bool is_printable(std::string_view text) {
   return true;
 }
 
+std::string as_valid_utf8(std::string_view text) {
+  std::string valid;
+  while (!text.empty()) {
+    const std::size_t length = character_length(text, true);
+    valid += length > 0 ? text.substr(0, length) : "\uFFFD";
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return valid;
+}
+
 std::string quote(std::string_view text) {
   constexpr std::size_t kLongest = 200;
   std::string shown;
   while (!text.empty() && shown.size() < kLongest) {
-    const std::size_t length = printable_length(text);
+    const std::size_t length = character_length(text);
     if (length == 0) {
       shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
       text.remove_prefix(1);
@@ -130,9 +141,7 @@ std::string quote(std::string_view text) {
 }
 
 std::string shell_join(const std::vector<std::string>& words) {
-  std::vector<std::string> quoted(words.size());
-  std::ranges::transform(words, quoted.begin(), shell_word);
-  return fmt::format("{}", fmt::join(quoted, " "));
+  return joined(mapped(words, shell_word), " ");
 }
 
 std::string at_line(std::string_view file, std::size_t line, std::string_view message) {
@@ -156,8 +165,11 @@ std::string list_ranks(const std::vector<int>& ranks) {
   return fmt::format("{} {}", ranks.size() == 1 ? "rank" : "ranks", list);
 }
 
-std::string count_of(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+std::string first_few(std::vector<std::string> items, std::size_t most,
+                      std::string_view separator) {
+  const std::size_t total = items.size();
+  items.resize(std::min(total, most));
+  return joined(items, separator) + (total > most ? fmt::format(" and {} more", total - most) : "");
 }
 
 }  // namespace collbench

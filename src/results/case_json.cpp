@@ -12,10 +12,7 @@ void write_axes(JsonWriter& json, const CaseId& id) {
   json.field("collective", is_link ? "broadcast" : id.collective);
   json.field("layout", [&] {
     json.field("name", id.layout->name);
-    json.text("sizes");
-    json.sequence(true, id.layout->sizes, [&](const TensorSize& size) {
-      size.is_uneven() ? json.value(size.shards()) : json.value(size.largest());
-    });
+    json.field("sizes", id.layout->sizes);
   });
   json.field("dtype", id.dtype);
   json.field("strategy", id.strategy);
@@ -65,10 +62,9 @@ void write_shares(JsonWriter& json, std::string_view key, const std::vector<Step
   });
 }
 
-void write_per_rank(JsonWriter& json, const PerRank& per_rank, const std::string& verdict) {
-  json.field("verdict", verdict);
-  json.text("stragglers");
-  json.sequence(true, per_rank.stragglers, [&](const Straggler& each) { json.value(each.rank); });
+void write_per_rank(JsonWriter& json, const PerRank& per_rank) {
+  json.field("verdict", per_rank.verdict);
+  json.field("stragglers", mapped(per_rank.stragglers, &Straggler::rank));
   json.field("batches", per_rank.batches);
   json.field("clock_error_us", per_rank.clock_error_us);
   json.objects("ranks", per_rank.ranks, [&](const RankTimes& each) {
@@ -81,28 +77,26 @@ void write_per_rank(JsonWriter& json, const PerRank& per_rank, const std::string
   });
 }
 
-void write_details(JsonWriter& json, const CaseDetails& details) {
-  json.field_if_any("reason", details.failure.reason);
-  json.field_if(details.failure.wrong > 0, "wrong", details.failure.wrong);
-  if (const auto& shortage = details.failure.shortage) {
+void write_details(JsonWriter& json, const CaseRecord& record) {
+  json.field_if_any("reason", record.failure.reason);
+  json.field_if(record.failure.wrong > 0, "wrong", record.failure.wrong);
+  if (const auto& shortage = record.failure.shortage) {
     json.field("bytes_needed", shortage->needed);
     json.field("bytes_available", shortage->available);
   }
-  json.field("logged_us", details.logged_us);
-  json.field_if_any("group_median_us", details.group_median_us);
-  if (!details.round_median_us.empty()) {
-    json.field("round_median_us", details.round_median_us);
-    json.field("within_noise_of_best", details.within_noise_of_best);
+  json.field("logged_us", record.logged_us);
+  json.field_if_any("group_median_us", record.group_median_us);
+  if (record.metrics["place"]) {
+    json.field("round_median_us", record.round_median_us);
+    json.field("within_noise_of_best", record.within_noise_of_best);
   }
-  json.field_if(details.per_rank.has_value(), "per_rank",
-                [&] { write_per_rank(json, *details.per_rank, details.straggler_verdict); });
-  if (details.overlap) {
-    json.field("comm_samples_us", details.overlap->comm_samples_us);
-    json.field("compute_samples_us", details.overlap->compute_samples_us);
-  }
-  write_shares(json, "phases", details.phases);
-  write_shares(json, "group_kinds", details.group_kinds);
-  write_shares(json, "breakdown", details.breakdown);
+  json.field_if(record.per_rank != nullptr, "per_rank",
+                [&] { write_per_rank(json, *record.per_rank); });
+  json.field_if_any("comm_samples_us", record.comm_samples_us);
+  json.field_if_any("compute_samples_us", record.compute_samples_us);
+  write_shares(json, "phases", record.phases);
+  write_shares(json, "group_kinds", record.group_kinds);
+  write_shares(json, "breakdown", record.breakdown);
 }
 
 }  // namespace
@@ -153,7 +147,7 @@ void write_case(JsonWriter& json, const CaseRecord& record, const Run& run) {
   }
   json.field_if_any("samples_us", record.samples_us);
   json.field_if_any("rank_median_us", record.rank_median_us);
-  write_details(json, record.details());
+  write_details(json, record);
   if (run.is_measured() && record.is_ok()) {
     write_warnings(json, record.warnings);
   }

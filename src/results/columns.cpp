@@ -20,10 +20,11 @@ std::string in_columns(std::span<const Cells> rows, std::size_t text_columns,
     text += margin;
     for (std::size_t column = 0; column < cells.size(); ++column) {
       text += column == 0 ? "" : "  ";
-      text += column < text_columns ? fmt::format("{:<{}}", cells[column], widths[column])
-                                    : fmt::format("{:>{}}", cells[column], widths[column]);
+      const bool is_text = column < text_columns || column >= rows.front().size();
+      text += is_text ? fmt::format("{:<{}}", cells[column], widths[column])
+                      : fmt::format("{:>{}}", cells[column], widths[column]);
     }
-    text += '\n';
+    text.erase(text.find_last_not_of(' ') + 1).append("\n");
   }
   return text;
 }

@@ -9,11 +9,25 @@
 namespace collbench {
 namespace {
 
-enum class Fault : std::uint8_t { sends, receives, link, host_latency, link_latency };
+// A kind of slow spot, as result files name it, and the words for it.
+struct Fault {
+  std::string_view kind;
+  std::string_view message;
+};
+
+constexpr Fault kSends{"sends", "{end} sends at {percent:.0f}% of the median"};
+constexpr Fault kReceives{"receives", "{end} receives at {percent:.0f}% of the median"};
+constexpr Fault kLink{"link", "the link from {end} to {peer} runs at {percent:.0f}% of the median"};
+constexpr Fault kOneDirection{"link",
+                              "the link from {end} to {peer} runs at {percent:.0f}% of the other "
+                              "direction; it takes a third to tell a host from a link"};
+constexpr Fault kHostLatency{"host_latency", "{end} has {ratio:.1f} times the median latency"};
+constexpr Fault kLinkLatency{
+    "link_latency", "the link between {end} and {peer} has {ratio:.1f} times the median latency"};
 
 // A slow spot, by its places in the matrix.
 struct Suspect {
-  Fault kind;
+  Fault fault;
   std::size_t end;
   std::optional<std::size_t> peer;
   double ratio;
@@ -63,7 +77,7 @@ class SlowSpotSearch {
 
   // An end is compared with the median of the links that it has no part in. Several slow ends pull
   // even that down, so an end is also slow if all its links are slow beside a typical end's best.
-  void find_hosts(std::size_t Route::*side, Fault kind, std::vector<Suspect>& spots) {
+  void find_hosts(std::size_t Route::*side, Fault fault, std::vector<Suspect>& spots) {
     constexpr double kMostOfItsLinks = 0.9;
     const double typical_best = typical_best_link(side);
     for (std::size_t end = 0; end < ends_; ++end) {
@@ -84,9 +98,9 @@ class SlowSpotSearch {
       const bool stands_out = slow_share(usual) >= kMostOfItsLinks;
       if (stands_out || slow_share(typical_best) >= 1) {
         spots.push_back(
-            {kind, end, std::nullopt, median(own) / (stands_out ? usual : typical_best)});
+            {fault, end, std::nullopt, median(own) / (stands_out ? usual : typical_best)});
         std::erase_if(unexplained_, [&](const Route& each) {
-          return is_own(each) || (kind == Fault::host_latency && each.to == end);
+          return is_own(each) || (fault.kind == kHostLatency.kind && each.to == end);
         });
       }
     }
@@ -98,16 +112,14 @@ class SlowSpotSearch {
                         : std::optional(Unevenness{slow.size(), median(slow) / fastest_});
   }
 
-  void find_links(Fault kind, std::vector<Suspect>& spots) {
+  void find_links(Fault fault, std::vector<Suspect>& spots) {
     if (unexplained_.empty()) {
       return;
     }
-    std::vector<double> speeds(unexplained_.size());
-    std::ranges::transform(unexplained_, speeds.begin(), &Route::speed);
-    const double usual = upper_median(speeds);
+    const double usual = upper_median(mapped(unexplained_, &Route::speed));
     for (const Route& each : unexplained_) {
       if (is_slow(each, usual)) {
-        spots.push_back({kind, each.from, each.to, each.speed / usual});
+        spots.push_back({fault, each.from, each.to, each.speed / usual});
       }
     }
   }
@@ -129,13 +141,7 @@ class SlowSpotSearch {
 
   template <typename Test>
   std::vector<double> speeds_where(Test test) const {
-    std::vector<double> speeds;
-    for (const Route& each : routes_) {
-      if (test(each)) {
-        speeds.push_back(each.speed);
-      }
-    }
-    return speeds;
+    return mapped(filtered(routes_, test), &Route::speed);
   }
 
   std::size_t ends_;
@@ -161,8 +167,8 @@ std::vector<Suspect> find_high_latencies(const LinkMatrix& latency_us) {
   }
   std::vector<Suspect> spots;
   SlowSpotSearch search(speeds, speeds, {kSlowShare, kHarmlessUs});
-  search.find_hosts(&Route::from, Fault::host_latency, spots);
-  search.find_links(Fault::link_latency, spots);
+  search.find_hosts(&Route::from, kHostLatency, spots);
+  search.find_links(kLinkLatency, spots);
   std::erase_if(spots, [](const Suspect& each) { return each.peer && *each.peer < each.end; });
   for (Suspect& each : spots) {
     each.ratio = 1 / each.ratio;
@@ -170,46 +176,27 @@ std::vector<Suspect> find_high_latencies(const LinkMatrix& latency_us) {
   return spots;
 }
 
-std::string suspect_text(const Suspect& spot, const std::vector<LinkEnd>& ends) {
-  const std::string& end = ends.at(spot.end).label;
-  const std::string& peer = ends.at(spot.peer.value_or(0)).label;
-  const double percent = 100 * spot.ratio;
-  switch (spot.kind) {
-    case Fault::sends:
-      return fmt::format("slow: {} sends at {:.0f}% of the median", end, percent);
-    case Fault::receives:
-      return fmt::format("slow: {} receives at {:.0f}% of the median", end, percent);
-    case Fault::link:
-      return fmt::format("slow: the link from {} to {} runs at {:.0f}% of {}", end, peer, percent,
-                         ends.size() == 2
-                             ? "the other direction; it takes a third to tell a host from a link"
-                             : "the median");
-    case Fault::host_latency:
-      return fmt::format("slow: {} has {:.1f} times the median latency", end, spot.ratio);
-    case Fault::link_latency:
-      break;
-  }
-  return fmt::format("slow: the link between {} and {} has {:.1f} times the median latency", end,
-                     peer, spot.ratio);
-}
-
 }  // namespace
 
 void diagnose_links(LinkMap& map, const std::vector<LinkEnd>& ends) {
-  constexpr std::array kKinds{"sends", "receives", "link", "host_latency", "link_latency"};
   std::vector<Suspect> spots;
   SlowSpotSearch search(map.bandwidth, map.best_bandwidth, strictness_for(map));
-  search.find_hosts(&Route::from, Fault::sends, spots);
-  search.find_hosts(&Route::to, Fault::receives, spots);
-  search.find_links(Fault::link, spots);
+  search.find_hosts(&Route::from, kSends, spots);
+  search.find_hosts(&Route::to, kReceives, spots);
+  search.find_links(ends.size() == 2 ? kOneDirection : kLink, spots);
   if (!map.is_noisy) {
-    std::ranges::copy(find_high_latencies(map.latency_us), std::back_inserter(spots));
+    append(spots, find_high_latencies(map.latency_us));
   }
   map.unevenness = search.unevenness();
   for (const Suspect& spot : spots) {
-    map.slow.push_back({kKinds.at(static_cast<std::size_t>(spot.kind)), ends[spot.end].rank,
-                        spot.peer ? std::optional(ends[*spot.peer].rank) : std::nullopt, spot.ratio,
-                        suspect_text(spot, ends)});
+    const LinkEnd& peer = ends[spot.peer.value_or(0)];
+    const std::string message =
+        fmt::format(fmt::runtime(spot.fault.message), fmt::arg("end", ends[spot.end].label),
+                    fmt::arg("peer", peer.label), fmt::arg("ratio", spot.ratio),
+                    fmt::arg("percent", 100 * spot.ratio));
+    map.slow.push_back({std::string(spot.fault.kind), ends[spot.end].rank,
+                        spot.peer ? std::optional(peer.rank) : std::nullopt, spot.ratio,
+                        "slow: " + message});
   }
 }
 

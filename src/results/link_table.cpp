@@ -18,19 +18,14 @@ std::string matrix_text(const LinkMatrix& matrix, const std::vector<LinkEnd>& en
     const std::string& label = ends[from].label;
     lines.front().push_back(numbered ? fmt::format("[{}]", from) : label);
     lines.push_back({numbered ? fmt::format("[{}] {}", from, label) : label});
-    std::ranges::transform(matrix[from], std::back_inserter(lines.back()), figure);
+    append(lines.back(), mapped(matrix[from], figure));
   }
   return in_columns(lines, 1);
 }
 
 std::string medians_text(const LinkMap& map, const std::vector<LinkEnd>& ends) {
   const auto median_of = [&](auto cell) {
-    std::vector<double> values;
-    for (std::size_t peer = 0; peer < ends.size(); ++peer) {
-      if (const std::optional<double> value = cell(peer)) {
-        values.push_back(*value);
-      }
-    }
+    const std::vector<double> values = present_in(numbers_below(ends.size()), cell);
     return values.empty() ? kUndefined : figure(median(values));
   };
   std::vector<Cells> lines{{"", "sends GB/s", "receives GB/s", "latency us"}};
@@ -49,7 +44,7 @@ std::string LinkTable::header(const RunInfo& info) const {
   const std::size_t ends = info.link_ends.size();
   return run_header(
       fmt::format(" {} links, {} over each", ends * (ends - 1), count_of(transfer_.bytes, "byte")),
-      info, fmt::format("{}", fmt::join(transfer_.calls, ", ")));
+      info, joined(transfer_.calls));
 }
 
 std::string LinkTable::footer(const Run& run) const {
@@ -69,16 +64,13 @@ std::vector<std::string> LinkTable::findings(const Run& run) const {
   const std::vector<LinkEnd>& ends = run.info.link_ends;
   const LinkMap& map = run.links;
   const std::vector<SlowSpot>& spots = map.slow;
-  std::vector<std::string> lines;
-  for (const SlowSpot& spot : std::span(spots).first(std::min(spots.size(), kMostShown))) {
-    lines.push_back(spot.message);
-  }
+  auto lines =
+      mapped(std::span(spots).first(std::min(spots.size(), kMostShown)), &SlowSpot::message);
   if (spots.size() > kMostShown) {
     lines.push_back(
         fmt::format("and {} more, which --benchmark_out lists", spots.size() - kMostShown));
   }
-  const auto measured =
-      static_cast<std::size_t>(std::ranges::count_if(run.cases, &CaseRecord::is_ok));
+  const std::size_t measured = count_where(run.cases, &CaseRecord::is_ok);
   if (const std::size_t links = ends.size() * (ends.size() - 1); measured < links) {
     lines.push_back(fmt::format("{} of the {} links were not measured", links - measured, links));
   } else if (const auto& uneven = map.unevenness; uneven && spots.empty()) {

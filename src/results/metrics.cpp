@@ -34,14 +34,11 @@ std::optional<double> bus_bandwidth(const CaseId& id, double time_us) {
   return id.ranks > 1 ? bandwidth_of(id.bus_bytes, time_us) : std::nullopt;
 }
 
-Metrics rate_metrics(const CaseId& id, double time_us) {
-  Metrics metrics;
+Metrics rate_metrics(const CaseId& id, double time_us, Metrics metrics) {
   metrics.set("bytes", id.bytes);
   metrics.set("tensors", id.tensors);
   metrics.set("ranks", id.ranks);
-  if (id.kind == CaseKind::step) {
-    metrics.set("collectives", id.layout->sizes.size());
-  }
+  metrics.set("collectives", id.collectives);
   if (id.layout->part_of_model) {
     metrics.set("units", id.layout->part_of_model->units);
   }

@@ -66,7 +66,7 @@ void write_placement(JsonWriter& json, const CaseRecord& record) {
   field_or_null("time", record.is_ok(), figures.time_us);
   field_or_null("alg_bw", record.is_ok(), figures.algbw);
   field_or_null("bus_bw", record.is_ok(), figures.busbw);
-  field_or_null("nwrong", record.checked, record.failure().wrong);
+  field_or_null("nwrong", record.checked, record.failure.wrong);
 }
 
 void write_pair(JsonWriter& json, const CaseRecord& out_of_place, const CaseRecord& in_place,
@@ -101,7 +101,7 @@ void NcclTestsTable::write_json(const Run& run, const TextSink& sink) const {
       in_place.push_back(index);
     }
     if (each.failed()) {
-      errors.push_back(fmt::format("{}: {}", each.name, each.failure().reason));
+      errors.push_back(fmt::format("{}: {}", each.name, each.failure.reason));
     }
   }
   JsonWriter json(sink);

@@ -27,7 +27,7 @@ std::string four_cells(const std::string& time, const std::string& algbw, const 
 std::string half_row(const CaseRecord& result) {
   if (!result.is_ok()) {
     return four_cells(kNone, kNone, kNone,
-                      result.failure().wrong > 0 ? std::to_string(result.failure().wrong) : kNone);
+                      result.failure.wrong > 0 ? std::to_string(result.failure.wrong) : kNone);
   }
   const NcclTestsFigures figures = nccl_tests_figures(result);
   return four_cells(fit(figures.time_us, 7), fit(figures.algbw, 6), fit(figures.busbw, 6),
@@ -74,18 +74,16 @@ NcclTestsFigures nccl_tests_figures(const CaseRecord& record) {
 }
 
 double average_bus_bandwidth(const Run& run) {
-  double sum = run.dropped_bus_bandwidth;
-  std::size_t count = run.dropped_cases;
-  for (const CaseRecord& each : run.cases) {
-    sum += nccl_tests_figures(each).busbw;
-    count += each.is_ok() ? 1U : 0U;
-  }
+  const double sum = run.dropped_bus_bandwidth + sum_of(run.cases, [](const CaseRecord& each) {
+                       return nccl_tests_figures(each).busbw;
+                     });
+  const std::size_t count = run.dropped_cases + count_where(run.cases, &CaseRecord::is_ok);
   return count == 0 ? 0 : sum / static_cast<double>(count);
 }
 
 std::ptrdiff_t cases_with_wrong_data(const Run& run) {
   return std::ranges::count_if(run.cases,
-                               [](const CaseRecord& each) { return each.failure().wrong > 0; });
+                               [](const CaseRecord& each) { return each.failure.wrong > 0; });
 }
 
 std::map<int, int> nccl_tests_groups(const Partition& partition) {
@@ -134,10 +132,10 @@ std::string NcclTestsTable::rows(const Run& run, std::size_t index) const {
     return "";
   }
   if (last.status == CaseStatus::skipped) {
-    return fmt::format("# skipped {}: {}\n", last.name, last.failure().reason);
+    return fmt::format("# skipped {}: {}\n", last.name, last.failure.reason);
   }
   const NcclTestsKey key = nccl_tests_key(last.id);
-  const auto& why = last.details().why_ordinary_kernels;
+  const auto& why = last.why_ordinary_kernels;
   return fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n{}", key.size, key.count, key.type,
                      key.redop, key.root, half_row(run.cases[index - 1]), half_row(last),
                      why ? fmt::format("# ordinary kernels: {}\n", *why) : "");

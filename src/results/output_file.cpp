@@ -17,10 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct FileCloser {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-
 [[noreturn]] void throw_errno() {
   throw std::system_error(errno, std::generic_category());
 }
@@ -37,7 +33,7 @@ void write_to(std::FILE* file, const TextSource& content) {
 }
 
 void write_to(const fs::path& path, const TextSource& content) {
-  std::unique_ptr<std::FILE, FileCloser> file(std::fopen(path.c_str(), "we"));
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "we"), std::fclose);
   if (!file) {
     throw_errno();
   }
@@ -89,8 +85,7 @@ OutputFile::OutputFile(const std::string& path, std::string_view fix) : path_(pa
       fs::remove(temporary());
     }
   } catch (const std::system_error& error) {
-    throw InputError(
-        fmt::format("cannot write {}: {}; {}", quote(path), error.code().message(), fix));
+    throw InputError("cannot write {}: {}; {}", quote(path), error.code().message(), fix);
   }
 }
 
@@ -121,8 +116,7 @@ bool is_standard_output(const std::string& path) {
 void require_not_an_input(const std::string& output, const std::vector<std::string>& inputs) {
   for (const std::string& input : inputs) {
     if (std::error_code absent; fs::equivalent(output, input, absent)) {
-      throw InputError(
-          fmt::format("{} is an input, and would be lost; write to another file", quote(output)));
+      throw InputError("{} is an input, and would be lost; write to another file", quote(output));
     }
   }
 }

@@ -5,16 +5,11 @@
 namespace collbench {
 namespace {
 
-double latency_of(const CaseResult& result) {
-  return median(result.measurement->samples_us);
-}
-
 template <typename Test>
-const CaseResult* fastest(std::span<const CaseResult> results, Test test) {
-  const CaseResult* best = nullptr;
-  for (const CaseResult& result : results) {
-    if (result.measurement && test(result) &&
-        (best == nullptr || latency_of(result) < latency_of(*best))) {
+const CaseRecord* fastest(std::span<const CaseRecord> results, Test test) {
+  const CaseRecord* best = nullptr;
+  for (const CaseRecord& result : results) {
+    if (result.is_ok() && test(result) && (best == nullptr || result.time_us < best->time_us)) {
       best = &result;
     }
   }
@@ -23,14 +18,14 @@ const CaseResult* fastest(std::span<const CaseResult> results, Test test) {
 
 }  // namespace
 
-std::optional<Speedup> speedup_of(const Measurement& one, const Measurement& over) {
+std::optional<Speedup> speedup_of(const CaseRecord& one, const CaseRecord& over) {
   const std::vector<double>& rounds = one.round_median_us;
   if (rounds.size() != over.round_median_us.size() || std::ranges::min(rounds) <= 0) {
     return std::nullopt;
   }
   std::vector<double> ratios(rounds.size());
   std::ranges::transform(over.round_median_us, rounds, ratios.begin(), std::divides{});
-  Speedup speedup{median(over.samples_us) / median(one.samples_us), summarize(ratios).interval};
+  Speedup speedup{over.time_us / one.time_us, summarize(ratios).interval};
   // The factor comes from the two reported medians and not from the rounds' ratios, so the interval
   // may have to grow to hold it.
   if (speedup.interval) {
@@ -40,57 +35,54 @@ std::optional<Speedup> speedup_of(const Measurement& one, const Measurement& ove
   return speedup;
 }
 
-void rank_results(std::span<CaseResult> results) {
-  std::vector<std::pair<double, CaseResult*>> order;
-  for (CaseResult& result : results) {
-    if (result.measurement) {
-      order.emplace_back(latency_of(result), &result);
+void rank_results(std::span<CaseRecord> results) {
+  auto order = mapped(results, [](CaseRecord& each) { return &each; });
+  std::erase_if(order, std::not_fn(&CaseRecord::is_ok));
+  std::ranges::stable_sort(order, {}, &CaseRecord::time_us);
+  for (std::size_t place = 0; order.size() > 1 && place < order.size(); ++place) {
+    CaseRecord& each = *order[place];
+    each.metrics.set("place", place + 1);
+    if (!each.metrics["extra_bytes"]) {
+      each.metrics.set("extra_bytes", 0);
+      each.metrics.set("copy_pct", 0);
     }
-  }
-  if (order.size() < 2) {
-    return;
-  }
-  std::ranges::sort(order);
-  const Measurement& best = *order.front().second->measurement;
-  for (std::size_t place = 0; place < order.size(); ++place) {
-    Standing& standing = order[place].second->standing.emplace(Standing{.place = place + 1});
-    if (const auto lead = speedup_of(best, *order[place].second->measurement)) {
-      standing.ratio_to_best = lead->factor;
-      standing.is_within_noise = place > 0 && lead->interval && !lead->is_clear_gain();
+    if (const auto lead = speedup_of(*order.front(), each)) {
+      each.metrics.set("ratio_to_best", lead->factor);
+      each.within_noise_of_best = place > 0 && lead->interval && !lead->is_clear_gain();
     }
   }
 }
 
-Advice advice_from(std::span<const CaseResult> finalists, const Search& search) {
+Advice advice_from(std::span<const CaseRecord> finalists, const Search& search) {
   const auto plain = [&](const Strategy& strategy) {
-    return fastest(finalists, [&](const CaseResult& each) { return is_plain(each.id, strategy); });
+    return fastest(finalists, [&](const CaseRecord& each) { return is_plain(each.id, strategy); });
   };
-  const CaseResult* const favourite =
-      fastest(finalists, [&](const CaseResult& each) { return each.number == search.favourite; });
-  const CaseResult* const rival = fastest(finalists, [&](const CaseResult& each) {
+  const CaseRecord* const favourite =
+      fastest(finalists, [&](const CaseRecord& each) { return each.number == search.favourite; });
+  const CaseRecord* const rival = fastest(finalists, [&](const CaseRecord& each) {
     if (each.is_reference || favourite == nullptr) {
       return !each.is_reference;
     }
-    const auto lead = speedup_of(*each.measurement, *favourite->measurement);
+    const auto lead = speedup_of(each, *favourite);
     const bool is_simpler = launch_choices(each.id) < launch_choices(favourite->id);
     return lead && (lead->is_clear_gain() || (is_simpler && lead->factor >= 1));
   });
-  const CaseResult* bucketed = plain(kBucketed);
+  const CaseRecord* bucketed = plain(kBucketed);
   if (bucketed == nullptr) {  // The user has fixed the streams or the graph.
-    bucketed = fastest(finalists, [](const CaseResult& each) { return each.id.number("bucket"); });
+    bucketed = fastest(finalists, [](const CaseRecord& each) { return each.id.number("bucket"); });
   }
-  const CaseResult* const baseline =
-      fastest(finalists, [](const CaseResult& each) { return is_baseline(each.id); });
-  const CaseResult* const best = rival == nullptr ? favourite : rival;
+  const CaseRecord* const baseline =
+      fastest(finalists, [](const CaseRecord& each) { return is_baseline(each.id); });
+  const CaseRecord* const best = rival == nullptr ? favourite : rival;
   return {best == nullptr || is_worth_advising(*best, baseline) ? best : baseline, baseline,
           bucketed, plain(kContiguous)};
 }
 
-bool is_worth_advising(const CaseResult& result, const CaseResult* baseline) {
+bool is_worth_advising(const CaseRecord& result, const CaseRecord* baseline) {
   if (baseline == nullptr) {
     return true;
   }
-  const auto gain = speedup_of(*result.measurement, *baseline->measurement);
+  const auto gain = speedup_of(result, *baseline);
   return gain && gain->is_clear_gain();
 }
 
@@ -99,8 +91,8 @@ std::optional<double> least_speedup(const Advice& advice, const Search& search) 
       advice.pick == advice.baseline) {
     return std::nullopt;
   }
-  const double rest_us = latency_of(*advice.baseline) - advice.baseline->measurement->launch_us;
-  return std::max(0.0, rest_us) / latency_of(*advice.pick);
+  const double rest_us = advice.baseline->time_us - advice.baseline->launch_us;
+  return std::max(0.0, rest_us) / advice.pick->time_us;
 }
 
 std::string launch_flags(const CaseId& id) {
@@ -114,11 +106,9 @@ std::string launch_flags(const CaseId& id) {
   return id.is_default("graph") ? flags : flags + " --graph";
 }
 
-TunedLaunch tuned_launch(const CaseResult& result, const CaseResult* baseline) {
-  TunedLaunch launch{name_of(result.id), launch_flags(result.id)};
-  if (const auto gain = baseline == nullptr
-                            ? std::nullopt
-                            : speedup_of(*result.measurement, *baseline->measurement)) {
+TunedLaunch tuned_launch(const CaseRecord& result, const CaseRecord* baseline) {
+  TunedLaunch launch{result.name, launch_flags(result.id)};
+  if (const auto gain = baseline == nullptr ? std::nullopt : speedup_of(result, *baseline)) {
     launch.speedup = gain->factor;
     launch.interval = gain->interval;
     launch.within_noise = !gain->is_clear_gain() && !gain->is_clear_loss();
@@ -130,9 +120,9 @@ TunedLaunch tuned_launch(const CaseResult& result, const CaseResult* baseline) {
   return launch;
 }
 
-TuningRecord tuning_record(std::span<const CaseResult> finalists, const Search& search) {
+TuningRecord tuning_record(std::span<const CaseRecord> finalists, const Search& search) {
   const Advice advice = advice_from(finalists, search);
-  const auto launch = [&](const CaseResult* result) {
+  const auto launch = [&](const CaseRecord* result) {
     return result == nullptr ? std::nullopt : std::optional(tuned_launch(*result, advice.baseline));
   };
   TuningRecord tuning{finalists.front().repetition, launch(advice.pick), launch(advice.bucketed),

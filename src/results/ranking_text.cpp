@@ -1,6 +1,8 @@
 #include "collbench/base/text.hpp"
+#include "collbench/results/columns.hpp"
 #include "collbench/results/ranking.hpp"
 #include "collbench/results/table.hpp"
+#include "collbench/results/warnings.hpp"
 
 namespace collbench {
 namespace {
@@ -15,66 +17,54 @@ std::string strategy_label(const CaseId& id) {
   return flags.substr(flags.find(' ') + 1);
 }
 
-std::string_view remark_on(const Standing& standing) {
+std::string remark_on(const CaseRecord& ranked) {
   // Noise that can hide a gap this wide must not read as a tie.
   constexpr double kWideGap = 1.25;
-  if (!standing.is_within_noise) {
+  if (!ranked.within_noise_of_best) {
     return "";
   }
-  return standing.ratio_to_best > kWideGap ? "  unclear: the rounds disagree"
-                                           : "  within noise of the best";
+  return ranked.metrics["ratio_to_best"] > kWideGap ? "unclear: the rounds disagree"
+                                                    : "within noise of the best";
 }
 
-std::string ranking_table(std::span<const CaseResult> results) {
-  std::vector<const CaseResult*> ranked;
-  std::size_t width = std::string_view("strategy").size();
-  for (const CaseResult& result : results) {
-    if (result.standing) {
-      ranked.push_back(&result);
-      width = std::max(width, strategy_label(result.id).size());
-    }
-  }
+std::string ranking_table(std::span<const CaseRecord> results) {
+  const auto place_of = [](const CaseRecord& each) { return each.metrics["place"]; };
+  std::vector<CaseRecord> ranked =
+      filtered(results, [&](auto& each) { return place_of(each) > 0; });
   if (ranked.empty()) {
     return "";
   }
-  std::ranges::sort(ranked, {}, [](const CaseResult* each) { return each->standing->place; });
-  const TimeUnit unit =
-      unit_for(ranked.front()->id, median(ranked.front()->measurement->samples_us));
-  const auto line = [&](const auto& place, std::string_view strategy, std::string_view latency,
-                        std::string_view ratio, std::string_view memory, std::string_view copying,
-                        std::string_view remark) {
-    return fmt::format("  {:>2}  {:<{}}  {:>10}  {:>7}  {:>12}  {:>7}{}\n", place, strategy, width,
-                       latency, ratio, memory, copying, remark);
-  };
-  const std::size_t rounds = ranked.front()->measurement->round_median_us.size();
-  std::string text =
-      fmt::format("\n  ranking, from {}\n", rounds > 1 ? count_of(rounds, "interleaved round")
-                                                       : "one round, so drift may favour some");
-  text += line("#", "strategy", unit.heading("latency"), "vs best", "extra memory", "copying", "");
-  for (const CaseResult* const result : ranked) {
-    const Standing& standing = *result->standing;
-    const Measurement& measurement = *result->measurement;
-    text += line(
-        standing.place, strategy_label(result->id), unit.figure(median(measurement.samples_us)),
-        standing.ratio_to_best ? fmt::format("{:.2f}x", *standing.ratio_to_best) : kUndefined,
-        short_bytes(static_cast<double>(measurement.extra_bytes)),
-        fmt::format("{:.0f}%", 100 * measurement.copy_share.value_or(0)), remark_on(standing));
+  std::ranges::sort(ranked, {}, place_of);
+  const TimeUnit unit = unit_for(ranked.front().id, ranked.front().time_us);
+  std::vector<Cells> rows{
+      {"#", "strategy", unit.heading("latency"), "vs best", "extra memory", "copying"}};
+  bool packs_in_cache = false;
+  for (const CaseRecord& each : ranked) {
+    const auto ratio = each.metrics["ratio_to_best"];
+    const auto copying = each.metrics["copy_pct"];
+    rows.push_back({std::to_string(rows.size()), strategy_label(each.id), unit.figure(each.time_us),
+                    ratio ? fmt::format("{:.2f}x", *ratio) : kUndefined,
+                    short_bytes(each.metrics["extra_bytes"].value_or(0)),
+                    copying ? fmt::format("{:.0f}%", *copying) : kUndefined, remark_on(each)});
+    packs_in_cache |=
+        std::ranges::count(each.warnings, in_cache_warning().kind, &Warning::kind) > 0;
   }
-  if (std::ranges::any_of(ranked, [](auto* each) { return each->measurement->packs_in_cache; })) {
-    text += "      these tensors fit in the GPU's L2 cache, which flatters packing\n";
-  }
-  return text;
+  const std::size_t rounds = ranked.front().round_median_us.size();
+  return fmt::format(
+      "\n  ranking, from {}\n{}{}",
+      rounds > 1 ? count_of(rounds, "interleaved round") : "one round, so drift may favour some",
+      in_columns(rows, 2, "  "),
+      packs_in_cache ? "  these tensors fit in the GPU's L2 cache, which flatters packing\n" : "");
 }
 
-std::string against_baseline(const CaseResult& result, const CaseResult* baseline) {
+std::string against_baseline(const CaseRecord& result, const CaseRecord* baseline) {
   const std::string_view name = baseline_name(result.id);
   if (baseline == &result) {
-    return summarize(result.measurement->round_median_us).interval
+    return summarize(result.round_median_us).interval
                ? fmt::format("none: nothing was found faster than {} beyond noise", name)
                : "none: fewer than 6 rounds cannot tell a gain from noise; raise -n";
   }
-  const auto gain =
-      baseline == nullptr ? std::nullopt : speedup_of(*result.measurement, *baseline->measurement);
+  const auto gain = baseline == nullptr ? std::nullopt : speedup_of(result, *baseline);
   if (!gain || !gain->interval) {
     return fmt::format("unknown, since {} was filtered out or has no time", name);
   }
@@ -85,19 +75,19 @@ std::string against_baseline(const CaseResult& result, const CaseResult* baselin
 std::string order_caution(const Advice& advice, double least) {
   return fmt::format(
       "NCCL_LAUNCH_ORDER_IMPLICIT slowed {} here, by at most the {} us that its launch took; {}",
-      baseline_name(advice.pick->id), figure(advice.baseline->measurement->launch_us),
+      baseline_name(advice.pick->id), figure(advice.baseline->launch_us),
       least > 1 ? fmt::format("without it the gain is at least {:.2f}x", least)
                 : "that could be the whole gain, so time each of the two in a run of its own");
 }
 
-std::string advice_text(std::span<const CaseResult> results, const Search& search) {
+std::string advice_text(std::span<const CaseRecord> results, const Search& search) {
   const Advice advice = advice_from(results, search);
   const auto ran = std::ranges::count(search.trials, "", &Trial::reason);
   std::string text =
       search.trials.empty()
           ? "\n  tuning, with every candidate measured in full\n"
           : fmt::format("\n  tuning, among {}; any times above are from fresh samples\n",
-                        count_of(static_cast<std::uint64_t>(ran), "candidate"));
+                        count_of(ran, "candidate"));
   const auto add = [&](std::string_view topic, std::string_view fact) {
     text += fmt::format("  {:<9} {}\n", topic, fact);
   };
@@ -124,7 +114,7 @@ std::string advice_text(std::span<const CaseResult> results, const Search& searc
   }
   // The frameworks' bucket sizes are for gradients, so they concern only a reduction.
   const bool reduces = !pick.setting("op").empty();
-  const CaseResult* const bucketed = pick.number("bucket") ? advice.pick
+  const CaseRecord* const bucketed = pick.number("bucket") ? advice.pick
                                      : reduces             ? advice.bucketed
                                                            : nullptr;
   if (bucketed != nullptr && is_worth_advising(*bucketed, advice.baseline)) {
@@ -152,7 +142,7 @@ std::string advice_text(std::span<const CaseResult> results, const Search& searc
 
 }  // namespace
 
-std::string ranking_text(std::span<const CaseResult> results, const std::optional<Search>& search) {
+std::string ranking_text(std::span<const CaseRecord> results, const std::optional<Search>& search) {
   return ranking_table(results) + (search ? advice_text(results, *search) : "");
 }
 

@@ -2,9 +2,9 @@
 
 #include <unordered_map>
 
+#include "collbench/base/json_field.hpp"
 #include "collbench/base/limits.hpp"
 #include "collbench/base/text.hpp"
-#include "collbench/results/result_field.hpp"
 #include "collbench/results/result_json.hpp"
 
 namespace collbench {
@@ -12,42 +12,39 @@ namespace {
 
 void require_our_format(const Json& document) {
   if (find_member(document, "collbench") == nullptr) {
-    throw InputError(fmt::format(
+    throw InputError(
         "it is {}, and not a result file of collbench; give one from --benchmark_out or from "
         "collbench import",
         find_member(document, "benchmarks") != nullptr ? "another program's Google Benchmark output"
-                                                       : "some other JSON"));
+                                                       : "some other JSON");
   }
-  const ResultField format = ResultField(&document, "")["collbench"]["format"];
-  if (format.required().amount() > kResultFormat) {
-    throw InputError(fmt::format(
+  if (const auto format = whole_number(member_of(member_of(document, "collbench"), "format"));
+      format > std::uint64_t{kResultFormat}) {
+    throw InputError(
         "it is in format {}, and this collbench reads up to format {}; use a newer collbench",
-        *format.amount(), kResultFormat));
-  }
-  if (format.amount() != kResultFormat) {
-    format.refuse("is no format's number");
+        *format, kResultFormat);
   }
 }
 
-std::vector<TensorSize> read_sizes(const ResultField& list) {
-  std::vector<TensorSize> sizes;
-  for (const ResultField& size : list.items()) {
-    std::vector<std::uint64_t> shards;
-    if (size.is_list()) {
-      std::ranges::transform(size.items(), std::back_inserter(shards), &ResultField::count);
-    }
-    sizes.push_back(shards.empty() ? size.count() : TensorSize::uneven(shards));
-  }
-  return sizes;
+// The members of an object that are text.
+KeyValues read_strings(const JsonField& object) {
+  return mapped(filtered(object.members(), &JsonField::is_text), [](const JsonField& member) {
+    return std::pair(readable(member.key()), member.text());
+  });
 }
 
-CaseId read_id(const ResultField& entry, const std::string& name) {
-  const ResultField layout = entry["layout"];
+std::vector<TensorSize> read_sizes(const JsonField& list) {
+  return list.each([](const JsonField& size) {
+    const bool is_uneven = size.is_list() && !size.items().empty();
+    return is_uneven ? TensorSize::uneven(size.each(&JsonField::count)) : size.count();
+  });
+}
+
+CaseId read_id(const JsonField& entry, const std::string& name) {
+  const JsonField layout = entry["layout"];
   if (!entry["settings"]) {
     std::optional<CaseId> id = migrate_name(name);
-    if (!id) {
-      refuse_damaged(fmt::format("{} is no case's name", quote(name)));
-    }
+    entry["name"].require(id.has_value(), "a case's name");
     id->layout =
         std::make_shared<const Layout>(Layout{id->layout->name, read_sizes(layout["sizes"])});
     return std::move(*id);
@@ -61,66 +58,60 @@ CaseId read_id(const ResultField& entry, const std::string& name) {
       entry["strategy"].text(),
       entry["placement"].text(),
       std::max(1, entry["ranks"].required().small_count()),
-      entry["settings"].strings()};
+      read_strings(entry["settings"])};
 }
 
-std::vector<StepShare> read_shares(const ResultField& list) {
-  std::vector<StepShare> shares;
-  for (const ResultField& item : list.items()) {
-    shares.push_back({item["phase"].text(), item["group"].text(), item["collective"].text(),
-                      item["dtype"].text(), item["size"].count(), item["collectives"].count(),
-                      item["bytes"].count(), 0, item["time_us"].amount().value_or(0),
-                      item["copy_us"].amount().value_or(0)});
-  }
-  return shares;
+StepShare read_share(const JsonField& item) {
+  return {item["phase"].text(),
+          item["group"].text(),
+          item["collective"].text(),
+          item["dtype"].text(),
+          item["size"].count(),
+          item["collectives"].count(),
+          item["bytes"].count(),
+          0,
+          item["time_us"].amount_or_zero(),
+          item["copy_us"].amount_or_zero()};
 }
 
-std::shared_ptr<const CaseDetails> read_details(const ResultField& entry) {
-  CaseDetails details;
-  details.failure.reason = entry["reason"].text();
-  details.within_noise_of_best = entry["within_noise_of_best"].flag();
-  details.phases = read_shares(entry["phases"]);
-  details.group_kinds = read_shares(entry["group_kinds"]);
-  details.breakdown = read_shares(entry["breakdown"]);
-  if (const ResultField field = entry["per_rank"]) {
-    details.straggler_verdict = field["verdict"].text();
-    PerRank& per_rank = details.per_rank.emplace();
-    for (const ResultField& rank : field["stragglers"].items()) {
-      per_rank.stragglers.push_back({rank.small_count()});
-    }
-    for (const ResultField& rank : field["ranks"].items()) {
-      per_rank.ranks.push_back({.rank = rank["rank"].required().small_count(),
-                                .lateness_us = rank["lateness_us"].amount().value_or(0)});
-    }
-  }
-  const bool has_any = !details.failure.reason.empty() || details.within_noise_of_best ||
-                       details.per_rank || !details.phases.empty() || !details.breakdown.empty();
-  return has_any ? std::make_shared<const CaseDetails>(std::move(details)) : nullptr;
+PerRank read_per_rank(const JsonField& field) {
+  const auto read_times = [](const JsonField& rank) {
+    return RankTimes{.rank = rank["rank"].required().small_count(),
+                     .lateness_us = rank["lateness_us"].amount_or_zero()};
+  };
+  const auto read_straggler = [](const JsonField& rank) { return Straggler{rank.small_count()}; };
+  return {.ranks = field["ranks"].each(read_times),
+          .stragglers = field["stragglers"].each(read_straggler),
+          .verdict = field["verdict"].text()};
 }
 
 // A row that no entry of `cases` belongs to stands in for that entry, with nothing but its name.
-CaseRecord read_entry(const ResultField& entry, CaseStatus status) {
+CaseRecord read_entry(const JsonField& entry, CaseStatus status) {
   const std::string name = entry["name"].required().text();
   CaseRecord record{.id = read_id(entry, name), .name = name, .status = status};
-  if (const ResultField nodes = entry["nodes"]) {
+  if (const JsonField nodes = entry["nodes"]) {
     record.nodes = std::clamp(nodes.small_count(), 1, record.id.ranks);
   }
-  const std::vector<ResultField> samples = entry["samples_us"].items();
-  record.samples_us.resize(samples.size());
-  std::ranges::transform(samples, record.samples_us.begin(),
-                         [](const ResultField& each) { return each.amount().value_or(0); });
-  record.rank_median_us = entry["rank_median_us"].amounts();
-  record.rare = read_details(entry);
+  record.samples_us = entry["samples_us"].each(&JsonField::amount_or_zero);
+  record.rank_median_us = entry["rank_median_us"].each(&JsonField::amount);
+  record.failure.reason = entry["reason"].text();
+  record.within_noise_of_best = entry["within_noise_of_best"].flag();
+  record.phases = entry["phases"].each(read_share);
+  record.group_kinds = entry["group_kinds"].each(read_share);
+  record.breakdown = entry["breakdown"].each(read_share);
+  if (const JsonField per_rank = entry["per_rank"]) {
+    record.per_rank = std::make_shared<const PerRank>(read_per_rank(per_rank));
+  }
   return record;
 }
 
-void read_row(const ResultField& row, CaseRecord& record) {
+void read_row(const JsonField& row, CaseRecord& record) {
   // No clock counts finer, and smaller times would overflow the rates.
   constexpr double kShortestTime = 1e-6;
   row["time_unit"].choice(std::array<std::string_view, 1>{"us"});
   const double time = *row["real_time"].required().amount();
   record.time_us = time < kShortestTime ? 0 : time;
-  for (const ResultField& member : row.members()) {
+  for (const JsonField& member : row.members()) {
     const auto* const metric = std::ranges::find(kMetrics, member.key(), &Metric::key);
     if (metric != kMetrics.end()) {
       record.metrics.set(*metric, member.amount());
@@ -130,18 +121,18 @@ void read_row(const ResultField& row, CaseRecord& record) {
 }
 
 // The n-th row with a name holds the times of the n-th measured entry with that name.
-std::deque<CaseRecord> read_cases(const ResultField& rows, const ResultField& entries) {
+std::deque<CaseRecord> read_cases(const JsonField& rows, const JsonField& entries) {
   std::deque<CaseRecord> cases;
   // The keys point into the records, which a deque does not move.
   std::unordered_map<std::string_view, std::pair<std::vector<CaseRecord*>, std::size_t>> measured;
-  for (const ResultField& entry : entries.required().items()) {
+  for (const JsonField& entry : entries.required().items()) {
     CaseRecord& record = cases.emplace_back(
         read_entry(entry, static_cast<CaseStatus>(entry["status"].choice(kStatusNames))));
     if (record.is_ok()) {
       measured[record.name].first.push_back(&record);
     }
   }
-  for (const ResultField& row : rows.required().items()) {
+  for (const JsonField& row : rows.required().items()) {
     if (row["run_type"].text() != "aggregate") {
       const auto found = measured.find(row["name"].required().text());
       const bool has_entry =
@@ -152,63 +143,76 @@ std::deque<CaseRecord> read_cases(const ResultField& rows, const ResultField& en
   }
   for (const auto& [name, records] : measured) {
     if (records.second < records.first.size()) {
-      refuse_damaged(fmt::format("{} was measured, but has no row in 'benchmarks'", quote(name)));
+      throw InputError("{} was measured, but has no row in 'benchmarks'", quote(name));
     }
   }
   return cases;
 }
 
-LinkMatrix read_matrix(const ResultField& field, std::size_t ends) {
-  LinkMatrix matrix;
-  std::ranges::transform(field.items(), std::back_inserter(matrix), &ResultField::amounts);
-  if (matrix.size() != ends ||
-      std::ranges::any_of(matrix, [&](const auto& row) { return row.size() != ends; })) {
-    field.refuse("does not have a row and a column for each name");
-  }
+LinkMatrix read_matrix(const JsonField& field, std::size_t ends) {
+  LinkMatrix matrix = field.each([](const JsonField& row) { return row.each(&JsonField::amount); });
+  const auto is_full = [&](const auto& row) { return row.size() == ends; };
+  field.require(is_full(matrix) && std::ranges::all_of(matrix, is_full),
+                "a matrix with a row and a column for each name");
   return matrix;
 }
 
-void read_links(const ResultField& field, Run& run) {
-  for (const ResultField& name : field["names"].items()) {
+void read_links(const JsonField& field, Run& run) {
+  for (const JsonField& name : field["names"].items()) {
     run.info.link_ends.push_back({.name = name.text()});
   }
   run.links = {.bandwidth = read_matrix(field["bandwidth_GBps"], run.info.link_ends.size()),
                .latency_us = read_matrix(field["latency_us"], run.info.link_ends.size()),
                .is_noisy = field["noisy"].flag()};
-  for (const ResultField& slow : field["slow"].items()) {
+  for (const JsonField& slow : field["slow"].items()) {
     run.links.slow.push_back({.kind = slow["kind"].text(),
                               .rank = slow["rank"].small_count(),
                               .peer = slow["peer"].small_count(),
                               .message = slow["message"].text()});
   }
-  if (const ResultField uneven = field["below_fastest"]) {
-    run.links.unevenness = {uneven["links"].count(), uneven["ratio"].amount().value_or(0)};
+  if (const JsonField uneven = field["below_fastest"]) {
+    run.links.unevenness = {uneven["links"].count(), uneven["ratio"].amount_or_zero()};
   }
 }
 
-RunInfo read_info(const ResultField& context, const ResultField& ours) {
-  RunInfo info{.context = context.strings()};
+RunInfo read_info(const JsonField& context, const JsonField& ours) {
+  RunInfo info{.context = read_strings(context)};
   std::ranges::sort(info.context);
   info.backend = value_of(info.context, "backend");
-  if (info.backend.ends_with("-simulated")) {
-    throw InputError(
-        "its times are simulated by the test double, and mean nothing; give the result of a real "
-        "run");
-  }
-  std::ranges::transform(ours["notes"].items(), std::back_inserter(info.notes), &ResultField::text);
-  for (const ResultField& warning : ours["warnings"].items()) {
+  info.notes = ours["notes"].each(&JsonField::text);
+  for (const JsonField& warning : ours["warnings"].items()) {
     info.timing_warnings.push_back({warning["kind"].text(), warning["message"].text()});
   }
-  for (const ResultField& rank : ours["ranks"].items()) {
+  for (const JsonField& rank : ours["ranks"].items()) {
     info.ranks.push_back({rank["host"].text(), rank["device"].text()});
   }
-  Partition partition;
-  for (const ResultField& group : ours["groups"].items()) {
-    std::ranges::transform(group.items(), std::back_inserter(partition.groups.emplace_back()),
-                           &ResultField::small_count);
-  }
-  info.partition = std::make_shared<const Partition>(std::move(partition));
+  const auto ranks_in = [](const JsonField& group) { return group.each(&JsonField::small_count); };
+  info.partition = std::make_shared<const Partition>(Partition{"", ours["groups"].each(ranks_in)});
   return info;
+}
+
+Run read_run(const JsonField& top) try {
+  const JsonField ours = top["collbench"];
+  ours["format"].whole_number(kResultFormat, kResultFormat);
+  Run run{.info = read_info(top["context"], ours), .ended_by = ours["ended_by"].text()};
+  run.date = run.context("date");
+  for (const JsonField& tuning : ours["tuning"].items()) {
+    if (const JsonField pick = tuning["pick"]) {
+      run.tunings.push_back({.pick = TunedLaunch{.name = pick["name"].text(),
+                                                 .flags = pick["flags"].text(),
+                                                 .speedup = pick["speedup"].amount(),
+                                                 .within_noise = pick["within_noise"].flag()}});
+    }
+  }
+  read_links(ours["links"], run);
+  run.cases = read_cases(top["benchmarks"], ours["cases"]);
+  // A failed case also leaves a run incomplete, and not every file says whether the others ran.
+  const bool others_ran = ours["ran_to_end"] ? ours["ran_to_end"].flag()
+                                             : std::ranges::any_of(run.cases, &CaseRecord::failed);
+  run.ran_to_end = (ours["complete"].required().flag() || others_ran) && run.ended_by.empty();
+  return run;
+} catch (const InputError& fault) {
+  throw InputError("it is damaged: {}; copy it again, or rerun the benchmark", fault.what());
 }
 
 }  // namespace
@@ -248,24 +252,12 @@ Run parse_result(std::string_view text) {
   }
   const JsonDocument document = parse_json(text);
   require_our_format(document);
-  const ResultField top(&document, "");
-  const ResultField ours = top["collbench"];
-  Run run{.info = read_info(top["context"], ours), .ended_by = ours["ended_by"].text()};
-  run.date = run.context("date");
-  for (const ResultField& tuning : ours["tuning"].items()) {
-    if (const ResultField pick = tuning["pick"]) {
-      run.tunings.push_back({.pick = TunedLaunch{.name = pick["name"].text(),
-                                                 .flags = pick["flags"].text(),
-                                                 .speedup = pick["speedup"].amount(),
-                                                 .within_noise = pick["within_noise"].flag()}});
-    }
+  Run run = read_run(JsonField(document));
+  if (run.info.backend.ends_with("-simulated")) {
+    throw InputError(
+        "its times are simulated by the test double, and mean nothing; give the result of a real "
+        "run");
   }
-  read_links(ours["links"], run);
-  run.cases = read_cases(top["benchmarks"], ours["cases"]);
-  // A failed case also leaves a run incomplete, and not every file says whether the others ran.
-  const bool others_ran = ours["ran_to_end"] ? ours["ran_to_end"].flag()
-                                             : std::ranges::any_of(run.cases, &CaseRecord::failed);
-  run.ran_to_end = (ours["complete"].required().flag() || others_ran) && run.ended_by.empty();
   return run;
 }
 

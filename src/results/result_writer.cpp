@@ -45,10 +45,8 @@ void write_context(JsonWriter& json, const RunInfo& info) {
 }
 
 void write_links(JsonWriter& json, const LinkMap& map, const std::vector<LinkEnd>& ends) {
-  json.text("ranks");
-  json.sequence(true, ends, [&](const LinkEnd& end) { json.value(end.rank); });
-  json.text("names");
-  json.sequence(false, ends, [&](const LinkEnd& end) { json.value(end.name); });
+  json.field("ranks", mapped(ends, &LinkEnd::rank));
+  json.field("names", mapped(ends, &LinkEnd::name));
   json.field("bandwidth_GBps", map.bandwidth);
   json.field("latency_us", map.latency_us);
   json.field("noisy", map.is_noisy);
@@ -105,10 +103,10 @@ void write_collbench_object(JsonWriter& json, const Run& run) {
   json.field_if_any("ended_by", run.ended_by);
   json.field_if(!run.is_complete(), "ran_to_end", run.ran_to_end);
   std::vector<std::string> notes = info.shown_notes();
-  notes.insert(notes.end(), info.warnings.begin(), info.warnings.end());
+  append(notes, info.warnings);
   json.field("notes", notes);
   std::vector<Warning> warnings = info.timing_warnings;
-  std::ranges::move(summarize_warnings(run), std::back_inserter(warnings));
+  append(warnings, summarize_warnings(run));
   write_warnings(json, warnings);
   json.objects("ranks", info.ranks, [&](const RankInfo& rank) {
     json.field("rank", &rank - info.ranks.data());
@@ -173,8 +171,7 @@ std::string configuration_json(const RunInfo& info, std::span<const Case> cases)
   json.document([&] {
     write_context(json, info);
     json.field("ranks", info.ranks.size());
-    json.text("cases");
-    json.sequence(true, cases, [&](const Case& each) { json.value(name_of(each)); });
+    json.field("cases", mapped(cases, [](const Case& each) { return name_of(each); }));
   });
   std::erase(text, '\n');
   return text;

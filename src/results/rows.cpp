@@ -9,27 +9,15 @@ namespace {
 
 using Repetitions = std::vector<const CaseRecord*>;
 
-// Leaves out the repetitions that lack the value.
-template <typename Get>
-std::vector<double> values_in(const Repetitions& repetitions, Get get) {
-  std::vector<double> values;
-  for (const CaseRecord* const each : repetitions) {
-    if (const std::optional<double> value = std::invoke(get, *each)) {
-      values.push_back(*value);
-    }
-  }
-  return values;
-}
-
 // Rates come from the aggregated time. Averaging the rates, as Google Benchmark does, would give
 // a bandwidth that contradicts the time beside it.
 template <typename Statistic>
 Metrics aggregated_metrics(const Repetitions& repetitions, Statistic statistic) {
   Metrics metrics = rate_metrics(repetitions.front()->id,
-                                 statistic(values_in(repetitions, &CaseRecord::communication_us)));
+                                 statistic(mapped(repetitions, &CaseRecord::communication_us)));
   for (const MetricValue& first : repetitions.front()->metrics) {
-    const auto values =
-        values_in(repetitions, [&](const CaseRecord& each) { return each.metrics[*first.metric]; });
+    const auto values = present_in(
+        repetitions, [&](const CaseRecord* each) { return each->metrics[*first.metric]; });
     if (first.metric->topic != MetricTopic::general && values.size() == repetitions.size()) {
       metrics.set(*first.metric, statistic(values));
     }
@@ -39,8 +27,8 @@ Metrics aggregated_metrics(const Repetitions& repetitions, Statistic statistic) 
 
 void visit_aggregates(const Repetitions& repetitions, std::size_t family,
                       const std::function<void(const Row&)>& visit) {
-  const std::vector<double> real = values_in(repetitions, &CaseRecord::time_us);
-  const std::vector<double> cpu = values_in(repetitions, &CaseRecord::launch_us);
+  const std::vector<double> real = mapped(repetitions, &CaseRecord::time_us);
+  const std::vector<double> cpu = mapped(repetitions, &CaseRecord::launch_us);
   const auto add = [&](std::string_view name, auto statistic, const Metrics& metrics) {
     visit(
         {*repetitions.back(), name, family, real.size(), statistic(real), statistic(cpu), metrics});
@@ -66,12 +54,11 @@ std::string Row::name() const {
 
 std::string Row::label(const Run& run) const {
   return run.info.backend + (record.checked || run.is_predicted() ? "" : " unchecked") +
-         (record.details().why_ordinary_kernels ? " ordinary-kernels" : "");
+         (record.why_ordinary_kernels ? " ordinary-kernels" : "");
 }
 
 std::vector<const CaseRecord*> in_file_order(const Run& run) {
-  std::vector<const CaseRecord*> ordered(run.cases.size());
-  std::ranges::transform(run.cases, ordered.begin(), [](const CaseRecord& each) { return &each; });
+  auto ordered = mapped(run.cases, [](const CaseRecord& each) { return &each; });
   if (run.is_measured()) {
     std::ranges::stable_sort(ordered, {}, &CaseRecord::number);
   }

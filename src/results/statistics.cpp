@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/math/distributions/binomial.hpp>
+#include <boost/math/statistics/univariate_statistics.hpp>
 #include <cmath>
 #include <numeric>
 #include <unordered_map>
@@ -41,23 +42,15 @@ Summary summarize(std::vector<double> samples) {
 }
 
 double median(std::vector<double> samples) {
-  const auto upper = samples.begin() + std::ssize(samples) / 2;
-  std::nth_element(samples.begin(), upper, samples.end());
-  return samples.size() % 2 == 1 ? *upper
-                                 : std::midpoint(*std::max_element(samples.begin(), upper), *upper);
+  return boost::math::statistics::median(samples);
 }
 
 double mean(std::span<const double> samples) {
-  return std::accumulate(samples.begin(), samples.end(), 0.0) / static_cast<double>(samples.size());
+  return boost::math::statistics::mean(samples.begin(), samples.end());
 }
 
 double standard_deviation(std::span<const double> samples) {
-  const double centre = mean(samples);
-  double squares = 0;
-  for (const double sample : samples) {
-    squares += (sample - centre) * (sample - centre);
-  }
-  return std::sqrt(squares / static_cast<double>(samples.size() - 1));
+  return std::sqrt(boost::math::statistics::sample_variance(samples.begin(), samples.end()));
 }
 
 }  // namespace collbench

@@ -8,23 +8,20 @@ namespace {
 
 using ShareLabel = std::string StepShare::*;
 
-void add_to(StepShare& sum, const StepShare& share) {
-  sum.calls += share.calls;
-  sum.bytes += share.bytes;
-  sum.bus_bytes += share.bus_bytes;
-  sum.time_us += share.time_us;
-  sum.copy_us += share.copy_us;
+StepShare total_of(std::span<const StepShare> shares) {
+  return {.calls = sum_of(shares, &StepShare::calls),
+          .bytes = sum_of(shares, &StepShare::bytes),
+          .bus_bytes = sum_of(shares, &StepShare::bus_bytes),
+          .time_us = sum_of(shares, &StepShare::time_us),
+          .copy_us = sum_of(shares, &StepShare::copy_us)};
 }
 
 // One total for each value of that label, in the order in which they first appear.
 std::vector<StepShare> totals_by(ShareLabel label, const std::vector<StepShare>& shares) {
   std::vector<StepShare> totals;
-  for (const StepShare& share : shares) {
-    if (!(share.*label).empty()) {
-      const auto found = std::ranges::find(totals, share.*label, label);
-      StepShare& total = found == totals.end() ? totals.emplace_back() : *found;
-      total.*label = share.*label;
-      add_to(total, share);
+  for (const std::vector<StepShare>& alike : grouped_by(shares, label)) {
+    if (!(alike.front().*label).empty()) {
+      totals.emplace_back(total_of(alike)).*label = alike.front().*label;
     }
   }
   return totals;
@@ -32,18 +29,15 @@ std::vector<StepShare> totals_by(ShareLabel label, const std::vector<StepShare>&
 
 }  // namespace
 
-void add_breakdown(CaseDetails& details, std::vector<BreakdownRow> rows) {
-  std::ranges::stable_sort(rows, {}, &BreakdownRow::phase);
-  for (const BreakdownRow& row : rows) {
-    details.breakdown.push_back({std::string(name_of(row.phase)), row.group,
-                                 std::string(describe(row.collective).name),
-                                 std::string(info(row.dtype).name), row.size, row.calls, row.bytes,
-                                 row.bus_bytes, row.call_us + row.copy_us, row.copy_us});
+void add_breakdown(CaseRecord& step, std::vector<StepShare> shares) {
+  step.phases = totals_by(&StepShare::phase, shares);
+  step.group_kinds = totals_by(&StepShare::group, shares);
+  step.breakdown = std::move(shares);
+  std::ranges::stable_sort(step.group_kinds, std::greater{}, &StepShare::time_us);
+  std::ranges::stable_sort(step.breakdown, std::greater{}, &StepShare::time_us);
+  for (const StepShare& phase : step.phases) {
+    step.metrics.set_phase(phase.phase, phase.time_us);
   }
-  details.phases = totals_by(&StepShare::phase, details.breakdown);
-  details.group_kinds = totals_by(&StepShare::group, details.breakdown);
-  std::ranges::stable_sort(details.group_kinds, std::greater{}, &StepShare::time_us);
-  std::ranges::stable_sort(details.breakdown, std::greater{}, &StepShare::time_us);
 }
 
 std::string call_text(const StepShare& share) {
@@ -54,11 +48,10 @@ std::string call_text(const StepShare& share) {
 
 std::string breakdown_text(const CaseRecord& step, TimeUnit unit) {
   constexpr std::size_t kMostRowsUnderATotal = 8;
-  const CaseDetails& details = step.details();
   const double step_us = step.communication_us();
-  std::vector<Cells> rows{{details.overlap ? "the communication alone" : "where the time goes",
-                           "calls", "bytes", unit.heading("time"), "share", unit.heading("copying"),
-                           "busbw GB/s"}};
+  std::vector<Cells> rows{
+      {step.metrics["comm_us"] ? "the communication alone" : "where the time goes", "calls",
+       "bytes", unit.heading("time"), "share", unit.heading("copying"), "busbw GB/s"}};
   const auto add = [&](std::string label, const StepShare& share) {
     rows.push_back(
         {std::move(label), std::to_string(share.calls), std::to_string(share.bytes),
@@ -67,22 +60,19 @@ std::string breakdown_text(const CaseRecord& step, TimeUnit unit) {
          share.copy_us > 0 ? unit.figure(share.copy_us) : kUndefined,
          figure(share.bus_bandwidth())});
   };
-  const bool by_group = !details.group_kinds.empty();
+  const bool by_group = !step.group_kinds.empty();
   const ShareLabel label = by_group ? &StepShare::group : &StepShare::phase;
-  for (const StepShare& total : by_group ? details.group_kinds : details.phases) {
+  for (const StepShare& total : by_group ? step.group_kinds : step.phases) {
     add(by_group ? total.group : as_words(total.phase), total);
-    StepShare rest;
-    std::size_t count = 0;
-    for (const StepShare& share : details.breakdown) {
-      if (share.*label == total.*label && ++count > kMostRowsUnderATotal) {
-        add_to(rest, share);
-      } else if (share.*label == total.*label) {
-        const bool needs_phase = by_group && details.phases.size() > 1;
-        add("  " + call_text(share) + (needs_phase ? ", " + as_words(share.phase) : ""), share);
-      }
+    const auto calls = filtered(step.breakdown,
+                                [&](const StepShare& each) { return each.*label == total.*label; });
+    const std::size_t shown = std::min(calls.size(), kMostRowsUnderATotal);
+    for (const StepShare& share : std::span(calls).first(shown)) {
+      const bool needs_phase = by_group && step.phases.size() > 1;
+      add("  " + call_text(share) + (needs_phase ? ", " + as_words(share.phase) : ""), share);
     }
-    if (count > kMostRowsUnderATotal) {
-      add("  " + count_of(count - kMostRowsUnderATotal, "other size"), rest);
+    if (const auto rest = std::span(calls).subspan(shown); !rest.empty()) {
+      add("  " + count_of(rest.size(), "other size"), total_of(rest));
     }
   }
   return "\n" + in_columns(rows, 1, "  ");

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "collbench/results/columns.hpp"
 #include "collbench/results/figure.hpp"
 #include "collbench/results/statistics.hpp"
 
@@ -18,16 +19,12 @@ constexpr double kLateShare = 0.85;
 
 // For each batch, the moment of the rank at this place in the order.
 std::vector<double> moments_at(const Arrivals& arrivals, Moments moments, std::size_t place) {
-  std::vector<double> found;
-  for (std::size_t batch = 0; batch < arrivals.ranks.front().arrived_us.size(); ++batch) {
-    std::vector<double> all;
-    for (const RankArrivals& rank : arrivals.ranks) {
-      all.push_back((rank.*moments)[batch]);
-    }
+  return mapped(numbers_below(arrivals.ranks.front().arrived_us.size()), [&](std::size_t batch) {
+    auto all =
+        mapped(arrivals.ranks, [&](const RankArrivals& rank) { return (rank.*moments)[batch]; });
     std::ranges::sort(all);
-    found.push_back(all[place]);
-  }
-  return found;
+    return all[place];
+  });
 }
 
 std::vector<double> gaps(std::vector<double> later, const std::vector<double>& earlier) {
@@ -36,9 +33,7 @@ std::vector<double> gaps(std::vector<double> later, const std::vector<double>& e
 }
 
 double share_above(const std::vector<double>& values, double bound) {
-  return static_cast<double>(
-             std::ranges::count_if(values, [&](double value) { return value > bound; })) /
-         static_cast<double>(values.size());
+  return mean(mapped(values, [&](double value) { return value > bound ? 1.0 : 0.0; }));
 }
 
 }  // namespace
@@ -83,42 +78,32 @@ std::vector<Straggler> find_stragglers(const Arrivals& arrivals, std::vector<Ran
   return stragglers;
 }
 
-std::string straggler_verdict(const PerRank& per_rank, const RunInfo& info) {
-  std::vector<std::string> findings;
-  for (const Straggler& each : per_rank.stragglers) {
-    findings.push_back(
-        fmt::format("rank {} ({}) {} {} us after the others, and is late in {:.0f}% of {} batches",
-                    each.rank, info.ranks.at(static_cast<std::size_t>(each.rank)).host,
-                    each.arrives_late ? "arrives" : "finishes", figure(each.delay_us),
-                    100 * each.share, per_rank.batches));
-  }
+std::string straggler_verdict(const PerRank& per_rank, bool is_symmetric,
+                              const std::vector<std::string>& hosts) {
+  const auto findings = mapped(per_rank.stragglers, [&](const Straggler& each) {
+    return fmt::format(
+        "rank {} ({}) {} {} us after the others, and is late in {:.0f}% of {} batches", each.rank,
+        hosts.at(static_cast<std::size_t>(each.rank)), each.arrives_late ? "arrives" : "finishes",
+        figure(each.delay_us), 100 * each.share, per_rank.batches);
+  });
   return findings.empty()
-             ? fmt::format("no straggler: no rank was clearly and steadily late in {} batches{}",
-                           per_rank.batches,
-                           per_rank.is_symmetric
-                               ? ""
-                               : " (their work differs, so a slow launch can go unseen)")
+             ? fmt::format(
+                   "no straggler: no rank was clearly and steadily late in {} batches{}",
+                   per_rank.batches,
+                   is_symmetric ? "" : " (their work differs, so a slow launch can go unseen)")
              : fmt::format("straggler: {}", fmt::join(findings, "; "));
 }
 
 std::string per_rank_text(const PerRank& per_rank, const RunInfo& info) {
-  std::size_t host_width = std::string_view("host").size();
-  for (const RankInfo& rank : info.ranks) {
-    host_width = std::max(host_width, rank.host.size());
-  }
-  const auto line = [&](const auto& rank, std::string_view host, const auto&... cells) {
-    return fmt::format("  {:>6}  {:<{}}  {:>10}  {:>10}  {:>10}  {:>11}  {:>7}\n", rank, host,
-                       host_width, cells...);
-  };
-  std::string text =
-      line("rank", "host", "median us", "min us", "max us", "lateness us", "late in");
+  std::vector<Cells> rows{
+      {"rank", "host", "median us", "min us", "max us", "lateness us", "late in"}};
   for (const RankTimes& each : per_rank.ranks) {
-    text += line(each.rank, info.ranks.at(static_cast<std::size_t>(each.rank)).host,
-                 figure(each.median_us), figure(each.min_us), figure(each.max_us),
-                 fmt::format("{:.1f}", each.lateness_us),
-                 fmt::format("{:.0f}%", 100 * each.late_share));
+    rows.push_back(
+        {std::to_string(each.rank), info.ranks.at(static_cast<std::size_t>(each.rank)).host,
+         figure(each.median_us), figure(each.min_us), figure(each.max_us),
+         fmt::format("{:.1f}", each.lateness_us), fmt::format("{:.0f}%", 100 * each.late_share)});
   }
-  return fmt::format("{}  {}\n", text, straggler_verdict(per_rank, info));
+  return fmt::format("{}  {}\n", in_columns(rows, 2, "  "), per_rank.verdict);
 }
 
 }  // namespace collbench

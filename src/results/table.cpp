@@ -10,24 +10,20 @@
 namespace collbench {
 namespace {
 
-// "2 x A, 1 x B", cut short for a large cluster.
-std::string tally(const std::vector<RankInfo>& ranks, std::string RankInfo::*field,
-                  bool with_counts) {
-  constexpr std::size_t kMostShown = 4;
-  std::map<std::string, std::size_t> counts;
-  for (const RankInfo& rank : ranks) {
-    ++counts[rank.*field];
-  }
-  std::vector<std::string> shown;
-  for (const auto& entry : counts) {
-    if (shown.size() == kMostShown) {
-      shown.push_back(fmt::format("and {} more", counts.size() - kMostShown));
-      break;
-    }
-    shown.push_back(with_counts ? fmt::format("{} x {}", entry.second, entry.first) : entry.first);
-  }
-  const std::string list = fmt::format("{}", fmt::join(shown, ", "));
-  return with_counts ? list : fmt::format("{}: {}", count_of(counts.size(), "host"), list);
+constexpr std::size_t kMostNamed = 4;
+
+std::string hosts_text(std::span<const RankInfo> ranks) {
+  const std::set<std::string> hosts = hosts_of(ranks);
+  return count_of(hosts.size(), "host") + ": " +
+         first_few({hosts.begin(), hosts.end()}, kMostNamed);
+}
+
+// Such as "2 x A, 1 x B".
+std::string devices_text(const std::vector<RankInfo>& ranks) {
+  const auto tally = [](const auto& alike) {
+    return fmt::format("{} x {}", alike.size(), alike[0].device);
+  };
+  return first_few(mapped(grouped_by(ranks, &RankInfo::device), tally), kMostNamed);
 }
 
 std::string metric_text(const MetricValue& each, TimeUnit unit) {
@@ -59,13 +55,12 @@ std::string group_line(const CaseRecord& record, const RunInfo& info, TimeUnit u
   }
   const auto slowest = static_cast<std::size_t>(*metrics["slowest_group"]);
   const std::vector<int>& ranks = info.partition->groups.at(slowest);
-  std::vector<RankInfo> members(ranks.size());
-  std::ranges::transform(ranks, members.begin(),
-                         [&](int rank) { return info.ranks.at(static_cast<std::size_t>(rank)); });
+  const auto members =
+      mapped(ranks, [&](int rank) { return info.ranks.at(static_cast<std::size_t>(rank)); });
   const auto spread = metrics["group_spread_pct"];
   return fmt::format("  slowest group: {} ({}; {}) at {}; fastest {}; spread {}\n", slowest,
-                     list_ranks(ranks), tally(members, &RankInfo::host, false),
-                     unit.text(*metrics["group_max_us"]), unit.text(*metrics["group_min_us"]),
+                     list_ranks(ranks), hosts_text(members), unit.text(*metrics["group_max_us"]),
+                     unit.text(*metrics["group_min_us"]),
                      spread ? fmt::format("{:.1f}%", *spread) : kUndefined);
 }
 
@@ -127,8 +122,7 @@ Table::Table(std::span<const Case> cases) {
     bytes_width_ = std::max(bytes_width_, std::to_string(id.bytes).size());
   }
   is_sweep_ = varying.erase("layout") > 0 && is_sweep_;
-  std::ranges::copy_if(kAxes, std::back_inserter(varying_axes_),
-                       [&](std::string_view axis) { return varying.contains(axis); });
+  varying_axes_ = filtered(kAxes, [&](std::string_view axis) { return varying.contains(axis); });
   std::vector<std::string_view> in_labels = varying_axes_;
   in_labels.emplace_back("layout");
   title_ = " " + name_of(first, in_labels);
@@ -144,12 +138,11 @@ std::string run_header(std::string_view title, const RunInfo& info, const std::s
     text += fmt::format("  {:<9} {}\n", topic, fact);
   };
   add("back end", fmt::format("{} ({})", info.backend, info.backend_reason));
-  add("ranks",
-      fmt::format("{} on {}", info.ranks.size(), tally(info.ranks, &RankInfo::host, false)));
+  add("ranks", fmt::format("{} on {}", info.ranks.size(), hosts_text(info.ranks)));
   if (!info.partition->name.empty()) {
     add("groups", groups_of(*info.partition));
   }
-  add("devices", tally(info.ranks, &RankInfo::device, true));
+  add("devices", devices_text(info.ranks));
   add("versions", info.libraries);
   add("call", calls);
   add("time", info.timing);
@@ -162,8 +155,7 @@ std::string run_notes(const RunInfo& info) {
 }
 
 std::string Table::header(const RunInfo& info) const {
-  return run_header(title_, info, fmt::format("{}", fmt::join(calls_, ", "))) +
-         (has_steps_ ? "" : headings({}));
+  return run_header(title_, info, joined(calls_)) + (has_steps_ ? "" : headings({}));
 }
 
 std::string Table::headings(TimeUnit unit) const {
@@ -177,16 +169,15 @@ std::string Table::headings(TimeUnit unit) const {
 
 std::string Table::rows(const Run& run, std::size_t index) const {
   const CaseRecord& record = run.cases.at(index);
-  const CaseDetails& details = record.details();
   const TimeUnit unit = unit_for(record.id, record.time_us);
   std::string text = (has_steps_ || run.rankings.contains(index) ? headings(unit) : "") +
                      row(record, unit) + group_line(record, run.info, unit);
-  if (details.why_ordinary_kernels) {
-    text += fmt::format("  ordinary kernels: {}\n", *details.why_ordinary_kernels);
+  if (record.why_ordinary_kernels) {
+    text += fmt::format("  ordinary kernels: {}\n", *record.why_ordinary_kernels);
   }
-  text += details.overlap ? overlap_lines(record, unit) : "";
-  text += details.breakdown.empty() ? "" : breakdown_text(record, unit);
-  text += details.per_rank ? per_rank_text(*details.per_rank, run.info) : "";
+  text += overlap_lines(record, unit);
+  text += record.breakdown.empty() ? "" : breakdown_text(record, unit);
+  text += record.per_rank ? per_rank_text(*record.per_rank, run.info) : "";
   const auto ranking = run.rankings.find(index + 1);
   return text + aggregate_line(run, index, unit) +
          (ranking == run.rankings.end() ? "" : ranking->second);
@@ -207,7 +198,7 @@ std::vector<std::string> Table::findings(const Run& run) const {
 
 std::string Table::row(const CaseRecord& record, TimeUnit unit) const {
   const CaseId& id = record.id;
-  const Failure& failure = record.failure();
+  const Failure& failure = record.failure;
   Cells cells{std::to_string(id.layout->sizes.size()), std::to_string(id.bytes)};
   if (record.status == CaseStatus::skipped) {
     cells.push_back("skipped: " + failure.reason);

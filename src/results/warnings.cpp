@@ -55,22 +55,19 @@ std::optional<Warning> drift(const std::vector<double>& samples_us) {
 
 }  // namespace
 
-std::vector<Warning> warnings_about(const CaseResult& result) {
+Warning in_cache_warning() {
+  return {kInCache, "its tensors fit in the GPU's L2 cache, which flatters packing"};
+}
+
+std::vector<Warning> warnings_about(const CaseRecord& record) {
   std::vector<Warning> warnings;
-  if (const auto& why = result.measurement->why_ordinary_kernels) {
+  if (const auto& why = record.why_ordinary_kernels) {
     warnings.push_back({kOrdinaryKernels, "it ran on ordinary kernels: " + *why});
   }
-  if (result.measurement->packs_in_cache) {
-    warnings.push_back({kInCache, "its tensors fit in the GPU's L2 cache, which flatters packing"});
-  }
   // nccl-tests' method has one sample by design.
-  if (result.id.setting("timing") == name_of(TimingMethod::nccl_tests)) {
-    return warnings;
-  }
-  for (const auto test : {unconverged, drift}) {
-    if (auto warning = test(result.measurement->samples_us)) {
-      warnings.push_back(std::move(*warning));
-    }
+  if (record.id.setting("timing") != name_of(TimingMethod::nccl_tests)) {
+    append(warnings,
+           present_in(std::array{unconverged(record.samples_us), drift(record.samples_us)}));
   }
   return warnings;
 }

@@ -71,7 +71,7 @@ def test_a_models_step_file_has_the_models_calls(collbench, bench, write):
             r"must deadlock: .*call 1 of rank 0 .*send.*call 1 of rank 1 .*allreduce",
         ),
         ([[call("allreduce", group=[1])], []], r"call 1 of rank 0: .*includes 0"),
-        ([[call("allreduce", -1)], []], r'call 1 of rank 0: its "count" has'),
+        ([[call("allreduce", -1)], []], "call 1 of rank 0: its 'count' is -1, and must be"),
         ([[call("allreduce")]] * 3, r"a step of 3 ranks, and this run has 2"),
     ],
 )

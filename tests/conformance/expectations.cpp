@@ -39,8 +39,10 @@ double time_on_the_double(const Call& call) {
 
 double time_on_the_double(const Plan& plan) {
   double time_us = 0;
-  for_each_call(plan, [&](const Call& call) { time_us += time_on_the_double(call); });
   for (const Action& action : plan.actions) {
+    for (const Call& call : action.calls()) {
+      time_us += time_on_the_double(call);
+    }
     time_us += std::holds_alternative<Copy>(action.work) ? gpu_double::kCopyMicroseconds : 0;
   }
   return time_us;
@@ -48,14 +50,14 @@ double time_on_the_double(const Plan& plan) {
 
 // The double's clock counts collectives and copies, so this says that both events enclose the whole
 // batch, and that each copy is one launch.
-void expect_clock_to_cover_the_batch(const Case& spec, const Measurement& measurement) {
+void expect_clock_to_cover_the_batch(const Case& spec, const CaseRecord& record) {
   double slowest_us = 0;
   for (int rank = 0; rank < spec.ranks(); ++rank) {
     slowest_us = std::max(slowest_us, time_on_the_double(plan_of(spec, {rank, spec.ranks()})));
   }
   const auto is_right = testing::DoubleNear(slowest_us, gpu_double::kCopyMicroseconds / 2);
-  EXPECT_THAT(measurement.first_us, is_right);
-  EXPECT_THAT(measurement.samples_us, testing::Each(is_right));
+  EXPECT_THAT(record.metrics["first_us"].value(), is_right);
+  EXPECT_THAT(record.samples_us, testing::Each(is_right));
 }
 
 // No back end should refuse anything else, so the suite cannot pass by skipping.
@@ -66,15 +68,16 @@ bool may_be_refused(const BatchCase& id, int ranks) {
          (describe(id.collective).exchanges && id.placement == Placement::in_place);
 }
 
-void expect_times(const Case& spec, const Measurement& measurement) {
-  EXPECT_EQ(measurement.samples_us.size(), 2);
-  EXPECT_EQ(measurement.rank_median_us.size(), session().world.size());
-  EXPECT_GE(std::ranges::min(measurement.samples_us), 0);
-  EXPECT_GE(std::ranges::max(measurement.samples_us), std::ranges::max(measurement.rank_median_us));
-  EXPECT_EQ(measurement.copy_share.has_value(), measurement.extra_bytes > 0);
-  EXPECT_THAT(measurement.copy_share.value_or(0), testing::AllOf(testing::Ge(0), testing::Le(1)));
+void expect_times(const Case& spec, const CaseRecord& record) {
+  EXPECT_EQ(record.samples_us.size(), 2);
+  EXPECT_EQ(record.rank_median_us.size(), session().world.size());
+  EXPECT_GE(std::ranges::min(record.samples_us), 0);
+  EXPECT_GE(std::ranges::max(record.samples_us), std::ranges::max(record.rank_median_us));
+  const auto copy_pct = record.metrics["copy_pct"];
+  EXPECT_EQ(copy_pct.has_value(), record.metrics["extra_bytes"] > 0);
+  EXPECT_THAT(copy_pct.value_or(0), testing::AllOf(testing::Ge(0), testing::Le(100)));
   if (is_on_the_double()) {
-    expect_clock_to_cover_the_batch(spec, measurement);
+    expect_clock_to_cover_the_batch(spec, record);
   }
 }
 
@@ -87,10 +90,10 @@ std::optional<std::string> expect_to_run_right(const Case& spec) {
     return why;
   }
   Runner runner(backend, *session().group, session().timeline);
-  const CaseResult result = runner.run(spec, {.warmups = 0, .repeats = 2});
-  EXPECT_TRUE(result.measurement && result.measurement->checked) << result.failure.reason;
-  if (result.measurement) {
-    expect_times(spec, *result.measurement);
+  const CaseRecord result = runner.run(spec, {.warmups = 0, .repeats = 2});
+  EXPECT_TRUE(result.is_ok() && result.checked) << result.failure.reason;
+  if (result.is_ok()) {
+    expect_times(spec, result);
   }
   return std::nullopt;
 }

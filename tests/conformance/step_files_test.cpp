@@ -97,26 +97,26 @@ Case drawn_step(unsigned seed) {
   return draw.to_case();
 }
 
-Measurement checked_run(const Case& spec, bool per_rank = false) {
+CaseRecord checked_run(const Case& spec, bool per_rank = false) {
   Runner runner(*session().backend, *session().group, session().timeline);
   const Case* const only = &spec;
-  const CaseResult result =
+  const CaseRecord result =
       compare(runner, {&only, 1}, {.warmups = 0, .repeats = 1, .per_rank = per_rank}).front();
-  EXPECT_TRUE(result.measurement && result.measurement->checked) << result.failure.reason;
-  return result.measurement.value_or(Measurement());
+  EXPECT_TRUE(result.is_ok() && result.checked) << result.failure.reason;
+  return result;
 }
 
 class StepFiles : public testing::TestWithParam<unsigned> {};
 
 TEST_P(StepFiles, GiveTheRightDataAndEachKindOfGroupItsTime) {
   const Case spec = drawn_step(GetParam());
-  const Measurement measurement = checked_run(spec);
+  const CaseRecord record = checked_run(spec);
   std::map<std::string, std::uint64_t> calls_by_kind;
-  for (const BreakdownRow& row : measurement.breakdown) {
+  for (const StepShare& row : record.breakdown) {
     calls_by_kind[row.group] += row.calls;
-    EXPECT_LE(row.call_us, measurement.samples_us.at(0) + 1);
+    EXPECT_LE(row.time_us, record.samples_us.at(0) + 1);
     if (is_on_the_double() && row.group == "allreduce") {
-      EXPECT_NEAR(row.call_us, row.bytes > 0 ? static_cast<double>(row.calls) : 0, 0.1);
+      EXPECT_NEAR(row.time_us, row.bytes > 0 ? static_cast<double>(row.calls) : 0, 0.1);
     }
   }
   for (const Collective& collective : collectives()) {
@@ -137,17 +137,17 @@ TEST_P(StepFiles, GiveTheRightDataWhenRecordedOrOverlapped) {
     ASSERT_TRUE(strategy_of(spec).recorded) << *why;
     GTEST_SKIP() << *why;
   }
-  EXPECT_EQ(checked_run(spec).overlap.has_value(), spec.overlap_us.has_value());
+  EXPECT_EQ(checked_run(spec).metrics["comm_us"].has_value(), spec.overlap_us.has_value());
 }
 
 INSTANTIATE_TEST_SUITE_P(UnevenGroups, StepFiles, testing::Range(0U, 12U));
 
 TEST(StepFile, GivesEachRankItsOwnTimes) {
-  const Measurement measurement = checked_run(drawn_step(0), true);
-  ASSERT_TRUE(measurement.per_rank.has_value());
+  const CaseRecord record = checked_run(drawn_step(0), true);
+  ASSERT_TRUE(record.per_rank != nullptr);
   const Partition& partition = session().group->partition();
   if (session().world.is_root()) {
-    EXPECT_EQ(measurement.per_rank->ranks.size(),
+    EXPECT_EQ(record.per_rank->ranks.size(),
               partition.groups.size() * partition.groups.front().size());
   }
 }

@@ -7,7 +7,6 @@
 #include "collbench/core/measure/comparison.hpp"
 #include "collbench/core/measure/overlap.hpp"
 #include "collbench/core/measure/step_check.hpp"
-#include "collbench/results/overlap.hpp"
 #include "collbench/sources/models/readers.hpp"
 #include "collbench/sources/models/sharding.hpp"
 #include "collbench/sources/traces/replay.hpp"
@@ -62,7 +61,7 @@ Case step_case(const std::string& source, bool overlaps) {
   return spec;
 }
 
-CaseResult measured(const Case& spec) {
+CaseRecord measured(const Case& spec) {
   Runner runner(*session().backend, *session().group, session().timeline);
   const Case* const only = &spec;
   return compare(runner, {&only, 1}, {.warmups = 0, .repeats = 1}).front();
@@ -71,14 +70,14 @@ CaseResult measured(const Case& spec) {
 class Steps : public testing::TestWithParam<std::string> {};
 
 TEST_P(Steps, GiveTheRightDataAndTimesThatAddUp) {
-  const CaseResult result = measured(step_case(GetParam(), false));
-  ASSERT_TRUE(result.measurement && result.measurement->checked) << result.failure.reason;
-  const double step_us = result.measurement->samples_us.at(0);
-  std::map<StepPhase, double> by_phase;
+  const CaseRecord result = measured(step_case(GetParam(), false));
+  ASSERT_TRUE(result.is_ok() && result.checked) << result.failure.reason;
+  const double step_us = result.samples_us.at(0);
+  std::map<std::string, double> by_phase;
   double phases_us = 0;
-  for (const BreakdownRow& row : result.measurement->breakdown) {
-    by_phase[row.phase] += row.call_us + row.copy_us;
-    phases_us += row.call_us + row.copy_us;
+  for (const StepShare& row : result.breakdown) {
+    by_phase[row.phase] += row.time_us;
+    phases_us += row.time_us;
   }
   EXPECT_THAT(by_phase, testing::Each(testing::Pair(testing::_, testing::Gt(0))));
   EXPECT_LE(phases_us, step_us + 1);
@@ -86,8 +85,8 @@ TEST_P(Steps, GiveTheRightDataAndTimesThatAddUp) {
     return;
   }
   EXPECT_THAT(phases_us, DoubleNear(step_us, 1e-3));
-  for (const BreakdownRow& row : result.measurement->breakdown) {
-    EXPECT_THAT(row.call_us + row.copy_us,
+  for (const StepShare& row : result.breakdown) {
+    EXPECT_THAT(row.time_us,
                 DoubleNear(row.bytes == 0 ? 0 : static_cast<double>(row.calls), kAllTheCopies));
   }
 }
@@ -95,36 +94,36 @@ TEST_P(Steps, GiveTheRightDataAndTimesThatAddUp) {
 TEST_P(Steps, GiveTheRightDataWhenRecorded) {
   for (const bool overlaps : {false, true}) {
     Case spec = step_case(GetParam(), overlaps);
-    const CaseResult plain = is_on_the_double() ? measured(spec) : CaseResult();
+    const auto plain = is_on_the_double() ? measured(spec).samples_us : std::vector<double>();
     std::get<StepCase>(spec.kind).graph = true;
     if (const auto why = session().backend->why_unsupported(plan_to_screen(spec))) {
       GTEST_SKIP() << *why;
     }
-    const CaseResult result = measured(spec);
-    ASSERT_TRUE(result.measurement && result.measurement->checked) << result.failure.reason;
-    if (plain.measurement) {
-      EXPECT_THAT(result.measurement->samples_us.at(0),
-                  DoubleNear(plain.measurement->samples_us.at(0), kAllTheCopies));
+    const CaseRecord result = measured(spec);
+    ASSERT_TRUE(result.is_ok() && result.checked) << result.failure.reason;
+    if (!plain.empty()) {
+      EXPECT_THAT(result.samples_us.at(0), DoubleNear(plain.at(0), kAllTheCopies));
     }
   }
 }
 
 TEST_P(Steps, OverlapAllButTheirFirstGathersAndLastReductions) {
-  const CaseResult result = measured(step_case(GetParam(), true));
-  ASSERT_TRUE(result.measurement && result.measurement->checked) << result.failure.reason;
-  const OverlapFigures figures = overlap_figures(*result.measurement).value();
-  EXPECT_GT(figures.compute_us, 0);
-  EXPECT_GT(figures.compute_slowdown, 0);
-  EXPECT_FALSE(result.measurement->breakdown.empty());
+  const CaseRecord result = measured(step_case(GetParam(), true));
+  ASSERT_TRUE(result.is_ok() && result.checked) << result.failure.reason;
+  const Metrics& figures = result.metrics;
+  EXPECT_GT(figures["compute_us"].value(), 0);
+  EXPECT_GT(figures["compute_slowdown"].value(), 0);
+  EXPECT_FALSE(result.breakdown.empty());
   if (!is_on_the_double()) {
     return;
   }
-  EXPECT_THAT(figures.compute_us, DoubleNear(kAmpleSlices * gpu_double::kSliceMicroseconds, 1e-3));
-  EXPECT_THAT(*figures.compute_slowdown, DoubleNear(1, 1e-3));
+  EXPECT_THAT(figures["compute_us"].value(),
+              DoubleNear(kAmpleSlices * gpu_double::kSliceMicroseconds, 1e-3));
+  EXPECT_THAT(figures["compute_slowdown"].value(), DoubleNear(1, 1e-3));
   // ZeRO-3 also exposes the root's second gather, three buckets in all, and 20 small tensors.
   const std::map<std::string, double> exposed{{"fsdp1", 4}, {"fsdp2", 4}, {"zero3", 26},
                                               {"ddp", 1},   {"none", 1},  {"trace", 0}};
-  EXPECT_THAT(figures.exposed_us, DoubleNear(exposed.at(GetParam()), kAllTheCopies));
+  EXPECT_THAT(figures["exposed_us"].value(), DoubleNear(exposed.at(GetParam()), kAllTheCopies));
 }
 
 // Runs nothing for one part, as a lost collective would.
@@ -184,14 +183,16 @@ TEST_P(Overlaps, GiveTheRightDataBesideTheCompute) {
     ASSERT_TRUE(strategy_of(spec).recorded) << *why;
     GTEST_SKIP() << *why;
   }
-  const CaseResult result = measured(spec);
-  ASSERT_TRUE(result.measurement && result.measurement->checked) << result.failure.reason;
-  const OverlapFigures figures = overlap_figures(*result.measurement).value();
-  EXPECT_GT(figures.compute_us, 0);
+  const CaseRecord result = measured(spec);
+  ASSERT_TRUE(result.is_ok() && result.checked) << result.failure.reason;
+  const Metrics& figures = result.metrics;
+  EXPECT_GT(figures["compute_us"].value(), 0);
   if (is_on_the_double()) {
-    EXPECT_THAT(figures.compute_us, DoubleNear(kSlices * gpu_double::kSliceMicroseconds, 1e-3));
-    EXPECT_THAT(result.measurement->samples_us.at(0),
-                DoubleNear(std::max(figures.comm_us, figures.compute_us), 1e-3));
+    EXPECT_THAT(figures["compute_us"].value(),
+                DoubleNear(kSlices * gpu_double::kSliceMicroseconds, 1e-3));
+    EXPECT_THAT(
+        result.samples_us.at(0),
+        DoubleNear(std::max(figures["comm_us"].value(), figures["compute_us"].value()), 1e-3));
   }
 }
 

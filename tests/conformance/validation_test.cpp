@@ -32,7 +32,7 @@ class Validation : public testing::TestWithParam<Variant> {
     try {
       require_right_data(validator_.check(), "the test", world_);
     } catch (const CaseFailure& failure) {
-      return failure.failure();
+      return failure.failure;
     }
     return {};
   }

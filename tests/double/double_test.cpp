@@ -33,7 +33,7 @@ class Double : public testing::Test {
   std::string log_;
   Stream main_ = make_stream("main");
   Stream side_ = make_stream("side");
-  Event event_ = make_ordering_event();
+  Event event_ = make_event(cudaEventDisableTiming);
 };
 
 TEST_F(Double, RunsStreamsWithoutWaitsInTheWrongOrder) {
@@ -71,8 +71,8 @@ TEST_F(Double, PutsAnEventRecordedInAGroupBeforeTheGroupsWork) {
   ncclComm_t comm = nullptr;
   ASSERT_EQ(ncclCommInitRank(&comm, world.size(), id, world.rank()), ncclSuccess);
   const DeviceMemory memory(allocate_on_device(4));
-  const Event inside = make_timing_event();
-  const Event after = make_timing_event();
+  const Event inside = make_event();
+  const Event after = make_event();
 
   ncclGroupStart();
   ncclAllReduce(memory.get(), memory.get(), 1, ncclFloat32, ncclSum, comm, main_.get());

@@ -2,7 +2,7 @@
 
 #include "collbench/sources/layouts/layout_file.hpp"
 
-#include "collbench/sources/files/file_text.hpp"
+#include "collbench/sources/files/input_stream.hpp"
 #include "collbench/sources/layouts/matrix_file.hpp"
 #include "files.hpp"
 
@@ -11,8 +11,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace collbench;
   fuzz::run_or_refuse([&] {
     const LayoutFile file("sizes.txt", read_text(fuzz::MemoryFile({data, size}).path()));
-    std::ranges::for_each(file.warnings(), fuzz::require_readable);
-    std::ranges::for_each(file.layouts(), fuzz::use_layout);
+    std::ranges::for_each(file.warnings, fuzz::require_readable);
+    std::ranges::for_each(file.layouts, fuzz::use_layout);
   });
   fuzz::run_or_refuse([&] {
     const SizeItem matrix =

@@ -48,7 +48,7 @@ TEST(Collective, EachDescriptorGivesItsWorkedExample) {
     std::string outputs;
     for (int rank = 0; rank < 3; ++rank) {
       const Role role{rank, 3, 1};
-      const Extents extents = collective.extents(role);
+      const Extents extents{collective.input(role), collective.output(role)};
       for (std::uint64_t block = extents.input.first; block < extents.input.end(); ++block) {
         inputs += show({rank, block});
       }

@@ -18,7 +18,7 @@ using testing::ThrowsMessage;
 std::string read(std::string_view text) {
   const LayoutFile file("dir/f.txt", text);
   std::string found;
-  for (const LayoutSpec& spec : file.layouts()) {
+  for (const LayoutSpec& spec : file.layouts) {
     const Layout layout = resolve(spec, DType::float16, CollectiveId::allgather, 3);
     found += layout.name + "=" + format_sizes(layout.sizes) + ";";
   }
@@ -152,19 +152,19 @@ TEST(LayoutFile, AFileCanNameItsLayouts) {
 }
 
 TEST(LayoutFile, WhatIsLeftOutOrAssumedIsMentioned) {
-  EXPECT_THAT(LayoutFile("f", "Block 0\nb,960\nc,5").warnings(),
+  EXPECT_THAT(LayoutFile("f", "Block 0\nb,960\nc,5").warnings,
               testing::ElementsAre("f:1: 'Block 0' was taken for a title, and left out"));
-  EXPECT_THAT(LayoutFile("f", "size,dtype\n960,int8").warnings(),
+  EXPECT_THAT(LayoutFile("f", "size,dtype\n960,int8").warnings,
               testing::ElementsAre(HasSubstr("-d gives")));
-  EXPECT_THAT(LayoutFile("f", "a=2,457,600").warnings(),
+  EXPECT_THAT(LayoutFile("f", "a=2,457,600").warnings,
               testing::ElementsAre(HasSubstr("several sizes")));
-  EXPECT_THAT(LayoutFile("f", "name,size\n#a,5\nb,960").warnings(),
+  EXPECT_THAT(LayoutFile("f", "name,size\n#a,5\nb,960").warnings,
               testing::ElementsAre(HasSubstr("taken for a comment")));
-  EXPECT_THAT(LayoutFile("f", "name,size\nb,960\nTotal,5").warnings(),
+  EXPECT_THAT(LayoutFile("f", "name,size\nb,960\nTotal,5").warnings,
               testing::ElementsAre(HasSubstr("not the total of the others")));
-  EXPECT_THAT(LayoutFile("f", "# all sizes in bytes\n960").warnings(),
+  EXPECT_THAT(LayoutFile("f", "# all sizes in bytes\n960").warnings,
               testing::ElementsAre(HasSubstr("speaks of bytes")));
-  EXPECT_THAT(LayoutFile("f", "name,size\nb,960").warnings(), testing::IsEmpty());
+  EXPECT_THAT(LayoutFile("f", "name,size\nb,960").warnings, testing::IsEmpty());
 }
 
 TEST(LayoutFile, AnErrorGivesTheLineAndTheCause) {

@@ -11,53 +11,57 @@ namespace {
 using testing::HasSubstr;
 
 // Six rounds, in which the machine slows to a third of its speed.
-CaseResult drifting(const std::string& strategy, std::size_t number, double factor) {
+CaseRecord drifting(const std::string& strategy, std::size_t number, double factor) {
   std::vector<double> rounds{100, 140, 180, 220, 260, 300};
   for (double& round : rounds) {
     round *= factor;
   }
-  return {.id = {.collective = "allreduce",
-                 .layout = std::make_shared<const Layout>(Layout{"large", {1 << 20}}),
-                 .dtype = "float16",
-                 .strategy = strategy,
-                 .tensor_bytes = 2 << 20},
-          .number = number,
-          .measurement = Measurement{.samples_us = rounds, .round_median_us = rounds}};
+  CaseRecord record{.id = {.collective = "allreduce",
+                           .layout = std::make_shared<const Layout>(Layout{"large", {1 << 20}}),
+                           .dtype = "float16",
+                           .strategy = strategy,
+                           .tensor_bytes = 2 << 20},
+                    .number = number,
+                    .samples_us = rounds,
+                    .round_median_us = rounds};
+  summarize_samples(record);
+  return record;
 }
 
-std::string advice_for(std::vector<CaseResult> results, std::size_t favourite) {
+std::string advice_for(std::vector<CaseRecord> results, std::size_t favourite) {
   rank_results(results);
   return ranking_text(results, Search{.favourite = favourite});
 }
 
 TEST(Ranking, DriftDoesNotHideASteadyLead) {
-  std::vector results{drifting("grouped", 0, 1.05), drifting("flat", 1, 1), CaseResult{}};
+  std::vector results{drifting("grouped", 0, 1.05), drifting("flat", 1, 1),
+                      CaseRecord{.name = "failed", .status = CaseStatus::failed}};
   rank_results(results);
-  EXPECT_EQ(results[1].standing->place, 1);
-  EXPECT_EQ(results[0].standing->place, 2);
-  EXPECT_DOUBLE_EQ(results[0].standing->ratio_to_best.value(), 1.05);
-  EXPECT_FALSE(results[0].standing->is_within_noise);
-  EXPECT_FALSE(results[2].standing);
+  EXPECT_EQ(results[1].metrics["place"], 1);
+  EXPECT_EQ(results[0].metrics["place"], 2);
+  EXPECT_DOUBLE_EQ(results[0].metrics["ratio_to_best"].value(), 1.05);
+  EXPECT_FALSE(results[0].within_noise_of_best);
+  EXPECT_FALSE(results[2].metrics["place"]);
 }
 
 TEST(Ranking, ALeadThatIsLostInOneOfSixRoundsIsNoise) {
   std::vector results{drifting("grouped", 0, 1.05), drifting("flat", 1, 1)};
-  results[1].measurement->round_median_us[0] = 110;
+  results[1].round_median_us[0] = 110;
   EXPECT_THAT(advice_for(results, 1), HasSubstr("use       --strategy grouped\n  gain      none"));
   rank_results(results);
-  EXPECT_TRUE(results[0].standing->is_within_noise);
+  EXPECT_TRUE(results[0].within_noise_of_best);
 }
 
 TEST(Ranking, AWideGapWithAStalledRoundIsNoTie) {
   std::vector results{drifting("grouped", 0, 4), drifting("flat", 1, 1)};
-  results[1].measurement->round_median_us[3] = 6000;
+  results[1].round_median_us[3] = 6000;
   EXPECT_THAT(advice_for(results, 1), HasSubstr("4.00x           0 B       0%  unclear"));
 }
 
 TEST(Ranking, ATimeOfZeroGivesNoRatio) {
   std::vector results{drifting("grouped", 0, 1), drifting("flat", 1, 0)};
   rank_results(results);
-  EXPECT_FALSE(results[0].standing->ratio_to_best);
+  EXPECT_FALSE(results[0].metrics["ratio_to_best"]);
   EXPECT_THAT(advice_for(results, 1), HasSubstr("gain      none"));
 }
 
@@ -92,9 +96,9 @@ TEST(Advice, NoBucketOrFloorIsAdvisedThatIsNotClearlyFaster) {
 TEST(Advice, OrderedLaunchesCanHaveAddedAtMostTheBaselinesLaunchTime) {
   std::vector results{drifting("grouped", 0, 2), drifting("flat", 1, 1)};
   const Search ordered{.favourite = 1, .orders_launches = true};
-  results[0].measurement->launch_us = 100;
+  results[0].launch_us = 100;
   EXPECT_THAT(ranking_text(results, ordered), HasSubstr("the gain is at least 1.50x"));
-  results[0].measurement->launch_us = 250;
+  results[0].launch_us = 250;
   EXPECT_THAT(ranking_text(results, ordered), HasSubstr("could be the whole gain"));
 }
 

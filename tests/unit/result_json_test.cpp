@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "collbench/base/text.hpp"
+#include "collbench/core/workload/buckets.hpp"
+#include "collbench/results/step_breakdown.hpp"
 #include "collbench/results/table.hpp"
 
 namespace collbench {
@@ -29,9 +31,10 @@ Case small_step() {
   return on_two_ranks(StepCase{"job", std::make_shared<const TrainingStep>(builder.build())});
 }
 
-Run run_of(const Case& spec, const Measurement& measurement) {
+Run run_of(const Case& spec, std::vector<double> samples_us) {
   Run run = start_run({.backend = "mpi"});
-  run.cases.push_back(record_of({identify(spec), 0, 0, measurement}, run.info));
+  summarize_samples(run.cases.emplace_back(
+      CaseRecord{.id = identify(spec), .samples_us = std::move(samples_us)}));
   return run;
 }
 
@@ -48,7 +51,7 @@ std::vector<Case> one_of_each_kind() {
 
 TEST(ResultFile, ACaseIsIdentifiedByItsFieldsWhateverItsName) {
   for (const Case& spec : one_of_each_kind()) {
-    auto run = run_of(spec, {.samples_us = {1, 2.5, 4}});
+    auto run = run_of(spec, {1, 2.5, 4});
     run.cases[0].name = "renamed";
     const CaseRecord read = parse_result(result_text(run)).cases.at(0);
     EXPECT_EQ(name_of(read.id), name_of(spec));
@@ -93,19 +96,18 @@ TEST(CaseAxes, TheDefaultsOfNamesAreThoseOfTheOptions) {
 
 TEST(StepBreakdown, GivesEachKindOfGroupItsTimeInSeconds) {
   const auto row = [](const char* group, std::uint64_t size, double call_us) {
-    return BreakdownRow{.group = group, .size = size, .calls = 2, .bytes = 100, .call_us = call_us};
+    return StepShare{"replay", group, "allreduce", "float16", size, 2, 100, 0, call_us};
   };
   const std::vector cases{small_step()};
-  const auto run = run_of(
-      cases[0], {.samples_us = {4e6},
-                 .breakdown = {row("dp", 7, 1.5e6), row("tp", 8, 1e6), row("tp", 9, 1.25e6)}});
+  auto run = run_of(cases[0], {4e6});
+  add_breakdown(run.cases[0], {row("dp", 7, 1.5e6), row("tp", 8, 1e6), row("tp", 9, 1.25e6)});
   const std::string table = Table(cases).rows(run, 0);
   EXPECT_THAT(table, ContainsRegex("latency s .*\njob +1 +32 +4.000 "));
   EXPECT_THAT(table, ContainsRegex("  tp +4 +200 +2.250 +56.2%[^\n]*\n"
                                    "    allreduce float16 9 [^\n]*\n"
                                    "    allreduce float16 8 [^\n]*\n"
                                    "  dp +2 +100 +1.500 +37.5%"));
-  const CaseDetails read = parse_result(result_text(run)).cases.at(0).details();
+  const CaseRecord read = parse_result(result_text(run)).cases.at(0);
   ASSERT_EQ(read.group_kinds.size(), 2);
   EXPECT_EQ(read.group_kinds[0].group, "tp");
   EXPECT_EQ(read.group_kinds[0].time_us, 2.25e6);

@@ -12,10 +12,9 @@ namespace {
 std::vector<std::string> warnings_for(int repeats, double noise, double growth, unsigned seed = 1) {
   std::mt19937 random(seed);
   std::lognormal_distribution<double> factor(0, noise);
-  CaseResult result{.measurement = Measurement{}};
+  CaseRecord result{.name = "case"};
   for (int repeat = 0; repeat < repeats; ++repeat) {
-    result.measurement->samples_us.push_back(100 * factor(random) *
-                                             (1 + (growth - 1) * repeat / repeats));
+    result.samples_us.push_back(100 * factor(random) * (1 + (growth - 1) * repeat / repeats));
   }
   std::vector<std::string> kinds;
   for (const Warning& warning : warnings_about(result)) {

@@ -3,7 +3,6 @@
 // The result file of a run that measures nothing.
 
 #include <string>
-#include <vector>
 
 #include "collbench/app/options/request.hpp"
 

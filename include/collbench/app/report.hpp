@@ -32,11 +32,10 @@ class Report {
   };
 
   // Names the case to show as progress, and to blame if the job fails. Null between cases.
-  void running(const Case* spec, std::size_t repetition, Count count);
+  void running(const CaseRecord* record, std::size_t repetition, Count count);
 
-  void add(std::vector<CaseResult> results);
   // Results that were measured side by side, and the search that chose them, if one did.
-  void add_comparison(std::vector<CaseResult> results, const std::optional<Search>& search);
+  void add(std::vector<CaseRecord> results, const std::optional<Search>& search = {});
 
   // Writes the remaining output, and returns whether every case was right, delivered, and fast
   // enough if a minimum was set.
@@ -45,7 +44,6 @@ class Report {
   void cut_short(const Ending& ending);
 
  private:
-  void append(std::vector<CaseResult> results);
   double seconds_until_due() const;
   void deliver_when_overdue(const std::stop_token& stop);
   void deliver();
@@ -63,7 +61,7 @@ class Report {
   Run run_;
   std::unique_ptr<const TextTable> table_;
   bool progress_;
-  std::optional<CaseResult> running_;
+  std::optional<CaseRecord> running_;
   std::size_t printed_ = 0;
   bool is_worth_saving_ = false;  // The results justify replacing an older file.
   bool finished_ = false;

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "collbench/app/backend_choice.hpp"
 #include "collbench/app/options/request.hpp"

@@ -14,7 +14,7 @@
 #include <string>
 #include <string_view>
 
-#include "collbench/base/line_error.hpp"
+#include "collbench/base/errors.hpp"
 
 namespace collbench {
 

@@ -1,10 +1,16 @@
 #pragma once
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "collbench/base/lists.hpp"
 
 namespace collbench {
 
@@ -30,6 +36,9 @@ std::string as_words(std::string_view name);
 // Valid UTF-8 without control characters.
 bool is_printable(std::string_view text);
 
+// Broken UTF-8, which a command line can hold, becomes U+FFFD.
+std::string as_valid_utf8(std::string_view text);
+
 // As it is if it is printable, and else quoted.
 std::string readable(std::string_view text);
 
@@ -46,6 +55,16 @@ std::string at_line(std::string_view file, std::size_t line, std::string_view me
 std::string list_ranks(const std::vector<int>& ranks);
 
 // "1 rank", "2 ranks".
-std::string count_of(std::uint64_t count, std::string_view noun);
+std::string count_of(std::integral auto count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string joined(const auto& items, std::string_view separator = ", ") {
+  return fmt::format("{}", fmt::join(items, separator));
+}
+
+// A list for a message that stays short on a large cluster, such as "a, b and 3 more".
+std::string first_few(std::vector<std::string> items, std::size_t most,
+                      std::string_view separator = ", ");
 
 }  // namespace collbench

@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "collbench/base/json.hpp"
+#include "collbench/base/text.hpp"
+#include "collbench/core/workload/tensor_size.hpp"
 #include "collbench/results/output_file.hpp"
 
 namespace collbench {
@@ -84,14 +86,21 @@ class JsonWriter {
       std::isfinite(content) ? writer_.Double(content) : writer_.Null();
     } else if constexpr (std::is_convertible_v<Value, std::string_view>) {
       text(content);
+    } else if constexpr (std::is_same_v<Value, TensorSize>) {
+      content.is_uneven() ? value(content.shards()) : value(content.largest());
     } else if constexpr (std::is_invocable_v<Value>) {
       writer_.StartObject();
       content();
       writer_.EndObject();
     } else if constexpr (std::ranges::range<Value>) {
-      using Item = std::ranges::range_value_t<Value>;
       // A list of numbers stays on one line, because a case can have a million samples.
-      sequence(!std::ranges::range<Item>, content, [&](const Item& item) { value(item); });
+      const bool has_lines = std::ranges::range<std::ranges::range_value_t<Value>>;
+      writer_.StartArray();
+      writer_.SetFormatOptions(has_lines ? rapidjson::kFormatDefault
+                                         : rapidjson::kFormatSingleLineArray);
+      std::ranges::for_each(content, [&](const auto& item) { value(item); });
+      writer_.EndArray();
+      writer_.SetFormatOptions(rapidjson::kFormatDefault);
     } else if (content) {
       value(*content);
     } else {
@@ -100,19 +109,13 @@ class JsonWriter {
     flush_beyond(kChunkBytes);
   }
 
-  template <typename Items, typename Write>
-  void sequence(bool on_one_line, const Items& items, const Write& write_item) {
-    writer_.StartArray();
-    const auto outer = std::exchange(
-        format_, on_one_line ? rapidjson::kFormatSingleLineArray : rapidjson::kFormatDefault);
-    writer_.SetFormatOptions(format_);
-    std::ranges::for_each(items, write_item);
-    writer_.EndArray();
-    writer_.SetFormatOptions(format_ = outer);
+  void text(std::string_view content) {
+    const bool is_ascii =
+        std::ranges::all_of(content, [](unsigned char byte) { return byte < 0x80; });
+    is_ascii && !content.empty()
+        ? writer_.String(content.data(), static_cast<unsigned>(content.size()))
+        : writer_.String(as_valid_utf8(content));
   }
-
-  // Broken UTF-8, which a command line can hold, becomes U+FFFD.
-  void text(std::string_view content);
 
  private:
   static constexpr std::size_t kChunkBytes = 1U << 16U;
@@ -127,7 +130,6 @@ class JsonWriter {
   TextSink sink_;
   rapidjson::StringBuffer buffer_;
   rapidjson::PrettyWriter<rapidjson::StringBuffer> writer_{buffer_};
-  rapidjson::PrettyFormatOptions format_ = rapidjson::kFormatDefault;
 };
 
 }  // namespace collbench

@@ -1,4 +1,4 @@
-// The figures of a case. To add one, list it here and set it in record_of(): the writers and the
+// The figures of a case. To add one, list it here and set it in a record: the writers and the
 // reader of JSON and CSV then carry it.
 #pragma once
 
@@ -98,7 +98,7 @@ class Metrics {
 std::optional<double> bandwidth_of(double bytes, double time_us);
 std::optional<double> bus_bandwidth(const CaseId& id, double time_us);
 
-// The size of the case, and the bandwidths that this time gives.
-Metrics rate_metrics(const CaseId& id, double time_us);
+// Adds the size of the case, and the bandwidths that this time gives.
+Metrics rate_metrics(const CaseId& id, double time_us, Metrics metrics = {});
 
 }  // namespace collbench

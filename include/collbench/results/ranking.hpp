@@ -16,25 +16,25 @@ struct Speedup {
 };
 
 // Nothing if a time is zero, or if the two did not share their rounds.
-std::optional<Speedup> speedup_of(const Measurement& one, const Measurement& over);
+std::optional<Speedup> speedup_of(const CaseRecord& one, const CaseRecord& over);
 
-// Gives each measured result its standing, if there are two or more.
-void rank_results(std::span<CaseResult> results);
+// Gives each measured result its place, if there are two or more.
+void rank_results(std::span<CaseRecord> results);
 
 // The measured results that --tune's advice names. Any may be null.
 struct Advice {
-  const CaseResult* pick = nullptr;
-  const CaseResult* baseline = nullptr;
-  const CaseResult* bucketed = nullptr;  // The best bucket size, with no further setting.
-  const CaseResult* floor = nullptr;     // Contiguous, which no packing can beat.
+  const CaseRecord* pick = nullptr;
+  const CaseRecord* baseline = nullptr;
+  const CaseRecord* bucketed = nullptr;  // The best bucket size, with no further setting.
+  const CaseRecord* floor = nullptr;     // Contiguous, which no packing can beat.
 };
 
 // The pick is the search's favourite, unless another finalist is clearly faster, or needs
 // fewer settings and is no slower. The baseline wins unless that pick is clearly faster.
-Advice advice_from(std::span<const CaseResult> finalists, const Search& search);
+Advice advice_from(std::span<const CaseRecord> finalists, const Search& search);
 
 // Whether it was measured as faster beyond noise, or there is no baseline to compare it with.
-bool is_worth_advising(const CaseResult& result, const CaseResult* baseline);
+bool is_worth_advising(const CaseRecord& result, const CaseRecord* baseline);
 
 // What would be left of the pick's gain if the baseline's launch took no time at all. That bounds
 // whatever the ordering of launches adds to it. Nothing if they are not ordered.
@@ -43,10 +43,10 @@ std::optional<double> least_speedup(const Advice& advice, const Search& search);
 // The options that launch a case this way, such as `--strategy bucketed --bucket-size 4M`.
 std::string launch_flags(const CaseId& id);
 
-TunedLaunch tuned_launch(const CaseResult& result, const CaseResult* baseline);
-TuningRecord tuning_record(std::span<const CaseResult> finalists, const Search& search);
+TunedLaunch tuned_launch(const CaseRecord& result, const CaseRecord* baseline);
+TuningRecord tuning_record(std::span<const CaseRecord> finalists, const Search& search);
 
 // The table of the ranking, and after a search the advice. Empty if there is neither.
-std::string ranking_text(std::span<const CaseResult> results, const std::optional<Search>& search);
+std::string ranking_text(std::span<const CaseRecord> results, const std::optional<Search>& search);
 
 }  // namespace collbench

@@ -1,4 +1,4 @@
-// What measuring a case yields, and what is known of a run before it starts. See also record.hpp.
+// The record of one case, and what is known of a run before it starts. See also record.hpp.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +12,8 @@
 
 #include "collbench/core/case/case_id.hpp"
 #include "collbench/core/workload/partition.hpp"
-#include "collbench/core/workload/training_step.hpp"
+#include "collbench/results/metrics.hpp"
+#include "collbench/results/statistics.hpp"
 
 namespace collbench {
 
@@ -37,54 +38,25 @@ struct PerRank {
   std::vector<Straggler> stragglers;
   std::size_t batches = 0;
   double clock_error_us = 0;
-  bool is_symmetric = true;  // All ranks have the same work.
+  std::string verdict;
 };
 
-// The two halves of a case with --overlap, each run alone.
-struct Overlap {
-  std::vector<double> comm_samples_us;
-  std::vector<double> compute_samples_us;
-  double computing_us = 0;
-};
-
-// The calls of a step that have the same phase, kind of group, collective, type and size.
-struct BreakdownRow {
-  StepPhase phase = StepPhase::replay;
-  std::string group;  // The kind of group, such as "tp". Empty in all rows, or in none.
-  CollectiveId collective = CollectiveId::allreduce;
-  DType dtype = DType::float16;
-  std::uint64_t size = 0;  // The count of one call.
+// Totals over some of a step's calls. The labels that those calls do not all share are empty.
+struct StepShare {
+  std::string phase;
+  std::string group;  // The kind of group, such as "tp".
+  std::string collective;
+  std::string dtype;
+  std::uint64_t size = 0;  // The count of one call, if there is a collective.
   std::uint64_t calls = 0;
-  std::uint64_t bytes = 0;  // This and the rest are totals over those calls.
+  std::uint64_t bytes = 0;
   double bus_bytes = 0;
-  double call_us = 0;
+  double time_us = 0;  // With the copies.
   double copy_us = 0;
-};
 
-struct Measurement {
-  std::vector<double> samples_us;                     // For each repeat, over all ranks.
-  std::vector<std::optional<double>> rank_median_us;  // None for an idle rank.
-  std::vector<double> group_median_us;                // Empty without --groups.
-  std::vector<double> round_median_us;  // One, unless it was compared with other cases.
-  double launch_us = 0;
-  double first_us = 0;
-  bool checked = false;
-  std::uint64_t extra_bytes = 0;     // The staging area of the rank with the largest.
-  std::optional<double> copy_share;  // From 0 to 1, if it packs.
-  bool packs_in_cache = false;       // Its message is no larger than the GPU's L2 cache.
-  std::optional<std::string> why_ordinary_kernels;  // Why --register 2 had no effect.
-  std::optional<PerRank> per_rank;
-  std::optional<double> link_latency_us;
-  double computing_us = 0;  // Without the time that the compute waits for communication.
-  std::optional<Overlap> overlap;
-  std::vector<BreakdownRow> breakdown;
-};
-
-// A case's place among those that it was compared with.
-struct Standing {
-  std::size_t place = 1;
-  std::optional<double> ratio_to_best;
-  bool is_within_noise = false;  // The best case's lead over this one is unclear.
+  std::optional<double> bus_bandwidth() const {
+    return bus_bytes > 0 ? bandwidth_of(bus_bytes, time_us) : std::nullopt;
+  }
 };
 
 // In bytes, on the first rank that lacked memory.
@@ -109,19 +81,61 @@ struct Failure {
   int rank = 0;  // The one that the reason names.
 };
 
-// A failed case has no measurement: its times would be those of a collective that did not work.
-struct CaseResult {
+// Among the repetitions of a case, a later status outweighs an earlier one.
+enum class CaseStatus : std::uint8_t { skipped, ok, failed };
+inline constexpr auto kStatusNames = std::to_array<std::string_view>({"skipped", "ok", "failed"});
+
+// One repetition of one case. Only one that is `ok` has times and metrics.
+struct CaseRecord {
   CaseId id;
+  std::string name = name_of(id);
   std::size_t number = 0;  // The case's place in the run's list.
   std::size_t repetition = 0;
-  std::optional<Measurement> measurement;
-  Failure failure;
-  bool skipped = false;  // It was never run, for the failure's reason.
-  bool is_reference = false;
-  std::optional<Standing> standing;
+  CaseStatus status = CaseStatus::ok;
+  bool checked = false;       // Its data was validated, whatever the outcome.
+  bool is_reference = false;  // See Case.
+  bool within_noise_of_best = false;
+  std::optional<int> nodes;         // Where the run's list of ranks does not tell.
+  Failure failure;                  // Its reason is also that of a skipped case.
+  std::optional<double> logged_us;  // The time that a log printed for a failed case.
 
-  bool failed() const { return !measurement && !skipped; }
+  std::size_t iterations = 1;
+  double time_us = 0;
+  double launch_us = 0;
+  double computing_us = 0;  // Without the time that the compute waits for communication.
+  Metrics metrics;
+  std::vector<Warning> warnings;
+  std::optional<std::string> why_ordinary_kernels;  // Why --register 2 had no effect.
+  std::vector<double> samples_us;                   // For each repeat, over all ranks.
+  std::vector<double> round_median_us;              // One, unless it was compared with other cases.
+  std::vector<std::optional<double>> rank_median_us;  // None for an idle rank.
+  std::vector<double> group_median_us;                // Empty without --groups.
+  std::vector<double> comm_samples_us;  // These two are the halves of --overlap, each run alone.
+  std::vector<double> compute_samples_us;
+  std::shared_ptr<const PerRank> per_rank;
+  std::vector<StepShare> phases;       // In the step's order.
+  std::vector<StepShare> group_kinds;  // These two have the longest first.
+  std::vector<StepShare> breakdown;
+
+  bool is_ok() const { return status == CaseStatus::ok; }
+  bool failed() const { return status == CaseStatus::failed; }
+  double bytes() const { return metrics["bytes"].value_or(0); }
+
+  // With --overlap, `time_us` includes the compute and this does not.
+  double communication_us() const { return metrics["comm_us"].value_or(time_us); }
+
+  std::optional<Interval> interval() const;
+
+  // Drops any times, which would be those of a collective that did not work.
+  void fail(Failure cause);
 };
+
+// Derives a measured case's time, metrics and warnings from its samples.
+void summarize_samples(CaseRecord& record);
+
+// Adds the times of the two halves to the overlapped case, which fails if either half did.
+CaseRecord with_separate_runs(CaseRecord both, const CaseRecord& communication,
+                              const CaseRecord& compute);
 
 // A candidate's part in a search.
 struct Trial {
@@ -149,11 +163,8 @@ struct RankInfo {
 };
 
 inline std::set<std::string> hosts_of(std::span<const RankInfo> ranks) {
-  std::set<std::string> hosts;
-  for (const RankInfo& rank : ranks) {
-    hosts.insert(rank.host);
-  }
-  return hosts;
+  const std::vector<std::string> hosts = mapped(ranks, &RankInfo::host);
+  return {hosts.begin(), hosts.end()};
 }
 
 // A rank that bench_links pairs with the others.
@@ -182,11 +193,7 @@ struct RunInfo {
 
   std::vector<std::string> shown_notes() const {
     std::vector<std::string> all = notes;
-    for (const Warning& warning : timing_warnings) {
-      if (warning.spoils_times()) {
-        all.push_back(warning.message);
-      }
-    }
+    append(all, mapped(filtered(timing_warnings, &Warning::spoils_times), &Warning::message));
     return all;
   }
 };

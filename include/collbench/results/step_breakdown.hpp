@@ -2,12 +2,11 @@
 #pragma once
 
 #include "collbench/results/figure.hpp"
-#include "collbench/results/record.hpp"
 
 namespace collbench {
 
 // Fills in the breakdown, and its totals by phase and by kind of group.
-void add_breakdown(CaseDetails& details, std::vector<BreakdownRow> rows);
+void add_breakdown(CaseRecord& step, std::vector<StepShare> shares);
 
 // Such as "allgather float16 4096". Empty for a total over several sizes.
 std::string call_text(const StepShare& share);

@@ -25,7 +25,8 @@ struct Arrivals {
 std::vector<Straggler> find_stragglers(const Arrivals& arrivals, std::vector<RankTimes>& times);
 
 // One line, without a newline.
-std::string straggler_verdict(const PerRank& per_rank, const RunInfo& info);
+std::string straggler_verdict(const PerRank& per_rank, bool is_symmetric,
+                              const std::vector<std::string>& hosts);
 
 // The table of --per-rank with its verdict, indented.
 std::string per_rank_text(const PerRank& per_rank, const RunInfo& info);

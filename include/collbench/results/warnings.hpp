@@ -5,7 +5,10 @@
 namespace collbench {
 
 // The reasons not to trust a measured case's time, such as `unconverged` and `drift`.
-std::vector<Warning> warnings_about(const CaseResult& result);
+std::vector<Warning> warnings_about(const CaseRecord& record);
+
+// For a case that packs tensors that fit in the GPU's L2 cache.
+Warning in_cache_warning();
 
 // One for each kind, with the number of cases and the first of them.
 std::vector<Warning> summarize_warnings(const Run& run);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <numeric>
 #include <utility>
 
 #include "collbench/app/cases/cases.hpp"
@@ -31,17 +30,13 @@ class CaseBuilder {
         inputs_(inputs),
         ranks_(inputs.partition->group_size()),
         dtypes_(dtypes_to_run(request, inputs, list_)),
-        roots_(request.roots.values),
+        roots_(request.roots.all ? numbers_below(ranks_) : request.roots.values),
         batch_{.collective = request.program.collective.value(),
                .allocation = request.allocation,
                .registration = request.registration} {
-    if (request.roots.all) {
-      roots_.resize(static_cast<std::size_t>(ranks_));
-      std::iota(roots_.begin(), roots_.end(), 0);
-    }
     if (const int root = std::ranges::max(roots_); root >= ranks_) {
-      throw InputError(fmt::format("--root: there is no rank {} in a group of {}; use 0 to {}",
-                                   root, ranks_, ranks_ - 1));
+      throw InputError("--root: there is no rank {} in a group of {}; use 0 to {}", root, ranks_,
+                       ranks_ - 1);
     }
   }
 
@@ -67,7 +62,7 @@ class CaseBuilder {
       add(dtype, sweep_layouts(steps, specs.size(), dtype));
     }
     if (list_.cases.empty()) {
-      throw InputError(fmt::format("nothing is left to run: {}; raise -e", list_.notes.front()));
+      throw InputError("nothing is left to run: {}; raise -e", list_.notes.front());
     }
     return std::move(list_);
   }
@@ -94,9 +89,7 @@ class CaseBuilder {
   double tensors_in(const std::vector<const LayoutSpec*>& specs, std::size_t steps) const {
     double tensors = request_.sweep ? static_cast<double>(steps * request_.sweep->tensors) : 0;
     for (const LayoutSpec* const spec : specs) {
-      for (const SizeItem& item : spec->items) {
-        tensors += static_cast<double>(item.tensors);
-      }
+      tensors += static_cast<double>(sum_of(spec->items, &SizeItem::tensors));
     }
     return tensors;
   }
@@ -112,9 +105,9 @@ class CaseBuilder {
                              cases_of_a_layout);
     if (const double total = tensors * cases_of_a_layout; total > kMaxTensorsInAllCases) {
       throw InputError(
-          fmt::format("{:.0f} tensors in all the cases together are past the limit of {}; use "
-                      "fewer sizes or tensors, or split the run",
-                      total, kMaxTensorsInAllCases));
+          "{:.0f} tensors in all the cases together are past the limit of {}; use "
+          "fewer sizes or tensors, or split the run",
+          total, kMaxTensorsInAllCases);
     }
   }
 
@@ -161,8 +154,8 @@ class CaseBuilder {
 
   // The layouts are the innermost loop, so that a sweep's rows follow each other in the table.
   void add(DType dtype, std::vector<NumberedLayout> layouts) {
-    for (NumberedLayout& each : layouts) {
-      if (describe(batch_.collective).takes_matrix) {
+    if (describe(batch_.collective).takes_matrix) {
+      for (NumberedLayout& each : layouts) {
         each.layout = std::make_shared<const Layout>(
             with_traffic(*each.layout, request_.traffic, dtype, ranks_));
       }

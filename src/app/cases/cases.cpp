@@ -1,9 +1,7 @@
 #include "collbench/app/cases/cases.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include <algorithm>
 #include <regex>
 
 #include "collbench/base/errors.hpp"
@@ -29,36 +27,35 @@ void apply_filter(std::vector<Case>& cases, const std::string& filter) {
       return std::regex_search(name_of(each), pattern) == inverted;
     });
   } catch (const std::regex_error& error) {
-    throw InputError(fmt::format("--benchmark_filter: {} is not an extended regular expression: {}",
-                                 quote(filter), error.what()));
+    throw InputError("--benchmark_filter: {} is not an extended regular expression: {}",
+                     quote(filter), error.what());
   }
   if (cases.empty()) {
-    throw InputError(fmt::format(
+    throw InputError(
         "--benchmark_filter: {} selects no case; --benchmark_list_tests alone shows the names",
-        quote(filter)));
+        quote(filter));
   }
 }
 
 void note_unaligned_shards(CaseList& list) {
   constexpr std::size_t kMostShown = 4;
   std::set<const Layout*> seen;
-  std::vector<std::string> shown;
+  std::vector<std::string> layouts;
   for (const Case& each : list.cases) {
     const auto* const batch = std::get_if<BatchCase>(&each.kind);
     const std::uint64_t unaligned =
         batch != nullptr ? count_unaligned(operations_on_wire(each)) : 0;
-    if (unaligned > 0 && seen.insert(batch->layout.get()).second && shown.size() < kMostShown) {
-      shown.push_back(fmt::format("{} in {} ({} of {})", quote(batch->layout->name),
-                                  info(batch->wire.value_or(batch->dtype)).name, unaligned,
-                                  count_of(batch->layout->sizes.size(), "tensor")));
+    if (unaligned > 0 && seen.insert(batch->layout.get()).second) {
+      layouts.push_back(fmt::format("{} in {} ({} of {})", quote(batch->layout->name),
+                                    info(batch->wire.value_or(batch->dtype)).name, unaligned,
+                                    count_of(batch->layout->sizes.size(), "tensor")));
     }
   }
-  if (!seen.empty()) {
+  if (!layouts.empty()) {
     list.notes.push_back(fmt::format(
         "some shards are not multiples of {} bytes, which can slow NCCL greatly; nccl-tests trims "
-        "them, and padding avoids it: {}{}",
-        kShardAlignment, fmt::join(shown, ", "),
-        seen.size() > shown.size() ? fmt::format(" and {} more", seen.size() - shown.size()) : ""));
+        "them, and padding avoids it: {}",
+        kShardAlignment, first_few(layouts, kMostShown)));
   }
 }
 
@@ -66,8 +63,7 @@ void note_unaligned_shards(CaseList& list) {
 
 void require_few_enough_cases(double total) {
   if (total > kMaxCases) {
-    throw InputError(
-        fmt::format("{:.0f} cases are past the limit of {}; split the run", total, kMaxCases));
+    throw InputError("{:.0f} cases are past the limit of {}; split the run", total, kMaxCases);
   }
 }
 
@@ -107,20 +103,8 @@ CaseList transfer_case(const Request& request, std::shared_ptr<const Partition> 
   return {{{.kind = LinkCase{transfer}, .partition = std::move(pairs)}}, request.notes};
 }
 
-std::vector<Operation> operations_on_wire(const Case& spec) {
-  if (const auto* const step = std::get_if<StepCase>(&spec.kind)) {
-    return step->step->calls();
-  }
-  const auto* const link = std::get_if<LinkCase>(&spec.kind);
-  BatchCase batch = link != nullptr ? link->transfer : std::get<BatchCase>(spec.kind);
-  batch.dtype = batch.wire.value_or(batch.dtype);
-  return batch.operations();
-}
-
 std::string sizes_text(const std::vector<Operation>& operations) {
-  std::vector<TensorSize> sizes(operations.size());
-  std::ranges::transform(operations, sizes.begin(), &Operation::size);
-  return format_sizes(sizes);
+  return format_sizes(mapped(operations, &Operation::size));
 }
 
 }  // namespace collbench

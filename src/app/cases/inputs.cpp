@@ -6,7 +6,7 @@
 
 #include "collbench/base/text.hpp"
 #include "collbench/results/output_file.hpp"
-#include "collbench/sources/files/file_text.hpp"
+#include "collbench/sources/files/input_stream.hpp"
 #include "collbench/sources/layouts/layout_file.hpp"
 #include "collbench/sources/layouts/matrix_file.hpp"
 #include "collbench/sources/models/model_source.hpp"
@@ -15,10 +15,6 @@
 
 namespace collbench {
 namespace {
-
-void add_notes(Inputs& inputs, const std::vector<std::string>& notes) {
-  inputs.notes.insert(inputs.notes.end(), notes.begin(), notes.end());
-}
 
 // Collective. Runs `read` on rank 0 alone, and gives every rank its text or its InputError.
 template <typename Read>
@@ -37,8 +33,8 @@ std::string share_file(const std::string& path, std::string_view kind, std::stri
     try {
       return read_text(path);
     } catch (const InputError& error) {
-      throw InputError(fmt::format("--{}: cannot read {} on {}: {}{}", kind, quote(path),
-                                   world.host(0), error.what(), fix));
+      throw InputError("--{}: cannot read {} on {}: {}{}", kind, quote(path), world.host(0),
+                       error.what(), fix);
     }
   });
   std::error_code unreadable;
@@ -52,9 +48,9 @@ std::string share_file(const std::string& path, std::string_view kind, std::stri
   world.refuse_together([&] {
     if (differs) {
       throw InputError(
-          fmt::format("its copy of the {} file {} differs from rank 0's; update it, or remove it "
-                      "and rank 0's is used",
-                      kind, quote(path)));
+          "its copy of the {} file {} differs from rank 0's; update it, or remove it "
+          "and rank 0's is used",
+          kind, quote(path));
     }
   });
   return text;
@@ -65,9 +61,9 @@ void share_layouts(const Request& request, Inputs& inputs, const World& world) {
   for (const LayoutSpec& spec : request.layouts) {
     if (!spec.file.empty()) {
       const std::string fix = fmt::format(", or use {}", kDefaultPreset);
-      const LayoutFile file(spec.file, share_file(spec.file, "layout", fix, world));
-      inputs.layouts_of_file[spec.file] = file.layouts();
-      add_notes(inputs, file.warnings());
+      LayoutFile file(spec.file, share_file(spec.file, "layout", fix, world));
+      inputs.layouts_of_file[spec.file] = std::move(file.layouts);
+      append(inputs.notes, file.warnings);
     }
   }
   const std::optional<double> scale = request.nccl_tests_matrix_scale;
@@ -83,7 +79,7 @@ void share_model(const Request& request, Inputs& inputs, const World& world) {
   world.progress().enter("the reading of the model");
   inputs.model = decode_model(read_on_root(world, [&] {
     const Model model = load_model(request.source.model);
-    add_notes(inputs, model.notes);
+    append(inputs.notes, model.notes);
     return encode_model(model);
   }));
 }
@@ -107,7 +103,7 @@ TrainingStep share_trace(const TraceSource& source, Inputs& inputs, const World&
   if (!step_file.empty()) {
     return read_step(source.path, step_file, ranks, inputs.notes);
   }
-  add_notes(inputs, trace.notes);
+  append(inputs.notes, trace.notes);
   trace.operations.resize(world.sum(trace.operations.size()));
   world.broadcast(std::as_writable_bytes(std::span(trace.operations)), 0);
   return replay_of(trace.operations);
@@ -117,7 +113,7 @@ TrainingStep share_trace(const TraceSource& source, Inputs& inputs, const World&
 
 std::vector<std::string> input_files(const Request& request) {
   std::vector<std::string> files = input_files(request.source, request.layouts);
-  files.insert(files.end(), request.matrix_files.begin(), request.matrix_files.end());
+  append(files, request.matrix_files);
   return files;
 }
 

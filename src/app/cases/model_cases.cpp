@@ -18,7 +18,7 @@ std::vector<BucketCap> bucket_caps(const Request& request, const Model& model, S
   constexpr std::uint64_t kLargestCap = 1U << 30U;
   const std::vector<std::uint64_t>& given = request.gradient_bucket_bytes;
   std::vector<BucketCap> caps(given.empty() || searches ? 1 : 0);
-  caps.insert(caps.end(), given.begin(), given.end());
+  append(caps, given);
   std::set<std::string> seen;
   for (std::uint64_t cap = kSmallestCap; searches && given.empty() && cap <= kLargestCap;
        cap *= 2) {

@@ -20,7 +20,11 @@ std::optional<Plan> check_case(Case& spec, const Backend& backend,
   }
   Plan plan = plan_to_screen(spec, backend.buffer_rules());
   std::set<std::string_view> calls;
-  for_each_call(plan, [&](const Call& call) { calls.insert(backend.call_name(call.operation)); });
+  for (const Action& action : plan.actions) {
+    for (const Call& call : action.calls()) {
+      calls.insert(backend.call_name(call.operation));
+    }
+  }
   spec.calls = {calls.begin(), calls.end()};
   spec.skip_reason = backend.why_unsupported(plan);
   for (const std::string& caveat : backend.caveats(plan)) {

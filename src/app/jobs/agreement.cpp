@@ -15,19 +15,17 @@ namespace {
 void require_same(const std::string& text, std::string shown, std::string_view what,
                   std::string_view fix, const World& world) {
   const std::uint32_t own = fingerprint(text);
-  std::uint32_t roots = own;
-  world.broadcast(std::as_writable_bytes(std::span(&roots, 1)), 0);
-  const std::vector<int> odd = world.ranks_with(own != roots);
+  const std::vector<int> odd = world.ranks_with(own != world.value_on(0, own));
   if (odd.empty()) {
     return;
   }
   std::string first = shown;
   world.broadcast(first, 0);
   world.broadcast(shown, odd.front());
-  throw InputError(fmt::format(
-      "{} and rank 0 differ in their {}{}{}; {}", world.who(odd.front()), what,
-      shown == first ? "" : fmt::format(": {} against {}", shown, first),
-      odd.size() > 1 ? fmt::format(" ({} differ from rank 0)", list_ranks(odd)) : "", fix));
+  throw InputError("{} and rank 0 differ in their {}{}{}; {}", world.who(odd.front()), what,
+                   shown == first ? "" : fmt::format(": {} against {}", shown, first),
+                   odd.size() > 1 ? fmt::format(" ({} differ from rank 0)", list_ranks(odd)) : "",
+                   fix);
 }
 
 void require_same_arguments(const std::string& text, const Request& request, const World& world) {
@@ -40,11 +38,10 @@ void require_same_arguments(const std::string& text, const Request& request, con
 std::string settings_text(const Request& request) {
   const Schedule& schedule = request.schedule;
   const GroupSpec& groups = request.groups;
-  std::vector<std::string> files = request.matrix_files;
+  // Not input_files(), which lists a model's folder: that may exist only on rank 0's host.
+  std::vector<std::string> files = mapped(request.layouts, &LayoutSpec::file);
+  append(files, request.matrix_files);
   files.insert(files.end(), {request.source.model, request.source.trace.path});
-  for (const LayoutSpec& layout : request.layouts) {
-    files.push_back(layout.file);
-  }
   return fmt::format(
       "{}",
       std::tuple(static_cast<int>(request.tuning), static_cast<int>(request.backend),

@@ -58,7 +58,7 @@ class CaseListJob final : public Job {
     const Inputs inputs = read_inputs(request(), world());
     list_cases([&] { return select_cases(request(), inputs); });
     if (request().list_cases) {
-      return reply(case_names());
+      return reply(sum_of(list().cases, [](const Case& each) { return name_of(each) + "\n"; }));
     }
     open_result_files();
     start_backend(*inputs.partition);
@@ -69,21 +69,13 @@ class CaseListJob final : public Job {
     }
     start_output(describe(), sweep_end);
     runner_.emplace(backend(), group(), timeline(),
-                    [this](const Case* spec) { announce(spec, repetition_, progress_); });
+                    [this](const CaseRecord* record) { announce(record, repetition_, progress_); });
     runner_->keep_memory(std::move(list().sizes_to_keep));
     measure_all();
     return finish();
   }
 
  private:
-  std::string case_names() {
-    std::string text;
-    for (const Case& each : list().cases) {
-      text += name_of(each) + "\n";
-    }
-    return text;
-  }
-
   // Ends the sweep where memory does, if the request says so. Returns its new end, if it has one.
   std::optional<std::uint64_t> shorten_sweep(const Inputs& inputs) {
     if (!request().ends_sweep_at_free_memory) {
@@ -111,13 +103,13 @@ class CaseListJob final : public Job {
     }
   }
 
-  void deliver(std::vector<CaseResult> results, const std::optional<Search>& search = {}) {
-    for (CaseResult& result : results) {
+  void deliver(std::vector<CaseRecord> results, const std::optional<Search>& search = {}) {
+    for (CaseRecord& result : results) {
       result.repetition = repetition_;
     }
     world().progress().enter("the writing of results");
     if (report() != nullptr) {
-      report()->add_comparison(std::move(results), search);
+      report()->add(std::move(results), search);
     }
   }
 
@@ -165,8 +157,7 @@ class CaseListJob final : public Job {
       comparisons[each.comparison].cases.push_back(&each);
     }
     std::erase_if(comparisons, [](const ComparedCases& each) { return each.cases.empty(); });
-    std::uint32_t seed = std::random_device()();
-    world().broadcast(std::as_writable_bytes(std::span(&seed, 1)), 0);
+    const std::uint32_t seed = world().value_on(0, std::random_device()());
     const std::uint64_t cycles = request().cycles;
     progress_.total = comparisons.size() * request().repetitions * cycles;
     for (const std::vector<ComparedCases*>& stretch : run_order(comparisons, request(), seed)) {

@@ -32,22 +32,16 @@ std::string abridged(const std::string& list) {
 }
 
 std::string placement_text(const RunInfo& info) {
-  std::vector<std::string> groups;
-  for (const std::vector<int>& ranks : info.partition->groups) {
-    groups.push_back(list_ranks(ranks));
-  }
   std::string text =
-      fmt::format("  groups    {}\n", abridged(fmt::format("{}", fmt::join(groups, ", "))));
+      fmt::format("  groups    {}\n", abridged(joined(mapped(info.partition->groups, list_ranks))));
   if (info.ranks.front().device_id.empty()) {
     return text;
   }
-  std::vector<std::string> gpus;
-  gpus.reserve(info.ranks.size());
-  for (const RankInfo& rank : info.ranks) {
-    gpus.push_back(
-        fmt::format("rank {} on {} device {}", gpus.size(), rank.host, rank.device_number));
-  }
-  return text + fmt::format("  GPUs      {}\n", abridged(fmt::format("{}", fmt::join(gpus, ", "))));
+  const auto gpu_of = [&](const RankInfo& rank) {
+    return fmt::format("rank {} on {} device {}", &rank - info.ranks.data(), rank.host,
+                       rank.device_number);
+  };
+  return text + fmt::format("  GPUs      {}\n", abridged(joined(mapped(info.ranks, gpu_of))));
 }
 
 // Collective. All groups run the same plans, so only the first group is described.

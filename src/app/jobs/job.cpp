@@ -130,22 +130,21 @@ void Job::start_report(RunInfo info, std::unique_ptr<const TextTable> table) {
   }
 }
 
-void Job::announce(const Case* spec, std::size_t repetition, Report::Count count) {
-  world_.watchdog().set_case(spec == nullptr ? "" : name_of(*spec));
+void Job::announce(const CaseRecord* record, std::size_t repetition, Report::Count count) {
+  world_.watchdog().set_case(record == nullptr ? "" : record->name);
   if (report_) {
-    report_->running(spec, repetition, count);
+    report_->running(record, repetition, count);
   }
 }
 
 // The results are written before the libraries shut down, since that can hang.
 int Job::finish() {
   world_.barrier();
-  int status = report_ && !report_->finish() ? kExitFailed : kExitOk;
+  const int status = report_ && !report_->finish() ? kExitFailed : kExitOk;
   if (report_) {
     world_.watchdog().wind_down(status);
   }
-  world_.broadcast(std::as_writable_bytes(std::span(&status, 1)), 0);
-  return status;
+  return world_.value_on(0, status);
 }
 
 int run_job(const Program& program, const std::vector<std::string>& command, MakeJob make) {

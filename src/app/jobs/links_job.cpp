@@ -25,28 +25,21 @@ std::vector<int> ranks_to_pair(const GroupSpec& groups, const World& world) {
         "a link has two ends; start at least two ranks, and with --groups list at least two");
   }
   if (const std::size_t links = ranks.size() * (ranks.size() - 1); links > kMaxCases) {
-    throw InputError(fmt::format(
+    throw InputError(
         "{} links are past the limit of {} cases; list fewer ranks at a time with --groups", links,
-        kMaxCases));
+        kMaxCases);
   }
   return ranks;
 }
 
 std::vector<LinkEnd> link_ends(const std::vector<int>& ranks, const World& world) {
-  std::set<std::string> hosts;
-  for (const int rank : ranks) {
-    hosts.insert(world.host(rank));
-  }
-  std::vector<LinkEnd> ends;
-  ends.reserve(ranks.size());
-  for (const int rank : ranks) {
-    const std::string on_one_host = fmt::format("rank {}", rank);
-    ends.push_back(hosts.size() == ranks.size()
-                       ? LinkEnd{rank, world.host(rank), world.host(rank)}
-                       : LinkEnd{rank, std::to_string(rank),
-                                 hosts.size() == 1 ? on_one_host : world.who(rank)});
-  }
-  return ends;
+  const auto host_of = [&](int rank) { return world.host(rank); };
+  const std::size_t hosts = grouped_by(ranks, host_of).size();
+  return mapped(ranks, [&](int rank) {
+    return hosts == ranks.size() ? LinkEnd{rank, host_of(rank), host_of(rank)}
+                                 : LinkEnd{rank, std::to_string(rank),
+                                           hosts == 1 ? list_ranks({rank}) : world.who(rank)};
+  });
 }
 
 class LinksJob final : public Job {
@@ -102,8 +95,8 @@ class LinksJob final : public Job {
   Pairs measure(const Pairs& pairs, std::size_t round) {
     world().progress().enter("the making of a round's communicators");
     round_.emplace(pairs, ends_, world());
-    round_->connect(backend(), timeline(), [this, round](const Case* spec) {
-      announce(spec, 0, {round + 1, rounds_.size()});
+    round_->connect(backend(), timeline(), [this, round](const CaseRecord* record) {
+      announce(record, 0, {round + 1, rounds_.size()});
     });
     std::get<LinkCase>(transfer_.kind).link = {fmt::format("round:{}", round + 1)};
     LinkRound::Outcome outcome = round_->measure(transfer_, request().schedule);

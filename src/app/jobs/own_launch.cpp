@@ -75,9 +75,9 @@ std::string start_own_ranks(const Request& request) {
     return fmt::format("cannot open /dev/null: {}", std::strerror(errno));
   }
   std::vector<std::string> words{std::string(build_facts().launcher), "-n", std::to_string(ranks)};
-  words.insert(words.end(), command.begin(), command.end());
-  std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  append(words, command);
+  std::vector<char*> arguments = mapped(words, [](std::string& word) { return word.data(); });
+  arguments.push_back(nullptr);
   forget_other_hosts();
   relax_open_mpi();
   setenv(kOwnLauncherVariable, arguments.front(), 1);
@@ -97,10 +97,10 @@ void require_one_gpu_each(const Request& request, int job_ranks) {
   const std::uint64_t gpus = request.ranks_to_start;
   const auto ranks = static_cast<std::uint64_t>(job_ranks);
   if (gpus > 1 && !(own_launcher() && ranks == gpus)) {
-    throw InputError(fmt::format(
+    throw InputError(
         "under a launcher -g and -t must be 1, since each rank drives one GPU; start {} times as "
         "many ranks: {}",
-        gpus, line_with_launcher(gpus * ranks, request.command)));
+        gpus, line_with_launcher(gpus * ranks, request.command));
   }
 }
 

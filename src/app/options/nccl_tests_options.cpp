@@ -83,7 +83,7 @@ void read_variable(const char* name, Reader read) {
       read(value);
     }
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", name, error.what()));
+    throw InputError("{}: {}", name, error.what());
   }
 }
 
@@ -158,8 +158,7 @@ void translate_iterations(Draft& draft, std::uint64_t iterations) {
   draft.launches.strategies.front().batches_per_graph = iterations;
   draft.pacing.depth = iterations * std::max<std::uint64_t>(draft.graph_launches, 1);
   if (draft.pacing.depth > kMaxRepeats) {
-    throw InputError(
-        fmt::format("-n times -G is past the limit of {} repeats; lower one of them", kMaxRepeats));
+    throw InputError("-n times -G is past the limit of {} repeats; lower one of them", kMaxRepeats);
   }
   // That tool has no time-out, so its scripts may spend any time in one launch.
   if (!draft.has("--timeout")) {
@@ -168,22 +167,25 @@ void translate_iterations(Draft& draft, std::uint64_t iterations) {
 }
 
 OptionGroup flags_of_nccl_tests(Draft& draft) {
-  using Text = const std::string&;
+  const auto read_json_name = [](const std::string& text) {
+    if (!text.ends_with(".json")) {
+      throw InputError("{} must end in .json, as in nccl-tests", quote(text));
+    }
+    return read_file_name(text);
+  };
   return {
       "Flags of nccl-tests",
-      {{"-a,--average", "N", "Over the ranks: 0 the first, 1 the mean (default), 2 min, 3 max",
-        [&](Text text) { draft.pacing.across = static_cast<AcrossRanks>(read_count(text, 0, 3)); }},
-       {"-z,--blocking", "N",
-        "After each iteration: 0 nothing (default), 1 a barrier, 2 a wait, 3 an untimed barrier",
-        [&](Text text) { draft.pacing.blocking = static_cast<Blocking>(read_count(text, 0, 3)); }},
-       {"-N,--run_cycles", "N", "Run each sweep N times; 0 for no end (1)",
-        [&](Text text) { draft.cycles = read_count(text, 0, INT_MAX); }},
-       {"-J,--output_file", "FILE", "Also write the table as JSON", [&](Text text) {
-          if (!text.ends_with(".json")) {
-            throw InputError(fmt::format("{} must end in .json, as in nccl-tests", quote(text)));
-          }
-          draft.output.table_json_file = read_file_name(text);
-        }}}};
+      {count<AcrossRanks>("-a,--average",
+                          "Over the ranks: 0 the first, 1 the mean (default), 2 min, 3 max",
+                          draft.pacing.across, 0, 3),
+       count<Blocking>(
+           "-z,--blocking",
+           "After each iteration: 0 nothing (default), 1 a barrier, 2 a wait, 3 an untimed barrier",
+           draft.pacing.blocking, 0, 3),
+       count("-N,--run_cycles", "Run each sweep N times; 0 for no end (1)", draft.cycles, 0,
+             INT_MAX),
+       option("-J,--output_file", "FILE", "Also write the table as JSON",
+              draft.output.table_json_file, read_json_name)}};
 }
 
 // A program that is called by nccl-tests' name for it needs no --compat. Vendors' builds add
@@ -252,9 +254,9 @@ void translate_nccl_tests_options(Draft& draft) {
   for (const char* option : kNotWithCompat) {
     if (draft.has(option)) {
       throw InputError(
-          fmt::format("{} does not go with --compat nccl-tests, which fixes the method and sweeps "
-                      "-b to -e; drop one of them",
-                      option));
+          "{} does not go with --compat nccl-tests, which fixes the method and sweeps "
+          "-b to -e; drop one of them",
+          option);
     }
   }
   const std::uint64_t iterations = draft.schedule.repeats.value_or(kDefaultDepth);

@@ -7,6 +7,8 @@
 #include "collbench/app/options/draft.hpp"
 #include "collbench/base/errors.hpp"
 
+#include "collbench/core/workload/buckets.hpp"
+
 namespace collbench {
 namespace {
 

@@ -18,44 +18,19 @@ OptionSpec rare(OptionSpec spec) {
   return spec;
 }
 
-template <typename Target>
-OptionSpec flag(const char* names, const char* help, Target& target) {
-  return {names, "", help, [&target](Text text) { target = text == "1"; }, Kind::flag};
-}
-
-OptionSpec count(const char* names, const char* help, std::uint64_t& target, std::uint64_t least,
-                 std::uint64_t most) {
-  return {names, "N", help,
-          [&target, least, most](Text text) { target = read_count(text, least, most); }};
-}
-
-template <typename Value>
-OptionSpec choice(const char* names, const char* help, Value& target, Choices<Value> choices) {
-  std::string values;
-  for (const auto& each : choices) {
-    values += (values.empty() ? "" : "|") + std::string(each.first);
-  }
-  return {names, values, help, [&target, choices](Text text) { target = choose(text, choices); }};
-}
-
-template <typename Target, typename Read>
-OptionSpec option(const char* names, const char* value, const char* help, Target& target, Read read,
-                  Kind kind = Kind::value) {
-  return {names, value, help, [&target, read](Text text) { target = read(text); }, kind};
-}
-
 OptionGroup workload_options(Draft& draft) {
   const std::vector<OptionSpec> model = model_options(draft.source);
   return {
       "What to move",
-      {{"--sizes", "[NAME=]A,B,...",
-        "One layout; repeat for more. A size is NCCL's count (4096, 4K), bytes (8MiB), a shape "
-        "(2560x7680), or N tensors of a size (256@320)",
-        [&](Text text) { draft.layouts.push_back(parse_layout(text)); }, Kind::each},
-       {"--layout", "NAME|FILE", "gpt-layer (the default), or a file of sizes: text, CSV or JSON",
-        [&](Text text) { draft.layouts.push_back(read_layout_source(text)); }, Kind::each},
-       model.at(0),
-       model.at(1),
+      {repeatable(
+           "--sizes", "[NAME=]A,B,...",
+           "One layout; repeat for more. A size is NCCL's count (4096, 4K), bytes (8MiB), a shape "
+           "(2560x7680), or N tensors of a size (256@320)",
+           draft.layouts, parse_layout),
+       repeatable("--layout", "NAME|FILE",
+                  "gpt-layer (the default), or a file of sizes: text, CSV or JSON", draft.layouts,
+                  read_layout_source),
+       model.at(0), model.at(1),
        option("-d,--dtype,--datatype", "LIST",
               "float16 (default), bfloat16, float32/64, float8e4m3/e5m2, (u)int8/32/64, all",
               draft.dtypes, read_dtypes, Kind::list),
@@ -161,8 +136,8 @@ OptionGroup measurement_options(Draft& draft) {
       "How to measure it",
       {count("-w,--warmup,--warmup_iters", "Untimed launches after the first (5)", schedule.warmups,
              0, kMaxRepeats),
-       {"-n,--repeat,--iters", "N", "Timed repeats (10 or more, until the median is known to 2%)",
-        [&](Text text) { schedule.repeats = read_count(text, 1, kMaxRepeats); }},
+       count("-n,--repeat,--iters", "Timed repeats (10 or more, until the median is known to 2%)",
+             schedule.repeats, 1, kMaxRepeats),
        rare({"--benchmark_min_time", "TIME",
              "Stop adding repeats after this long (0.1s); Nx is -n N",
              [&](Text text) { read_min_time(text, schedule); }}),
@@ -176,18 +151,16 @@ OptionGroup measurement_options(Draft& draft) {
               read_compute_time, Kind::optional),
        rare(count("-c,--check", "Validated launches before and after timing; 0 for none (1)",
                   schedule.checks, 0, kMaxRepeats)),
-       rare({"-T,--timeout", "SECONDS",
-             "End the job after this long without progress; 0 for never (300)",
-             [&](Text text) {
-               draft.time_limit = {std::chrono::seconds(read_count(text, 0, INT_MAX))};
-             }}),
+       rare(option("-T,--timeout", "SECONDS",
+                   "End the job after this long without progress; 0 for never (300)",
+                   draft.time_limit.quiet,
+                   [](Text text) { return std::chrono::seconds(read_count(text, 0, INT_MAX)); })),
        rare(count("--benchmark_repetitions", "Measure each case N times, and add aggregates (1)",
                   draft.repetitions, 1, kMaxCases)),
        rare(flag("--benchmark_enable_random_interleaving",
                  "Measure the cases and their repetitions in a random order", draft.interleaves)),
-       rare({"--benchmark_filter", "REGEX",
-             "Run the cases whose names match; -REGEX for the others",
-             [&](Text text) { draft.filter = text; }}),
+       rare(option("--benchmark_filter", "REGEX",
+                   "Run the cases whose names match; -REGEX for the others", draft.filter)),
        rare(flag("--profile", "cudaProfilerStart/Stop around the timed repeats", schedule.profile)),
        choice("--compat", "Take that tool's flags, defaults and timing, and print its table",
               draft.compat, {{"nccl-tests", true}})}};

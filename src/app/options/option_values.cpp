@@ -1,7 +1,5 @@
 #include "collbench/app/options/option_values.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <climits>
 #include <cstdlib>
@@ -40,18 +38,14 @@ Selection<Value> read_list(std::string_view list, std::string_view everything,
 template <typename Value>
 Selection<Value> choose_many(std::string_view list, const Choices<Value>& choices,
                              std::string_view everything) {
-  std::vector<Value> all;
-  for (const auto& choice : choices) {
-    all.push_back(choice.second);
-  }
-  return read_list(list, everything, all,
+  return read_list(list, everything, mapped(choices, &Choices<Value>::value_type::second),
                    [&](std::string_view item) { return choose(item, choices, everything); });
 }
 
 int read_rank(std::string_view text) {
   const auto number = parse_digits(trim(text));
   if (!number || *number > INT_MAX) {
-    throw InputError(fmt::format("{} is not a number from 0; write a list as 0,1,2", quote(text)));
+    throw InputError("{} is not a number from 0; write a list as 0,1,2", quote(text));
   }
   return static_cast<int>(*number);
 }
@@ -70,26 +64,15 @@ DType read_wire_dtype(std::string_view text) {
   if (const auto dtype = find_dtype(text); dtype && info(*dtype).is_float()) {
     return *dtype;
   }
-  std::vector<std::string_view> floats;
-  for (const DTypeInfo& type : kDTypes) {
-    if (type.is_float()) {
-      floats.push_back(type.name);
-    }
-  }
-  refuse_choice(text, floats);
+  refuse_choice(text, mapped(filtered(kDTypes, &DTypeInfo::is_float), &DTypeInfo::name));
 }
 
 std::vector<int> read_devices(std::string_view list) {
-  const std::vector<std::string_view> items = split(list, ',');
-  std::vector<int> numbers(items.size());
-  std::ranges::transform(items, numbers.begin(), read_rank);
-  return numbers;
+  return mapped(split(list, ','), read_rank);
 }
 
 Selection<DType> read_dtypes(std::string_view list) {
-  std::vector<DType> all(kDTypes.size());
-  std::ranges::transform(kDTypes, all.begin(), &DTypeInfo::dtype);
-  return read_list(list, "all", all, parse_dtype);
+  return read_list(list, "all", mapped(kDTypes, &DTypeInfo::dtype), parse_dtype);
 }
 
 Selection<Reduction> read_reductions(std::string_view list) {
@@ -98,11 +81,8 @@ Selection<Reduction> read_reductions(std::string_view list) {
         "nccl-tests' mulsum is not supported; use avg, which NCCL runs with the same kernel for "
         "floats");
   }
-  Choices<Reduction> choices;
-  for (const Reduction reduction : kReductions) {
-    choices.emplace_back(name_of(reduction), reduction);
-  }
-  return choose_many(list, choices, "all");
+  return choose_many(list, choices_of(kReductions, [](Reduction each) { return name_of(each); }),
+                     "all");
 }
 
 // nccl-tests writes -1 for all.
@@ -116,19 +96,15 @@ Selection<Placement> read_placements(std::string_view list) {
 }
 
 Selection<Strategy> read_strategies(std::string_view list) {
-  Choices<Strategy> choices;
-  for (const Strategy& strategy : kStrategies) {
-    choices.emplace_back(strategy.name, strategy);
-  }
-  return choose_many(list, choices, "all");
+  return choose_many(list, choices_of(kStrategies, &Strategy::name), "all");
 }
 
 std::uint64_t read_compute_time(std::string_view text) {
   const std::uint64_t time_us = parse_digits(trim(text)).value_or(0);
   if (!text.empty() && (time_us == 0 || time_us > kMaxComputeMicroseconds)) {
-    throw InputError(fmt::format(
+    throw InputError(
         "{} is not a whole number of microseconds from 1 to the limit of {}; write 2 ms as 2000",
-        quote(text), kMaxComputeMicroseconds));
+        quote(text), kMaxComputeMicroseconds);
   }
   return time_us;
 }
@@ -146,12 +122,8 @@ void read_min_time(const std::string& text, Schedule& schedule) {
   if (number.ends_with('s')) {
     number.remove_suffix(1);
   }
-  const auto seconds = parse_decimal(number);
-  if (!seconds) {
-    throw InputError(fmt::format(
-        "{} is not a time; write seconds as 0.5 or 0.5s, or repeats as 100x", quote(text)));
-  }
-  schedule.min_time_seconds = *seconds;
+  schedule.min_time_seconds =
+      read_decimal(number, "a time; write seconds as 0.5 or 0.5s, or repeats as 100x");
 }
 
 KeyValues read_context(std::string_view list) {
@@ -160,7 +132,7 @@ KeyValues read_context(std::string_view list) {
     const auto equals = item.find('=');
     const std::string_view key = trim(item.substr(0, equals));
     if (equals == std::string_view::npos || key.empty() || !is_printable(key)) {
-      throw InputError(fmt::format("{} is not KEY=VALUE; commas separate the pairs", quote(item)));
+      throw InputError("{} is not KEY=VALUE; commas separate the pairs", quote(item));
     }
     const auto has_key = [&](const auto& entry) { return entry.first == key; };
     // The list of tuning variables grows, and a script may already pass one of them here. That is a
@@ -170,7 +142,7 @@ KeyValues read_context(std::string_view list) {
     if (is_reserved_context_key(key) ||
         (recorded != nullptr && recorded != item.substr(equals + 1)) ||
         std::ranges::any_of(context, has_key)) {
-      throw InputError(fmt::format("the key {} is already in use; choose another", quote(key)));
+      throw InputError("the key {} is already in use; choose another", quote(key));
     }
     context.emplace_back(key, item.substr(equals + 1));
   }

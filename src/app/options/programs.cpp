@@ -62,12 +62,9 @@ CommandSpec step_command(Draft& draft) {
                               "--overlap", "--profile", "--dry-run", "--benchmark_repetitions",
                               "--benchmark_enable_random_interleaving", "--benchmark_filter"},
                              draft)};
-  std::ranges::move(trace_options(draft.source), std::back_inserter(spec.groups.front().options));
+  append(spec.groups.front().options, trace_options(draft.source));
   set_help(spec,
-           {{"--trace",
-             "A step file, an NCCL debug log, a PyTorch profiler trace or a flight recorder's "
-             "JSON; plain or gzipped"},
-            {"--shard", "How it is spread: zero3, fsdp1, fsdp2 (default), ddp or none"},
+           {{"--shard", "How it is spread: zero3, fsdp1, fsdp2 (default), ddp or none"},
             {"--dtype", "The type of parameters and gradients (the model's own, or float16)"},
             {"--op", "The gradients' reduction: sum (default) or avg"},
             {"--bucket-size", "The cap of ddp's or zero3's gradient buckets; several are ranked"},
@@ -80,18 +77,18 @@ CommandSpec step_command(Draft& draft) {
 }
 
 void add_matrix_options(Draft& draft, CommandSpec& spec) {
-  using Text = const std::string&;
+  const auto read_skew = [](std::string_view text) {
+    return read_decimal(text, "a skew; write it as 2 or 1.5");
+  };
   std::vector<OptionSpec>& options = spec.groups.front().options;
   options.insert(
       options.begin(),
-      {{"--matrix", "FILE", "A square table of sizes; a row sends to a column. Repeatable",
-        [&](Text text) { draft.matrix_files.push_back(read_file_name(text)); },
-        OptionSpec::Kind::each},
-       {"--skew", "F",
-        "A size is the mean for a peer, and the busiest rank receives F times the mean (1)",
-        [&](Text text) {
-          draft.traffic.skew = read_decimal(text, "a skew; write it as 2 or 1.5");
-        }}});
+      {repeatable("--matrix", "FILE",
+                  "A square table of sizes; a row sends to a column. Repeatable",
+                  draft.matrix_files, read_file_name),
+       option("--skew", "F",
+              "A size is the mean for a peer, and the busiest rank receives F times the mean (1)",
+              draft.traffic.skew, read_skew)});
   spec.examples = fmt::format(
       "Examples:\n  mpirun -np 8 {0} --sizes 1MiB --skew 3\n  mpirun -np 8 {0} --matrix tokens.csv "
       "-d bf16",
@@ -140,11 +137,11 @@ Request parse_command_line(const Program& program, const std::vector<std::string
                                                            : links_command(draft);
   spec.name = program.name();
   spec.libraries = backend_libraries;
-  ParsedCommand parsed = parse_options(spec, draft.command);
-  if (!parsed.reply.empty()) {
-    return {.program = program, .command = command, .reply = parsed.reply};
+  try {
+    draft.given = parse_options(spec, draft.command).given;
+  } catch (const Reply& reply) {
+    return {.program = program, .command = command, .reply = reply.text};
   }
-  draft.given = std::move(parsed.given);
   complete_request(draft);
   return std::move(static_cast<Request&>(draft));
 }

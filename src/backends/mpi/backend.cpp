@@ -19,11 +19,10 @@ constexpr std::size_t kMaxPersistentRequests = 100'000;
 
 std::optional<std::string> why_overflow(const Plan& plan, bool oversubscribed) {
   for (const Action& action : plan.actions) {
-    const auto* const launch = std::get_if<Launch>(&action.work);
-    for (const Call& call : launch == nullptr ? std::span<const Call>() : launch->calls) {
+    for (const Call& call : action.calls()) {
       if (const auto release =
               release_without_overflow(call.operation, call.member.ranks,
-                                       runs_blocking(launch->calls, plan, oversubscribed))) {
+                                       runs_blocking(action.calls(), plan, oversubscribed))) {
         return fmt::format(
             "{} overflows in this {} of 2 GiB or more; use smaller tensors, or MPICH {}",
             mpi_library_version(), mpi_call_name(call.operation), *release);
@@ -70,7 +69,8 @@ class MpiBackend final : public Backend {
                          plan.recorded ? "--graph" : "a size of 2^31 elements or more",
                          mpi_library_version());
     }
-    if (plan.recorded && count_calls(plan) > kMaxPersistentRequests) {
+    const auto calls_in = [](const Action& action) { return action.calls().size(); };
+    if (plan.recorded && sum_of(plan.actions, calls_in) > kMaxPersistentRequests) {
       return fmt::format(
           "--graph on MPI is limited to {} tensors; drop it, pack them, or use fewer",
           kMaxPersistentRequests);

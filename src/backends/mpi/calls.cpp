@@ -20,32 +20,18 @@ bool has_count_table(const Operation& operation) {
 }  // namespace
 
 std::string_view mpi_call_name(const Operation& operation) {
-  const bool uneven = operation.size.is_uneven();
-  switch (operation.collective) {
-    case CollectiveId::allgather:
-      return uneven ? "MPI_Allgatherv" : "MPI_Allgather";
-    case CollectiveId::allreduce:
-      return "MPI_Allreduce";
-    case CollectiveId::reducescatter:
-      return uneven ? "MPI_Reduce_scatter" : "MPI_Reduce_scatter_block";
-    case CollectiveId::broadcast:
-      return "MPI_Bcast";
-    case CollectiveId::reduce:
-      return "MPI_Reduce";
-    case CollectiveId::alltoall:
-      return "MPI_Alltoall";
-    case CollectiveId::gather:
-      return "MPI_Gather";
-    case CollectiveId::scatter:
-      return "MPI_Scatter";
-    case CollectiveId::alltoallv:
-      return "MPI_Alltoallv";
-    case CollectiveId::send:
-    case CollectiveId::recv:
-    case CollectiveId::sendrecv:
-      break;
+  // In the order of CollectiveId. Those after them are made of sends and receives.
+  constexpr std::array kNames{"MPI_Allgather", "MPI_Allreduce", "MPI_Reduce_scatter_block",
+                              "MPI_Bcast",     "MPI_Reduce",    "MPI_Alltoall",
+                              "MPI_Gather",    "MPI_Scatter"};
+  if (has_count_table(operation)) {
+    const Collective& collective = describe(operation.collective);
+    return collective.takes_matrix ? "MPI_Alltoallv"
+           : collective.reduces    ? "MPI_Reduce_scatter"
+                                   : "MPI_Allgatherv";
   }
-  return "MPI_Sendrecv";
+  const auto number = static_cast<std::size_t>(operation.collective);
+  return number < kNames.size() ? kNames.at(number) : "MPI_Sendrecv";
 }
 
 BufferRule mpi_buffer_rule(const Operation& operation) {

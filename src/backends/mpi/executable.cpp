@@ -1,6 +1,5 @@
 #include "collbench/backends/mpi/executable.hpp"
 
-#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -23,7 +22,7 @@ void* allocate_on_host(std::uint64_t bytes) {
   void* const memory =
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) {
-    throw OutOfMemory(fmt::format("could not allocate {} bytes of host memory", bytes));
+    throw OutOfMemory("could not allocate {} bytes of host memory", bytes);
   }
   return memory;
 }

@@ -35,27 +35,30 @@ COLLBENCH_WIDEST_VECTORS void combine_small_floats(DType dtype, Reduction reduct
                     [=](auto format) { combine<decltype(format)>(reduction, in, inout, count); });
 }
 
-template <typename Whole>
-void keep_extreme(Reduction reduction, const void* in, void* inout, std::size_t count) {
-  const auto* const left = static_cast<const Whole*>(in);
-  auto* const right = static_cast<Whole*>(inout);
-  for (std::size_t i = 0; i < count; ++i) {
-    right[i] =
-        reduction == Reduction::min ? std::min(left[i], right[i]) : std::max(left[i], right[i]);
+// Calls `visit` with a value of the integer type.
+template <typename Visitor>
+void visit_whole(DType dtype, Visitor visit) {
+  const bool is_signed = info(dtype).numbers == Numbers::signed_whole;
+  switch (info(dtype).bytes) {
+    case 1:
+      return is_signed ? visit(std::int8_t{}) : visit(std::uint8_t{});
+    case 4:
+      return is_signed ? visit(std::int32_t{}) : visit(std::uint32_t{});
+    default:
+      return is_signed ? visit(std::int64_t{}) : visit(std::uint64_t{});
   }
 }
 
-COLLBENCH_WIDEST_VECTORS void keep_unsigned_extreme(DType dtype, Reduction reduction,
-                                                    const void* in, void* inout,
-                                                    std::size_t count) {
-  switch (dtype) {
-    case DType::uint8:
-      return keep_extreme<std::uint8_t>(reduction, in, inout, count);
-    case DType::uint32:
-      return keep_extreme<std::uint32_t>(reduction, in, inout, count);
-    default:
-      return keep_extreme<std::uint64_t>(reduction, in, inout, count);
-  }
+COLLBENCH_WIDEST_VECTORS void keep_extreme(DType dtype, Reduction reduction, const void* in,
+                                           void* inout, std::size_t count) {
+  visit_whole(dtype, [=]<typename Whole>(Whole /*type*/) {
+    const auto* const left = static_cast<const Whole*>(in);
+    auto* const right = static_cast<Whole*>(inout);
+    for (std::size_t i = 0; i < count; ++i) {
+      right[i] =
+          reduction == Reduction::min ? std::min(left[i], right[i]) : std::max(left[i], right[i]);
+    }
+  });
 }
 
 template <typename Element, typename Change>
@@ -67,27 +70,11 @@ void change_each(void* data, std::size_t count, Change change) {
 }
 
 // Up to 32 bits a double's quotient truncates to the exact one, and unlike integers it vectorises.
-template <typename Whole>
-void divide_each(void* sums, std::size_t count, int ranks) {
-  using Divisor = std::conditional_t<sizeof(Whole) <= 4, double, Whole>;
-  change_each<Whole>(sums, count, [=](Whole sum) { return sum / static_cast<Divisor>(ranks); });
-}
-
 COLLBENCH_WIDEST_VECTORS void divide_wholes(DType dtype, void* sums, std::size_t count, int ranks) {
-  switch (dtype) {
-    case DType::int8:
-      return divide_each<std::int8_t>(sums, count, ranks);
-    case DType::uint8:
-      return divide_each<std::uint8_t>(sums, count, ranks);
-    case DType::int32:
-      return divide_each<std::int32_t>(sums, count, ranks);
-    case DType::uint32:
-      return divide_each<std::uint32_t>(sums, count, ranks);
-    case DType::int64:
-      return divide_each<std::int64_t>(sums, count, ranks);
-    default:
-      return divide_each<std::uint64_t>(sums, count, ranks);
-  }
+  visit_whole(dtype, [=]<typename Whole>(Whole /*type*/) {
+    using Divisor = std::conditional_t<sizeof(Whole) <= 4, double, Whole>;
+    change_each<Whole>(sums, count, [=](Whole sum) { return sum / static_cast<Divisor>(ranks); });
+  });
 }
 
 COLLBENCH_WIDEST_VECTORS void scale_floats(DType dtype, void* sums, std::size_t count,
@@ -111,7 +98,7 @@ COLLBENCH_WIDEST_VECTORS void scale_floats(DType dtype, void* sums, std::size_t 
 void combine_elements(DType dtype, Reduction reduction, const void* in, void* inout,
                       std::size_t count) {
   if (!info(dtype).is_float()) {
-    return keep_unsigned_extreme(dtype, reduction, in, inout, count);
+    return keep_extreme(dtype, reduction, in, inout, count);
   }
   if (is_float8(dtype) || (reduction != Reduction::sum && reduction != Reduction::avg)) {
     return combine_small_floats(dtype, reduction, in, inout, count);

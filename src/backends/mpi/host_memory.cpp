@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <bit>
 #include <climits>
-#include <numeric>
 
 #include "collbench/base/text.hpp"
 #include "collbench/runtime/host/proc.hpp"
@@ -38,7 +37,9 @@ std::uint64_t scratch_of(const Call& call) {
   const Operation& operation = call.operation;
   const std::uint64_t whole = operation.whole_bytes(member.ranks);
   const std::uint64_t block = operation.size.largest() * info(operation.dtype).bytes;
-  const bool is_root = member.rank == operation.root;
+  if (member.ranks == 1) {
+    return 0;
+  }
   switch (operation.collective) {
     case CollectiveId::allreduce: {
       const bool halves = std::has_single_bit(static_cast<unsigned>(member.ranks)) &&
@@ -46,7 +47,7 @@ std::uint64_t scratch_of(const Call& call) {
       return halves ? whole / 2 : whole;
     }
     case CollectiveId::reduce:
-      return is_root ? whole : whole + whole / 2;
+      return member.rank == operation.root ? whole : whole + whole / 2;
     case CollectiveId::reducescatter:
       return block;
     case CollectiveId::alltoall:
@@ -94,16 +95,11 @@ std::uint64_t mpi_scratch_bytes(const Plan& plan) {
   // A launch gives its scratch space back as it ends, but a persistent request keeps it.
   std::vector<std::uint64_t> streams(plan.streams);
   for (const Action& action : plan.actions) {
-    if (const auto* const launch = std::get_if<Launch>(&action.work)) {
-      std::uint64_t& most = streams[plan.lanes[action.lane].stream];
-      std::uint64_t bytes = plan.recorded ? most : 0;
-      for (const Call& call : launch->calls) {
-        bytes += call.member.ranks > 1 ? scratch_of(call) : 0;
-      }
-      most = std::max(most, bytes);
-    }
+    std::uint64_t& most = streams[plan.lanes[action.lane].stream];
+    const std::uint64_t bytes = sum_of(action.calls(), scratch_of);
+    most = plan.recorded ? most + bytes : std::max(most, bytes);
   }
-  return std::accumulate(streams.begin(), streams.end(), paging_bytes(plan));
+  return sum_of(streams) + paging_bytes(plan);
 }
 
 }  // namespace collbench

@@ -175,9 +175,9 @@ std::unique_ptr<Backend> make_nccl_backend(const Group& group, const Timeline& t
   if (const double oldest = world.min(nccl.version_code); oldest != world.max(nccl.version_code)) {
     world.refuse_together([&] {
       if (nccl.version_code == oldest) {
-        throw InputError(fmt::format(
+        throw InputError(
             "NCCL {} on {} is older than on other ranks; give every rank the same LD_LIBRARY_PATH",
-            nccl.version(), world.host(world.rank())));
+            nccl.version(), world.host(world.rank()));
       }
     });
   }

@@ -15,8 +15,7 @@ namespace {
 std::set<Exchange> new_exchanges(const Plan& plan, std::size_t lane, const NcclLane& connected) {
   std::set<Exchange> exchanges;
   for (const Action& action : plan.actions) {
-    const auto* const launch = action.lane == lane ? std::get_if<Launch>(&action.work) : nullptr;
-    for (const Call& call : launch == nullptr ? std::span<const Call>() : launch->calls) {
+    for (const Call& call : action.lane == lane ? action.calls() : std::span<const Call>()) {
       const Collective& collective = describe(call.operation.collective);
       const Exchange exchange{collective.id, call.operation.root};
       if (call.member.ranks > 1 &&

@@ -1,7 +1,5 @@
 #include "collbench/backends/nccl/cublas.hpp"
 
-#include <fmt/format.h>
-
 #include "collbench/backends/nccl/platform.hpp"
 #include "collbench/backends/nccl/shared_library.hpp"
 #include "collbench/base/errors.hpp"
@@ -10,7 +8,7 @@ namespace collbench {
 
 void CublasLibrary::check(Status status, std::string_view call) const {
   if (status != 0) {
-    throw LibraryError(fmt::format("{} failed: {}", call, get_status_string(status)));
+    throw LibraryError("{} failed: {}", call, get_status_string(status));
   }
 }
 

@@ -1,6 +1,5 @@
 #include "collbench/backends/nccl/cuda_handles.hpp"
 
-#include <fmt/format.h>
 #if __has_include(<nvtx3/nvToolsExtCudaRt.h>)
 #include <nvtx3/nvToolsExtCudaRt.h>
 #endif
@@ -8,19 +7,9 @@
 #include "collbench/base/errors.hpp"
 
 namespace collbench {
-namespace {
-
-Event make_event(unsigned int flags) {
-  cudaEvent_t event = nullptr;
-  check_cuda(cudaEventCreateWithFlags(&event, flags), "cudaEventCreateWithFlags");
-  return Event(event);
-}
-
-}  // namespace
-
 void check_cuda(cudaError_t code, std::string_view call) {
   if (code != cudaSuccess) {
-    throw LibraryError(fmt::format("{} failed: {}", call, cudaGetErrorString(code)));
+    throw LibraryError("{} failed: {}", call, cudaGetErrorString(code));
   }
 }
 
@@ -34,12 +23,10 @@ Stream make_stream([[maybe_unused]] const std::string& name, int priority) {
   return Stream(stream);
 }
 
-Event make_timing_event() {
-  return make_event(cudaEventDefault);
-}
-
-Event make_ordering_event() {
-  return make_event(cudaEventDisableTiming);
+Event make_event(unsigned int flags) {
+  cudaEvent_t event = nullptr;
+  check_cuda(cudaEventCreateWithFlags(&event, flags), "cudaEventCreateWithFlags");
+  return Event(event);
 }
 
 void record_event(const Event& event, cudaStream_t stream) {
@@ -61,7 +48,7 @@ void* allocate_on_device(std::uint64_t bytes) {
   void* memory = nullptr;
   const cudaError_t code = cudaMalloc(&memory, bytes);
   if (code == cudaErrorMemoryAllocation) {
-    throw OutOfMemory(fmt::format("could not allocate {} bytes of GPU memory", bytes));
+    throw OutOfMemory("could not allocate {} bytes of GPU memory", bytes);
   }
   check_cuda(code, "cudaMalloc");
   return memory;

@@ -14,11 +14,8 @@ std::uint64_t piece_bytes_for(const Copy& copy) {
   constexpr std::uint64_t kWarps = 8192;
   constexpr std::uint64_t kSmallest = 2048;
   constexpr std::uint64_t kLargest = 16384;
-  std::uint64_t bytes = 0;
-  for (const Segment& segment : copy.segments) {
-    bytes += segment.bytes;
-  }
-  return std::bit_floor(std::clamp(bytes / kWarps, kSmallest, kLargest));
+  return std::bit_floor(
+      std::clamp(sum_of(copy.segments, &Segment::bytes) / kWarps, kSmallest, kLargest));
 }
 
 void cut_into_pieces(const Copy& copy, std::vector<CopyPiece>& pieces) {

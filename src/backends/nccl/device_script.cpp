@@ -10,10 +10,10 @@ DeviceScript::DeviceScript(const Plan& plan, cudaStream_t main, ComputeLane* com
   for (const Instruction& instruction : script_) {
     if (const auto* const work = std::get_if<Compute>(&instruction)) {
       compute->warm_up(work->slices);
-      compute_ends_.push_back(make_timing_event());
-      compute_ends_.push_back(make_timing_event());
+      compute_ends_.push_back(make_event());
+      compute_ends_.push_back(make_event());
     } else if (std::holds_alternative<Mark>(instruction)) {
-      marks_.push_back(make_timing_event());
+      marks_.push_back(make_event());
     }
   }
 }
@@ -59,14 +59,11 @@ double DeviceScript::compute_us() const {
 // Adds up the intervals between marks. CUDA gives times as floats, which would have too few digits
 // for a short call late in a long step if measured from the start.
 std::vector<double> DeviceScript::marks_us(const Event& start) const {
-  std::vector<double> times_us;
-  times_us.reserve(marks_.size());
   const Event* last = &start;
   double time_us = 0;
-  for (const Event& mark : marks_) {
-    times_us.push_back(time_us += microseconds_between(*std::exchange(last, &mark), mark));
-  }
-  return times_us;
+  return mapped(marks_, [&](const Event& mark) {
+    return time_us += microseconds_between(*std::exchange(last, &mark), mark);
+  });
 }
 
 }  // namespace collbench

@@ -169,7 +169,7 @@ class NcclExecutable final : public Executable {
     for (std::size_t side = 1; side < plan_.streams; ++side) {
       lane(side).wait_for(lane(0));
     }
-    for (const Action& action : std::span(plan_.actions).first(range.end).subspan(range.first)) {
+    for (const Action& action : plan_.actions_in(range)) {
       const auto* const copy = std::get_if<Copy>(&action.work);
       if (copy == nullptr && actions == Actions::all) {
         lane(action.lane).enqueue(std::get<Launch>(action.work), storage_);
@@ -209,8 +209,8 @@ class NcclExecutable final : public Executable {
       std::vector<const NcclLane*>(plan_.lanes.size(), &context_.lanes.front());
   Storage storage_;
   DeviceCopies copies_;
-  Event start_ = make_timing_event();
-  Event stop_ = make_timing_event();
+  Event start_ = make_event();
+  Event stop_ = make_event();
   GraphExec graph_;
   GraphExec long_graph_;
   GraphExec copies_graph_;

@@ -1,9 +1,7 @@
 #include "collbench/backends/nccl/gpu_assignment.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 
@@ -21,20 +19,11 @@ const RankGpus& view_of(const Views& views, int rank) {
 // "ranks 0-1 on a, rank 5 on b", cut short for a large cluster.
 std::string by_host(const Views& views, const std::vector<int>& ranks) {
   constexpr std::size_t kMostHosts = 8;
-  std::map<std::string, std::vector<int>> hosts;
-  for (const int rank : ranks) {
-    hosts[view_of(views, rank).host].push_back(rank);
-  }
-  std::vector<std::string> shown;
-  for (const auto& host : hosts) {
-    if (shown.size() == kMostHosts) {
-      shown.push_back(
-          fmt::format("and ranks on {}", count_of(hosts.size() - kMostHosts, "more host")));
-      break;
-    }
-    shown.push_back(fmt::format("{} on {}", list_ranks(host.second), host.first));
-  }
-  return fmt::format("{}", fmt::join(shown, ", "));
+  const auto host_of = [&](int rank) { return view_of(views, rank).host; };
+  const auto text_of = [&](const std::vector<int>& here) {
+    return fmt::format("{} on {}", list_ranks(here), host_of(here.front()));
+  };
+  return first_few(mapped(grouped_by(ranks, host_of), text_of), kMostHosts);
 }
 
 std::size_t device_of(const RankGpus& view) {
@@ -81,27 +70,20 @@ GpuAssignment refuse_sharing(const Views& views, const std::vector<int>& sharers
 }  // namespace
 
 std::vector<RankGpus> share_gpu_views(const World& world, const RankGpus& own) {
-  const auto local_ranks = world.gather(static_cast<double>(world.local().rank));
-  const auto uuids = world.gather(fmt::format("{}", fmt::join(own.uuids, ",")));
+  const auto local_ranks = world.gather(world.local().rank);
+  const auto uuids = world.gather(joined(own.uuids, ","));
   const auto reasons = world.gather(own.why_none);
-  const auto wishes = world.gather(static_cast<double>(own.wanted.value_or(-1)));
-  std::vector<RankGpus> ranks(uuids.size());
-  for (const int rank : world.ranks_with(own.is_broken)) {
-    ranks[static_cast<std::size_t>(rank)].is_broken = true;
-  }
-  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
-    ranks[rank].host = world.host(static_cast<int>(rank));
-    ranks[rank].local_rank = static_cast<int>(local_ranks[rank]);
-    ranks[rank].why_none = reasons[rank];
-    if (wishes[rank] >= 0) {
-      ranks[rank].wanted = static_cast<int>(wishes[rank]);
-    }
-    if (!uuids[rank].empty()) {
-      const auto pieces = split(uuids[rank], ',');
-      ranks[rank].uuids.assign(pieces.begin(), pieces.end());
-    }
-  }
-  return ranks;
+  const auto wishes = world.gather(own.wanted);
+  const auto broken = world.gather(own.is_broken ? 1 : 0);
+  return mapped(numbers_below(uuids.size()), [&](std::size_t rank) {
+    const auto pieces = split(uuids[rank], ',');
+    return RankGpus{world.host(static_cast<int>(rank)),
+                    local_ranks[rank],
+                    {pieces.begin(), uuids[rank].empty() ? pieces.begin() : pieces.end()},
+                    reasons[rank],
+                    wishes[rank],
+                    broken[rank] > 0};
+  });
 }
 
 GpuAssignment assign_gpus(const std::vector<RankGpus>& ranks, bool may_share) {

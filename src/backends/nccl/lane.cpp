@@ -23,7 +23,7 @@ void NcclLane::connect() {
   if (members.is_root()) {
     nccl_.check(nccl_.get_unique_id(&id), "ncclGetUniqueId");
   }
-  members.broadcast(std::as_writable_bytes(std::span(&id, 1)), 0);
+  id = members.value_on(0, id);
   // The root may return from a broadcast that only its further calls of MPI would complete.
   members.barrier();
   // A blocking communicator: the other kind starts a thread for each operation.

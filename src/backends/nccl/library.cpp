@@ -47,8 +47,8 @@ void NcclLibrary::check(ncclResult_t code, std::string_view call) const {
     return;
   }
   const std::string_view detail = trim(get_last_error(nullptr));
-  throw LibraryError(fmt::format("{} failed: {}{}{}", call, get_error_string(code),
-                                 detail.empty() ? "" : "; NCCL's last warning: ", detail));
+  throw LibraryError("{} failed: {}{}{}", call, get_error_string(code),
+                     detail.empty() ? "" : "; NCCL's last warning: ", detail);
 }
 
 NcclLibrary load_nccl() {
@@ -56,7 +56,7 @@ NcclLibrary load_nccl() {
   NcclLibrary nccl{};
   library.resolve("ncclGetVersion", nccl.get_version);
   if (nccl.get_version(&nccl.version_code) != ncclSuccess || nccl.version_code < kOldestVersion) {
-    throw InputError(fmt::format("NCCL {} is too old; {}", nccl.version(), kFix));
+    throw InputError("NCCL {} is too old; {}", nccl.version(), kFix);
   }
   library.resolve("ncclGetErrorString", nccl.get_error_string);
   library.resolve("ncclGetLastError", nccl.get_last_error);

@@ -1,7 +1,5 @@
 #include "collbench/backends/nccl/registration.hpp"
 
-#include <fmt/format.h>
-
 #include "collbench/backends/nccl/cuda_handles.hpp"
 #include "collbench/base/errors.hpp"
 
@@ -31,8 +29,7 @@ Allocator device_allocator(const NcclLibrary& nccl, bool from_nccl) {
       nccl.check(nccl.mem_alloc(&memory, bytes + kPadding), "ncclMemAlloc");
     } catch (const LibraryError& error) {
       // NCCL has no code of its own for a lack of memory.
-      throw OutOfMemory(
-          fmt::format("could not allocate {} bytes of GPU memory ({})", bytes, error.what()));
+      throw OutOfMemory("could not allocate {} bytes of GPU memory ({})", bytes, error.what());
     }
     return memory;
   };

@@ -1,7 +1,6 @@
 #include "collbench/backends/nccl/shared_library.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
 
 #include <utility>
 
@@ -20,13 +19,13 @@ SharedLibrary::SharedLibrary(std::string_view name, const std::vector<std::strin
     }
     first_error = first_error.empty() ? dlerror() : first_error;
   }
-  throw InputError(fmt::format("cannot load {} ({}); {}", name_, first_error, fix_));
+  throw InputError("cannot load {} ({}); {}", name_, first_error, fix_);
 }
 
 void* SharedLibrary::address_of(const char* symbol) const {
   void* const address = dlsym(handle_, symbol);
   if (address == nullptr) {
-    throw InputError(fmt::format("the {} library has no {}; {}", name_, symbol, fix_));
+    throw InputError("the {} library has no {}; {}", name_, symbol, fix_);
   }
   return address;
 }

@@ -78,10 +78,8 @@ std::optional<std::string> why_not(const Call& call, const Plan& plan, const Ncc
 }
 
 bool has_a_group(const Plan& plan) {
-  return std::ranges::any_of(plan.actions, [](const Action& action) {
-    const auto* const launch = std::get_if<Launch>(&action.work);
-    return launch != nullptr && launch->calls.size() > 1;
-  });
+  return std::ranges::any_of(plan.actions,
+                             [](const Action& action) { return action.calls().size() > 1; });
 }
 
 // NCCL 2.28.7's release notes name both causes: grouped calls, and sizes not divisible by 8.
@@ -207,12 +205,8 @@ std::vector<std::string> nccl_caveats(const Plan& plan, const NcclLibrary& nccl,
           "input; if the data is wrong, try that release, or --register 1");
     }
   }
-  for (const auto& caveat :
-       {order_caveat(nccl, several_lanes), lanes_caveat(plan, nccl, oldest_driver)}) {
-    if (caveat) {
-      caveats.push_back(*caveat);
-    }
-  }
+  append(caveats, present_in(std::array{order_caveat(nccl, several_lanes),
+                                        lanes_caveat(plan, nccl, oldest_driver)}));
   return caveats;
 }
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
 
 #include "collbench/base/text.hpp"
+#include "collbench/runtime/host/proc.hpp"
 
 namespace collbench {
 namespace {
@@ -21,8 +21,7 @@ bool is_configured(const std::string& variable) {
   const std::string named = value_of("NCCL_CONF_FILE");
   for (const std::string& path :
        {named.empty() ? value_of("HOME") + "/.nccl.conf" : named, std::string("/etc/nccl.conf")}) {
-    std::ifstream file(path);
-    for (std::string line; std::getline(file, line);) {
+    for (const std::string& line : lines_of(path)) {
       if (line.starts_with(variable + '=')) {
         return true;
       }

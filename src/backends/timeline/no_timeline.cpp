@@ -4,7 +4,7 @@
 
 namespace collbench {
 
-class Timeline::Domain {};
+struct Timeline::Domain {};
 
 bool Timeline::has_nvtx() {
   return false;
@@ -14,11 +14,7 @@ Timeline::Timeline(int /*rank*/) {}
 
 Timeline::~Timeline() = default;
 
-Timeline::Range Timeline::range(Phase /*phase*/) const {
-  return Range(*this);
-}
-
-Timeline::Range Timeline::range(Phase /*phase*/, std::uint64_t /*payload*/) const {
+Timeline::Range Timeline::range(Phase /*phase*/, std::optional<std::uint64_t> /*payload*/) const {
   return Range(*this);
 }
 

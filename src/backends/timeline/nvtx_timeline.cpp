@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include <array>
-#include <optional>
+#include <vector>
 
 namespace collbench {
 namespace {
@@ -32,28 +32,13 @@ nvtxEventAttributes_t attributes_of(nvtxStringHandle_t message,
 }  // namespace
 
 // Every message is a registered string: nsys starts a capture on no other kind.
-class Timeline::Domain {
- public:
-  Domain() : handle_(nvtxDomainCreateA("collbench")) {
-    for (std::size_t phase = 0; phase < kPhaseNames.size(); ++phase) {
-      phases_.at(phase) = intern(kPhaseNames.at(phase));
-    }
-  }
+struct Timeline::Domain {
+  Domain() = default;
   Domain(const Domain&) = delete;
-  Domain& operator=(const Domain&) = delete;
-  ~Domain() { nvtxDomainDestroy(handle_); }
+  ~Domain() { nvtxDomainDestroy(handle); }
 
-  nvtxStringHandle_t intern(const char* text) const {
-    return nvtxDomainRegisterStringA(handle_, text);
-  }
-  nvtxStringHandle_t name(Phase phase) const { return phases_.at(static_cast<std::size_t>(phase)); }
-  void push(const nvtxEventAttributes_t& range) const { nvtxDomainRangePushEx(handle_, &range); }
-  void pop() const { nvtxDomainRangePop(handle_); }
-  void mark(const nvtxEventAttributes_t& event) const { nvtxDomainMarkEx(handle_, &event); }
-
- private:
-  nvtxDomainHandle_t handle_;
-  std::array<nvtxStringHandle_t, kPhaseNames.size()> phases_{};
+  nvtxDomainHandle_t handle = nvtxDomainCreateA("collbench");
+  std::vector<nvtxStringHandle_t> phases;
 };
 
 bool Timeline::has_nvtx() {
@@ -62,32 +47,33 @@ bool Timeline::has_nvtx() {
 
 Timeline::Timeline(int rank) : domain_(std::make_unique<Domain>()) {
   nvtxNameOsThreadA(static_cast<std::uint32_t>(gettid()), fmt::format("rank {}", rank).c_str());
+  for (const char* name : kPhaseNames) {
+    domain_->phases.push_back(nvtxDomainRegisterStringA(domain_->handle, name));
+  }
 }
 
 Timeline::~Timeline() = default;
 
-Timeline::Range Timeline::range(Phase phase) const {
-  domain_->push(attributes_of(domain_->name(phase), std::nullopt));
-  return Range(*this);
-}
-
-Timeline::Range Timeline::range(Phase phase, std::uint64_t payload) const {
-  domain_->push(attributes_of(domain_->name(phase), payload));
+Timeline::Range Timeline::range(Phase phase, std::optional<std::uint64_t> payload) const {
+  const auto event = attributes_of(domain_->phases[static_cast<std::size_t>(phase)], payload);
+  nvtxDomainRangePushEx(domain_->handle, &event);
   return Range(*this);
 }
 
 Timeline::Range Timeline::case_range(const std::string& name, std::uint64_t bytes) const {
-  const std::string message = fmt::format("case {} bytes:{}", name, bytes);
-  domain_->push(attributes_of(domain_->intern(message.c_str()), bytes));
+  const std::string text = fmt::format("case {} bytes:{}", name, bytes);
+  const auto event = attributes_of(nvtxDomainRegisterStringA(domain_->handle, text.c_str()), bytes);
+  nvtxDomainRangePushEx(domain_->handle, &event);
   return Range(*this);
 }
 
 void Timeline::mark(const std::string& text) const {
-  domain_->mark(attributes_of(domain_->intern(text.c_str()), std::nullopt));
+  const auto event = attributes_of(nvtxDomainRegisterStringA(domain_->handle, text.c_str()), {});
+  nvtxDomainMarkEx(domain_->handle, &event);
 }
 
 void Timeline::close_range() const {
-  domain_->pop();
+  nvtxDomainRangePop(domain_->handle);
 }
 
 }  // namespace collbench

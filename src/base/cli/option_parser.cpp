@@ -1,7 +1,6 @@
 #include "collbench/base/cli/option_parser.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -52,8 +51,8 @@ void add_option(CLI::App& app, const OptionSpec& spec, bool last_wins,
     } catch (const InputError& error) {
       const std::string flag =
           spec.names.starts_with("--") ? name : fmt::format("{:.2}, {}", spec.names, name);
-      throw InputError(fmt::format(
-          "{}: {}", is_from_environment(name, text) ? environment_name(name) : flag, error.what()));
+      throw InputError("{}: {}", is_from_environment(name, text) ? environment_name(name) : flag,
+                       error.what());
     }
   };
   if (spec.kind == Kind::flag) {
@@ -62,7 +61,7 @@ void add_option(CLI::App& app, const OptionSpec& spec, bool last_wins,
     return;
   }
   const auto read_all = [read](const CLI::results_t& values) {
-    read(fmt::format("{}", fmt::join(values, ",")));
+    read(joined(values, ","));
     return true;
   };
   CLI::Option* const option = app.add_option(spec.names, read_all, "");
@@ -106,17 +105,16 @@ ParsedCommand parse_options(const CommandSpec& spec, const std::vector<std::stri
     std::vector<std::string> arguments = arguments_for_cli11(command);
     app.parse(arguments);
   } catch (const CLI::CallForHelp&) {
-    return {.reply = help_text(spec, false)};
+    throw Reply{help_text(spec, false)};
   } catch (const CLI::CallForAllHelp&) {
-    return {.reply = help_text(spec, true)};
+    throw Reply{help_text(spec, true)};
   } catch (const CLI::CallForVersion&) {
-    return {.reply = version_text(spec.libraries ? spec.libraries() : std::vector<VersionLine>{})};
+    throw Reply{version_text(spec.libraries ? spec.libraries() : std::vector<VersionLine>{})};
   } catch (const CLI::ParseError& error) {
-    throw InputError(fmt::format("{}; see {} --help", error.what(), spec.name));
+    throw InputError("{}; see {} --help", error.what(), spec.name);
   }
   if (const auto extras = app.remaining(); !extras.empty()) {
-    throw InputError(
-        fmt::format("not expected: {}; see {} --help", quote(shell_join(extras)), spec.name));
+    throw InputError("not expected: {}; see {} --help", quote(shell_join(extras)), spec.name);
   }
   return parsed;
 }

@@ -1,6 +1,7 @@
 #include "collbench/core/case/case.hpp"
 
 #include "collbench/core/plan/call_tensors.hpp"
+#include "collbench/core/plan/step_plan.hpp"
 
 namespace collbench {
 namespace {
@@ -39,6 +40,27 @@ Strategy strategy_of(const Case& spec) {
   const BatchCase* const batch = batch_in(spec);
   return batch != nullptr ? batch->strategy
                           : Strategy{.recorded = std::get<StepCase>(spec.kind).graph};
+}
+
+Plan plan_of(const Case& spec, const Workload& workload, Member member, BufferRules rules) {
+  const Strategy strategy = spec.load.communicates ? strategy_of(spec) : kGrouped;
+  if (const auto* const step = std::get_if<StepCase>(&spec.kind)) {
+    Plan plan = make_step_plan(*step->step, spec.load, member, rules);
+    plan.recorded = strategy.recorded;
+    return plan;
+  }
+  Plan plan = make_plan(workload, strategy, member, rules);
+  if (spec.load.compute_slices > 0) {
+    plan.computes = true;
+    plan.script = {Issue{{0, plan.actions.size()}}, Compute{spec.load.compute_slices}};
+  }
+  return plan;
+}
+
+std::vector<Operation> operations_on_wire(const Case& spec) {
+  const BatchCase* const batch = batch_in(spec);
+  return batch != nullptr ? batch->operations(batch->wire)
+                          : std::get<StepCase>(spec.kind).step->calls();
 }
 
 }  // namespace collbench

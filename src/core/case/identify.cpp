@@ -47,7 +47,7 @@ void add_axes(CaseId& id, const BatchCase& batch, const Partition& partition) {
   id.set("register", name_of(batch.registration));
 
   const DType wire = batch.wire.value_or(batch.dtype);
-  const std::vector<Operation> on_wire = batch_of({batch.collective, wire}, batch.layout->sizes);
+  const std::vector<Operation> on_wire = batch.operations(wire);
   add_sizes(id, on_wire);
   id.tensor_bytes = id.bytes / info(wire).bytes * info(batch.dtype).bytes;
   id.tensors = on_wire.size();
@@ -56,12 +56,11 @@ void add_axes(CaseId& id, const BatchCase& batch, const Partition& partition) {
 
 void add_axes(CaseId& id, const StepCase& step, const Partition& partition) {
   const std::vector<Operation> calls = step.step->calls();
-  Layout layout{step.name, std::vector<TensorSize>(calls.size())};
-  std::ranges::transform(calls, layout.sizes.begin(), &Operation::size);
   const DType dtype = calls.front().dtype;
   id.kind = CaseKind::step;
   id.collective = kStepName;
-  id.layout = std::make_shared<const Layout>(std::move(layout));
+  id.layout = std::make_shared<const Layout>(Layout{step.name, mapped(calls, &Operation::size)});
+  id.collectives = calls.size();
   id.dtype = std::ranges::count(calls, dtype, &Operation::dtype) == std::ssize(calls)
                  ? info(dtype).name
                  : "mixed";

@@ -30,11 +30,7 @@ void combine(std::span<double> times_us, AcrossRanks across, const Group& group)
 
 std::vector<std::optional<double>> rank_medians(const std::vector<double>& own_us,
                                                 const Group& group) {
-  std::vector<std::optional<double>> medians;
-  for (const double each : group.world().gather(group.is_idle() ? -1 : median(own_us))) {
-    medians.push_back(each < 0 ? std::nullopt : std::optional(each));
-  }
-  return medians;
+  return group.world().gather(group.is_idle() ? std::nullopt : std::optional(median(own_us)));
 }
 
 std::vector<double> group_medians(std::vector<double> own_us, const Group& group) {
@@ -43,11 +39,9 @@ std::vector<double> group_medians(std::vector<double> own_us, const Group& group
   }
   group.max_each(own_us);
   const std::vector<double> by_rank = group.world().gather(median(own_us));
-  std::vector<double> medians;
-  for (const std::vector<int>& ranks : group.partition().groups) {
-    medians.push_back(by_rank[static_cast<std::size_t>(ranks.front())]);
-  }
-  return medians;
+  return mapped(group.partition().groups, [&](const std::vector<int>& ranks) {
+    return by_rank[static_cast<std::size_t>(ranks.front())];
+  });
 }
 
 }  // namespace collbench

@@ -15,9 +15,8 @@ namespace {
 double hash_of_work(const Plan& plan) {
   std::string work;
   for (const ActionRange range : issued_ranges(plan)) {
-    for (const Action& action : std::span(plan.actions).first(range.end).subspan(range.first)) {
-      const auto* const launch = std::get_if<Launch>(&action.work);
-      for (const Call& call : launch == nullptr ? std::span<const Call>() : launch->calls) {
+    for (const Action& action : plan.actions_in(range)) {
+      for (const Call& call : action.calls()) {
         const Operation& operation = call.operation;
         const Extents extents = operation.extents(call.member);
         work += fmt::format("{} {} {} {} {};", describe(operation.collective).name,
@@ -73,39 +72,35 @@ void ArrivalLog::record(Executable& executable) {
 PerRank ArrivalLog::finish(const std::vector<double>& own_us) const {
   const World& world = group_.world();
   const ClockOffset after = measure_clock_offset(world);
-  const Summary summary = summarize(own_us);
-  std::vector<double> own{group_.is_idle() ? 0.0 : 1.0, summary.median, summary.min, summary.max};
-  const std::size_t fields = own.size();
-  std::vector<double> launches(batches_.size());
-  std::ranges::transform(batches_, launches.begin(), &Batch::launch_us);
-  const LaunchTimes times = compare_launches(work_, median(launches), group_);
-  for (const Batch& batch : batches_) {
+  const LaunchTimes times =
+      compare_launches(work_, median(mapped(batches_, &Batch::launch_us)), group_);
+  const auto arrived_us = world.collect(mapped(batches_, [&](const Batch& batch) {
     const double counted_us =
         times.quickest_us + batch.launch_us - times.quickest_alike_us.value_or(batch.launch_us);
-    own.push_back(on_common_clock(batch.started_us + counted_us, before_, after));
-    own.push_back(on_common_clock(batch.finished_us, before_, after));
-  }
-  const std::vector<double> all = world.collect(own);
-
-  PerRank per_rank{.batches = batches_.size(),
-                   .clock_error_us = std::max(before_.error_us, after.error_us),
-                   .is_symmetric = times.is_symmetric};
-  Arrivals arrivals{
-      {}, per_rank.clock_error_us, times.is_symmetric, world.oversubscribed(), times.quickest_us};
-  for (std::size_t rank = 0; rank < all.size() / own.size(); ++rank) {
-    const std::span theirs = std::span(all).subspan(rank * own.size(), own.size());
-    if (theirs[0] == 0) {
-      continue;
-    }
-    per_rank.ranks.push_back({static_cast<int>(rank), theirs[1], theirs[2], theirs[3]});
-    RankArrivals& moments = arrivals.ranks.emplace_back(RankArrivals{static_cast<int>(rank)});
-    for (std::size_t at = fields; at < theirs.size(); at += 2) {
-      moments.arrived_us.push_back(theirs[at]);
-      moments.finished_us.push_back(theirs[at + 1]);
-    }
-  }
+    return on_common_clock(batch.started_us + counted_us, before_, after);
+  }));
+  const auto finished_us = world.collect(mapped(batches_, [&](const Batch& batch) {
+    return on_common_clock(batch.finished_us, before_, after);
+  }));
+  const Summary summary = summarize(own_us);
+  const RankTimes own{world.rank(), summary.median, summary.min, summary.max};
+  PerRank per_rank{
+      .ranks = present_in(world.gather(group_.is_idle() ? std::nullopt : std::optional(own))),
+      .batches = batches_.size(),
+      .clock_error_us = std::max(before_.error_us, after.error_us)};
   if (world.is_root()) {
-    per_rank.stragglers = find_stragglers(arrivals, per_rank.ranks);
+    const auto arrivals_of = [&](const RankTimes& each) {
+      const auto part_of = [&](const std::vector<double>& all) {
+        const auto first = all.begin() + each.rank * std::ssize(batches_);
+        return std::vector(first, first + std::ssize(batches_));
+      };
+      return RankArrivals{each.rank, part_of(arrived_us), part_of(finished_us)};
+    };
+    per_rank.stragglers =
+        find_stragglers({mapped(per_rank.ranks, arrivals_of), per_rank.clock_error_us,
+                         times.is_symmetric, world.oversubscribed(), times.quickest_us},
+                        per_rank.ranks);
+    per_rank.verdict = straggler_verdict(per_rank, times.is_symmetric, world.hosts());
   }
   return per_rank;
 }

@@ -1,11 +1,10 @@
 #include "collbench/core/measure/breakdown.hpp"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 
 #include "collbench/core/plan/step_plan.hpp"
-#include "collbench/results/statistics.hpp"
+#include "collbench/results/step_breakdown.hpp"
 
 namespace collbench {
 namespace {
@@ -28,8 +27,7 @@ RowTotals own_totals(const std::vector<double>& samples_us, const TrainingStep& 
   for (const Transfer& transfer : step.transfers_of(group.rank())) {
     ++totals.calls[transfer.row];
   }
-  std::vector<std::size_t> order(samples_us.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<std::size_t> order = numbers_below(samples_us.size());
   std::ranges::stable_sort(order, {}, [&](std::size_t repeat) { return samples_us[repeat]; });
   const std::vector<MarkedWork> work = marked_work(step, group.rank());
   for (const std::size_t repeat : {order[(order.size() - 1) / 2], order[order.size() / 2]}) {
@@ -50,20 +48,17 @@ RowTotals own_totals(const std::vector<double>& samples_us, const TrainingStep& 
 
 // Gives every rank the rows of the rank that spent longest in each kind of group.
 void take_slowest_of_each_kind(RowTotals& totals, const TrainingStep& step, const World& world) {
-  std::map<std::string, std::vector<std::size_t>> rows_by_kind;
-  for (std::size_t row = 0; row < step.rows.size(); ++row) {
-    rows_by_kind[step.rows[row].group_kind].push_back(row);
-  }
-  for (const auto& kind : rows_by_kind) {
+  const auto kind_of = [&](std::size_t row) { return step.rows[row].group_kind; };
+  for (const auto& rows : grouped_by(numbers_below(step.rows.size()), kind_of)) {
     double calls = 0;
     double own_us = 0;
-    for (const std::size_t row : kind.second) {
+    for (const std::size_t row : rows) {
       calls += totals.calls[row];
       own_us += totals.call_us[row] + totals.copy_us[row];
     }
     const bool is_slowest = world.max(own_us) == own_us && calls > 0;
     if (world.first_rank(is_slowest) != world.rank()) {
-      for (const std::size_t row : kind.second) {
+      for (const std::size_t row : rows) {
         totals.calls[row] = totals.call_us[row] = totals.copy_us[row] = 0;
       }
     }
@@ -75,33 +70,37 @@ void take_slowest_of_each_kind(RowTotals& totals, const TrainingStep& step, cons
 
 }  // namespace
 
-void add_breakdown(Measurement& measurement, const TrainingStep& step,
-                   std::span<const std::vector<double>> own_marks_us, const Group& group) {
+void measure_breakdown(CaseRecord& record, const TrainingStep& step,
+                       std::span<const std::vector<double>> own_marks_us, const Group& group) {
   if (step.rows.empty() || !group.world().any(!own_marks_us.empty())) {
     return;
   }
-  RowTotals totals = own_totals(measurement.samples_us, step, own_marks_us, group);
+  RowTotals totals = own_totals(record.samples_us, step, own_marks_us, group);
   take_slowest_of_each_kind(totals, step, group.world());
   const int ranks = group.partition().group_size();
-  for (std::size_t row = 0; row < step.rows.size(); ++row) {
+  std::vector<StepShare> shares;
+  std::vector<std::size_t> rows = numbers_below(step.rows.size());
+  std::ranges::stable_sort(rows, {}, [&](std::size_t row) { return step.rows[row].phase; });
+  for (const std::size_t row : rows) {
     const Operation& call = step.rows[row].call;
     if (const auto calls = static_cast<std::uint64_t>(totals.calls[row]); calls > 0) {
-      measurement.breakdown.push_back({.phase = step.rows[row].phase,
-                                       .group = step.rows[row].group_kind,
-                                       .collective = call.collective,
-                                       .dtype = call.dtype,
-                                       .size = call.size.largest(),
-                                       .calls = calls,
-                                       .bytes = calls * call.whole_bytes(ranks),
-                                       .bus_bytes = totals.calls[row] * call.bus_bytes(ranks),
-                                       .call_us = totals.call_us[row],
-                                       .copy_us = totals.copy_us[row]});
+      shares.push_back({.phase = std::string(name_of(step.rows[row].phase)),
+                        .group = step.rows[row].group_kind,
+                        .collective = std::string(describe(call.collective).name),
+                        .dtype = std::string(info(call.dtype).name),
+                        .size = call.size.largest(),
+                        .calls = calls,
+                        .bytes = calls * call.whole_bytes(ranks),
+                        .bus_bytes = totals.calls[row] * call.bus_bytes(ranks),
+                        .time_us = totals.call_us[row] + totals.copy_us[row],
+                        .copy_us = totals.copy_us[row]});
     }
   }
-  if (measurement.extra_bytes > 0) {
-    const double copy_us = std::accumulate(totals.copy_us.begin(), totals.copy_us.end(), 0.0);
-    measurement.copy_share =
-        copy_us > 0 ? std::min(1.0, copy_us / median(measurement.samples_us)) : 0;
+  add_breakdown(record, std::move(shares));
+  if (record.metrics["extra_bytes"]) {
+    const double copy_us = sum_of(totals.copy_us);
+    record.metrics.set("copy_pct",
+                       copy_us > 0 ? 100 * std::min(1.0, copy_us / median(record.samples_us)) : 0);
   }
 }
 

@@ -6,35 +6,41 @@
 
 namespace collbench {
 
+Candidate::Candidate(const Case* of)
+    : spec(of),
+      record{.id = identify(*of),
+             .number = of->number,
+             .status = of->skip_reason ? CaseStatus::skipped : CaseStatus::ok,
+             .is_reference = of->is_reference,
+             .failure = {of->skip_reason.value_or("")}} {}
+
 void Candidate::add_repeat(const Timing& timing, std::vector<double> marks) {
-  own_us.push_back(timing.elapsed_us);
-  launch_us.push_back(timing.launch_us);
-  computing_us.push_back(timing.computing_us);
+  timings.push_back(timing);
   if (!marks.empty()) {
     marks_us.push_back(std::move(marks));
   }
 }
 
-CaseResult result_from(Candidate candidate, const Group& group) {
-  const Case& spec = *candidate.spec;
-  CaseResult result{.id = identify(spec), .number = spec.number, .is_reference = spec.is_reference};
-  if (spec.skip_reason || candidate.failure) {
-    result.skipped = spec.skip_reason.has_value();
-    result.failure = result.skipped ? Failure{*spec.skip_reason} : *candidate.failure;
-    return result;
+CaseRecord Candidate::finish(const Group& group) {
+  if (!record.is_ok()) {
+    return std::move(record);
   }
-  Measurement& measurement = result.measurement.emplace(std::move(candidate.measurement));
-  group.world().max_each(candidate.launch_us);
-  measurement.launch_us = median(candidate.launch_us);
-  measurement.rank_median_us = rank_medians(candidate.own_us, group);
-  measurement.group_median_us = group_medians(candidate.own_us, group);
-  if (spec.load.compute_slices > 0) {
-    group.world().max_each(candidate.computing_us);
-    measurement.computing_us = median(candidate.computing_us);
+  const auto median_of_slowest = [&](double Timing::*time) {
+    std::vector<double> times_us = mapped(timings, time);
+    group.world().max_each(times_us);
+    return median(times_us);
+  };
+  const std::vector<double> own_us = mapped(timings, &Timing::elapsed_us);
+  record.launch_us = median_of_slowest(&Timing::launch_us);
+  record.rank_median_us = rank_medians(own_us, group);
+  record.group_median_us = group_medians(own_us, group);
+  if (spec->load.compute_slices > 0) {
+    record.computing_us = median_of_slowest(&Timing::computing_us);
   } else {
-    add_breakdown(measurement, training_step_of(spec), candidate.marks_us, group);
+    measure_breakdown(record, training_step_of(*spec), marks_us, group);
   }
-  return result;
+  summarize_samples(record);
+  return std::move(record);
 }
 
 }  // namespace collbench

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "collbench/base/limits.hpp"
-#include "collbench/core/plan/step_plan.hpp"
 
 namespace collbench {
 namespace {
@@ -40,21 +39,6 @@ std::optional<std::string> why_inexact(const Operation& operation, std::optional
 }
 
 }  // namespace
-
-Plan plan_of(const Case& spec, const Workload& workload, Member member, BufferRules rules) {
-  const Strategy strategy = spec.load.communicates ? strategy_of(spec) : kGrouped;
-  if (const auto* const step = std::get_if<StepCase>(&spec.kind)) {
-    Plan plan = make_step_plan(*step->step, spec.load, member, rules);
-    plan.recorded = strategy.recorded;
-    return plan;
-  }
-  Plan plan = make_plan(workload, strategy, member, rules);
-  if (spec.load.compute_slices > 0) {
-    plan.computes = true;
-    plan.script = {Issue{{0, plan.actions.size()}}, Compute{spec.load.compute_slices}};
-  }
-  return plan;
-}
 
 // A batch's root has both an input and an output, so its plan stands for all the others.
 Plan plan_to_screen(const Case& spec, BufferRules rules) {

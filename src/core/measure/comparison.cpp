@@ -21,16 +21,13 @@ Schedule share_of(Schedule schedule, std::uint64_t round, std::uint64_t rounds) 
   return schedule;
 }
 
-std::vector<CaseResult> interleave(Runner& runner, std::span<const Case* const> cases,
+std::vector<CaseRecord> interleave(Runner& runner, std::span<const Case* const> cases,
                                    const Schedule& schedule, std::uint64_t rounds) {
   // A profiler writes a report for each capture, and should write one for each case.
   rounds = cases.size() == 1 || schedule.profile
                ? 1
                : std::min(rounds, schedule.repeats.value_or(rounds));
-  std::vector<Candidate> candidates;
-  for (const Case* const spec : cases) {
-    candidates.push_back({spec});
-  }
+  auto candidates = mapped(cases, [](const Case* spec) { return Candidate(spec); });
   for (std::uint64_t round = 0; round < rounds; ++round) {
     // The order is reversed in every other round, so that a steady drift favours no candidate.
     for (std::size_t turn = 0; turn < candidates.size(); ++turn) {
@@ -40,15 +37,10 @@ std::vector<CaseResult> interleave(Runner& runner, std::span<const Case* const> 
   }
   runner.release_memory();
 
-  std::vector<CaseResult> results;
-  results.reserve(candidates.size());
-  for (Candidate& candidate : candidates) {
-    results.push_back(runner.result_of(std::move(candidate)));
-  }
-  return results;
+  return mapped(candidates, [&](Candidate& each) { return each.finish(runner.group()); });
 }
 
-std::vector<CaseResult> interleave_with_separate_runs(Runner& runner,
+std::vector<CaseRecord> interleave_with_separate_runs(Runner& runner,
                                                       std::span<const Case* const> cases,
                                                       const Schedule& schedule,
                                                       std::uint64_t rounds) {
@@ -58,20 +50,20 @@ std::vector<CaseResult> interleave_with_separate_runs(Runner& runner,
     const std::array<Case, 2>& own = halves.emplace_back(separate_runs_of(*spec));
     all.insert(all.end(), {&own.front(), &own.back(), spec});
   }
-  std::vector<CaseResult> parts = interleave(runner, all, schedule, rounds);
-  std::vector<CaseResult> results;
+  std::vector<CaseRecord> parts = interleave(runner, all, schedule, rounds);
+  std::vector<CaseRecord> results;
   for (std::size_t first = 0; first < parts.size(); first += 3) {
     results.push_back(
-        with_separate_runs(std::move(parts[first + 2]), std::move(parts[first]), parts[first + 1]));
+        with_separate_runs(std::move(parts[first + 2]), parts[first], parts[first + 1]));
   }
   return results;
 }
 
 }  // namespace
 
-std::vector<CaseResult> compare(Runner& runner, std::span<const Case* const> cases,
+std::vector<CaseRecord> compare(Runner& runner, std::span<const Case* const> cases,
                                 const Schedule& schedule, std::uint64_t rounds) {
-  std::vector<CaseResult> results =
+  std::vector<CaseRecord> results =
       !cases.empty() && cases.front()->overlap_us
           ? interleave_with_separate_runs(runner, cases, schedule, rounds)
           : interleave(runner, cases, schedule, rounds);

@@ -44,14 +44,7 @@ void LinkRound::connect(const Backend& model, const Timeline& timeline, Runner::
   runner_.emplace(*backend_, group_, timeline, std::move(observer));
 }
 
-Candidate LinkRound::take_turn(const Case& spec, const Schedule& schedule) {
-  Candidate candidate{&spec};
-  runner_->take_turn(candidate, schedule, true);
-  runner_->release_memory();
-  return candidate;
-}
-
-CaseResult LinkRound::result_for(const Case& transfer, Pairs::value_type pair) const {
+CaseRecord LinkRound::result_for(const Case& transfer, Pairs::value_type pair) const {
   return {.id = identify(link_case(transfer, pair.first, pair.second, ends_)),
           .number = pair.first * ends_.size() + pair.second};
 }
@@ -63,43 +56,45 @@ LinkRound::Outcome LinkRound::blame(const Case& transfer, const Failure& failure
   const auto found = std::ranges::find_if(pairs_, is_at_fault);
   Outcome outcome{.left = pairs_};
   const auto failed = outcome.left.begin() + (found == pairs_.end() ? 0 : found - pairs_.begin());
-  outcome.results.push_back(result_for(transfer, *failed));
-  outcome.results.back().failure = failure;
+  outcome.results.emplace_back(result_for(transfer, *failed)).fail(failure);
   outcome.left.erase(failed);
   return outcome;
 }
 
 LinkRound::Outcome LinkRound::measure(const Case& transfer, const Schedule& schedule) {
   const World& world = group_.world();
-  Candidate sent = take_turn(transfer, schedule);
-  if (sent.failure) {
-    return blame(transfer, *sent.failure);
+  Candidate sent(&transfer);
+  runner_->take_turn(sent, schedule, true);
+  runner_->release_memory();
+  if (sent.record.failed()) {
+    return blame(transfer, sent.record.failure);
   }
-  const Case round_trip = round_trip_of(transfer);
-  const Candidate echoed = take_turn(round_trip, schedule);
-  if (echoed.failure) {
-    return blame(transfer, *echoed.failure);
+  const CaseRecord echoed = runner_->run(round_trip_of(transfer), schedule);
+  if (echoed.failed()) {
+    return blame(transfer, echoed.failure);
   }
 
-  // Each pair's samples, then its first launch, its launch time and its latency. Of the two ranks'
-  // round trips the shorter counts, since the other includes the wait for it to start.
-  std::vector<double> own = std::move(sent.own_us);
-  const std::size_t repeats = own.size();
-  own.insert(own.end(), {sent.own_first_us, median(sent.launch_us)});
-  group_.max_each(own);
-  own.push_back(group_.min(median(echoed.own_us)) / 2);
-  const std::vector<double> all = world.collect(own);
-
+  std::vector<double> own_us = mapped(sent.timings, &Timing::elapsed_us);
+  group_.max_each(own_us);
+  const std::vector<double> samples_us = world.collect(own_us);
+  const auto launch_us = world.gather(group_.max(median(mapped(sent.timings, &Timing::launch_us))));
+  const std::vector<double> first_us = world.gather(group_.max(sent.own_first_us));
   Outcome outcome;
   for (const auto& pair : world.is_root() ? pairs_ : Pairs()) {
-    const double* const theirs =
-        &all.at(static_cast<std::size_t>(ends_[pair.first].rank) * own.size());
-    outcome.results.emplace_back(result_for(transfer, pair)).measurement = {
-        .samples_us = {theirs, theirs + repeats},
-        .launch_us = theirs[repeats + 1],
-        .first_us = theirs[repeats],
-        .checked = sent.measurement.checked,
-        .link_latency_us = theirs[repeats + 2]};
+    const auto sender = static_cast<std::size_t>(ends_[pair.first].rank);
+    const double* const samples = &samples_us.at(sender * own_us.size());
+    CaseRecord& record = outcome.results.emplace_back(result_for(transfer, pair));
+    record.samples_us.assign(samples, samples + own_us.size());
+    record.launch_us = launch_us[sender];
+    record.checked = sent.record.checked;
+    record.metrics.set("first_us", first_us[sender]);
+    // The shorter of the two ranks' round trips counts, since the other includes the wait for it to
+    // start.
+    const auto receiver = static_cast<std::size_t>(ends_[pair.second].rank);
+    record.metrics.set(
+        "latency_us",
+        std::min(echoed.rank_median_us[sender], echoed.rank_median_us[receiver]).value() / 2);
+    summarize_samples(record);
   }
   return outcome;
 }

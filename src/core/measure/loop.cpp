@@ -4,7 +4,7 @@
 #include "collbench/core/measure/probes.hpp"
 #include "collbench/core/measure/stopping.hpp"
 #include "collbench/core/plan/stopwatch.hpp"
-#include "collbench/results/statistics.hpp"
+#include "collbench/results/warnings.hpp"
 
 namespace collbench {
 namespace {
@@ -20,17 +20,19 @@ void check_launches(LoadedCase& loaded, std::uint64_t launches, std::string_view
 void first_launches(LoadedCase& loaded, Candidate& candidate, std::uint64_t checks) {
   const World& world = loaded.group().world();
   candidate.own_first_us = loaded.launch_on_new_data("the first launch").elapsed_us;
-  candidate.measurement.first_us = world.max(candidate.own_first_us);
+  CaseRecord& record = candidate.record;
+  record.metrics.set("first_us", world.max(candidate.own_first_us));
   world.watchdog().end_start_up();
-  candidate.measurement.checked = loaded.is_checked();
-  candidate.measurement.extra_bytes =
-      static_cast<std::uint64_t>(world.max(static_cast<double>(loaded.plan().staging_bytes)));
-  candidate.measurement.packs_in_cache =
-      candidate.measurement.extra_bytes > 0 &&
-      identify(*candidate.spec).bytes <= loaded.backend().cache_bytes();
+  record.checked = loaded.is_checked();
+  if (const double staging = world.max(static_cast<double>(loaded.plan().staging_bytes));
+      staging > 0) {
+    record.metrics.set("extra_bytes", staging);
+    if (record.id.bytes <= loaded.backend().cache_bytes()) {
+      record.warnings.push_back(in_cache_warning());
+    }
+  }
   if (loaded.plan().registration == Registration::symmetric) {
-    candidate.measurement.why_ordinary_kernels =
-        world.first_message(loaded.executable().why_ordinary_kernels());
+    record.why_ordinary_kernels = world.first_message(loaded.executable().why_ordinary_kernels());
   }
   check_launches(loaded, checks > 0 ? checks - 1 : 0, kBeforeRepeats);
 }
@@ -54,7 +56,7 @@ std::vector<double> timed_repeats(LoadedCase& loaded, Candidate& candidate,
   const Stopwatch spent;
   while (const auto burst = next_burst(schedule, samples_us, world.max(spent.elapsed_seconds()))) {
     for (std::uint64_t repeat = 0; repeat < burst; ++repeat) {
-      const auto repeat_range = loaded.timeline().range(Phase::repeat, candidate.own_us.size());
+      const auto repeat_range = loaded.timeline().range(Phase::repeat, candidate.timings.size());
       const Timing timing = loaded.time_batches(pacing.depth, pacing.blocking);
       candidate.add_repeat(timing, loaded.mark_times());
       samples_us.push_back(timing.elapsed_us);
@@ -68,8 +70,8 @@ std::vector<double> timed_repeats(LoadedCase& loaded, Candidate& candidate,
 
 void measure_turn(LoadedCase& loaded, Candidate& candidate, const Schedule& schedule,
                   bool is_last) {
-  Measurement& measurement = candidate.measurement;
-  if (measurement.samples_us.empty()) {
+  CaseRecord& record = candidate.record;
+  if (record.samples_us.empty()) {
     first_launches(loaded, candidate, schedule.checks);
   } else {
     loaded.launch_on_new_data(kBeforeRepeats);
@@ -83,8 +85,8 @@ void measure_turn(LoadedCase& loaded, Candidate& candidate, const Schedule& sche
   if (schedule.profile) {
     loaded.backend().stop_profiler();
   }
-  measurement.samples_us.insert(measurement.samples_us.end(), samples_us.begin(), samples_us.end());
-  measurement.round_median_us.push_back(median(std::move(samples_us)));
+  append(record.samples_us, samples_us);
+  record.round_median_us.push_back(median(std::move(samples_us)));
 
   if (is_last) {
     loaded.check_last_repeat();

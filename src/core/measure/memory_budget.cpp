@@ -50,10 +50,8 @@ MemoryShare share_of(const MemoryPool& pool, MemoryNeed need,
 
 MemoryShare share_memory(const World& world, const Backend& backend, MemoryNeed need) {
   const std::vector<MemoryPool> pools = backend.memory_pools();
-  std::vector<Claim> own(pools.size());
-  std::ranges::transform(pools, own.begin(),
-                         [&](const MemoryPool& pool) { return claim_on(pool, need); });
-  const std::vector<std::vector<Claim>> machine = world.machine().gather_each(own);
+  const std::vector<std::vector<Claim>> machine = world.machine().gather_each(
+      mapped(pools, [&](const MemoryPool& pool) { return claim_on(pool, need); }));
 
   const auto spare = [](const MemoryShare& share) {
     return static_cast<double>(share.bytes.available) - static_cast<double>(share.bytes.needed);

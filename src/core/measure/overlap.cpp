@@ -4,19 +4,17 @@
 #include <array>
 #include <cmath>
 
-#include "collbench/results/statistics.hpp"
-
 namespace collbench {
 namespace {
 
 double communication_time(Runner& runner, std::span<const Case* const> cases,
                           std::uint64_t warmups) {
   for (const Case* const spec : cases) {
-    const CaseResult result = runner.run(
+    const CaseRecord result = runner.run(
         separate_runs_of(*spec).front(),
         {.warmups = warmups, .fewest_repeats = 1, .min_time_seconds = 0.05, .checks = 0});
-    if (result.measurement) {
-      return median(result.measurement->samples_us);
+    if (result.is_ok()) {
+      return result.time_us;
     }
   }
   return 0;
@@ -46,11 +44,11 @@ std::uint64_t calibrate_compute(Runner& runner, std::span<const Case* const> cas
   probe.skip_reason.reset();
   std::uint64_t& slices = probe.load.compute_slices = 1;
   for (int round = 0; round < kMostProbes && wanted_us > 0; ++round) {
-    const CaseResult result = runner.run(probe, {.warmups = 1, .repeats = 5, .checks = 0});
-    if (!result.measurement) {
+    const CaseRecord result = runner.run(probe, {.warmups = 1, .repeats = 5, .checks = 0});
+    if (!result.is_ok()) {
       break;
     }
-    const double factor = std::min(probe_us / result.measurement->computing_us, kMostGrowth);
+    const double factor = std::min(probe_us / result.computing_us, kMostGrowth);
     const bool is_settled = std::abs(factor - 1) < kTolerance || scaled(slices, factor) == slices;
     slices = scaled(slices, factor);
     if (is_settled) {
@@ -65,23 +63,6 @@ std::array<Case, 2> separate_runs_of(const Case& spec) {
   halves.front().load.compute_slices = 0;
   halves.back().load.communicates = false;
   return halves;
-}
-
-CaseResult with_separate_runs(CaseResult both, CaseResult communication,
-                              const CaseResult& compute) {
-  for (const CaseResult& part : {std::cref(both), std::cref(communication), std::cref(compute)}) {
-    if (!part.measurement) {
-      return part;
-    }
-  }
-  Measurement& together = *both.measurement;
-  Measurement& alone = *communication.measurement;
-  together.overlap = {std::move(alone.samples_us), compute.measurement->samples_us,
-                      compute.measurement->computing_us};
-  together.copy_share = alone.copy_share;
-  together.per_rank = std::move(alone.per_rank);
-  together.breakdown = std::move(alone.breakdown);
-  return both;
 }
 
 }  // namespace collbench

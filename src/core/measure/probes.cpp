@@ -32,13 +32,13 @@ PerRank probe_ranks(LoadedCase& loaded, const Candidate& candidate) {
   const auto range = loaded.timeline().range(Phase::per_rank);
   progress.enter("the batches of --per-rank");
   ArrivalLog log(loaded.plan(), loaded.group());
-  for (auto left = std::clamp(candidate.own_us.size(), kFewestBatches, kMostBatches); left > 0;
+  for (auto left = std::clamp(candidate.timings.size(), kFewestBatches, kMostBatches); left > 0;
        --left) {
     loaded.line_up();
     log.record(loaded.executable());
     progress.reach(Point::none);
   }
-  return log.finish(candidate.own_us);
+  return log.finish(mapped(candidate.timings, &Timing::elapsed_us));
 }
 
 }  // namespace
@@ -47,14 +47,14 @@ void run_probes(LoadedCase& loaded, Candidate& candidate, const Schedule& schedu
   if (candidate.spec->load.compute_slices > 0) {
     return;  // With --overlap, only the communication-only run is probed.
   }
-  Measurement& measurement = candidate.measurement;
+  CaseRecord& record = candidate.record;
   // If there is a script, its marks already time the copies. Idle ranks have no script, so the
   // decision is collective.
-  if (measurement.extra_bytes > 0 && !loaded.group().world().any(!loaded.plan().script.empty())) {
-    measurement.copy_share = probe_copy_share(loaded, measurement.samples_us.size());
+  if (record.metrics["extra_bytes"] && !loaded.group().world().any(!loaded.plan().script.empty())) {
+    record.metrics.set("copy_pct", 100 * probe_copy_share(loaded, record.samples_us.size()));
   }
   if (schedule.per_rank) {
-    measurement.per_rank = probe_ranks(loaded, candidate);
+    record.per_rank = std::make_shared<const PerRank>(probe_ranks(loaded, candidate));
   }
 }
 

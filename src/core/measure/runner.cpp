@@ -14,39 +14,35 @@ const char* separate_run_label(const Case& spec) {
 
 }  // namespace
 
-CaseResult Runner::run(const Case& spec, const Schedule& schedule) {
-  Candidate candidate{&spec};
+CaseRecord Runner::run(const Case& spec, const Schedule& schedule) {
+  Candidate candidate(&spec);
   take_turn(candidate, schedule, true);
   release_memory();
-  return result_of(std::move(candidate));
+  return candidate.finish(group());
 }
 
 void Runner::take_turn(Candidate& candidate, const Schedule& schedule, bool is_last) {
   const Case& spec = *candidate.spec;
-  if (candidate.failure || spec.skip_reason) {
+  CaseRecord& record = candidate.record;
+  if (!record.is_ok()) {
     return;
   }
   if (observer_) {
-    observer_(&spec);
+    observer_(&record);
   }
-  const CaseId id = identify(spec);
   const auto range =
-      loaded_.timeline().case_range(name_of(id) + separate_run_label(spec), id.bytes);
+      loaded_.timeline().case_range(record.name + separate_run_label(spec), record.id.bytes);
   try {
     loaded_.load(spec, schedule.checks > 0);
     measure_turn(loaded_, candidate, schedule, is_last);
-  } catch (const CaseFailure& failure) {
-    candidate.failure = failure.failure();
+  } catch (const CaseFailure& error) {
+    record.fail(error.failure);
   }
   loaded_.group().world().progress().enter("the end of the case");
   loaded_.unload();
   if (observer_) {
     observer_(nullptr);
   }
-}
-
-CaseResult Runner::result_of(Candidate candidate) const {
-  return result_from(std::move(candidate), loaded_.group());
 }
 
 }  // namespace collbench

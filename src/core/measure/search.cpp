@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 #include <random>
 
 #include "collbench/results/statistics.hpp"
@@ -46,19 +45,13 @@ Schedule schedule_of(const Stage& stage, Schedule schedule) {
 using Field = std::vector<Candidate*>;
 
 Field survivors_in(Field field, std::size_t round) {
-  std::erase_if(field, [](const Candidate* candidate) { return candidate->failure.has_value(); });
+  std::erase_if(field, [](const Candidate* candidate) { return candidate->record.failed(); });
   if (field.size() < 2) {
     return field;
   }
-  std::vector<double> scores;
-  for (const Candidate* const candidate : field) {
-    scores.push_back(search_score(candidate->measurement.round_median_us));
-  }
-  Field kept;
-  for (const std::size_t survivor : survivors_of(scores, round)) {
-    kept.push_back(field[survivor]);
-  }
-  return kept;
+  const auto scores = mapped(
+      field, [](const Candidate* each) { return search_score(each->record.round_median_us); });
+  return mapped(survivors_of(scores, round), [&](std::size_t survivor) { return field[survivor]; });
 }
 
 Field united(Field field, const Field& more) {
@@ -70,17 +63,9 @@ Field united(Field field, const Field& more) {
   return field;
 }
 
-Trial trial_of(const Candidate& candidate) {
-  const Measurement& measurement = candidate.measurement;
-  Trial trial{.id = identify(*candidate.spec), .reason = candidate.spec->skip_reason.value_or("")};
-  if (candidate.failure) {
-    trial.reason = candidate.failure->reason;
-  } else if (!measurement.samples_us.empty()) {
-    trial.rounds = measurement.round_median_us.size();
-    trial.repeats = measurement.samples_us.size();
-    trial.median_us = median(measurement.samples_us);
-  }
-  return trial;
+Trial trial_of(const CaseRecord& record) {
+  return {record.id, record.failure.reason, record.round_median_us.size(), record.samples_us.size(),
+          record.samples_us.empty() ? 0 : median(record.samples_us)};
 }
 
 // The winner of each field of candidates. Bucket sizes also compete among themselves, because a
@@ -119,8 +104,7 @@ double search_score(std::span<const double> round_median_us) {
 
 std::vector<std::size_t> survivors_of(std::span<const double> scores, std::size_t round) {
   const Stage& stage = kStages.at(round);
-  std::vector<std::size_t> order(scores.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<std::size_t> order = numbers_below(scores.size());
   std::ranges::stable_sort(order, {}, [&](std::size_t each) { return scores[each]; });
   order.resize(std::min(order.size(), stage.most_survivors));
   const double bound = stage.margin * scores[order.front()];
@@ -130,18 +114,17 @@ std::vector<std::size_t> survivors_of(std::span<const double> scores, std::size_
 
 SearchOutcome search_among(Runner& runner, std::span<const Case* const> cases,
                            const Schedule& schedule) {
-  std::vector<Candidate> candidates(cases.size());
+  auto candidates = mapped(cases, [](const Case* spec) { return Candidate(spec); });
   std::array<Field, 2> fields;
-  for (std::size_t number = 0; number < cases.size(); ++number) {
-    const Case& spec = *(candidates[number].spec = cases[number]);
-    if (!spec.is_reference && !spec.skip_reason) {
-      fields[0].push_back(&candidates[number]);
+  for (Candidate& each : candidates) {
+    if (!each.record.is_reference && each.record.is_ok()) {
+      fields[0].push_back(&each);
       // The first has only the streams and the graph that the user has fixed.
-      const Strategy own = strategy_of(spec);
-      const Strategy first = strategy_of(fields[1].empty() ? spec : *fields[1].front()->spec);
-      if (identify(spec).number("bucket") && own.lanes == first.lanes &&
+      const Strategy own = strategy_of(*each.spec);
+      const Strategy first = fields[1].empty() ? own : strategy_of(*fields[1].front()->spec);
+      if (each.record.id.number("bucket") && own.lanes == first.lanes &&
           own.recorded == first.recorded) {
-        fields[1].push_back(&candidates[number]);
+        fields[1].push_back(&each);
       }
     }
   }
@@ -153,16 +136,16 @@ SearchOutcome search_among(Runner& runner, std::span<const Case* const> cases,
     outcome.search.favourite = winners.front()->spec->number;
   }
   for (Candidate& candidate : candidates) {
-    const Case& spec = *candidate.spec;
-    if (!spec.is_reference) {
-      outcome.search.trials.push_back(trial_of(candidate));
+    const CaseRecord& record = candidate.record;
+    if (!record.is_reference) {
+      outcome.search.trials.push_back(trial_of(record));
     }
     // A candidate that does not fit in memory is a failure only if no other is left.
-    if (candidate.failure && (candidate.failure->wrong > 0 || winners.empty())) {
-      outcome.failed.push_back(runner.result_of(candidate));
-    } else if (spec.is_reference || is_baseline(identify(spec)) ||
+    if (record.failed() && (record.failure.wrong > 0 || winners.empty())) {
+      outcome.failed.push_back(record);
+    } else if (record.is_reference || is_baseline(record.id) ||
                std::ranges::count(winners, &candidate) > 0) {
-      outcome.finalists.push_back(&spec);
+      outcome.finalists.push_back(candidate.spec);
     }
   }
   return outcome;

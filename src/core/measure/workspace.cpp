@@ -24,11 +24,9 @@ void Workspace::fit_together(Work work) {
   }
   if (const auto first = world.first_message(problem)) {
     const int rank = world.first_rank(problem.has_value());
-    Shortage shortage = share_.bytes;
-    world.broadcast(std::as_writable_bytes(std::span(&shortage, 1)), rank);
     throw CaseFailure(
         {.reason = fmt::format("does not fit in memory: {}; use {}", *first, how_to_shrink_),
-         .shortage = shortage,
+         .shortage = world.value_on(rank, share_.bytes),
          .rank = rank});
   }
 }

@@ -7,21 +7,14 @@
 namespace collbench {
 namespace {
 
-// Gives each piece of work to the lane with the least to do so far.
-class LaneLoads {
- public:
-  explicit LaneLoads(std::size_t lanes) : loads_(lanes) {}
+using LaneLoads = std::vector<std::pair<std::uint64_t, std::size_t>>;  // Bytes, then calls.
 
-  std::size_t assign(std::uint64_t bytes) {
-    const auto lightest = std::min_element(loads_.begin(), loads_.end());
-    lightest->first += bytes;
-    ++lightest->second;
-    return static_cast<std::size_t>(lightest - loads_.begin());
-  }
-
- private:
-  std::vector<std::pair<std::uint64_t, std::size_t>> loads_;  // Bytes, then calls.
-};
+// Gives a piece of work to the lane with the least to do so far.
+std::size_t assign_lane(LaneLoads& loads, std::uint64_t bytes) {
+  const auto lightest = std::ranges::min_element(loads);
+  *lightest = {lightest->first + bytes, lightest->second + 1};
+  return static_cast<std::size_t>(lightest - loads.begin());
+}
 
 std::uint64_t lane_load(const Operation& operation) {
   return operation.size.largest() * info(operation.dtype).bytes;
@@ -32,7 +25,7 @@ std::vector<CallTensors> one_for_each_lane(const std::vector<Operation>& operati
   std::vector<CallTensors> calls(std::min(lanes, operations.size()), {.packed = true});
   LaneLoads loads(calls.size());
   for (std::size_t tensor = 0; tensor < operations.size(); ++tensor) {
-    calls[loads.assign(lane_load(operations[tensor]))].tensors.push_back(tensor);
+    calls[assign_lane(loads, lane_load(operations[tensor]))].tensors.push_back(tensor);
   }
   return calls;
 }
@@ -90,11 +83,9 @@ std::vector<CallTensors> tensors_by_call(const Workload& workload, const Strateg
   std::vector<CallTensors> calls = split_by(strategy, workload.operations, ranks);
   LaneLoads loads(strategy.lanes);
   for (CallTensors& call : calls) {
-    std::uint64_t bytes = 0;
-    for (const std::size_t tensor : call.tensors) {
-      bytes += lane_load(workload.operations[tensor]);
-    }
-    call.lane = loads.assign(bytes);
+    call.lane = assign_lane(loads, sum_of(call.tensors, [&](std::size_t tensor) {
+                              return lane_load(workload.operations[tensor]);
+                            }));
     call.packed = call.packed || workload.wire.has_value();
   }
   return calls;
@@ -119,11 +110,8 @@ Operation fuse(const std::vector<Operation>& operations, std::span<const std::si
 }
 
 std::vector<Operation> stored_flat(const Workload& workload, std::size_t lanes) {
-  std::vector<Operation> flat;
-  for (const CallTensors& call : one_for_each_lane(workload.operations, lanes)) {
-    flat.push_back(fuse(workload.operations, call.tensors));
-  }
-  return flat;
+  return mapped(one_for_each_lane(workload.operations, lanes),
+                [&](const CallTensors& call) { return fuse(workload.operations, call.tensors); });
 }
 
 }  // namespace collbench

@@ -1,7 +1,5 @@
 #include "collbench/core/plan/plan.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -48,9 +46,8 @@ Plan make_plan(const Workload& workload, const Strategy& strategy, Member member
                BufferRules rules) {
   if (workload.allocation == Allocation::per_repeat &&
       (strategy.recorded || workload.registration != Registration::none)) {
-    throw InputError(
-        fmt::format("{} fixed addresses, so it cannot follow --alloc per-repeat; drop one of them",
-                    strategy.recorded ? "--graph replays" : "--register needs"));
+    throw InputError("{} fixed addresses, so it cannot follow --alloc per-repeat; drop one of them",
+                     strategy.recorded ? "--graph replays" : "--register needs");
   }
   const std::vector<CallTensors> calls = tensors_by_call(workload, strategy, member.ranks);
   Plan plan{.member = member,
@@ -71,6 +68,7 @@ Plan make_plan(const Workload& workload, const Strategy& strategy, Member member
 
   std::vector<std::uint64_t> next = starts;
   std::vector<PendingLaunch> pending(plan.streams);
+  pending.front().launch.calls.reserve(strategy.grouped ? calls.size() / plan.streams : 0);
   for (const CallTensors& call : calls) {
     call.packed ? placer.pack(call, next[call.lane], pending[call.lane])
                 : placer.place(call.tensors.front(), pending[call.lane]);
@@ -86,8 +84,7 @@ Plan make_plan(const Workload& workload, const Strategy& strategy, Member member
 }
 
 std::uint64_t memory_bytes(const Plan& plan) {
-  return std::accumulate(plan.buffers.begin(), plan.buffers.end(), std::uint64_t{0},
-                         [](std::uint64_t sum, const Buffer& each) { return sum + each.bytes; });
+  return sum_of(plan.buffers, &Buffer::bytes);
 }
 
 std::vector<ActionRange> issued_ranges(const Plan& plan) {
@@ -101,12 +98,6 @@ std::vector<ActionRange> issued_ranges(const Plan& plan) {
     }
   }
   return ranges;
-}
-
-std::size_t count_calls(const Plan& plan) {
-  std::size_t calls = 0;
-  for_each_call(plan, [&](const Call& /*call*/) { ++calls; });
-  return calls;
 }
 
 }  // namespace collbench

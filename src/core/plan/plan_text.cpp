@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <array>
 #include <span>
@@ -66,14 +65,10 @@ void add_action(Lines& lines, std::size_t lane, const Copy& copy) {
 }
 
 std::string short_form(const Action& action) {
-  if (const auto* const launch = std::get_if<Launch>(&action.work)) {
-    std::vector<std::string> calls;
-    for (const Call& call : launch->calls) {
-      calls.push_back(short_text(call.operation));
-    }
-    return fmt::format("{}", fmt::join(calls, ", with "));
-  }
-  return kCopyVerbs.at(static_cast<std::size_t>(std::get<Copy>(action.work).kind));
+  const auto* const copy = std::get_if<Copy>(&action.work);
+  const auto text_of = [](const Call& call) { return short_text(call.operation); };
+  return copy != nullptr ? kCopyVerbs.at(static_cast<std::size_t>(copy->kind))
+                         : joined(mapped(action.calls(), text_of), ", with ");
 }
 
 std::string script_text(const Plan& plan) {
@@ -83,8 +78,8 @@ std::string script_text(const Plan& plan) {
     if (issue != nullptr && plan.parts.empty()) {
       lines.add("start the steps above");
     } else if (issue != nullptr) {
-      for (std::size_t step = issue->actions.first; step < issue->actions.end; ++step) {
-        lines.add("{}", short_form(plan.actions[step]));
+      for (const Action& action : plan.actions_in(issue->actions)) {
+        lines.add("{}", short_form(action));
       }
     } else if (const auto* const wait = std::get_if<Wait>(&instruction)) {
       lines.add("{}", *wait == Wait::for_compute ? "wait for the compute"

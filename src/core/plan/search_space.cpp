@@ -53,11 +53,9 @@ std::vector<std::uint64_t> limits_for(Strategy strategy, const Workload& workloa
   if (limits.size() <= kMostLimits) {
     return limits;
   }
-  std::vector<std::uint64_t> kept;
-  for (std::size_t step = 0; step < kMostLimits; ++step) {
-    kept.push_back(limits[step * (limits.size() - 1) / (kMostLimits - 1)]);
-  }
-  return kept;
+  return mapped(numbers_below(kMostLimits), [&](std::size_t step) {
+    return limits[step * (limits.size() - 1) / (kMostLimits - 1)];
+  });
 }
 
 }  // namespace

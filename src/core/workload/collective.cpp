@@ -5,7 +5,13 @@
 namespace collbench {
 namespace {
 
-constexpr Blocks kWhole{0, 1};
+constexpr Blocks nothing(Role /*role*/) {
+  return {};
+}
+
+constexpr Blocks whole(Role /*role*/) {
+  return {0, 1};
+}
 
 constexpr Blocks own_block(Role role) {
   return {static_cast<std::uint64_t>(role.rank), 1};
@@ -15,12 +21,9 @@ constexpr Blocks every_block(Role role) {
   return {0, static_cast<std::uint64_t>(role.ranks)};
 }
 
-constexpr Blocks at_root(Role role, Blocks blocks) {
-  return role.rank == role.root ? blocks : Blocks{0, 0};
-}
-
-constexpr Extents whole_to_whole(Role /*role*/) {
-  return {kWhole, kWhole};
+template <Blocks (*kBlocks)(Role)>
+constexpr Blocks at_root(Role role) {
+  return role.rank == role.root ? kBlocks(role) : nothing(role);
 }
 
 constexpr Source from_owner(Role /*role*/, std::uint64_t block) {
@@ -48,13 +51,13 @@ constexpr Blocks matrix_row(Role role, int row) {
   return {static_cast<std::uint64_t>(row) * ranks, ranks};
 }
 
-constexpr Collective point_to_point(CollectiveId id, std::string_view name,
-                                    Extents (*extents)(Role)) {
+constexpr Collective point_to_point(CollectiveId id, std::string_view name) {
   return {.id = id,
           .name = name,
           .exchanges = true,
           .has_peer = true,
-          .extents = extents,
+          .input = id == CollectiveId::send ? whole : nothing,
+          .output = id == CollectiveId::send ? nothing : whole,
           .source = from_root,
           .bus_factor = everything_once};
 }
@@ -67,10 +70,8 @@ constexpr std::array kCollectives{
         .nccl_tests_name = "all_gather_perf",
         .sharded = true,
         .takes_uneven = true,
-        .extents =
-            [](Role role) {
-              return Extents{own_block(role), every_block(role)};
-            },
+        .input = own_block,
+        .output = every_block,
         .source = from_owner,
         .bus_factor = remote_share,
     },
@@ -79,7 +80,8 @@ constexpr std::array kCollectives{
         .name = "allreduce",
         .nccl_tests_name = "all_reduce_perf",
         .reduces = true,
-        .extents = whole_to_whole,
+        .input = whole,
+        .output = whole,
         .source = from_all,
         .bus_factor = [](int ranks) { return 2 * remote_share(ranks); },
     },
@@ -90,10 +92,8 @@ constexpr std::array kCollectives{
         .reduces = true,
         .sharded = true,
         .takes_uneven = true,
-        .extents =
-            [](Role role) {
-              return Extents{every_block(role), own_block(role)};
-            },
+        .input = every_block,
+        .output = own_block,
         .source = from_all,
         .bus_factor = remote_share,
     },
@@ -102,10 +102,8 @@ constexpr std::array kCollectives{
         .name = "broadcast",
         .nccl_tests_name = "broadcast_perf",
         .rooted = true,
-        .extents =
-            [](Role role) {
-              return Extents{at_root(role, kWhole), kWhole};
-            },
+        .input = at_root<whole>,
+        .output = whole,
         .source = from_root,
         .bus_factor = everything_once,
     },
@@ -115,10 +113,8 @@ constexpr std::array kCollectives{
         .nccl_tests_name = "reduce_perf",
         .reduces = true,
         .rooted = true,
-        .extents =
-            [](Role role) {
-              return Extents{kWhole, at_root(role, kWhole)};
-            },
+        .input = whole,
+        .output = at_root<whole>,
         .source = from_all,
         .bus_factor = everything_once,
     },
@@ -128,10 +124,8 @@ constexpr std::array kCollectives{
         .nccl_tests_name = "alltoall_perf",
         .sharded = true,
         .exchanges = true,
-        .extents =
-            [](Role role) {
-              return Extents{every_block(role), every_block(role)};
-            },
+        .input = every_block,
+        .output = every_block,
         .source =
             [](Role role, std::uint64_t block) {
               return Source{static_cast<int>(block), own_block(role).first};
@@ -144,10 +138,8 @@ constexpr std::array kCollectives{
         .nccl_tests_name = "gather_perf",
         .rooted = true,
         .sharded = true,
-        .extents =
-            [](Role role) {
-              return Extents{own_block(role), at_root(role, every_block(role))};
-            },
+        .input = own_block,
+        .output = at_root<every_block>,
         .source = from_owner,
         .bus_factor = remote_share,
     },
@@ -157,10 +149,8 @@ constexpr std::array kCollectives{
         .nccl_tests_name = "scatter_perf",
         .rooted = true,
         .sharded = true,
-        .extents =
-            [](Role role) {
-              return Extents{at_root(role, every_block(role)), own_block(role)};
-            },
+        .input = at_root<every_block>,
+        .output = own_block,
         .source = from_root,
         .bus_factor = remote_share,
     },
@@ -169,7 +159,8 @@ constexpr std::array kCollectives{
         .name = "sendrecv",
         .nccl_tests_name = "sendrecv_perf",
         .exchanges = true,
-        .extents = whole_to_whole,
+        .input = whole,
+        .output = whole,
         .source = [](Role role,
                      std::uint64_t) { return Source{(role.rank + role.ranks - 1) % role.ranks}; },
         .bus_factor = everything_once,
@@ -181,10 +172,8 @@ constexpr std::array kCollectives{
         .sharded = true,
         .exchanges = true,
         .takes_matrix = true,
-        .extents =
-            [](Role role) {
-              return Extents{matrix_row(role, role.rank), matrix_row(role, role.ranks + role.rank)};
-            },
+        .input = [](Role role) { return matrix_row(role, role.rank); },
+        .output = [](Role role) { return matrix_row(role, role.ranks + role.rank); },
         .source =
             [](Role role, std::uint64_t block) {
               const auto sender = static_cast<int>(block % every_block(role).count);
@@ -192,20 +181,18 @@ constexpr std::array kCollectives{
             },
         .bus_factor = remote_share,
     },
-    point_to_point(CollectiveId::send, "send",
-                   [](Role) {
-                     return Extents{kWhole, {}};
-                   }),
-    point_to_point(CollectiveId::recv, "recv",
-                   [](Role) {
-                     return Extents{{}, kWhole};
-                   }),
+    point_to_point(CollectiveId::send, "send"),
+    point_to_point(CollectiveId::recv, "recv"),
 };
 
 }  // namespace
 
 std::span<const Collective> collectives() {
   return std::span(kCollectives).first(static_cast<std::size_t>(CollectiveId::send));
+}
+
+std::span<const Collective> calls_of_a_step() {
+  return kCollectives;
 }
 
 const Collective& describe(CollectiveId id) {

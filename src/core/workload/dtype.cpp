@@ -14,9 +14,8 @@ namespace collbench {
 std::optional<DType> find_dtype(std::string_view text) {
   const std::string wanted = lower_case(trim(text));
   for (const DTypeInfo& type : kDTypes) {
-    const auto aliases = split(type.aliases, ',');
     if (wanted == type.name || wanted == type.nccl_tests_name ||
-        std::find(aliases.begin(), aliases.end(), wanted) != aliases.end()) {
+        std::ranges::count(split(type.aliases, ','), wanted) > 0) {
       return type.dtype;
     }
   }
@@ -27,12 +26,8 @@ DType parse_dtype(std::string_view text) {
   if (const auto dtype = find_dtype(text)) {
     return *dtype;
   }
-  std::string names;
-  for (const DTypeInfo& type : kDTypes) {
-    names += fmt::format("{}, ", type.name);
-  }
-  throw InputError(
-      fmt::format("{} is not a supported data type; use {}or all", quote(text), names));
+  throw InputError("{} is not a supported data type; use one of: {}", quote(text),
+                   joined(mapped(kDTypes, &DTypeInfo::name)));
 }
 
 double decode(DType dtype, std::uint64_t bits) {

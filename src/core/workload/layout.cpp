@@ -17,26 +17,24 @@ constexpr std::string_view kPresetSizes = "2457600,960,819200,3@320,3276800,1280
 void check_shards(const SizeItem& item, CollectiveId collective, int ranks) {
   if (item.matrix_rows > 0 && item.matrix_rows != static_cast<std::size_t>(ranks)) {
     throw InputError(
-        fmt::format("the matrix is {0} by {0}, for a group of {1}; give it a row and a column for "
-                    "each rank, or run on {2}",
-                    item.matrix_rows, count_of(static_cast<std::uint64_t>(ranks), "rank"),
-                    count_of(item.matrix_rows, "rank")));
+        "the matrix is {0} by {0}, for a group of {1}; give it a row and a column for "
+        "each rank, or run on {2}",
+        item.matrix_rows, count_of(ranks, "rank"), count_of(item.matrix_rows, "rank"));
   }
   if (item.amounts.size() == 1 || item.matrix_rows > 0) {
     return;
   }
   if (!describe(collective).takes_uneven) {
-    throw InputError(fmt::format(
+    throw InputError(
         "bad size {}: {} takes one count for all ranks; a count for each rank is for "
         "allgather and reducescatter, and one for each pair is for bench_alltoallv --matrix",
-        quote(item.text), describe(collective).name));
+        quote(item.text), describe(collective).name);
   }
   if (item.amounts.size() != static_cast<std::size_t>(ranks)) {
-    throw InputError(fmt::format(
+    throw InputError(
         "bad size {0}: it has {1} counts, for a group of {2}; give one for each rank, or "
         "run on {1} ranks",
-        quote(item.text), item.amounts.size(),
-        count_of(static_cast<std::uint64_t>(ranks), "rank")));
+        quote(item.text), item.amounts.size(), count_of(ranks, "rank"));
   }
 }
 
@@ -48,15 +46,14 @@ LayoutSpec parse_layout(std::string_view text) {
     return {"", parse_sizes(text)};
   }
   if (text.find('=') != equals) {
-    throw InputError(
-        fmt::format("{} has more than one '='; repeat --sizes for each layout", quote(text)));
+    throw InputError("{} has more than one '='; repeat --sizes for each layout", quote(text));
   }
   const std::string_view name = trim(text.substr(0, equals));
   check_layout_name(name);
   if (name.find(',') != std::string_view::npos && name.front() >= '0' && name.front() <= '9') {
-    throw InputError(fmt::format(
+    throw InputError(
         "the name {} looks like sizes; a name goes first, so repeat --sizes for each layout",
-        quote(name)));
+        quote(name));
   }
   return {std::string(name), parse_sizes(text.substr(equals + 1))};
 }
@@ -69,9 +66,9 @@ void check_layout_name(std::string_view name) {
   if (name.size() > kLongestName || !is_printable(name) ||
       name.find('/') != std::string_view::npos) {
     throw InputError(
-        fmt::format("bad layout name {}: use up to {} bytes of printable UTF-8 without '/', which "
-                    "separates the parts of a case name",
-                    quote(name), kLongestName));
+        "bad layout name {}: use up to {} bytes of printable UTF-8 without '/', which "
+        "separates the parts of a case name",
+        quote(name), kLongestName);
   }
 }
 
@@ -107,8 +104,7 @@ std::shared_ptr<const Layout> LayoutNames::admit(Layout layout, bool named_by_us
     }
   }
   if (!taken_.emplace(dtype, layout.name).second) {
-    throw InputError(
-        fmt::format("two layouts are called {}; give each its own name", quote(layout.name)));
+    throw InputError("two layouts are called {}; give each its own name", quote(layout.name));
   }
   return std::make_shared<const Layout>(std::move(layout));
 }

@@ -1,7 +1,6 @@
 #include "collbench/core/workload/partition.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <array>
 #include <climits>
@@ -21,9 +20,9 @@ int parse_number(std::string_view digits, std::uint64_t least, std::string_view 
   const auto number = parse_digits(trim(digits));
   if (!number || *number < least || *number > INT_MAX) {
     throw InputError(
-        fmt::format("{} is not supported; use node, rail, size:K or stride:K with K from 1, or a "
-                    "list of ranks such as 0,1",
-                    quote(text)));
+        "{} is not supported; use node, rail, size:K or stride:K with K from 1, or a "
+        "list of ranks such as 0,1",
+        quote(text));
   }
   return static_cast<int>(*number);
 }
@@ -41,7 +40,7 @@ std::string name_of(const GroupSpec& spec) {
     case Kind::split:  // As in an imported log, which does not show the operation.
       return "split";
     default:
-      return fmt::format("{}", fmt::join(spec.numbers, ","));
+      return joined(spec.numbers, ",");
   }
 }
 
@@ -104,16 +103,15 @@ std::optional<GroupSpec> split_by(char operation, std::string_view operand, int 
 }
 
 void check_numbers(const GroupSpec& spec, int ranks) {
-  const std::string job = count_of(static_cast<std::uint64_t>(ranks), "rank");
+  const std::string job = count_of(ranks, "rank");
   for (const int number : spec.numbers) {
     if (spec.kind == Kind::list && number >= ranks) {
-      throw InputError(fmt::format(
-          "--groups: there is no rank {} in a job of {}; ranks count from 0", number, job));
+      throw InputError("--groups: there is no rank {} in a job of {}; ranks count from 0", number,
+                       job);
     }
     if ((spec.kind == Kind::size || spec.kind == Kind::stride) && ranks % number != 0) {
-      throw InputError(
-          fmt::format("--groups {}: {} does not divide the job's {}; choose a number that does",
-                      name_of(spec), number, job));
+      throw InputError("--groups {}: {} does not divide the job's {}; choose a number that does",
+                       name_of(spec), number, job);
     }
   }
 }
@@ -133,7 +131,7 @@ GroupSpec parse_groups(std::string_view text) {
   std::set<int> seen;
   for (const std::string_view item : split(lower, ',')) {
     if (!seen.insert(spec.numbers.emplace_back(parse_number(item, 0, text))).second) {
-      throw InputError(fmt::format("rank {} is listed twice; name each once", spec.numbers.back()));
+      throw InputError("rank {} is listed twice; name each once", spec.numbers.back());
     }
   }
   return spec;
@@ -157,9 +155,9 @@ GroupSpec parse_split(std::string_view text) {
     }
   }
   if (!spec) {
-    throw InputError(fmt::format(
+    throw InputError(
         "{} is no split; write AND, OR, MOD or DIV and a number, as in \"AND 0x7\" or \"MOD 8\"",
-        quote(text)));
+        quote(text));
   }
   return *spec;
 }
@@ -169,7 +167,7 @@ GroupSpec parse_split_mask(std::string_view text) {
   if (const auto spec = split_by('&', text, kHexadecimal)) {
     return *spec;
   }
-  throw InputError(fmt::format("{} is no hexadecimal mask; write one like 0x7", quote(text)));
+  throw InputError("{} is no hexadecimal mask; write one like 0x7", quote(text));
 }
 
 Partition make_partition(const GroupSpec& spec, const std::vector<int>& nodes) {
@@ -181,11 +179,11 @@ Partition make_partition(const GroupSpec& spec, const std::vector<int>& nodes) {
     // They would move different numbers of bytes, so their times could not be compared.
     if (group.size() != partition.groups.front().size()) {
       const bool is_split = spec.kind == Kind::split;
-      throw InputError(fmt::format("{} gives groups of different sizes ({}; {}); start {}",
-                                   is_split ? "NCCL_TESTS_SPLIT" : "--groups " + partition.name,
-                                   list_ranks(partition.groups.front()), list_ranks(group),
-                                   is_split ? "a number of ranks that it divides evenly"
-                                            : "the same number of ranks on each host"));
+      throw InputError("{} gives groups of different sizes ({}; {}); start {}",
+                       is_split ? "NCCL_TESTS_SPLIT" : "--groups " + partition.name,
+                       list_ranks(partition.groups.front()), list_ranks(group),
+                       is_split ? "a number of ranks that it divides evenly"
+                                : "the same number of ranks on each host");
     }
   }
   return partition;

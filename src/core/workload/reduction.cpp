@@ -5,12 +5,6 @@
 
 namespace collbench {
 
-std::string_view name_of(Reduction reduction) {
-  constexpr std::array<std::string_view, kReductions.size()> kNames{"sum", "prod", "min", "max",
-                                                                    "avg"};
-  return kNames.at(static_cast<std::size_t>(reduction));
-}
-
 double average_factor(DType dtype, int ranks) {
   return converted_factor(1.0 / ranks, dtype);
 }

@@ -17,7 +17,7 @@ constexpr std::string_view kForms =
     "(256@320), with commas between sizes";
 
 [[noreturn]] void refuse(std::string_view item, std::string_view why) {
-  throw InputError(fmt::format("bad size {}: {}", quote(item), why));
+  throw InputError("bad size {}: {}", quote(item), why);
 }
 
 [[noreturn]] void refuse_too_large(std::string_view item) {
@@ -93,8 +93,7 @@ std::vector<SizeItem> parse_sizes(std::string_view list) {
   std::uint64_t tensors = 0;
   for (const std::string_view piece : split(list, ',')) {
     if (trim(piece).empty()) {
-      throw InputError(
-          fmt::format("size {} of {} is empty: {}", items.size() + 1, quote(list), kForms));
+      throw InputError("size {} of {} is empty: {}", items.size() + 1, quote(list), kForms);
     }
     count_tensors(tensors, items.emplace_back(parse_size(trim(piece))));
   }
@@ -133,8 +132,7 @@ std::string format_sizes(const std::vector<TensorSize>& sizes) {
     const auto end = std::find_if(run, sizes.end(), [&](const auto& size) { return size != *run; });
     list += list.empty() ? "" : ",";
     list += end - run > 1 ? fmt::format("{}@", end - run) : "";
-    list += run->is_uneven() ? fmt::format("{}", fmt::join(run->shards(), "/"))
-                             : std::to_string(run->largest());
+    list += run->is_uneven() ? joined(run->shards(), "/") : std::to_string(run->largest());
     run = end;
   }
   return list;

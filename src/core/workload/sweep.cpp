@@ -1,7 +1,5 @@
 #include "collbench/core/workload/sweep.hpp"
 
-#include <fmt/format.h>
-
 #include "collbench/base/errors.hpp"
 #include "collbench/base/limits.hpp"
 #include "collbench/core/workload/workload.hpp"
@@ -11,16 +9,16 @@ namespace collbench {
 std::vector<std::uint64_t> sweep_bytes(const Sweep& sweep) {
   if (sweep.min_bytes > sweep.max_bytes) {
     throw InputError(
-        fmt::format("the sweep's minimum (-b) of {} bytes is above its maximum (-e) of {}; give "
-                    "both, since each is 32M by default",
-                    sweep.min_bytes, sweep.max_bytes));
+        "the sweep's minimum (-b) of {} bytes is above its maximum (-e) of {}; give "
+        "both, since each is 32M by default",
+        sweep.min_bytes, sweep.max_bytes);
   }
   std::vector<std::uint64_t> sizes;
   for (std::uint64_t bytes = sweep.min_bytes; bytes <= sweep.max_bytes;
        bytes = sweep.factor > 1 ? bytes * sweep.factor : bytes + sweep.step_bytes) {
     if (sizes.size() == kMaxCases) {
-      throw InputError(fmt::format(
-          "the sweep is past the limit of {} cases; use a larger step (-i), or -f 2", kMaxCases));
+      throw InputError("the sweep is past the limit of {} cases; use a larger step (-i), or -f 2",
+                       kMaxCases);
     }
     sizes.push_back(bytes);
     if (bytes > sweep.max_bytes / sweep.factor) {

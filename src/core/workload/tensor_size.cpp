@@ -32,11 +32,7 @@ TensorSize TensorSize::matrix(std::vector<std::uint64_t> counts) {
 }
 
 std::vector<std::uint64_t> TensorSize::shards() const {
-  std::vector<std::uint64_t> counts;
-  for (std::uint64_t block = 0; block < shard_count(); ++block) {
-    counts.push_back(of(block));
-  }
-  return counts;
+  return mapped(numbers_below(shard_count()), [&](std::uint64_t block) { return of(block); });
 }
 
 bool TensorSize::operator==(const TensorSize& other) const {

@@ -1,7 +1,5 @@
 #include "collbench/core/workload/traffic.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 #include <map>
 
@@ -56,9 +54,9 @@ TensorSize by_distance(std::uint64_t mean, double spread, std::uint64_t element,
 Layout with_traffic(Layout layout, Traffic traffic, DType dtype, int ranks) {
   if (traffic.skew && (*traffic.skew < 1 || *traffic.skew > ranks)) {
     throw InputError(
-        fmt::format("--skew {} is impossible: in a group of {}, the busiest rank receives from 1 "
-                    "to {} times the mean",
-                    *traffic.skew, ranks, ranks));
+        "--skew {} is impossible: in a group of {}, the busiest rank receives from 1 "
+        "to {} times the mean",
+        *traffic.skew, ranks, ranks);
   }
   layout.traffic = traffic;
   if (traffic.skew.value_or(1) == 1 && traffic.spread.value_or(0) == 0) {
@@ -73,9 +71,9 @@ Layout with_traffic(Layout layout, Traffic traffic, DType dtype, int ranks) {
     if (!matrices.contains(mean)) {
       if ((matrices.size() + 1) * peers * peers > kMaxPairsInALayout) {
         throw InputError(
-            fmt::format("an uneven all-to-all is limited to {} pairs of ranks over a layout's "
-                        "distinct sizes; use fewer sizes, or smaller --groups",
-                        kMaxPairsInALayout));
+            "an uneven all-to-all is limited to {} pairs of ranks over a layout's "
+            "distinct sizes; use fewer sizes, or smaller --groups",
+            kMaxPairsInALayout);
       }
       matrices[mean] =
           traffic.skew ? skewed(mean, *traffic.skew, peers)

@@ -1,7 +1,6 @@
 #include "collbench/core/workload/training_step.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
 namespace collbench {
@@ -41,12 +40,7 @@ std::string_view name_of(StepPhase phase) {
 }
 
 std::vector<Operation> TrainingStep::calls() const {
-  std::vector<Operation> all;
-  all.reserve(transfers.size());
-  for (const Transfer& transfer : transfers) {
-    all.push_back(call_of(transfer));
-  }
-  return all;
+  return mapped(transfers, [&](const Transfer& transfer) { return call_of(transfer); });
 }
 
 void StepBuilder::start_compute(double share) {
@@ -72,12 +66,11 @@ void StepBuilder::issue(StepPhase phase, std::vector<Operation> operations, Copi
   const Operation call = as_one_call(operations);
   Key key = key_of(copies, call.reduction, call.group_size(0));
   if (call.group) {
-    key.insert(key.end(), call.group->begin(), call.group->end());
+    append(key, *call.group);
   }
   for (const Operation& each : operations) {
-    std::ranges::copy(key_of(each.collective, each.dtype, each.root, each.size.largest()),
-                      std::back_inserter(key));
-    std::ranges::copy(each.size.shards(), std::back_inserter(key));
+    append(key, key_of(each.collective, each.dtype, each.root, each.size.largest()));
+    append(key, each.size.shards());
   }
   next_.batch = batches_.try_emplace(std::move(key), batches_.size()).first->second;
   if (next_.batch == step_.batches.size()) {
@@ -95,12 +88,11 @@ void StepBuilder::issue(StepPhase phase, std::vector<Operation> operations, Copi
 
 TrainingStep StepBuilder::build() {
   const auto load_of = [&](const std::vector<Transfer>& transfers) {
-    double bytes = 0;
-    for (const Transfer& transfer : transfers) {
-      bytes += static_cast<double>(
-          step_.call_of(transfer).whole_bytes(static_cast<int>(step_.transfers_by_rank.size())));
-    }
-    return std::pair(bytes, transfers.size());
+    const auto ranks = static_cast<int>(step_.transfers_by_rank.size());
+    const auto bytes_of = [&](const Transfer& each) {
+      return static_cast<double>(step_.call_of(each).whole_bytes(ranks));
+    };
+    return std::pair(sum_of(transfers, bytes_of), transfers.size());
   };
   if (step_.ranks_differ()) {
     step_.transfers = *std::ranges::max_element(step_.transfers_by_rank, {}, load_of);

@@ -37,13 +37,10 @@ double Operation::bus_bytes(int ranks) const {
 }
 
 std::vector<Operation> batch_of(Operation operation, const std::vector<TensorSize>& sizes) {
-  std::vector<Operation> operations;
-  operations.reserve(sizes.size());
-  for (const TensorSize& size : sizes) {
+  return mapped(sizes, [&](const TensorSize& size) {
     operation.size = size;
-    operations.push_back(operation);
-  }
-  return operations;
+    return operation;
+  });
 }
 
 std::string short_text(const Operation& operation) {
@@ -63,9 +60,8 @@ std::uint64_t message_bytes(const std::vector<Operation>& operations, int ranks)
     // The first test keeps the second from overflowing.
     if (operation.size.largest() > 2 * kMaxLayoutBytes / whole.count ||
         operation.whole_bytes(ranks) > kMaxLayoutBytes - total) {
-      throw InputError(
-          fmt::format("on {}, a layout is past the limit of 2^53 bytes; use smaller sizes",
-                      count_of(static_cast<std::uint64_t>(ranks), "rank")));
+      throw InputError("on {}, a layout is past the limit of 2^53 bytes; use smaller sizes",
+                       count_of(ranks, "rank"));
     }
     total += operation.whole_bytes(ranks);
   }
@@ -73,14 +69,14 @@ std::uint64_t message_bytes(const std::vector<Operation>& operations, int ranks)
 }
 
 std::uint64_t count_unaligned(const std::vector<Operation>& operations) {
-  return static_cast<std::uint64_t>(std::ranges::count_if(operations, [](const Operation& each) {
+  return count_where(operations, [](const Operation& each) {
     const auto is_unaligned = [&](std::uint64_t count) {
       return count * info(each.dtype).bytes % kShardAlignment != 0;
     };
     return describe(each.collective).sharded &&
            (is_unaligned(each.size.largest()) ||
             std::ranges::any_of(each.size.shards(), is_unaligned));
-  }));
+  });
 }
 
 bool is_repeatable(const Workload& workload) {

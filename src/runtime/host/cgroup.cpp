@@ -4,21 +4,12 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "collbench/base/text.hpp"
+#include "collbench/runtime/host/proc.hpp"
 
 namespace collbench {
 namespace {
-
-std::vector<std::string> lines_of(const std::string& path) {
-  std::ifstream file(path);
-  std::vector<std::string> lines;
-  for (std::string line; std::getline(file, line);) {
-    lines.push_back(line);
-  }
-  return lines;
-}
 
 // A number in the first line of a file. A missing file, "max" and -1 all give none.
 std::optional<std::uint64_t> number_at(const std::string& path, std::size_t word = 0) {

@@ -6,10 +6,17 @@
 
 namespace collbench {
 
-std::optional<std::string> proc_field(const std::string& path, std::string_view key) {
+std::vector<std::string> lines_of(const std::string& path) {
   std::ifstream file(path);
+  std::vector<std::string> lines;
   for (std::string line; std::getline(file, line);) {
-    const std::string_view text = line;
+    lines.push_back(line);
+  }
+  return lines;
+}
+
+std::optional<std::string> proc_field(const std::string& path, std::string_view key) {
+  for (const std::string_view text : lines_of(path)) {
     const auto colon = text.find(':');
     if (colon != std::string_view::npos && trim(text.substr(0, colon)) == key) {
       return std::string(trim(text.substr(colon + 1)));

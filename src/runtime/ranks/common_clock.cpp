@@ -59,7 +59,7 @@ ClockOffset measure_clock_offset(const World& world) {
   if (!world.is_root() && world.local().rank == 0) {
     offset = ask_rank_0(world);
   }
-  world.neighbours().broadcast(std::as_writable_bytes(std::span(&offset, 1)), 0);
+  offset = world.neighbours().value_on(0, offset);
   offset.error_us = world.max(offset.error_us);
   return offset;
 }

@@ -14,7 +14,7 @@ void throw_mpi_error(int code, std::string_view call) {
   std::array<char, MPI_MAX_ERROR_STRING> text{};
   int length = 0;
   MPI_Error_string(code, text.data(), &length);
-  throw LibraryError(fmt::format("{} failed: {}", call, text.data()));
+  throw LibraryError("{} failed: {}", call, text.data());
 }
 
 // One at a time, because MPICH 4.0's MPI_Testall reports an error on persistent collectives.
@@ -94,16 +94,11 @@ Communicator::~Communicator() {
   }
 }
 
-int Communicator::rank() const {
-  int rank = 0;
-  check_mpi(MPI_Comm_rank(handle_, &rank), "MPI_Comm_rank");
-  return rank;
-}
-
-int Communicator::size() const {
-  int size = 0;
-  check_mpi(MPI_Comm_size(handle_, &size), "MPI_Comm_size");
-  return size;
+Member Communicator::member() const {
+  Member member;
+  check_mpi(MPI_Comm_rank(handle_, &member.rank), "MPI_Comm_rank");
+  check_mpi(MPI_Comm_size(handle_, &member.ranks), "MPI_Comm_size");
+  return member;
 }
 
 }  // namespace collbench

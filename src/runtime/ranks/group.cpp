@@ -1,29 +1,34 @@
 #include "collbench/runtime/ranks/group.hpp"
 
-#include <algorithm>
+#include "collbench/core/workload/workload.hpp"
 
 namespace collbench {
 
-Group::Place Group::find(const Partition& partition, int job_rank) {
-  for (std::size_t group = 0; group < partition.groups.size(); ++group) {
-    const std::vector<int>& ranks = partition.groups[group];
-    if (const auto found = std::ranges::find(ranks, job_rank); found != ranks.end()) {
-      return {group, static_cast<int>(found - ranks.begin())};
-    }
-  }
-  return {};
+namespace {
+
+// The number of groups for an idle rank.
+std::size_t group_with(int rank, const Partition& partition) {
+  const auto has_it = [&](const std::vector<int>& ranks) {
+    return std::ranges::count(ranks, rank) > 0;
+  };
+  return static_cast<std::size_t>(std::ranges::find_if(partition.groups, has_it) -
+                                  partition.groups.begin());
 }
 
-Group::Group(const World& world, const Partition& partition)
-    : Group(world, partition, find(partition, world.rank())) {}
+Communicator communicator_of(const World& world, const Partition& partition) {
+  const std::size_t group = group_with(world.rank(), partition);
+  const auto ranks =
+      group < partition.groups.size() ? partition.groups[group] : std::vector{world.rank()};
+  return Communicator::split(world.communicator(), ranks.front(),
+                             place_in(ranks, world.member()).rank);
+}
 
-Group::Group(const World& world, Partition partition, Place place)
-    : Peers(Communicator::split(world.communicator(),
-                                place.group ? partition.groups[*place.group].front() : world.rank(),
-                                place.rank),
-            world.oversubscribed()),
+}  // namespace
+
+Group::Group(const World& world, const Partition& partition)
+    : Peers(communicator_of(world, partition), world.oversubscribed()),
       world_(world),
-      partition_(std::move(partition)),
-      number_(place.group) {}
+      partition_(partition),
+      number_(group_with(world.rank(), partition)) {}
 
 }  // namespace collbench

@@ -21,7 +21,7 @@ void Peers::reduce(std::span<T> values, MPI_Datatype type, MPI_Op op) const {
 
 Peers::Peers(Communicator communicator, bool oversubscribed)
     : control_(std::move(communicator)),
-      member_{control_.rank(), control_.size()},
+      member_(control_.member()),
       oversubscribed_(oversubscribed) {}
 
 void Peers::barrier() const {
@@ -42,9 +42,7 @@ void Peers::broadcast(std::span<std::byte> bytes, int root) const {
 }
 
 void Peers::broadcast(std::string& text, int root) const {
-  std::size_t length = text.size();
-  broadcast(std::as_writable_bytes(std::span(&length, 1)), root);
-  text.resize(length);
+  text.resize(value_on(root, text.size()));
   broadcast(std::as_writable_bytes(std::span(text)), root);
 }
 
@@ -66,30 +64,18 @@ std::uint64_t Peers::sum(std::uint64_t value) const {
   return value;
 }
 
-std::vector<double> Peers::collect(std::span<const double> values) const {
-  std::vector<double> all(is_root() ? values.size() * static_cast<std::size_t>(size()) : 0);
-  const auto count = static_cast<int>(values.size());
+void Peers::collect_bytes(std::span<const std::byte> own, void* all) const {
+  const auto count = static_cast<int>(own.size());
   run("MPI_Igather", [&](MPI_Request* request) {
-    return MPI_Igather(values.data(), count, MPI_DOUBLE, all.data(), count, MPI_DOUBLE, 0,
-                       control_.get(), request);
+    return MPI_Igather(own.data(), count, MPI_BYTE, all, count, MPI_BYTE, 0, control_.get(),
+                       request);
   });
-  return all;
-}
-
-std::vector<double> Peers::gather(double value) const {
-  std::vector<double> values = collect({&value, 1});
-  values.resize(static_cast<std::size_t>(size()));
-  broadcast(std::as_writable_bytes(std::span(values)), 0);
-  return values;
 }
 
 std::vector<std::string> Peers::gather(const std::string& text) const {
-  std::vector<int> lengths;
+  const std::vector<int> lengths = gather(static_cast<int>(text.size()));
   std::vector<int> starts{0};
-  for (const double length : gather(static_cast<double>(text.size()))) {
-    lengths.push_back(static_cast<int>(length));
-    starts.push_back(starts.back() + lengths.back());
-  }
+  std::partial_sum(lengths.begin(), lengths.end(), std::back_inserter(starts));
   std::string joined(static_cast<std::size_t>(starts.back()), '\0');
   run("MPI_Igatherv", [&](MPI_Request* request) {
     return MPI_Igatherv(text.data(), static_cast<int>(text.size()), MPI_CHAR, joined.data(),
@@ -97,11 +83,9 @@ std::vector<std::string> Peers::gather(const std::string& text) const {
   });
   broadcast(std::as_writable_bytes(std::span(joined)), 0);
 
-  std::vector<std::string> texts;
-  for (std::size_t rank = 0; rank < lengths.size(); ++rank) {
-    texts.emplace_back(joined.begin() + starts[rank], joined.begin() + starts[rank + 1]);
-  }
-  return texts;
+  return mapped(numbers_below(lengths.size()), [&](std::size_t rank) {
+    return std::string(joined.begin() + starts[rank], joined.begin() + starts[rank + 1]);
+  });
 }
 
 int Peers::first_rank(bool holds) const {
@@ -111,7 +95,7 @@ int Peers::first_rank(bool holds) const {
 }
 
 std::vector<int> Peers::ranks_with(bool holds) const {
-  return ranks_matching(gather(holds ? 1 : 0), [](double flag) { return flag > 0; });
+  return ranks_matching(gather(holds ? 1 : 0), std::identity());
 }
 
 std::optional<std::string> Peers::first_message(const std::optional<std::string>& message) const {

@@ -64,9 +64,7 @@ World::World(Watchdog& watchdog)
   const auto online = static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN));
   cores_ = core_use(own, machine_.gather_each(own), online);
   set_oversubscribed(any(cores_.is_oversubscribed()));
-  for (const double node : gather(neighbours_.gather(static_cast<double>(rank())).front())) {
-    nodes_.push_back(static_cast<int>(node));
-  }
+  nodes_ = gather(neighbours_.value_on(0, rank()));
 }
 
 World::~World() {

@@ -95,7 +95,7 @@ std::string name_ranks(std::span<const int> ranks, std::span<const std::string> 
     named.push_back(fmt::format("{} more on {}", ranks.size() - kMostRanks,
                                 other_hosts.size() > kMostHosts
                                     ? count_of(other_hosts.size(), "host")
-                                    : fmt::format("{}", fmt::join(other_hosts, ", "))));
+                                    : joined(other_hosts)));
   }
   return named.size() == 1
              ? named.front()

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <memory>
 #include <random>
 
@@ -56,8 +55,7 @@ in_port_t listen_on(int socket, in_addr_t address) {
 UdpChannel::UdpChannel(const Peers& ranks)
     : socket_(socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)), rank_(ranks.rank()) {
   std::random_device random;
-  key_ = std::uniform_int_distribution<std::uint64_t>()(random);
-  ranks.broadcast(std::as_writable_bytes(std::span(&key_, 1)), 0);
+  key_ = ranks.value_on(0, std::uniform_int_distribution<std::uint64_t>()(random));
 
   const in_addr_t loopback = htonl(INADDR_LOOPBACK);
   const std::vector<in_addr_t> own = addresses_of_this_host();
@@ -72,10 +70,10 @@ UdpChannel::UdpChannel(const Peers& ranks)
     }
     contacts_.push_back({.addresses = std::move(addresses)});
   }
-  const std::vector<double> ports =
+  const std::vector<in_port_t> ports =
       ranks.gather(listen_on(descriptor(), all_here ? loopback : INADDR_ANY));
   for (std::size_t rank = 0; rank < ports.size(); ++rank) {
-    contacts_[rank].port = static_cast<in_port_t>(ports[rank]);
+    contacts_[rank].port = ports[rank];
   }
 }
 

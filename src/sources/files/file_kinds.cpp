@@ -22,6 +22,25 @@ void require_content(std::string_view start) {
   }
 }
 
+bool starts_as_json(std::string_view text) {
+  text = trim(text);
+  return text.starts_with('{') || text.starts_with("//") || text.starts_with("/*") ||
+         (text.starts_with('[') && trim(text.substr(1)).find_first_of("{[]\"") == 0);
+}
+
+std::set<std::filesystem::path> files_ending_in(const std::filesystem::path& folder,
+                                                std::string_view ending, std::error_code& error) {
+  std::set<std::filesystem::path> files;
+  for (std::filesystem::directory_iterator entry(folder, error); !error && entry != end(entry);
+       entry.increment(error)) {
+    const std::string name = lower_case(entry->path().filename().string());
+    if (name.ends_with(ending) && !name.starts_with('.')) {
+      files.insert(entry->path());
+    }
+  }
+  return files;
+}
+
 std::string as_name_part(std::string text, std::string_view fallback, std::size_t longest) {
   std::ranges::replace(text, '/', '_');
   return text.empty() || text.size() > longest || !is_printable(text) ? std::string(fallback)

@@ -1,6 +1,5 @@
 #include "collbench/sources/files/input_stream.hpp"
 
-#include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -27,7 +26,7 @@ class FileBytes {
 
   explicit FileBytes(const std::string& path) : file_(gzopen(path.c_str(), "rb"), gzclose) {
     if (!file_) {
-      throw InputError(fmt::format("{}; check the path", std::strerror(errno)));
+      throw InputError("{}; check the path", std::strerror(errno));
     }
     refill();
   }
@@ -51,11 +50,11 @@ class FileBytes {
     int code = Z_OK;
     gzerror(file_.get(), &code);
     if (code == Z_ERRNO) {
-      throw InputError(fmt::format("{}; give a file", std::strerror(errno)));
+      throw InputError("{}; give a file", std::strerror(errno));
     }
     if (code != Z_OK || bytes < 0) {
-      throw InputError(fmt::format("its gzip data is {}; copy or export it again",
-                                   code == Z_BUF_ERROR ? "truncated" : "damaged"));
+      throw InputError("its gzip data is {}; copy or export it again",
+                       code == Z_BUF_ERROR ? "truncated" : "damaged");
     }
     unread_ = {buffer_.data(), static_cast<std::size_t>(bytes)};
     has_ended_ = bytes == 0;
@@ -115,9 +114,9 @@ std::string_view InputStream::read_chunk() {
   const std::string_view chunk = decoder_->next_chunk();
   if ((token_bytes_ += chunk.size()) > kMaxTraceTokenBytes) {
     throw InputError(
-        fmt::format("one of its lines or JSON values is past the limit of {} MiB; give a log or "
-                    "a trace as it was written",
-                    kMaxTraceTokenBytes >> 20U));
+        "one of its lines or JSON values is past the limit of {} MiB; give a log or "
+        "a trace as it was written",
+        kMaxTraceTokenBytes >> 20U);
   }
   return chunk;
 }
@@ -147,7 +146,7 @@ std::string InputStream::read_all(std::uint64_t most_bytes) {
       throw InputError(kNotText);
     }
     if (text.append(chunk).size() > most_bytes) {
-      throw InputError(fmt::format("it is past the limit of {} MiB", most_bytes >> 20U));
+      throw InputError("it is past the limit of {} MiB", most_bytes >> 20U);
     }
   }
   replace_all(text, "\r\n", "\n");

@@ -25,10 +25,7 @@ struct Child {
 };
 
 std::vector<Child> children_of(const Json& parent) {
-  std::vector<Child> children;
-  for (const Json& item : items_of(parent)) {
-    children.push_back({"", &item});
-  }
+  auto children = mapped(items_of(parent), [](const Json& item) { return Child{"", &item}; });
   for (const Json::Member& member : members_of(parent)) {
     children.push_back({string_of(member.name), &member.value});
   }
@@ -107,7 +104,7 @@ class JsonLayoutReader {
 
  private:
   [[noreturn]] void refuse(const Json& value, std::string_view cause) const {
-    throw LineError(lines_.at(&value), fmt::format("{}; {}", cause, kForms));
+    throw LineError(lines_.at(&value), "{}; {}", cause, kForms);
   }
 
   // The member with any of these keys, which have blanks between them, in any letter case.
@@ -119,8 +116,8 @@ class JsonLayoutReader {
         continue;
       }
       if (found) {
-        throw LineError(lines_.at(&member.value), fmt::format("{} comes after {}; keep one of them",
-                                                              quote(key), quote(found->key)));
+        throw LineError(lines_.at(&member.value), "{} comes after {}; keep one of them", quote(key),
+                        quote(found->key));
       }
       found = {key, &member.value};
     }
@@ -148,8 +145,8 @@ class JsonLayoutReader {
       field.unit = byte_unit(word).value_or("");
       if (field.unit.empty()) {
         throw LineError(lines_.at(unit->value),
-                        fmt::format("the unit {} is unknown; use elements, bytes, KiB, MiB or GiB",
-                                    quote(word)));
+                        "the unit {} is unknown; use elements, bytes, KiB, MiB or GiB",
+                        quote(word));
       }
     }
     return field;
@@ -178,8 +175,7 @@ class JsonLayoutReader {
         std::ranges::any_of(items_of(*size), is_container)) {
       refuse(*size, "this could be a tensor's shape, its shards or a layout");
     }
-    std::vector<std::string> dimensions;
-    std::ranges::transform(items_of(*size), std::back_inserter(dimensions), scalar_text);
+    const std::vector<std::string> dimensions = mapped(items_of(*size), scalar_text);
     return {lines_.at(size), name_of(tensor),
             size->IsArray() ? fmt::format("[{}]", fmt::join(dimensions, ",")) : scalar_text(*size),
             field};

@@ -45,9 +45,7 @@ std::vector<WrittenLayout> read_listing(std::string_view text) {
 }
 
 std::vector<WrittenLayout> read_any_format(std::string_view text, LineNotes& notes) {
-  const std::string_view start = trim(text);
-  if (start.starts_with('[') || start.starts_with('{') || start.starts_with("//") ||
-      start.starts_with("/*")) {
+  if (trim(text).starts_with('[') || starts_as_json(text)) {
     return read_json_layouts(text, notes);
   }
   std::vector<WrittenLayout> layouts = read_listing(text);
@@ -81,18 +79,14 @@ LayoutFile::LayoutFile(const std::string& path, std::string_view text) try {
   LineNotes notes;
   std::vector<WrittenLayout> written = read_any_format(text, notes);
   if (written.size() > kMaxCases) {
-    throw LineError(
-        written[kMaxCases].line,
-        fmt::format("the layouts are past the limit of {} cases; split the file", kMaxCases));
+    throw LineError(written[kMaxCases].line,
+                    "the layouts are past the limit of {} cases; split the file", kMaxCases);
   }
   // A file with no layout is refused as one whose layout has no sizes.
   written.resize(std::max<std::size_t>(written.size(), 1));
-  for (const WrittenLayout& layout : written) {
-    layouts_.push_back(parse_written(layout, path));
-  }
-  for (const auto& [line, note] : notes) {
-    warnings_.push_back(at_line(path, line, note));
-  }
+  layouts = mapped(written, [&](const WrittenLayout& each) { return parse_written(each, path); });
+  warnings =
+      mapped(notes, [&](const auto& note) { return at_line(path, note.first, note.second); });
 } catch (const LineError& error) {
   throw InputError(at_line(path, error.line, error.what()));
 }
@@ -100,18 +94,14 @@ LayoutFile::LayoutFile(const std::string& path, std::string_view text) try {
 std::string format_layouts(const std::vector<Layout>& layouts) {
   std::string text;
   for (const Layout& layout : layouts) {
-    text += layout.name;
-    char separator = '\t';
-    for (const TensorSize& size : layout.sizes) {
-      text += fmt::format("{}{}", std::exchange(separator, ','), size.largest());
-    }
-    text += '\n';
+    text += fmt::format("{}\t{}\n", layout.name,
+                        joined(mapped(layout.sizes, &TensorSize::largest), ","));
   }
   // Scripts cut these lines at the tab, so the mark is added only where they would be misread.
   try {
     const LayoutFile file("", text);
-    if (file.warnings().empty() &&
-        std::ranges::equal(file.layouts(), layouts, {}, &LayoutSpec::name, &Layout::name)) {
+    if (file.warnings.empty() &&
+        std::ranges::equal(file.layouts, layouts, {}, &LayoutSpec::name, &Layout::name)) {
       return text;
     }
   } catch (const InputError&) {

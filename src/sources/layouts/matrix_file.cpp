@@ -24,11 +24,7 @@ bool are_rank_numbers(std::span<const std::string> cells) {
 
 // Numbers are taken for labels only where the table would not be square with them.
 void remove_labels(std::vector<TextRow>& rows) {
-  std::vector<std::string> firsts;
-  firsts.reserve(rows.size());
-  for (const TextRow& row : rows) {
-    firsts.emplace_back(row.cell(0));
-  }
+  const auto firsts = mapped(rows, [](const TextRow& row) { return std::string(row.cell(0)); });
   const std::size_t width = rows.back().cells.size();
   const bool has_corner =
       !looks_like_a_size(firsts.front()) || rows.front().cells.size() + 1 == width;
@@ -99,7 +95,7 @@ LayoutSpec parse_matrix(const std::string& path, const std::string& text) {
   return matrix_of(path, square_table(path, text), [](const std::string& cell) {
     const SizeItem item = parse_size(plain_size(cell, {}));
     if (item.tensors != 1 || item.amounts.size() != 1) {
-      throw InputError(fmt::format("{} is several sizes; write one for each pair", quote(cell)));
+      throw InputError("{} is several sizes; write one for each pair", quote(cell));
     }
     return item.amounts.front();
   });
@@ -112,8 +108,7 @@ LayoutSpec parse_nccl_tests_matrix(const std::string& path, const std::string& t
   return matrix_of(path, rows, [&](const std::string& cell) {
     const std::optional<double> number = parse_decimal(cell);
     if (!number) {
-      throw InputError(
-          fmt::format("{} is no number of bytes; write one such as 4096", quote(cell)));
+      throw InputError("{} is no number of bytes; write one such as 4096", quote(cell));
     }
     const auto bytes = static_cast<std::uint64_t>(std::min(*number * scale, 2.0 * kMaxLayoutBytes));
     return Amount{bytes - bytes % kShardAlignment, true};

@@ -18,8 +18,7 @@ constexpr std::string_view kDigits = "0123456789";
 constexpr std::string_view kGroupMarks = ", '_";
 
 bool is_one_of(std::string_view word, std::string_view list) {
-  const auto words = split(list, ' ');
-  return std::ranges::find(words, word) != words.end();
+  return std::ranges::count(split(list, ' '), word) > 0;
 }
 
 bool is_letter(char letter) {
@@ -40,8 +39,7 @@ std::vector<std::string> words_of(std::string_view heading) {
     }
   }
   std::erase(words, "");
-  std::ranges::transform(words, words.begin(), lower_case);
-  return words;
+  return mapped(words, lower_case);
 }
 
 std::string_view without_torch_size(std::string_view cell) {
@@ -70,9 +68,9 @@ std::string without_fraction(const std::string& size) {
                                                                  : 30);
   if (bytes != std::floor(bytes)) {
     throw InputError(
-        fmt::format("bad size {}: it is no whole number of bytes (a K is 1024), so it "
-                    "may be rounded; give all its digits, or elements or bytes",
-                    quote(size)));
+        "bad size {}: it is no whole number of bytes (a K is 1024), so it "
+        "may be rounded; give all its digits, or elements or bytes",
+        quote(size));
   }
   return fmt::format("{:.0f}b", bytes);
 }
@@ -194,11 +192,8 @@ std::string plain_size(std::string_view cell, const SizeField& field) {
 
 std::optional<double> amount_of(std::string_view cell, const SizeField& field) try {
   const SizeItem item = parse_size(plain_size(trim(cell), field));
-  double amount = 0;
-  for (const Amount& shard : item.amounts) {
-    amount += static_cast<double>(item.tensors) * static_cast<double>(shard.value);
-  }
-  return amount;
+  return static_cast<double>(item.tensors) *
+         static_cast<double>(sum_of(item.amounts, &Amount::value));
 } catch (const InputError&) {
   return std::nullopt;
 }

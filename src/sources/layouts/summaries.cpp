@@ -28,11 +28,8 @@ Label label_of(const WrittenTensor& tensor, bool is_last) {
 }  // namespace
 
 void remove_summaries(std::vector<WrittenTensor>& tensors, LineNotes& notes) {
-  std::vector<Label> labels;
-  labels.reserve(tensors.size());
-  for (const WrittenTensor& tensor : tensors) {
-    labels.push_back(label_of(tensor, &tensor == &tensors.back()));
-  }
+  const auto labels = mapped(
+      tensors, [&](const WrittenTensor& each) { return label_of(each, &each == &tensors.back()); });
   const auto others = static_cast<double>(std::ranges::count(labels, Label::tensor));
   const bool has_labels = others < static_cast<double>(labels.size());
   double total = 0;

@@ -72,11 +72,10 @@ std::vector<std::string> headings_from(const TextRow& above, const TextRow& firs
   }
   if (above.cells.size() == first.cells.size() &&
       (above.cells.size() > 1 || has_word(above.text, "offset offsets"))) {
-    throw LineError(
-        above.line,
-        fmt::format("no column holds sizes: {} has no size, and names no column `size`; "
+    throw LineError(above.line,
+                    "no column holds sizes: {} has no size, and names no column `size`; "
                     "call one `size`, `shape` or `bytes`, or start a title with #",
-                    quote(above.text)));
+                    quote(above.text));
   }
   return {};
 }
@@ -181,9 +180,10 @@ bool numbers_the_rows(std::span<const TextRow> rows, std::size_t column) {
 void refuse_repeat_count(std::string_view heading, std::size_t line) {
   if (has_word(heading, "repeat repeats repeated copies times") ||
       lower_case(heading) == "num_tensors") {
-    throw LineError(line, fmt::format("{} would be ignored; give each tensor a row, or in a layout "
-                                      "write 256 tensors of 320 as the size 256@320",
-                                      quote(heading)));
+    throw LineError(line,
+                    "{} would be ignored; give each tensor a row, or in a layout "
+                    "write 256 tensors of 320 as the size 256@320",
+                    quote(heading));
   }
 }
 
@@ -273,17 +273,17 @@ std::vector<WrittenTensor> tensors_in(const TensorTable& table, const SizeColumn
         table.headings.empty() && blank != std::string::npos && tensor.name.find('.') < blank &&
         parse_digits(tensor.name.substr(blank + 1))) {
       throw LineError(tensor.line,
-                      fmt::format("the name {} ends in a number that may belong to the size; "
-                                  "write 1000 and not 1,000, or add a header line",
-                                  quote(tensor.name)));
+                      "the name {} ends in a number that may belong to the size; "
+                      "write 1000 and not 1,000, or add a header line",
+                      quote(tensor.name));
     }
     // Cells after a shape in brackets cannot be more of its digits.
     if (tensor.row != nullptr && tensor.row->cells.size() > width + (units == width ? 1 : 0) &&
         !is_bracketed(tensor.size)) {
       throw LineError(tensor.line,
-                      fmt::format("it has {} cells where {} are expected; quote a cell that holds "
-                                  "the separator, and write 1000 and not 1,000",
-                                  tensor.row->cells.size(), width));
+                      "it has {} cells where {} are expected; quote a cell that holds "
+                      "the separator, and write 1000 and not 1,000",
+                      tensor.row->cells.size(), width);
     }
   }
   return tensors;

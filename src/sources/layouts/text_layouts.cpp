@@ -1,6 +1,5 @@
 // Layouts in plain text and CSV: a list of sizes, a table with a tensor on each row, or a named
 // layout on each line.
-#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -58,9 +57,9 @@ WrittenLayout read_list(const TensorTable& table, LineNotes& notes) {
   if (rows[0].cells.size() > 1 && numbers_the_rows(rows, 0)) {
     throw LineError(
         rows[0].line,
-        fmt::format(
-            "the first column could be sizes or row numbers; {}, or write one size on each line",
-            kAddHeader));
+
+        "the first column could be sizes or row numbers; {}, or write one size on each line",
+        kAddHeader);
   }
   const auto field = size_field_named(table.headings.empty() ? "" : table.headings[0]);
   WrittenLayout layout;
@@ -87,9 +86,8 @@ WrittenLayout read_table(const TensorTable& table, LineNotes& notes) {
   WrittenLayout layout{.line = table.line, .tensors = tensors_in(table, column, notes)};
   for (const WrittenTensor& tensor : layout.tensors) {
     if (tensor.size.empty()) {
-      throw LineError(tensor.line,
-                      fmt::format("{} has no size in column {}; add it, or remove the line",
-                                  quote(tensor.name), column.position + 1));
+      throw LineError(tensor.line, "{} has no size in column {}; add it, or remove the line",
+                      quote(tensor.name), column.position + 1);
     }
   }
   return layout;
@@ -114,9 +112,9 @@ std::vector<WrittenLayout> read_named_lines(Rows rows, char mark, LineNotes& not
   }
   if (mark == '\t' && std::ranges::all_of(rows, may_be_one)) {
     throw LineError(std::ranges::find_if(rows, has_a_list)->line,
-                    fmt::format("it could be one tensor with thousands separators, or a layout of "
-                                "several; {}, or write NAME=A,B",
-                                kAddHeader));
+                    "it could be one tensor with thousands separators, or a layout of "
+                    "several; {}, or write NAME=A,B",
+                    kAddHeader);
   }
   std::vector<WrittenLayout> layouts;
   for (const TextRow& row : rows) {
@@ -130,9 +128,7 @@ std::vector<WrittenLayout> read_named_lines(Rows rows, char mark, LineNotes& not
 
 std::vector<WrittenLayout> read_text_layouts(std::string_view text, LineNotes& notes) {
   std::vector<TextRow> rows = split_rows(text);
-  std::vector<TextRow> lines;
-  std::ranges::copy_if(rows, std::back_inserter(lines),
-                       [](const TextRow& row) { return !row.is_comment; });
+  const std::vector<TextRow> lines = filtered(rows, std::not_fn(&TextRow::is_comment));
   const auto first = std::ranges::find_if(lines, [](const TextRow& row) {
     return row.text.find('=') != std::string::npos || has_a_size(row);
   });
@@ -146,9 +142,9 @@ std::vector<WrittenLayout> read_text_layouts(std::string_view text, LineNotes& n
   if (table.rows.empty() && table.headings.empty() && !lines.empty()) {
     throw LineError(
         lines.back().line,
-        fmt::format(
-            "no sizes were found, and {} is not one; write them as 4096, 4K, 8MiB or 2560x7680",
-            quote(lines.back().text)));
+
+        "no sizes were found, and {} is not one; write them as 4096, 4K, 8MiB or 2560x7680",
+        quote(lines.back().text));
   }
   auto layouts = read_named_lines(table.headings.empty() ? table.rows : Rows(), '\t', notes);
   if (layouts.empty() && !table.rows.empty()) {

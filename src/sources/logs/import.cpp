@@ -1,7 +1,5 @@
 #include "collbench/sources/logs/import.hpp"
 
-#include <fmt/ranges.h>
-
 #include "collbench/base/errors.hpp"
 #include "collbench/base/text.hpp"
 #include "collbench/sources/logs/inference.hpp"
@@ -52,9 +50,9 @@ void drop_useless_tables(BenchmarkLog& log) {
     }
     if (table.method != log.tables.front().method || table.backend != log.tables.front().backend) {
       throw InputError(
-          fmt::format("the tables at lines {} and {} are of different tools or back ends; put them "
-                      "in separate files",
-                      log.tables.front().line, table.line));
+          "the tables at lines {} and {} are of different tools or back ends; put them "
+          "in separate files",
+          log.tables.front().line, table.line);
     }
   }
 }
@@ -62,17 +60,14 @@ void drop_useless_tables(BenchmarkLog& log) {
 std::optional<int> settle_nodes(const LogTable& table, int ranks, std::optional<int> given) {
   const std::vector<RankInfo> listed = listed_ranks(table);
   if (given > ranks) {
-    throw InputError(
-        fmt::format("--nodes {} is more than its {} ranks; check both", *given, ranks));
+    throw InputError("--nodes {} is more than its {} ranks; check both", *given, ranks);
   }
   // Containers often share a host name, so --nodes overrides the hosts in the log.
   return given || std::ssize(listed) != ranks ? given : static_cast<int>(hosts_of(listed).size());
 }
 
 std::string names_of(const std::vector<CollectiveId>& ids) {
-  std::vector<std::string_view> names(ids.size());
-  std::ranges::transform(ids, names.begin(), [](CollectiveId id) { return describe(id).name; });
-  return fmt::format("{}", fmt::join(names, " or "));
+  return joined(mapped(ids, [](CollectiveId id) { return describe(id).name; }), " or ");
 }
 
 // --collective names the collective of ambiguous tables. If none is ambiguous, it is a filter.
@@ -95,9 +90,8 @@ std::vector<std::optional<LoggedJob>> settle_jobs(const BenchmarkLog& log,
       id = hints.collective;
     }
     if (!is_possible(id)) {
-      throw InputError(
-          fmt::format("the table at line {} could be {}; give --collective with one of these",
-                      table.line, names_of(ids)));
+      throw InputError("the table at line {} could be {}; give --collective with one of these",
+                       table.line, names_of(ids));
     }
     jobs.emplace_back(LoggedJob{*id, ranks, settle_nodes(table, ranks, hints.nodes)});
     if (std::ranges::count(found, *id) == 0) {
@@ -106,8 +100,8 @@ std::vector<std::optional<LoggedJob>> settle_jobs(const BenchmarkLog& log,
   }
   if (hints.collective && !settles_one) {
     if (std::ranges::count(found, *hints.collective) == 0) {
-      throw InputError(fmt::format("it is a log of {}, and not of {}; drop --collective",
-                                   names_of(found), describe(*hints.collective).name));
+      throw InputError("it is a log of {}, and not of {}; drop --collective", names_of(found),
+                       describe(*hints.collective).name);
     }
     std::ranges::replace_if(
         jobs, [&](const auto& job) { return job->collective != hints.collective; }, std::nullopt);
@@ -117,7 +111,7 @@ std::vector<std::optional<LoggedJob>> settle_jobs(const BenchmarkLog& log,
 
 void add_table(Run& run, const LogTable& table, const LoggedJob& job) {
   std::vector<CaseRecord> cases = cases_of(table, job);
-  const auto failed = static_cast<std::uint64_t>(std::ranges::count_if(cases, &CaseRecord::failed));
+  const std::size_t failed = count_where(cases, &CaseRecord::failed);
   if (failed > 0) {
     run.info.notes.push_back(
         fmt::format("{} of the table at line {} failed, and stay marked as failed",
@@ -140,11 +134,7 @@ void add_table(Run& run, const LogTable& table, const LoggedJob& job) {
 
 void warn_of_other_hosts(const BenchmarkLog& log, Run& run) {
   const auto hosts_in = [](const LogTable& table) {
-    std::set<std::string_view> hosts;
-    for (const auto& device : table.devices) {
-      hosts.insert(device.second.info.host);
-    }
-    return hosts;
+    return hosts_of(mapped(table.devices, [](const auto& device) { return device.second.info; }));
   };
   const auto first = hosts_in(log.tables.front());
   const auto other = std::ranges::find_if(log.tables, [&](const LogTable& table) {
@@ -198,8 +188,8 @@ Run import_log(BenchmarkLog log, const ImportHints& hints) {
   }
   if (const auto others = std::ranges::count_if(jobs, [](const auto& job) { return !job; });
       others > 0) {
-    run.info.notes.push_back(fmt::format(
-        "--collective leaves out {}", count_of(static_cast<std::uint64_t>(others), "other table")));
+    run.info.notes.push_back(
+        fmt::format("--collective leaves out {}", count_of(others, "other table")));
   }
   warn_of_other_hosts(log, run);
   number_repetitions(run);

@@ -87,16 +87,15 @@ int settle_ranks(const LogTable& table, std::optional<int> given) {
   const std::optional<int> logged =
       listed > 0 && !fitting(table, listed).empty() ? listed : ranks_by_sizes(table);
   if (logged && given && logged != given) {
-    throw InputError(fmt::format("the table at line {} is of {}, and not of {}; drop --ranks",
-                                 table.line, count_of(static_cast<std::uint64_t>(*logged), "rank"),
-                                 *given));
+    throw InputError("the table at line {} is of {}, and not of {}; drop --ranks", table.line,
+                     count_of(*logged, "rank"), *given);
   }
   if (!logged && !given) {
     throw InputError(
         listed > 0
             ? fmt::format("the rows of the table at line {} fit none of our collectives on the {} "
                           "that it lists; if it had more, give --ranks N",
-                          table.line, count_of(static_cast<std::uint64_t>(listed), "rank"))
+                          table.line, count_of(listed, "rank"))
             : fmt::format("the table at line {} does not say how many ranks ran; give --ranks N",
                           table.line));
   }
@@ -106,10 +105,10 @@ int settle_ranks(const LogTable& table, std::optional<int> given) {
 std::vector<CollectiveId> possible_collectives(const LogTable& table, int ranks) {
   std::vector<CollectiveId> ids = fitting(table, ranks);
   if (ids.empty()) {
-    throw InputError(fmt::format(
+    throw InputError(
         "the sizes and bandwidths of the table at line {} fit none of our collectives on {}; check "
         "--ranks, and that the rows are as they were printed",
-        table.line, count_of(static_cast<std::uint64_t>(ranks), "rank")));
+        table.line, count_of(ranks, "rank"));
   }
   return ids;
 }

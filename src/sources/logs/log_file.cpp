@@ -1,7 +1,5 @@
 #include "collbench/sources/logs/log_file.hpp"
 
-#include <fmt/ranges.h>
-
 #include <string>
 #include <string_view>
 
@@ -35,12 +33,12 @@ void make_plain(std::string& text) {
 void record_variable(const LogLine& line, BenchmarkLog& log) {
   if (const auto value = line.words_after("set by environment to"); !value.empty()) {
     const std::string_view name = line.word_after("info");
-    const std::string text = fmt::format("{}", fmt::join(value, " "));
+    const std::string text = joined(value, " ");
     if (is_tuning_variable(name)) {
       log.record(name, text.substr(0, text.find_last_not_of('.') + 1));
     }
   } else if (line.has("+ export ")) {
-    std::string text = fmt::format("{}", fmt::join(line.words_after("export"), " "));
+    std::string text = joined(line.words_after("export"), " ");
     const bool is_quoted = text.starts_with('\'');
     text = text.substr(is_quoted ? 1 : 0, is_quoted ? text.find('\'', 1) - 1 : text.find(' '));
     const std::size_t equals = text.find('=');

@@ -62,7 +62,7 @@ std::string_view LogLine::word_after(std::string_view phrase) const {
 }
 
 void LogLine::refuse(std::string_view cause) const {
-  throw InputError(fmt::format("line {}: {}", number_, cause));
+  throw InputError("line {}: {}", number_, cause);
 }
 
 LogLine OtherPrefix::removed_from(LogLine line) {

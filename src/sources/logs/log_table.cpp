@@ -13,7 +13,7 @@ namespace {
 
 void require_few_enough(std::size_t cases) {
   if (cases > kMaxCases) {
-    throw InputError(fmt::format("it is past the limit of {} cases; split it", kMaxCases));
+    throw InputError("it is past the limit of {} cases; split it", kMaxCases);
   }
 }
 

@@ -78,11 +78,12 @@ Case common_case(const LogTable& table, const LoggedJob& job) {
 // The bandwidths keep the values that the log printed.
 CaseRecord logged_case(CaseId id, const LogTable& table, const LoggedRow& row,
                        const LoggedTime& time) {
-  id.settings.insert(id.settings.end(), table.other_settings.begin(), table.other_settings.end());
+  append(id.settings, table.other_settings);
   CaseRecord record{.id = id, .checked = time.wrong.has_value()};
   if (const auto failure = logged_failure(table, row, time, id.ranks)) {
     record.status = CaseStatus::failed;
-    record.rare = std::make_shared<const CaseDetails>(CaseDetails{*failure, time.time_us});
+    record.failure = *failure;
+    record.logged_us = time.time_us;
     return record;
   }
   record.iterations =

@@ -1,7 +1,6 @@
 #include "collbench/sources/logs/nccl_tests_log.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>
@@ -136,7 +135,7 @@ void NcclTestsReader::read_device(const LogLine& line) {
     return;
   }
   reach(Stage::settings, line).devices[*rank] = {
-      {std::string(line.word_after("on")), fmt::format("{}", fmt::join(device.subspan(2), " "))},
+      {std::string(line.word_after("on")), joined(device.subspan(2), " ")},
       parse_digits(line.word_after("group")).value_or(0)};
 }
 

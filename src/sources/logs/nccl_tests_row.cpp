@@ -24,13 +24,12 @@ bool has_redop(std::span<const std::string> cells, const LogTable& table) {
 
 std::optional<Reduction> logged_reduction(std::string_view cell) {
   const std::string word = lower_case(cell);
-  for (const Reduction reduction : kReductions) {
-    if (word == name_of(reduction)) {
-      return reduction;
-    }
+  if (const auto* const name = std::ranges::find(kReductionNames, word);
+      name != kReductionNames.end()) {
+    return static_cast<Reduction>(name - kReductionNames.begin());
   }
   if (word != "none") {
-    throw InputError(fmt::format("the reduction {} is not one of ours", quote(cell)));
+    throw InputError("the reduction {} is not one of ours", quote(cell));
   }
   return std::nullopt;
 }
@@ -38,7 +37,7 @@ std::optional<Reduction> logged_reduction(std::string_view cell) {
 std::optional<int> logged_root(std::string_view cell) {
   const auto root = parse_digits(cell);
   if (cell != "-1" && root.value_or(kMaxRanks) >= kMaxRanks) {
-    throw InputError(fmt::format("{} is no root", quote(cell)));
+    throw InputError("{} is no root", quote(cell));
   }
   return root ? std::optional(static_cast<int>(*root)) : std::nullopt;
 }
@@ -49,7 +48,7 @@ LoggedTime logged_time(std::span<const std::string> cells, Placement placement, 
   }
   for (const std::string& cell : cells.first(kCellsOfATime)) {
     if (!is_value(cell)) {
-      throw InputError(fmt::format("{} is no number", quote(cell)));
+      throw InputError("{} is no number", quote(cell));
     }
   }
   LoggedTime time{placement, parse_decimal(cells[0]), parse_decimal(cells[1]),

@@ -32,8 +32,8 @@ const Json& ModelConfig::setting(std::string_view key) const {
 
 void ModelConfig::require(bool is_right, std::string_view key, std::string_view wanted) const {
   if (!is_right) {
-    throw InputError(fmt::format("its {} is {:.200}; make it {}", key,
-                                 readable(json_text(setting(key))), wanted));
+    throw InputError("its {} is {:.200}; make it {}", key, readable(json_text(setting(key))),
+                     wanted);
   }
 }
 
@@ -63,8 +63,7 @@ std::uint64_t ModelConfig::required_dimension(std::string_view key) const {
   if (const auto found = dimension(key)) {
     return *found;
   }
-  throw InputError(
-      fmt::format("it has no {}; add that, or give the model's safetensors files", key));
+  throw InputError("it has no {}; add that, or give the model's safetensors files", key);
 }
 
 std::set<std::uint64_t> ModelConfig::numbers(std::string_view key) const {

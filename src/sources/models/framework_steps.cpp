@@ -1,5 +1,4 @@
 // The order in which each framework issues its collectives, and the compute that they overlap.
-#include <algorithm>
 
 #include "collbench/sources/models/sharding.hpp"
 

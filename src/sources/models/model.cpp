@@ -1,8 +1,5 @@
 #include "collbench/sources/models/model.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -65,19 +62,18 @@ std::set<std::string_view> lists_of_blocks(const Model& model) {
 void Model::add(std::string tensor, Shape shape) {
   constexpr std::size_t kLongestName = 1000;
   if (tensor.empty() || tensor.size() > kLongestName || !is_printable(tensor)) {
-    throw InputError(fmt::format("{} is no name for a tensor; use 1 to {} bytes of printable UTF-8",
-                                 quote(tensor), kLongestName));
+    throw InputError("{} is no name for a tensor; use 1 to {} bytes of printable UTF-8",
+                     quote(tensor), kLongestName);
   }
   if (tensors.size() == kMaxTensors) {
-    throw InputError(
-        fmt::format("it is past the limit of {} tensors; use a part of the model", kMaxTensors));
+    throw InputError("it is past the limit of {} tensors; use a part of the model", kMaxTensors);
   }
   // A dimension of zero counts as one here, so that the others are still held to the limit.
   std::uint64_t extent = 1;
   for (const std::uint64_t dimension : shape) {
     if (dimension > (kMaxModelElements - elements) / extent) {
-      throw InputError(fmt::format(
-          "{} takes the model past the limit of 2^44 elements; check its shape", quote(tensor)));
+      throw InputError("{} takes the model past the limit of 2^44 elements; check its shape",
+                       quote(tensor));
     }
     extent *= std::max<std::uint64_t>(dimension, 1);
   }
@@ -99,7 +95,7 @@ void Model::add_transposed_layer(const std::string& layer, const Shape& weight) 
 }
 
 std::string format_shape(const Shape& shape) {
-  return shape.empty() ? "scalar" : fmt::format("{}", fmt::join(shape, "x"));
+  return shape.empty() ? "scalar" : joined(shape, "x");
 }
 
 void check_model(const Model& model) {
@@ -110,8 +106,8 @@ void check_model(const Model& model) {
   std::unordered_set<std::string_view> names;
   for (const ModelTensor& tensor : model.tensors) {
     if (!names.insert(tensor.name).second) {
-      throw InputError(fmt::format("it has two tensors called {}; give one model, with each once",
-                                   quote(tensor.name)));
+      throw InputError("it has two tensors called {}; give one model, with each once",
+                       quote(tensor.name));
     }
   }
 }
@@ -140,9 +136,7 @@ Model decode_model(std::string_view text) {
       .name = json["name"].GetString(),
       .dtype = json.HasMember("dtype") ? find_dtype(json["dtype"].GetString()) : std::nullopt};
   for (const Json::Member& tensor : members_of(json["shapes"])) {
-    Shape shape(tensor.value.Size());
-    std::ranges::transform(items_of(tensor.value), shape.begin(), &Json::GetUint64);
-    model.add(tensor.name.GetString(), std::move(shape));
+    model.add(tensor.name.GetString(), mapped(items_of(tensor.value), &Json::GetUint64));
   }
   return model;
 }
@@ -166,11 +160,7 @@ std::vector<ModelUnit> units_of(const Model& model) {
 }
 
 std::uint64_t elements_in(const Model& model, const ModelUnit& unit) {
-  std::uint64_t elements = 0;
-  for (const std::size_t tensor : unit.tensors) {
-    elements += model.tensors[tensor].elements;
-  }
-  return elements;
+  return sum_of(unit.tensors, [&](std::size_t tensor) { return model.tensors[tensor].elements; });
 }
 
 }  // namespace collbench

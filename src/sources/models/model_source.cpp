@@ -8,7 +8,7 @@
 #include <set>
 
 #include "collbench/sources/files/file_kinds.hpp"
-#include "collbench/sources/files/file_text.hpp"
+#include "collbench/sources/files/input_stream.hpp"
 #include "collbench/sources/models/presets.hpp"
 #include "collbench/sources/models/readers.hpp"
 
@@ -63,12 +63,6 @@ Model from_index(const fs::path& index, const Json& weight_map) {
   return checkpoint.model();
 }
 
-bool starts_as_json(std::string_view text) {
-  text = trim(text);
-  return text.starts_with('{') || text.starts_with("//") ||
-         (text.starts_with('[') && trim(text.substr(1)).find_first_of("{[]\"") == 0);
-}
-
 std::string read_description(const fs::path& path) {
   const std::string start = first_bytes(path);
   if (is_pickle(start) || is_zip(start) || start.starts_with("GGUF")) {
@@ -99,19 +93,6 @@ Model from_file(const fs::path& path) {
   const Json& weight_map = member_of(json, "weight_map");
   return members_of(weight_map).empty() ? naming_file(path, [&] { return model_from_config(json); })
                                         : from_index(path, weight_map);
-}
-
-std::set<fs::path> files_ending_in(const fs::path& folder, std::string_view ending,
-                                   std::error_code& error) {
-  std::set<fs::path> files;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    const std::string name = entry->path().filename().string();
-    if (name.ends_with(ending) && !name.starts_with('.')) {
-      files.insert(entry->path());
-    }
-  }
-  return files;
 }
 
 // A folder may hold a second copy, such as consolidated.safetensors, or an adapter.
@@ -196,8 +177,7 @@ std::vector<std::string> files_of_model(const std::string& source) {
     files.push_back(folder / "config.json");
   }
   for (const char* ending : {".safetensors", ".safetensors.index.json"}) {
-    const std::set<fs::path> found = files_ending_in(folder, ending, error);
-    files.insert(files.end(), found.begin(), found.end());
+    append(files, files_ending_in(folder, ending, error));
   }
   return files;
 }

@@ -27,8 +27,8 @@ Shape shape_in(std::string_view cell, const SizeField& field) {
         dimension && (digits == "0" || digits[0] != '0') && shape.size() < kMaxDimensions) {
       shape.push_back(*dimension);
     } else if (!is_scalar_shape(cell)) {
-      throw InputError(fmt::format(
-          "{} is not a shape; write whole numbers as 4096x1024 or \"[4096, 1024]\"", quote(cell)));
+      throw InputError("{} is not a shape; write whole numbers as 4096x1024 or \"[4096, 1024]\"",
+                       quote(cell));
     }
   }
   return shape;
@@ -63,7 +63,7 @@ ModelColumns model_columns(const TensorTable& table, LineNotes& notes) {
   }
   const auto& best = !shapes.empty() ? shapes : !counts.empty() ? counts : sizes;
   if (best.empty()) {
-    throw LineError(table.line, fmt::format("no column holds shapes or elements; {}", kTableForm));
+    throw LineError(table.line, "no column holds shapes or elements; {}", kTableForm);
   }
   return {choose_size_column(best, table.line, notes),
           shapes.empty() || counts.empty() ? std::nullopt : std::optional(counts.back())};
@@ -74,19 +74,18 @@ void add_table_row(Model& model, const WrittenTensor& tensor, const ModelColumns
       columns.elements ? tensor.row->cell(columns.elements->position) : "";
   if (columns.shapes.heading.empty() && is_grouped_number(tensor.size) &&
       !parse_digits(tensor.size)) {
-    throw InputError(
-        fmt::format("{} could be a shape or one number; {}", quote(tensor.size), kTableForm));
+    throw InputError("{} could be a shape or one number; {}", quote(tensor.size), kTableForm);
   }
   if (!tensor.field.unit.empty()) {
-    throw InputError(fmt::format("its size is in bytes; {}", kTableForm));
+    throw InputError("its size is in bytes; {}", kTableForm);
   }
   model.add(tensor.name,
             shape_in(tensor.size.empty() && count == "1" ? count : tensor.size, tensor.field));
   if (const auto stated = parse_digits(plain_size(count, {}));
       stated && *stated != model.tensors.back().elements) {
-    throw InputError(fmt::format(
+    throw InputError(
         "the shape {} has {} elements and not {}; correct one of them, with a row for each tensor",
-        quote(tensor.size), model.tensors.back().elements, *stated));
+        quote(tensor.size), model.tensors.back().elements, *stated);
   }
 }
 
@@ -99,8 +98,8 @@ void refuse_modules(const Model& model) {
   for (const std::string_view name : names) {
     for (auto dot = name.find('.'); dot != name.npos; dot = name.find('.', dot + 1)) {
       if (names.contains(name.substr(0, dot))) {
-        throw InputError(fmt::format("it lists both {} and its part {}; keep only the tensors",
-                                     quote(name.substr(0, dot)), quote(name)));
+        throw InputError("it lists both {} and its part {}; keep only the tensors",
+                         quote(name.substr(0, dot)), quote(name));
       }
     }
   }
@@ -109,12 +108,12 @@ void refuse_modules(const Model& model) {
 Model read_model_table(const TensorTable& table, LineNotes& notes) {
   if (table.headings.size() < 2 && !table.names &&
       (table.sizes.empty() || table.sizes[0].position == 0)) {
-    throw InputError(fmt::format(
-        "it is no config.json, safetensors file or table of tensors; for a table, {}", kTableForm));
+    throw InputError("it is no config.json, safetensors file or table of tensors; for a table, {}",
+                     kTableForm);
   }
   const ModelColumns columns = model_columns(table, notes);
   if (!table.names && columns.shapes.position == 0) {
-    throw LineError(table.line, fmt::format("no column holds names; {}", kTableForm));
+    throw LineError(table.line, "no column holds names; {}", kTableForm);
   }
   Model model;
   std::set<std::string_view> types;
@@ -153,7 +152,7 @@ Model model_from_table(std::string_view text) try {
   }
   return model;
 } catch (const LineError& error) {
-  throw InputError(fmt::format("line {}: {}", error.line, error.what()));
+  throw InputError("line {}: {}", error.line, error.what());
 }
 
 }  // namespace collbench

@@ -144,11 +144,7 @@ std::optional<Model> preset_model(std::string_view name) {
 }
 
 std::string preset_model_names() {
-  std::string names;
-  for (const ModelPreset& preset : kModelPresets) {
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", preset.name);
-  }
-  return names;
+  return joined(mapped(kModelPresets, &ModelPreset::name));
 }
 
 }  // namespace collbench

@@ -27,16 +27,10 @@ std::uint64_t header_length(std::string_view start) {
 
 Shape shape_of_entry(const Json::Member& tensor) {
   const Json& dimensions = member_of(tensor.value, "shape");
-  Shape shape;
-  for (const Json& dimension : items_of(dimensions)) {
-    if (const auto count = whole_number(dimension)) {
-      shape.push_back(*count);
-    }
-  }
+  Shape shape = present_in(items_of(dimensions), whole_number);
   if (!dimensions.IsArray() || shape.size() != dimensions.Size() || shape.size() > kMaxDimensions) {
-    throw InputError(
-        fmt::format("its header gives {} no shape of up to {} whole numbers; download it again",
-                    quote(string_of(tensor.name)), kMaxDimensions));
+    throw InputError("its header gives {} no shape of up to {} whole numbers; download it again",
+                     quote(string_of(tensor.name)), kMaxDimensions);
   }
   return shape;
 }
@@ -56,15 +50,15 @@ std::string read_header(const std::string& path, std::uint64_t file_bytes) {
   }
   const std::uint64_t length = header_length(text);
   if (length > kMaxSafetensorsHeaderBytes) {
-    throw InputError(fmt::format(
+    throw InputError(
         "its header claims a length of {} bytes, past the limit of {} MB; it is damaged "
         "or is not safetensors, so download it again",
-        length, kMaxSafetensorsHeaderBytes / 1'000'000));
+        length, kMaxSafetensorsHeaderBytes / 1'000'000);
   }
   if (length > file_bytes - kLengthBytes) {
-    throw InputError(fmt::format(
+    throw InputError(
         "it is truncated: its header claims a length of {} bytes, and {} follow; download it again",
-        length, file_bytes - kLengthBytes));
+        length, file_bytes - kLengthBytes);
   }
   text.resize(length);
   if (!file.seekg(kLengthBytes).read(text.data(), std::ssize(text))) {
@@ -132,10 +126,10 @@ void Checkpoint::add_file(const std::string& path) {
   }
   // A file with no weights at all is accepted, so that users need download only the header.
   if (present > 0 && present < data_bytes) {
-    throw InputError(fmt::format(
+    throw InputError(
         "it is truncated: it has {} of its {} bytes of weights; download it again, or keep only "
         "its header, the first {} bytes",
-        present, data_bytes, file_bytes - present));
+        present, data_bytes, file_bytes - present);
   }
 }
 

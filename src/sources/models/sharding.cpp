@@ -31,11 +31,9 @@ std::vector<TensorSize> sizes_of(const Model& model, const ModelUnit& unit,
   if (sharding.scheme == Scheme::fsdp1 && !unit.tensors.empty()) {
     return {share_for_a_rank(elements_in(model, unit), sharding)};
   }
-  std::vector<TensorSize> sizes;
-  for (const std::size_t tensor : unit.tensors) {
-    sizes.emplace_back(shard_of(model.tensors[tensor], sharding));
-  }
-  return sizes;
+  return mapped(unit.tensors, [&](std::size_t tensor) {
+    return TensorSize(shard_of(model.tensors[tensor], sharding));
+  });
 }
 
 std::vector<ModelUnit> gradient_buckets(const Model& model, const Sharding& sharding) {

@@ -74,7 +74,7 @@ Model gpt2_model(const ModelConfig& config, const ModelFamily& /*family*/) {
 
 Model bert_model(const ModelConfig& config, const ModelFamily& /*family*/) {
   if (config.text("position_embedding_type").value_or("absolute") != "absolute") {
-    throw InputError(fmt::format("its relative positions are not known; {}", kOtherRoutes));
+    throw InputError("its relative positions are not known; {}", kOtherRoutes);
   }
   const std::uint64_t hidden = config.required_dimension("hidden_size");
   const std::uint64_t inner = config.required_dimension("intermediate_size");
@@ -237,15 +237,13 @@ const ModelFamily* family_of(const ModelConfig& config) {
 }
 
 [[noreturn]] void refuse_architecture(const std::optional<std::string>& type) {
-  std::string known;
-  for (const ModelFamily& family : kModelFamilies) {
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", split(family.types, ' ').front());
-  }
-  throw InputError(fmt::format(
+  const std::string known = joined(mapped(
+      kModelFamilies, [](const ModelFamily& each) { return split(each.types, ' ').front(); }));
+  throw InputError(
       "{} (known: {}); {}",
       type ? fmt::format("the architecture {} is unknown", quote(*type))
            : "it has no model_type, so it is no Hugging Face config.json of a known architecture",
-      known, kOtherRoutes));
+      known, kOtherRoutes);
 }
 
 }  // namespace
@@ -263,7 +261,7 @@ Model model_from_config(const Json& json) {
     refuse_architecture(config.text("model_type"));
   }
   if (config.flag("add_cross_attention").value_or(false)) {
-    throw InputError(fmt::format("its cross-attention is not known; {}", kOtherRoutes));
+    throw InputError("its cross-attention is not known; {}", kOtherRoutes);
   }
   Model model = family->build(config, *family);
   if (const auto dtype = config.text(config.text("dtype") ? "dtype" : "torch_dtype")) {

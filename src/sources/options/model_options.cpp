@@ -18,42 +18,33 @@ Scheme read_scheme(std::string_view text) {
   return choose(text, choices);
 }
 
-OptionSpec text_option(const char* name, const char* value, std::string help, std::string& target) {
-  return {name, value, std::move(help), [&target](const std::string& text) {
-            if (text.empty()) {
-              throw InputError("the name is empty; give one, or drop the option");
-            }
-            target = text;
-          }};
-}
-
 }  // namespace
 
 std::vector<OptionSpec> model_options(ModelOptions& options) {
-  return {text_option("--model", "NAME|PATH",
-                      "A config.json, safetensors (file, index or folder), a CSV of names and "
-                      "shapes, or: " +
-                          preset_model_names(),
-                      options.model),
-          {"--shard", "SCHEME", "How the model is spread: zero3, fsdp1, fsdp2, ddp or none",
-           [&](const std::string& text) { options.scheme = read_scheme(text); }}};
+  return {
+      option("--model", "NAME|PATH",
+             "A config.json, safetensors (file, index or folder), a CSV of names and shapes, or: " +
+                 preset_model_names(),
+             options.model, read_name),
+      option("--shard", "SCHEME", "How the model is spread: zero3, fsdp1, fsdp2, ddp or none",
+             options.scheme, read_scheme)};
 }
 
 std::vector<OptionSpec> trace_options(ModelOptions& options) {
-  return {text_option("--trace", "FILE",
-                      "An NCCL debug log, a PyTorch profiler trace or a flight recorder's JSON; "
-                      "plain or gzipped",
-                      options.trace.path),
-          text_option("--trace-process", "HOST[:PID]",
-                      "Whose calls to take from an NCCL log (the first to make one)",
-                      options.trace.process)};
+  return {option("--trace", "FILE",
+                 "A step file, an NCCL debug log, a PyTorch profiler trace or a flight recorder's "
+                 "JSON; plain or gzipped",
+                 options.trace.path, read_name),
+          option("--trace-process", "HOST[:PID]",
+                 "Whose calls to take from an NCCL log (the first to make one)",
+                 options.trace.process, read_name)};
 }
 
 void require_model_or_trace(const std::set<std::string>& given, bool takes_traces) {
   if (!given.contains("--trace")) {
     if (!given.contains("--model")) {
-      throw InputError(fmt::format("give --model with a path or one of {}{}", preset_model_names(),
-                                   takes_traces ? "; or --trace FILE" : ""));
+      throw InputError("give --model with a path or one of {}{}", preset_model_names(),
+                       takes_traces ? "; or --trace FILE" : "");
     }
     if (given.contains("--trace-process")) {
       throw InputError("--trace-process is for --trace; drop it");
@@ -62,8 +53,8 @@ void require_model_or_trace(const std::set<std::string>& given, bool takes_trace
   }
   for (const char* option : {"--model", "--shard", "--dtype", "--op", "--bucket-size"}) {
     if (given.contains(option)) {
-      throw InputError(fmt::format(
-          "a trace has its own collectives, types and sizes; drop {} or --trace", option));
+      throw InputError("a trace has its own collectives, types and sizes; drop {} or --trace",
+                       option);
     }
   }
 }
@@ -72,9 +63,7 @@ std::vector<std::string> input_files(const ModelOptions& options,
                                      const std::vector<LayoutSpec>& layouts) {
   std::vector<std::string> files = files_of_model(options.model);
   files.push_back(options.trace.path);
-  for (const LayoutSpec& spec : layouts) {
-    files.push_back(spec.file);
-  }
+  append(files, mapped(layouts, &LayoutSpec::file));
   return files;
 }
 

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "collbench/base/errors.hpp"
@@ -15,8 +14,8 @@ namespace collbench {
 std::uint64_t read_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
   const auto count = parse_digits(trim(text));
   if (!count || *count < least || *count > most) {
-    throw InputError(fmt::format("{} is not a whole number from {} to the limit of {}", quote(text),
-                                 least, most));
+    throw InputError("{} is not a whole number from {} to the limit of {}", quote(text), least,
+                     most);
   }
   return *count;
 }
@@ -25,7 +24,7 @@ double read_decimal(std::string_view text, std::string_view expected) {
   if (const auto number = parse_decimal(trim(text))) {
     return *number;
   }
-  throw InputError(fmt::format("{} is not {}", quote(text), expected));
+  throw InputError("{} is not {}", quote(text), expected);
 }
 
 std::uint64_t read_bytes(std::string_view text, bool fractions) {
@@ -43,46 +42,41 @@ std::uint64_t read_bytes(std::string_view text, bool fractions) {
                                   : 0;
   if (bytes < 1 || bytes > kMaxLayoutBytes) {
     throw InputError(
-        fmt::format("{} is not a {}number of bytes from 1 to the limit of 2^53; write it as 8, "
-                    "4K, 16M or 1G{}",
-                    quote(text), fractions ? "" : "whole ", fractions ? "" : ", with no fraction"));
+        "{} is not a {}number of bytes from 1 to the limit of 2^53; write it as 8, "
+        "4K, 16M or 1G{}",
+        quote(text), fractions ? "" : "whole ", fractions ? "" : ", with no fraction");
   }
   return static_cast<std::uint64_t>(bytes);
 }
 
-DType read_one_dtype(std::string_view text) {
-  if (const auto dtype = find_dtype(text)) {
-    return *dtype;
+std::string read_name(const std::string& text) {
+  if (text.empty()) {
+    throw InputError("the name is empty; give one, or drop the option");
   }
-  std::array<std::string_view, kDTypes.size()> names;
-  std::ranges::transform(kDTypes, names.begin(), &DTypeInfo::name);
-  refuse_choice(text, names);
+  return text;
 }
 
 void refuse_choice(std::string_view text, std::span<const std::string_view> names) {
-  throw InputError(fmt::format("{} is not supported; use {}{}", quote(text),
-                               names.size() > 1 ? "one of: " : "", fmt::join(names, ", ")));
+  throw InputError("{} is not supported; use {}{}", quote(text), names.size() > 1 ? "one of: " : "",
+                   fmt::join(names, ", "));
 }
 
 LayoutSpec read_layout_source(const std::string& text) {
   if (text.empty()) {
-    throw InputError(fmt::format("the name is empty; use {}, or a file of sizes", kDefaultPreset));
+    throw InputError("the name is empty; use {}, or a file of sizes", kDefaultPreset);
   }
   return preset_layout(text).value_or(LayoutSpec{.file = text});
 }
 
 std::string read_file_name(const std::string& text) {
-  if (text.empty()) {
-    throw InputError("the file name is empty; give one, or drop the option");
-  }
   // This happens when a script's variable for the name is empty, and the next option moves up.
   if (text.starts_with('-')) {
     throw InputError(
-        fmt::format("{} looks like an option; put ./ before a file of that name, or give "
-                    "/dev/stdout for standard output",
-                    quote(text)));
+        "{} looks like an option; put ./ before a file of that name, or give "
+        "/dev/stdout for standard output",
+        quote(text));
   }
-  return text;
+  return read_name(text);
 }
 
 }  // namespace collbench

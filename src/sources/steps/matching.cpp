@@ -66,8 +66,7 @@ std::string kind_of(const FileCall& call, int ranks) {
   if (!call.kind.empty() || describe(operation.collective).has_peer) {
     return call.kind.empty() ? "send/recv" : call.kind;
   }
-  const std::string size =
-      count_of(static_cast<std::uint64_t>(operation.group_size(ranks)), "rank");
+  const std::string size = count_of(operation.group_size(ranks), "rank");
   if (!operation.group || operation.group->size() == 1) {
     return operation.group || ranks == 1 ? size : "all " + size;
   }
@@ -91,9 +90,9 @@ class Matcher {
     }
     if (!missing.empty()) {
       throw InputError(
-          fmt::format("it has no calls for {}; list every rank, with [] for one that makes none, "
-                      "and write it without --rank",
-                      list_ranks(missing)));
+          "it has no calls for {}; list every rank, with [] for one that makes none, "
+          "and write it without --rank",
+          list_ranks(missing));
     }
   }
 
@@ -114,8 +113,7 @@ class Matcher {
         channels[{std::move(members), has_peer}][rank].push_back(number);
       }
     }
-    std::vector<int> everyone(ranks_.size());
-    std::iota(everyone.begin(), everyone.end(), 0);
+    const std::vector<int> everyone = numbers_below(static_cast<int>(ranks_.size()));
     for (auto& channel : channels) {
       match_channel(channel.first.first.empty() ? everyone : channel.first.first, channel.second);
     }
@@ -125,8 +123,7 @@ class Matcher {
   // a short send, but none promises to.
   void require_no_deadlock() {
     arrivals_.assign(matches_.size(), 0);
-    std::vector<int> ready(ranks_.size());
-    std::iota(ready.begin(), ready.end(), 0);
+    std::vector<int> ready = numbers_below(static_cast<int>(ranks_.size()));
     while (!ready.empty()) {
       const int rank = ready.back();
       ready.pop_back();
@@ -144,13 +141,10 @@ class Matcher {
     for (RankState& rank : ranks_) {
       for (std::size_t number = 0; number < rank.launches.size(); ++number) {
         const CallRange launch = rank.launches[number];
-        std::vector<Operation> operations;
-        for (std::size_t call = launch.first; call < launch.end; ++call) {
-          operations.push_back(rank.calls[call].operation);
-        }
+        const auto calls = std::span(rank.calls).first(launch.end).subspan(launch.first);
         builder.spread_compute(number, rank.launches.size());
-        builder.issue(StepPhase::replay, std::move(operations), Copies::none,
-                      kind_of(rank.calls[launch.first], static_cast<int>(ranks_.size())));
+        builder.issue(StepPhase::replay, mapped(calls, &FileCall::operation), Copies::none,
+                      kind_of(calls.front(), static_cast<int>(ranks_.size())));
       }
       builder.finish_rank();
     }
@@ -196,9 +190,9 @@ class Matcher {
       Match& match = matches_.emplace_back();
       for (const int member : members) {
         if (turn >= calls[member].size()) {
-          throw InputError(fmt::format(
+          throw InputError(
               "rank {} has no call to match {}; add one, or correct that call's group or peer",
-              member, text_of({longest.first, longest.second[turn]})));
+              member, text_of({longest.first, longest.second[turn]}));
         }
         match.push_back({member, calls[member][turn]});
         state_of(member).match_of_call[match.back().number] = matches_.size() - 1;
@@ -217,8 +211,8 @@ class Matcher {
     if (one.dtype != two.dtype || (one.size != two.size && !collective.takes_matrix) ||
         (!collective.has_peer && (one.collective != two.collective ||
                                   one.reduction != two.reduction || one.root != two.root))) {
-      throw InputError(fmt::format("ranks {} and {} disagree: {} meets {}; correct one of them",
-                                   first.rank, other.rank, text_of(first), text_of(other)));
+      throw InputError("ranks {} and {} disagree: {} meets {}; correct one of them", first.rank,
+                       other.rank, text_of(first), text_of(other));
     }
   }
 
@@ -226,7 +220,7 @@ class Matcher {
   void join_rows(const Match& match) {
     std::vector<std::uint64_t> counts;
     for (const CallSite site : match) {
-      std::ranges::copy(call_at(site).operation.size.shards(), std::back_inserter(counts));
+      append(counts, call_at(site).operation.size.shards());
     }
     const TensorSize matrix = TensorSize::matrix(std::move(counts));
     for (const CallSite site : match) {
@@ -279,9 +273,9 @@ class Matcher {
       const auto wait = awaited_by(next);
       waits.push_back(fmt::format("{} waits for rank {}", text_of(wait.first), next = wait.second));
     }
-    throw InputError(fmt::format(
+    throw InputError(
         R"(its order must deadlock: {}; reorder these calls, or launch a send or receive together with the one before it by "with_previous": true)",
-        fmt::join(waits, ", while ")));
+        fmt::join(waits, ", while "));
   }
 
   std::vector<RankState> ranks_;

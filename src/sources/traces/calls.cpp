@@ -126,9 +126,9 @@ void add_operation(Trace& trace, TracedOperation operation, std::uint64_t ranks,
                    std::uint64_t root) {
   require_room_for_one_more(trace.operations.size());
   if (operation.count > kMaxLayoutBytes || ranks > kMaxRanks || root > kMaxRanks) {
-    throw InputError(fmt::format(
+    throw InputError(
         "collective {} is past the limit of 2^53 elements or {} ranks; the file is damaged",
-        trace.operations.size() + 1, kMaxRanks));
+        trace.operations.size() + 1, kMaxRanks);
   }
   operation.ranks = static_cast<int>(ranks);
   operation.root = static_cast<int>(root);
@@ -137,8 +137,7 @@ void add_operation(Trace& trace, TracedOperation operation, std::uint64_t ranks,
 
 void require_room_for_one_more(std::size_t operations) {
   if (operations >= kMaxTensors) {
-    throw InputError(
-        fmt::format("it is past the limit of {} operations; trace fewer steps", kMaxTensors));
+    throw InputError("it is past the limit of {} operations; trace fewer steps", kMaxTensors);
   }
 }
 

@@ -67,8 +67,7 @@ class FlightRecorderReader final : public JsonTraceReader {
     constexpr std::size_t kMostGroups = 100'000;
     constexpr std::size_t kLongestName = 200;
     if (groups_.size() > kMostGroups) {
-      throw InputError(
-          fmt::format("it is past the limit of {} process groups; it is damaged", kMostGroups));
+      throw InputError("it is past the limit of {} process groups; it is damaged", kMostGroups);
     }
     return groups_[std::string(group.substr(0, kLongestName))];
   }

@@ -81,11 +81,11 @@ class NcclLogReader {
           has_info_ ? "its NCCL log has no line with `opCount`; run the job with NCCL_DEBUG=INFO "
                       "NCCL_DEBUG_SUBSYS=COLL"
                     : "it is no NCCL debug log (NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=COLL), PyTorch "
-                      "profiler trace or flight recorder's JSON; give one of those");
+                      "profiler trace, flight recorder's JSON or step file; give one of those");
     }
     if (!rank_) {
-      throw InputError(fmt::format("it has no process {}; give one such as {} to --trace-process",
-                                   quote(process_), quote(split(*first_rank_, ' ').front())));
+      throw InputError("it has no process {}; give one such as {} to --trace-process",
+                       quote(process_), quote(split(*first_rank_, ' ').front()));
     }
     if (other_lines_ > 0) {
       trace_.left_out.add(

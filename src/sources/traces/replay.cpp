@@ -32,16 +32,12 @@ std::map<int, GroupTraffic> traffic_of(const Trace& trace) {
 }
 
 std::string list_traffic(const std::map<int, GroupTraffic>& traffic) {
-  constexpr std::size_t kLongestList = 200;
-  std::string list;
-  for (const auto& group : traffic) {
-    if (list.size() > kLongestList) {
-      return list + ", ...";
-    }
-    list += fmt::format("{}{} on groups of {}", list.empty() ? "" : ", ",
-                        count_of(group.second.operations, "call"), group.first);
-  }
-  return list;
+  constexpr std::size_t kMostShown = 8;
+  const auto text_of = [](const auto& group) {
+    return fmt::format("{} on groups of {}", count_of(group.second.operations, "call"),
+                       group.first);
+  };
+  return first_few(mapped(traffic, text_of), kMostShown);
 }
 
 void move_roots_within(Trace& trace, int ranks) {

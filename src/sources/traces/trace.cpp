@@ -1,7 +1,6 @@
 #include "collbench/sources/traces/trace.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <array>
 #include <filesystem>
@@ -14,9 +13,7 @@ namespace {
 
 // The file is read once, so every format's reader is offered each top-level key.
 Trace read_json_trace(InputStream& stream) {
-  std::vector<std::unique_ptr<JsonTraceReader>> readers;
-  readers.push_back(make_profiler_reader());
-  readers.push_back(make_flight_recorder_reader());
+  const std::array readers{make_profiler_reader(), make_flight_recorder_reader()};
   bool has_calls = false;
   read_json_items(stream, [&](std::string_view key) {
     has_calls = has_calls || key == "calls";
@@ -42,10 +39,7 @@ Trace read_json_trace(InputStream& stream) {
 // A log can look like JSON too: a launcher's prefix may start with a bracket, and a container's
 // log has an object on each line.
 bool is_json_trace(std::string_view start) {
-  const std::string_view text = trim(start);
-  const bool opens_a_list = text.starts_with('[') && trim(text.substr(1)).find_first_of("{[]") == 0;
-  return (text.starts_with('{') || opens_a_list) &&
-         start.find("NCCL INFO") == std::string_view::npos;
+  return starts_as_json(start) && start.find("NCCL INFO") == std::string_view::npos;
 }
 
 void refuse_other_kinds(std::string_view start) {
@@ -84,11 +78,9 @@ void LeftOut::add(const std::string& reason, std::uint64_t count) {
 }
 
 std::vector<std::string> LeftOut::notes() const {
-  std::vector<std::string> all;
-  for (const auto& entry : counts_) {
-    all.push_back(fmt::format("left out {}: {}", entry.second, entry.first));
-  }
-  return all;
+  return mapped(counts_, [](const auto& entry) {
+    return fmt::format("left out {}: {}", entry.second, entry.first);
+  });
 }
 
 Trace read_trace(const TraceSource& source, const std::function<void()>& on_progress) {
@@ -99,11 +91,11 @@ Trace read_trace(const TraceSource& source, const std::function<void()>& on_prog
     }
     const std::vector<std::string> left_out = trace.left_out.notes();
     if (trace.operations.empty()) {
-      throw InputError(fmt::format(
+      throw InputError(
           "it is {} with no collective to replay{}{:.500}; trace a distributed training step",
-          trace.kind, left_out.empty() ? "" : ": ", fmt::format("{}", fmt::join(left_out, "; "))));
+          trace.kind, left_out.empty() ? "" : ": ", joined(left_out, "; "));
     }
-    trace.notes.insert(trace.notes.end(), left_out.begin(), left_out.end());
+    append(trace.notes, left_out);
     trace.notes.insert(trace.notes.begin(),
                        fmt::format("{} is {} with {}", quote(source.path), trace.kind,
                                    count_of(trace.operations.size(), "collective")));

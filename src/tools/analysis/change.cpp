@@ -6,6 +6,8 @@
 #include <cmath>
 #include <limits>
 
+#include "collbench/base/lists.hpp"
+
 namespace collbench {
 namespace {
 
@@ -35,8 +37,7 @@ struct LogTimes {
   double within = 0;    // The variance of the median, if there is only one launch.
 
   explicit LogTimes(const LaunchTimes& side) : launches(static_cast<double>(side.times_us.size())) {
-    std::vector<double> logs(side.times_us.size());
-    std::ranges::transform(side.times_us, logs.begin(), [](double time) { return std::log(time); });
+    const auto logs = mapped(side.times_us, [](double time) { return std::log(time); });
     centre = mean(logs);
     range = {std::ranges::min(logs), std::ranges::max(logs)};
     if (logs.size() > 1) {

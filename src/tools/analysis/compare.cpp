@@ -1,7 +1,5 @@
 #include "collbench/tools/analysis/compare.hpp"
 
-#include <fmt/ranges.h>
-
 #include <unordered_map>
 
 #include "collbench/base/text.hpp"
@@ -34,13 +32,9 @@ void pair_by(std::vector<CasePair>& pairs, Key key) {
 }
 
 std::vector<CasePair> pair_cases(const RunSet& old_set, const RunSet& new_set) {
-  std::vector<CasePair> pairs;
-  for (const CaseLaunches& each : new_set.cases()) {
-    pairs.push_back({.after = &each});
-  }
-  for (const CaseLaunches& each : old_set.cases()) {
-    pairs.push_back({.before = &each});
-  }
+  auto pairs =
+      mapped(new_set.cases(), [](const CaseLaunches& each) { return CasePair{.after = &each}; });
+  append(pairs, mapped(old_set.cases(), [](const CaseLaunches& each) { return CasePair{&each}; }));
   pair_by(pairs, [](const CaseRecord& each) { return each.name; });
   pair_by(pairs, [](const CaseRecord& each) {
     return name_of(each.id, {"timing", "depth", "across"});
@@ -49,7 +43,7 @@ std::vector<CasePair> pair_cases(const RunSet& old_set, const RunSet& new_set) {
 }
 
 std::string failure_text(const CaseLaunches& runs) {
-  const std::string& reason = runs.failed.front()->failure().reason;
+  const std::string& reason = runs.failed.front()->failure.reason;
   return runs.launches() == 1
              ? reason
              : fmt::format("in {} of {} launches: {}", runs.failed.size(), runs.launches(), reason);
@@ -93,7 +87,7 @@ std::optional<CaseApart> set_apart(const CasePair& pair, bool new_ended_early) {
                : CaseApart{name, Apart::missing, "only in OLD"};
   }
   if (after.measured.empty()) {
-    return CaseApart{name, Apart::skipped, fmt::format("in NEW: {}", after.any().failure().reason)};
+    return CaseApart{name, Apart::skipped, fmt::format("in NEW: {}", after.any().failure.reason)};
   }
   if (pair.before == nullptr) {
     return CaseApart{name, Apart::added, "only in NEW"};
@@ -101,7 +95,7 @@ std::optional<CaseApart> set_apart(const CasePair& pair, bool new_ended_early) {
   if (before.measured.empty()) {
     return before.failed.empty()
                ? CaseApart{name, Apart::skipped,
-                           fmt::format("in OLD: {}", before.any().failure().reason)}
+                           fmt::format("in OLD: {}", before.any().failure.reason)}
                : CaseApart{name, Apart::fixed,
                            fmt::format("it failed in OLD: {}", failure_text(before))};
   }
@@ -130,7 +124,7 @@ void set_apart_launches(const RunSet& old_set, const RunSet& new_set, RunChanges
 
 ComparedCase compare_pair(const CasePair& pair, const CompareSettings& settings) {
   const auto times_of = [](const CaseLaunches& runs) {
-    return LaunchTimes{runs.times_us(), runs.typical_interval()};
+    return LaunchTimes{mapped(runs.measured, &CaseRecord::time_us), runs.typical_interval()};
   };
   const double usual_noise =
       pair.after->typical().bytes() < kLargeCaseBytes ? kSmallCaseNoise : kLargeCaseNoise;
@@ -183,10 +177,9 @@ std::string assumption_text(const RunChanges& changes) {
 }
 
 void caution_on_launches(RunChanges& changes) {
-  const auto single =
-      static_cast<std::uint64_t>(std::ranges::count_if(changes.cases, [](const ComparedCase& each) {
-        return each.old_launches + each.new_launches == 2 && each.change.assumes_noise;
-      }));
+  const std::size_t single = count_where(changes.cases, [](const ComparedCase& each) {
+    return each.old_launches + each.new_launches == 2 && each.change.assumes_noise;
+  });
   if (single > 0) {
     changes.cautions.push_back(fmt::format(
         "one launch a side cannot show how much launches differ, and samples within one understate "
@@ -211,13 +204,11 @@ std::string_view name_of(Apart kind) {
 }
 
 std::size_t RunChanges::count(Verdict verdict) const {
-  return static_cast<std::size_t>(std::ranges::count(
-      cases, verdict, [](const ComparedCase& each) { return each.change.verdict; }));
+  return count_where(cases, [&](const auto& each) { return each.change.verdict == verdict; });
 }
 
 std::size_t RunChanges::regressions() const {
-  return count(Verdict::slower) +
-         static_cast<std::size_t>(std::ranges::count_if(apart, &CaseApart::is_regression));
+  return count(Verdict::slower) + count_where(apart, &CaseApart::is_regression);
 }
 
 std::string RunChanges::tally() const {
@@ -228,14 +219,10 @@ std::string RunChanges::tally() const {
       parts.push_back(fmt::format("{} {}", count(verdict), name_of(verdict)));
     }
   }
-  std::map<Apart, std::size_t> kinds;
-  for (const CaseApart& each : apart) {
-    ++kinds[each.kind];
+  for (const std::vector<CaseApart>& alike : grouped_by(apart, &CaseApart::kind)) {
+    parts.push_back(fmt::format("{} {}", alike.size(), as_words(name_of(alike[0].kind))));
   }
-  for (const auto& kind : kinds) {
-    parts.push_back(fmt::format("{} {}", kind.second, as_words(name_of(kind.first))));
-  }
-  return fmt::format("{}", fmt::join(parts, ", "));
+  return joined(parts);
 }
 
 RunChanges compare_runs(const RunSet& old_set, const RunSet& new_set,

@@ -5,7 +5,7 @@ namespace collbench {
 
 std::string changes_as_json(const RunChanges& changes, const std::vector<std::string>& warnings) {
   std::vector<std::string> all_warnings = changes.cautions;
-  all_warnings.insert(all_warnings.end(), warnings.begin(), warnings.end());
+  append(all_warnings, warnings);
   std::string text;
   JsonWriter json(appending_to(text));
   json.document([&] {

@@ -54,14 +54,7 @@ std::vector<Cells> environment_rows(const RunChanges& changes) {
 }
 
 std::string table_block(const std::vector<Cells>& rows, std::size_t text_columns) {
-  std::string text;
-  if (rows.size() > 1) {
-    const std::string padded = in_columns(rows, text_columns);
-    for (const std::string_view line : split(padded, '\n')) {
-      text.append(line.substr(0, line.find_last_not_of(' ') + 1)).append("\n");
-    }
-  }
-  return text;
+  return rows.size() > 1 ? in_columns(rows, text_columns) + "\n" : "";
 }
 
 // As a code span, in which GitHub makes no markup, link, emoji or mention of it.

@@ -1,7 +1,5 @@
 #include "collbench/tools/analysis/environment.hpp"
 
-#include <fmt/ranges.h>
-
 namespace collbench {
 namespace {
 
@@ -14,15 +12,11 @@ constexpr auto kUnstableKeys = std::to_array<std::string_view>(
 
 std::string joined_in_short(const std::set<std::string>& items, std::string_view separator,
                             std::size_t most) {
-  std::vector<std::string> shown(items.begin(), items.end());
-  std::string whole = fmt::format("{}", fmt::join(shown, separator));
-  if (shown.size() <= most) {
-    return whole;
-  }
-  shown.resize(most);
+  const std::string shown = first_few({items.begin(), items.end()}, most, separator);
   // The hash tells apart lists that differ only in what is cut.
-  return fmt::format("{} and {} more (#{:08x})", fmt::join(shown, separator), items.size() - most,
-                     fingerprint(whole));
+  return items.size() <= most
+             ? shown
+             : fmt::format("{} (#{:08x})", shown, fingerprint(joined(items, separator)));
 }
 
 std::map<std::string, std::string> facts_of(const Run& run) {
@@ -32,13 +26,10 @@ std::map<std::string, std::string> facts_of(const Run& run) {
   for (const char* key : {"library_build_type", "library_version", "host_name"}) {
     facts.erase(key);
   }
-  std::set<std::string> devices;
-  for (const RankInfo& rank : run.info.ranks) {
-    devices.insert(rank.device);
-  }
+  const std::vector<std::string> devices = mapped(run.info.ranks, &RankInfo::device);
   if (!run.info.ranks.empty()) {
     facts["hosts"] = joined_in_short(hosts_of(run.info.ranks), ", ", kMostNamed);
-    facts["devices"] = joined_in_short(devices, ", ", kMostNamed);
+    facts["devices"] = joined_in_short({devices.begin(), devices.end()}, ", ", kMostNamed);
     facts["ranks"] = std::to_string(run.info.ranks.size());
   }
   return facts;

@@ -62,24 +62,15 @@ std::vector<SweepSeries> series_of(const RunSet& runs, std::string_view collecti
       }
     }
   }
-  std::vector<SweepSeries> all;
-  for (auto& series : by_name) {
-    if (series.second.has_a_curve()) {
-      all.push_back(std::move(series.second));
-    }
-  }
-  return all;
+  return filtered(mapped(by_name, [](auto& named) { return named.second; }),
+                  &SweepSeries::has_a_curve);
 }
 
 std::string sweeps_text(const Scaling& scaling) {
-  std::vector<std::string> jobs;
-  for (const Curve& curve : scaling.curves()) {
-    jobs.push_back(
-        count_of(static_cast<std::uint64_t>(curve.ranks()), "rank") +
-        (curve.nodes()
-             ? fmt::format(" on {}", count_of(static_cast<std::uint64_t>(*curve.nodes()), "node"))
-             : ""));
-  }
+  const auto jobs = mapped(scaling.curves(), [](const Curve& curve) {
+    return count_of(curve.ranks(), "rank") +
+           (curve.nodes() ? " on " + count_of(*curve.nodes(), "node") : "");
+  });
   const std::vector<CurvePoint>& points = scaling.curves().back().points();
   return fmt::format("{}; {} to {}", fmt::join(jobs, ", "), short_bytes(points.front().bytes),
                      short_bytes(points.back().bytes));
@@ -112,8 +103,7 @@ Predictor::Predictor(const RunSet& runs, JobSize job) : runs_(runs), job_(job) {
   const Run* first = nullptr;
   for (const Run& run : runs.runs()) {
     if (run.is_predicted()) {
-      throw InputError(
-          fmt::format("{} is itself predicted; give measured or imported sweeps", quote(run.path)));
+      throw InputError("{} is itself predicted; give measured or imported sweeps", quote(run.path));
     }
     if (run.cases.empty()) {
       continue;
@@ -122,9 +112,9 @@ Predictor::Predictor(const RunSet& runs, JobSize job) : runs_(runs), job_(job) {
     const bool devices_differ = !run.info.ranks.empty() && !first->info.ranks.empty() &&
                                 run.info.ranks.front().device != first->info.ranks.front().device;
     if (devices_differ || run.info.backend != first->info.backend) {
-      throw InputError(fmt::format(
-          "{} and {} are from different {}; give the sweeps of one cluster", quote(first->path),
-          quote(run.path), devices_differ ? "devices" : "back ends"));
+      throw InputError("{} and {} are from different {}; give the sweeps of one cluster",
+                       quote(first->path), quote(run.path),
+                       devices_differ ? "devices" : "back ends");
     }
     if (const auto difference = notes_.empty() ? tuning_difference(*first, run) : std::nullopt) {
       notes_.push_back(fmt::format(
@@ -140,10 +130,10 @@ std::vector<Predictor::Sweeps> Predictor::sweeps_for(const Operation& call,
   std::vector<SweepSeries> candidates = series_of(runs_, collective);
   if (candidates.empty()) {
     throw InputError(
-        fmt::format("the results have no sweep of {0}, which takes {1} sizes or more of one "
-                    "tensor; run bench_{0} -b 1K -e 1G -f 2 --timing pipelined "
-                    "--benchmark_out=FILE, or import a log of it",
-                    collective, Curve::kFewestPoints));
+        "the results have no sweep of {0}, which takes {1} sizes or more of one "
+        "tensor; run bench_{0} -b 1K -e 1G -f 2 --timing pipelined "
+        "--benchmark_out=FILE, or import a log of it",
+        collective, Curve::kFewestPoints);
   }
   std::ranges::stable_sort(candidates, {}, [&](const SweepSeries& series) {
     const CaseId& id = *series.settings;
@@ -164,9 +154,8 @@ std::vector<Predictor::Sweeps> Predictor::sweeps_for(const Operation& call,
     }
   }
   if (suitable.empty()) {
-    throw InputError(fmt::format("cannot predict {} on {}: {}", collective,
-                                 count_of(static_cast<std::uint64_t>(job_.ranks), "rank"),
-                                 first_refusal));
+    throw InputError("cannot predict {} on {}: {}", collective, count_of(job_.ranks, "rank"),
+                     first_refusal);
   }
   return suitable;
 }
@@ -208,11 +197,10 @@ Estimate Predictor::estimate(const Operation& call, Placement placement) {
   const auto curves = suitable.front().scaling.nearest_curves();
   const Curve& too_short = curves.front().reaches(bytes) ? curves.back() : curves.front();
   throw InputError(
-      fmt::format("the sweep of {} on {} ends at {}, before its bandwidth has levelled off, and "
-                  "says too little of a call of {}; run it to that size with -e",
-                  describe(call.collective).name,
-                  count_of(static_cast<std::uint64_t>(too_short.ranks()), "rank"),
-                  short_bytes(too_short.points().back().bytes), short_bytes(bytes)));
+      "the sweep of {} on {} ends at {}, before its bandwidth has levelled off, and "
+      "says too little of a call of {}; run it to that size with -e",
+      describe(call.collective).name, count_of(too_short.ranks(), "rank"),
+      short_bytes(too_short.points().back().bytes), short_bytes(bytes));
 }
 
 }  // namespace collbench

@@ -1,37 +1,27 @@
 #include <filesystem>
 #include <future>
 #include <thread>
-#include <unordered_map>
 
 #include "collbench/results/result_json.hpp"
 #include "collbench/sources/files/file_kinds.hpp"
-#include "collbench/sources/files/file_text.hpp"
+#include "collbench/sources/files/input_stream.hpp"
 #include "collbench/tools/analysis/run_set.hpp"
 
 namespace collbench {
 namespace {
 
 std::vector<std::string> result_files_at(const std::string& path) {
-  namespace fs = std::filesystem;
   std::error_code error;
-  if (!fs::is_directory(path, error)) {
+  if (!std::filesystem::is_directory(path, error)) {
     return {path};
   }
-  std::vector<std::string> files;
-  for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    if (lower_case(entry->path().extension().string()) == ".json" &&
-        !entry->path().filename().string().starts_with('.')) {
-      files.push_back(entry->path().string());
-    }
-  }
+  const std::set<std::filesystem::path> files = files_ending_in(path, ".json", error);
   if (error || files.empty()) {
     throw unreadable_file(
         path, error ? error.message()
                     : "it has no .json file of its own; put a result file for each launch in it");
   }
-  std::ranges::sort(files);
-  return files;
+  return {files.begin(), files.end()};
 }
 
 Run read_result(const std::string& path) {
@@ -53,16 +43,14 @@ CaseRecord merged(std::vector<CaseRecord*> repetitions) {
   if (status != CaseStatus::ok || repetitions.size() == 1) {
     return *repetitions.back();
   }
-  std::vector<double> times;
   std::vector<double> bounds;
   std::vector<double> samples;
   for (const CaseRecord* const each : repetitions) {
     const Interval own = each->interval().value_or(Interval{each->time_us, each->time_us});
-    times.push_back(each->time_us);
     bounds.insert(bounds.end(), {own.low, each->time_us, own.high});
-    samples.insert(samples.end(), each->samples_us.begin(), each->samples_us.end());
+    append(samples, each->samples_us);
   }
-  const double time_us = median(times);
+  const double time_us = median(mapped(repetitions, &CaseRecord::time_us));
   CaseRecord middle = *std::ranges::min(
       repetitions, {}, [&](const CaseRecord* each) { return std::abs(each->time_us - time_us); });
   for (const MetricKey rate : {MetricKey("algbw_GBps"), MetricKey("busbw_GBps")}) {
@@ -80,17 +68,16 @@ CaseRecord merged(std::vector<CaseRecord*> repetitions) {
 }  // namespace
 
 Run merge_repetitions(Run run) {
-  std::unordered_map<std::string_view, std::size_t> places;
-  std::vector<std::vector<CaseRecord*>> cases;
   const auto hosts = static_cast<int>(hosts_of(run.info.ranks).size());
   for (CaseRecord& each : run.cases) {
     // Imported cases give their own nodes, since the tables of one log can differ.
     if (!each.nodes && std::ssize(run.info.ranks) == each.id.ranks) {
       each.nodes = hosts;
     }
-    const std::size_t place = places.try_emplace(each.name, cases.size()).first->second;
-    (place == cases.size() ? cases.emplace_back() : cases[place]).push_back(&each);
   }
+  const auto cases =
+      grouped_by(mapped(run.cases, [](CaseRecord& each) { return &each; }),
+                 [](const CaseRecord* each) { return std::string_view(each->name); });
   if (cases.size() < run.cases.size()) {
     std::deque<CaseRecord> distinct;
     std::ranges::transform(cases, std::back_inserter(distinct), merged);
@@ -102,7 +89,7 @@ Run merge_repetitions(Run run) {
 std::vector<Run> read_results_at(const std::vector<std::string>& paths) {
   std::vector<std::string> files;
   for (const std::string& path : paths) {
-    std::ranges::move(result_files_at(path), std::back_inserter(files));
+    append(files, result_files_at(path));
   }
   // Parsing takes most of a command's time, and three times a file's size in memory.
   const std::size_t at_once = std::clamp(std::thread::hardware_concurrency(), 1U, 4U);

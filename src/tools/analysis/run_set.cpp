@@ -57,12 +57,6 @@ std::optional<std::string> tuning_difference(const Run& one, const Run& other) {
   return std::nullopt;
 }
 
-std::vector<double> CaseLaunches::times_us() const {
-  std::vector<double> times(measured.size());
-  std::ranges::transform(measured, times.begin(), &CaseRecord::time_us);
-  return times;
-}
-
 std::optional<Interval> CaseLaunches::typical_interval() const {
   constexpr double kShortestUs = 1e-6;
   const double time = typical().time_us;
@@ -123,9 +117,8 @@ RunSet::RunSet(std::string path, std::vector<Run> runs) : path_(std::move(path))
 }
 
 std::vector<std::string> RunSet::files() const {
-  std::vector<std::string> files;
-  std::ranges::transform(runs_, std::back_inserter(files), &Run::path);
-  std::ranges::transform(copies_, std::back_inserter(files), &RunWarning::path);
+  std::vector<std::string> files = mapped(runs_, &Run::path);
+  append(files, mapped(copies_, &RunWarning::path));
   return files;
 }
 
@@ -155,11 +148,8 @@ std::vector<RunWarning> RunSet::warnings() const {
 }
 
 std::vector<std::string> RunSet::warnings_with_paths() const {
-  std::vector<std::string> texts;
-  for (const RunWarning& warning : warnings()) {
-    texts.push_back(fmt::format("{}: {}", quote(warning.path), warning.message));
-  }
-  return texts;
+  return mapped(warnings(),
+                [](const RunWarning& each) { return quote(each.path) + ": " + each.message; });
 }
 
 }  // namespace collbench

@@ -50,9 +50,9 @@ Scaling::Scaling(CollectiveId collective, std::vector<Curve> curves, JobSize job
   const auto exact = std::ranges::count_if(curves_, is_exact);
   if (exact > 1) {
     throw InputError(
-        fmt::format("the sweeps have {} ranks on different numbers of nodes; choose one with "
-                    "--nodes, or give fewer files",
-                    job_.ranks));
+        "the sweeps have {} ranks on different numbers of nodes; choose one with "
+        "--nodes, or give fewer files",
+        job_.ranks);
   }
   if (exact == 1) {
     std::erase_if(curves_, std::not_fn(is_exact));
@@ -78,10 +78,10 @@ void Scaling::keep_comparable_curves() {
   const int for_node = divided_up(largest.ranks(), *largest.nodes());
   const int nodes = job_.nodes.value_or(divided_up(job_.ranks, for_node));
   if (nodes > 1 && std::ranges::none_of(curves_, spans_nodes)) {
-    throw InputError(fmt::format(
+    throw InputError(
         "the sweeps ran on one node, with up to {} ranks, and say nothing of the network between "
         "nodes; add a sweep on two nodes or more{}",
-        largest.ranks(), job_.nodes ? "" : ", or give --nodes 1 if one node holds all the ranks"));
+        largest.ranks(), job_.nodes ? "" : ", or give --nodes 1 if one node holds all the ranks");
   }
   // Each rank's share of the network depends on how many share a node.
   const int wanted_for_node = job_.nodes ? divided_up(job_.ranks, nodes) : for_node;
@@ -93,11 +93,11 @@ void Scaling::keep_comparable_curves() {
   const auto is_repeat = [](const Curve& a, const Curve& b) { return a.ranks() == b.ranks(); };
   curves_.erase(std::unique(curves_.begin(), curves_.end(), is_repeat), curves_.end());
   if (curves_.empty() || curves_.front().ranks() > job_.ranks) {
-    throw InputError(fmt::format(
+    throw InputError(
         "no sweep has {} ranks or fewer {}; run one on as many ranks as you want to predict",
         job_.ranks,
         nodes == 1 ? "on one node"
-                   : fmt::format("on several nodes, with {} on each", wanted_for_node)));
+                   : fmt::format("on several nodes, with {} on each", wanted_for_node));
   }
   job_.nodes = nodes;
 }

@@ -11,28 +11,19 @@ namespace {
 enum class ChangeFormat : std::uint8_t { table, markdown, json };
 
 // Verdicts and statuses that are no regression, but that a strict gate does not let through.
-OptionSpec fail_on_option(std::vector<std::string_view>& names) {
-  Choices<std::string_view> choices;
-  for (const std::string_view name :
-       {name_of(Verdict::unclear), name_of(Apart::missing), name_of(Apart::skipped),
-        name_of(Apart::failed), name_of(Apart::incomparable)}) {
-    choices.emplace_back(name, name);
-  }
-  return {"--fail-on", "A,B,...",
-          "Also exit with 1 for these: unclear, missing, skipped, failed, incomparable",
-          [&names, choices](const std::string& text) {
-            for (const std::string_view name : split(text, ',')) {
-              names.push_back(choose(name, choices));
-            }
-          }};
+std::vector<std::string_view> read_unwanted(std::string_view list) {
+  const auto choices = choices_of(
+      std::array{name_of(Verdict::unclear), name_of(Apart::missing), name_of(Apart::skipped),
+                 name_of(Apart::failed), name_of(Apart::incomparable)},
+      std::identity());
+  return mapped(split(list, ','), [&](std::string_view name) { return choose(name, choices); });
 }
 
 void fail_on(std::string_view name, const RunChanges& changes, CommandOutput& output) {
-  const auto count =
-      name == name_of(Verdict::unclear)
-          ? changes.count(Verdict::unclear)
-          : static_cast<std::size_t>(std::ranges::count(
-                changes.apart, name, [](const CaseApart& each) { return name_of(each.kind); }));
+  const auto is_named = [&](const CaseApart& each) { return name_of(each.kind) == name; };
+  const std::size_t count = name == name_of(Verdict::unclear)
+                                ? changes.count(Verdict::unclear)
+                                : count_where(changes.apart, is_named);
   if (count > 0) {
     output.status = kExitFailed;
     output.warnings.push_back(
@@ -49,12 +40,12 @@ void require_common_case(const RunChanges& changes, const RunSet& old_set, const
     return set.cases().empty() ? "no case" : quote(set.cases().front().any().name);
   };
   const auto shared = std::ranges::find_if(changes.apart, &CaseApart::is_shared);
-  throw InputError(fmt::format(
+  throw InputError(
       "no case was measured alike on both sides: {}; run the same command for both",
       shared == changes.apart.end()
           ? fmt::format("OLD has {}, and NEW has {}", example(old_set), example(new_set))
           : fmt::format("{} is {} ({})", quote(shared->name), name_of(shared->kind),
-                        shared->reason)));
+                        shared->reason));
 }
 
 }  // namespace
@@ -62,16 +53,19 @@ void require_common_case(const RunChanges& changes, const RunSet& old_set, const
 CommandOutput compare_command(const std::vector<std::string>& command) {
   CompareSettings settings;
   ChangeFormat format = ChangeFormat::table;
-  const OptionSpec format_option{"--format,--benchmark_format", "FORMAT",
-                                 "table (default), markdown or json", [&](const std::string& text) {
-                                   using enum ChangeFormat;
-                                   format = choose<ChangeFormat>(text, {{"table", table},
-                                                                        {"console", table},
-                                                                        {"markdown", markdown},
-                                                                        {"md", markdown},
-                                                                        {"json", json}});
-                                 }};
   std::vector<std::string_view> unwanted;
+  using enum ChangeFormat;
+  const OptionGroup output_options{
+      "Output",
+      {choice("--format,--benchmark_format", "For standard output (table)", format,
+              {{"table", table},
+               {"console", table},
+               {"markdown", markdown},
+               {"md", markdown},
+               {"json", json}}),
+       option("--fail-on", "A,B,...",
+              "Also exit with 1 for these: unclear, missing, skipped, failed, incomparable",
+              unwanted, read_unwanted)}};
   const ParsedCommand parsed = parse_options(
       {.name = "collbench compare",
        .purpose =
@@ -80,17 +74,13 @@ CommandOutput compare_command(const std::vector<std::string>& command) {
        .examples = "Examples:\n"
                    "  collbench compare before/ after/\n"
                    "  collbench compare old.json new.json --threshold 10 --format markdown",
-       .groups = {{"Verdicts", compare_options(settings)},
-                  {"Output", {format_option, fail_on_option(unwanted)}}},
+       .groups = {{"Verdicts", compare_options(settings)}, output_options},
        .operands = "OLD NEW"},
       command);
-  if (!parsed.reply.empty()) {
-    return {parsed.reply};
-  }
   if (parsed.operands.size() != 2) {
-    throw InputError(fmt::format(
+    throw InputError(
         "compare takes two paths, OLD and NEW, and got {}; put a side's launches in one folder",
-        parsed.operands.size()));
+        parsed.operands.size());
   }
   const RunSet old_set(parsed.operands[0]);
   const RunSet new_set(parsed.operands[1]);
@@ -98,13 +88,13 @@ CommandOutput compare_command(const std::vector<std::string>& command) {
   require_common_case(changes, old_set, new_set);
   CommandOutput output{.warnings = old_set.warnings_with_paths(),
                        .status = changes.regressions() > 0 ? kExitFailed : kExitOk};
-  std::ranges::move(new_set.warnings_with_paths(), std::back_inserter(output.warnings));
+  append(output.warnings, new_set.warnings_with_paths());
   for (const std::string_view name : unwanted) {
     fail_on(name, changes, output);
   }
-  output.text = format == ChangeFormat::table      ? changes_as_table(changes)
-                : format == ChangeFormat::markdown ? changes_as_markdown(changes, output.warnings)
-                                                   : changes_as_json(changes, output.warnings);
+  output.text = format == table      ? changes_as_table(changes)
+                : format == markdown ? changes_as_markdown(changes, output.warnings)
+                                     : changes_as_json(changes, output.warnings);
   return output;
 }
 

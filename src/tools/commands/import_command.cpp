@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <filesystem>
 #include <limits>
@@ -7,9 +6,10 @@
 #include "collbench/base/text.hpp"
 #include "collbench/results/result_json.hpp"
 #include "collbench/sources/files/file_kinds.hpp"
-#include "collbench/sources/files/file_text.hpp"
+#include "collbench/sources/files/input_stream.hpp"
 #include "collbench/sources/logs/import.hpp"
 #include "collbench/sources/logs/log_file.hpp"
+#include "collbench/sources/options/values.hpp"
 #include "collbench/tools/commands/commands.hpp"
 #include "collbench/tools/commands/shared_options.hpp"
 
@@ -35,10 +35,8 @@ CommandOutput import_file(const std::string& path, const ImportHints& hints) {
   Run run = import_log(read_log(stream), hints);
   run.info.version = version();
   run.info.context.emplace_back("source_file", std::filesystem::path(path).filename().string());
-  CommandOutput output{result_text(run), run.info.notes};
-  for (const Warning& warning : run.info.timing_warnings) {
-    output.warnings.push_back(warning.message);
-  }
+  CommandOutput output{result_text(run), run.info.notes,
+                       mapped(run.info.timing_warnings, &Warning::message)};
   if (!run.ended_by.empty()) {
     output.warnings.push_back(run.ended_by);
   }
@@ -50,6 +48,12 @@ CommandOutput import_file(const std::string& path, const ImportHints& hints) {
 CommandOutput import_command(const std::vector<std::string>& command) {
   ImportHints hints;
   std::string target;
+  const OptionGroup hint_options{
+      "What the log does not say",
+      {option("--collective", "NAME", "Which collective ran; in a log of several, the one to take",
+              hints.collective, read_collective),
+       count<int>("--ranks", "How many ranks ran", hints.ranks, 1, kMaxRanks),
+       count<int>("--nodes", "On how many nodes, which predict needs", hints.nodes, 1, kMaxRanks)}};
   const ParsedCommand parsed = parse_options(
       {.name = "collbench import",
        .purpose =
@@ -57,23 +61,15 @@ CommandOutput import_command(const std::vector<std::string>& command) {
        .examples = "Examples:\n"
                    "  collbench import slurm-4711.out > allreduce.json\n"
                    "  collbench import osu_allgather.log --ranks 64 --nodes 16 -o allgather.json",
-       .groups = {{"What the log does not say",
-                   {collective_option("Which collective ran; in a log of several, the one to take",
-                                      hints.collective),
-                    job_option("--ranks", "How many ranks ran", hints.ranks),
-                    job_option("--nodes", "On how many nodes, which predict needs", hints.nodes)}},
+       .groups = {hint_options,
                   {"Output",
-                   {output_option("-o,--output", "Write here, and not to standard output",
-                                  target)}}},
+                   {option("-o,--output", "FILE", "Write here, and not to standard output", target,
+                           read_file_name)}}},
        .operands = "LOG"},
       command);
-  if (!parsed.reply.empty()) {
-    return {parsed.reply};
-  }
   if (parsed.operands.size() != 1) {
-    throw InputError(
-        fmt::format("import takes one log, and got {}; import each into a file of its own",
-                    parsed.operands.size()));
+    throw InputError("import takes one log, and got {}; import each into a file of its own",
+                     parsed.operands.size());
   }
   const std::string path = parsed.operands.front() == "-" ? "/dev/stdin" : parsed.operands.front();
   CommandOutput output = naming_file(path, [&] { return import_file(path, hints); });

@@ -28,20 +28,17 @@ class ShardTable {
     const auto in_bytes = [&](std::uint64_t elements) {
       return short_bytes(static_cast<double>(elements) * info(sharding_.dtype).bytes);
     };
-    return fmt::format(
-        "{}: {} under {} on {}; in {} that is {}, and {} for each rank\n\n{}", model_.name,
-        count_of(model_.tensors.size(), "tensor"), name_of(sharding_.scheme),
-        count_of(static_cast<std::uint64_t>(sharding_.ranks), "rank"), info(sharding_.dtype).name,
-        in_bytes(model_.elements), in_bytes(shards), in_columns(rows_, 2));
+    return fmt::format("{}: {} under {} on {}; in {} that is {}, and {} for each rank\n\n{}",
+                       model_.name, count_of(model_.tensors.size(), "tensor"),
+                       name_of(sharding_.scheme), count_of(sharding_.ranks, "rank"),
+                       info(sharding_.dtype).name, in_bytes(model_.elements), in_bytes(shards),
+                       in_columns(rows_, 2));
   }
 
  private:
   // Returns the elements of the unit that one rank holds.
   std::uint64_t add_unit(const ModelUnit& unit) {
-    std::uint64_t shard = 0;
-    for (const TensorSize& size : sizes_of(model_, unit, sharding_)) {
-      shard += size.largest();
-    }
+    const std::uint64_t shard = sum_of(sizes_of(model_, unit, sharding_), &TensorSize::largest);
     if (!unit.tensors.empty()) {
       add_row(unit.name, "", elements_in(model_, unit), shard);
     }
@@ -75,12 +72,9 @@ class ShardTable {
 CommandOutput layout_command(const std::vector<std::string>& command) {
   ModelRequest request;
   bool wants_sizes = false;
-  const OptionSpec format{
-      "--format", "table|sizes",
-      "sizes is a line for each unit: its name, a tab, and its counts, for --layout",
-      [&](const std::string& text) {
-        wants_sizes = choose<bool>(text, {{"table", false}, {"sizes", true}});
-      }};
+  const OptionSpec format = choice(
+      "--format", "sizes is a line for each unit: its name, a tab, and its counts, for --layout",
+      wants_sizes, {{"table", false}, {"sizes", true}});
   const ParsedCommand parsed = parse_options(
       {.name = "collbench layout",
        .purpose = "Prints a model's tensors, and the shard that each rank holds.",
@@ -89,13 +83,11 @@ CommandOutput layout_command(const std::vector<std::string>& command) {
                    "  collbench layout --model resnet50 --shard ddp -d float32 --format sizes",
        .groups = {request.options(), {"Output", {format}}}},
       command);
-  CommandOutput output{parsed.reply};
-  if (output.text.empty()) {
-    require_model_or_trace(parsed.given, false);
-    const ShardedModel sharded = request.load(output.notes);
-    output.text = wants_sizes ? format_layouts(layouts_of(sharded.model, sharded.sharding))
-                              : ShardTable(sharded).text();
-  }
+  require_model_or_trace(parsed.given, false);
+  CommandOutput output;
+  const ShardedModel sharded = request.load(output.notes);
+  output.text = wants_sizes ? format_layouts(layouts_of(sharded.model, sharded.sharding))
+                            : ShardTable(sharded).text();
   return output;
 }
 

@@ -28,9 +28,8 @@ constexpr auto kSubcommands = std::to_array<Subcommand>(
      {"predict", "Estimate a layout or a step from sweeps, also on more ranks", predict_command},
      {"report", "Write results as one HTML page", report_command}});
 
-CommandOutput run_subcommand(const std::vector<std::string>& command) {
+CommandOutput run_subcommand(const std::vector<std::string>& command) try {
   const std::string word = command.empty() ? "" : command.front();
-  std::string names;
   std::string help =
       "Works with models, traces and results. It needs neither MPI nor a GPU.\n\n"
       "Examples:\n"
@@ -41,7 +40,6 @@ CommandOutput run_subcommand(const std::vector<std::string>& command) {
     if (word == subcommand.name) {
       return subcommand.run(command);
     }
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", subcommand.name);
     help += fmt::format("  {:<8} {}\n", subcommand.name, subcommand.summary);
   }
   if (word == "--version") {
@@ -50,9 +48,11 @@ CommandOutput run_subcommand(const std::vector<std::string>& command) {
   if (word == "--help" || word == "-h" || word == "--help-all") {
     return {help + "\nThe benchmarks are programs of their own: see bench_allgather --help.\n"};
   }
-  throw InputError(
-      fmt::format("{}; use one of: {}; see collbench --help",
-                  word.empty() ? "no command is given" : quote(word) + " is no command", names));
+  throw InputError("{}; use one of: {}; see collbench --help",
+                   word.empty() ? "no command is given" : quote(word) + " is no command",
+                   joined(mapped(kSubcommands, &Subcommand::name)));
+} catch (const Reply& reply) {
+  return {reply.text};
 }
 
 }  // namespace
@@ -60,12 +60,8 @@ CommandOutput run_subcommand(const std::vector<std::string>& command) {
 int collbench_main(int argc, const char* const* argv) {
   try {
     const CommandOutput output = run_subcommand({argv + 1, argv + argc});
-    for (const std::string& note : output.notes) {
-      print_note(note);
-    }
-    for (const std::string& warning : output.warnings) {
-      print_warning(warning);
-    }
+    std::ranges::for_each(output.notes, print_note);
+    std::ranges::for_each(output.warnings, print_warning);
     if (print_output(output.text)) {
       return output.status;
     }

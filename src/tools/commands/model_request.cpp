@@ -14,22 +14,22 @@ constexpr int kUsualRanks = 8;
 }  // namespace
 
 OptionGroup ModelRequest::options() {
-  using Text = const std::string&;
-  OptionGroup group{"The model", model_options(source)};
-  group.options.insert(
-      group.options.end(),
-      {{"--ranks", "N", fmt::format("The ranks that share it ({})", kUsualRanks),
-        [this](Text text) { ranks = static_cast<int>(read_count(text, 1, kMaxRanks)); }},
-       {"-d,--dtype", "TYPE", "The type of its elements (the model's own, or float16)",
-        [this](Text text) { dtype = read_one_dtype(text); }},
-       {"--bucket-size", "BYTES", "The cap of ddp's or zero3's gradient buckets (the framework's)",
-        [this](Text text) { bucket_bytes = read_bytes(text, false); }}});
-  return group;
+  std::vector<OptionSpec> all = model_options(source);
+  append(all,
+         std::array{
+             count<int>("--ranks", fmt::format("The ranks that share it ({})", kUsualRanks), ranks,
+                        1, kMaxRanks),
+             option("-d,--dtype", "TYPE", "The type of its elements (the model's own, or float16)",
+                    dtype, parse_dtype),
+             option("--bucket-size", "BYTES",
+                    "The cap of ddp's or zero3's gradient buckets (the framework's)", bucket_bytes,
+                    [](std::string_view text) { return read_bytes(text, false); })});
+  return {"The model", all};
 }
 
 ShardedModel ModelRequest::load(std::vector<std::string>& notes) const {
   Model model = load_model(source.model);
-  notes.insert(notes.end(), model.notes.begin(), model.notes.end());
+  append(notes, model.notes);
   const Sharding sharding{settle_scheme(source, Scheme::fsdp2, notes), ranks.value_or(kUsualRanks),
                           dtype ? *dtype : settle_dtype(model, notes), bucket_bytes};
   if (!ranks && splits_parameters(sharding.scheme)) {

@@ -1,9 +1,8 @@
-#include <fmt/format.h>
 
 #include "collbench/base/cli/version.hpp"
 #include "collbench/results/result_json.hpp"
 #include "collbench/sources/files/file_kinds.hpp"
-#include "collbench/sources/files/file_text.hpp"
+#include "collbench/sources/files/input_stream.hpp"
 #include "collbench/sources/layouts/layout_file.hpp"
 #include "collbench/sources/options/values.hpp"
 #include "collbench/sources/traces/replay.hpp"
@@ -29,42 +28,31 @@ struct PredictRequest {
 };
 
 std::vector<OptionGroup> PredictRequest::options() {
-  using Text = const std::string&;
-  using enum OptionSpec::Kind;
-  OptionGroup job{
+  const OptionGroup job{
       "The job",
-      {job_option("--ranks", "Its ranks", model.ranks),
-       job_option("--nodes", "Its nodes (as many ranks on each as the sweeps had)", nodes),
-       {"-d,--dtype", "TYPE", "The type of its elements (the model's own, or float16)",
-        [this](Text text) { model.dtype = read_one_dtype(text); }}}};
-  OptionGroup layout{
+      {count<int>("--ranks", "Its ranks", model.ranks, 1, kMaxRanks),
+       count<int>("--nodes", "Its nodes (as many ranks on each as the sweeps had)", nodes, 1,
+                  kMaxRanks)}};
+  const OptionGroup layout{
       "A layout",
-      {collective_option("Its collective (the only one in the results)", collective),
-       {"--sizes", "[NAME=]A,B,...", "NCCL's count for each tensor; repeat for more layouts",
-        [this](Text text) { layouts.push_back(parse_layout(text)); }, each},
-       {"--layout", "NAME|FILE", "gpt-layer, or a file of sizes",
-        [this](Text text) { layouts.push_back(read_layout_source(text)); }, each},
-       {"--strategy", "each|contiguous", "A call for each tensor (default), or one for all",
-        [this](Text text) {
-          strategy = choose<Strategy>(text, {{kEach.name, kEach}, {kContiguous.name, kContiguous}});
-        }},
-       {"--placement", "in|out", "Which sweeps to prefer (as in the collective's program)",
-        [this](Text text) {
-          placement = choose<Placement>(
-              text, {{"in", Placement::in_place}, {"out", Placement::out_of_place}});
-        }}}};
-  OptionGroup step{"Or a training step", model.options().options};
-  std::erase_if(step.options, [](const OptionSpec& spec) {
-    return spec.long_name() == "--ranks" || spec.long_name() == "--dtype";
-  });
-  std::ranges::move(trace_options(model.source), std::back_inserter(step.options));
-  OptionGroup output{
+      {option("--collective", "NAME", "Its collective (the only one in the results)", collective,
+              read_collective),
+       repeatable("--sizes", "[NAME=]A,B,...",
+                  "NCCL's count for each tensor; repeat for more layouts", layouts, parse_layout),
+       repeatable("--layout", "NAME|FILE", "gpt-layer, or a file of sizes", layouts,
+                  read_layout_source),
+       choice("--strategy", "A call for each tensor (default), or one for all", strategy,
+              {{kEach.name, kEach}, {kContiguous.name, kContiguous}}),
+       choice("--placement", "Which sweeps to prefer (as in the collective's program)", placement,
+              {{"in", Placement::in_place}, {"out", Placement::out_of_place}})}};
+  OptionGroup step{"Or a training step (-d is for layouts too)", model.options().options};
+  std::erase_if(step.options, [](const OptionSpec& spec) { return spec.names == "--ranks"; });
+  append(step.options, trace_options(model.source));
+  const OptionGroup output{
       "Output",
-      {{"--benchmark_format,--format", "FORMAT", "console (default), or json for a result file",
-        [this](Text text) {
-          wants_json = choose<bool>(text, {{"console", false}, {"table", false}, {"json", true}});
-        }},
-       output_option("-o,--output", "Also write the result file here", target)}};
+      {choice("--benchmark_format,--format", "json is a result file (console)", wants_json,
+              {{"console", false}, {"table", false}, {"json", true}}),
+       option("-o,--output", "FILE", "Also write the result file here", target, read_file_name)}};
   return {job, layout, step, output};
 }
 
@@ -77,7 +65,7 @@ void require_one_workload(const std::set<std::string>& given) {
     for (const char* option :
          {"--collective", "--sizes", "--layout", "--strategy", "--placement"}) {
       if (given.contains(option)) {
-        throw InputError(fmt::format("a step has its own collectives and sizes; drop {}", option));
+        throw InputError("a step has its own collectives and sizes; drop {}", option);
       }
     }
     return;
@@ -87,28 +75,24 @@ void require_one_workload(const std::set<std::string>& given) {
   }
   for (const char* option : {"--shard", "--bucket-size", "--trace-process"}) {
     if (given.contains(option)) {
-      throw InputError(
-          fmt::format("{} is for a step; drop it, or give --model or --trace", option));
+      throw InputError("{} is for a step; drop it, or give --model or --trace", option);
     }
   }
 }
 
 CollectiveId only_collective_in(const RunSet& runs) {
-  std::vector<CollectiveId> found;
-  for (const Collective& collective : collectives()) {
-    if (std::ranges::any_of(runs.cases(), [&](const CaseLaunches& each) {
-          return each.any().id.collective == collective.name;
-        })) {
-      found.push_back(collective.id);
-    }
-  }
+  const auto found = filtered(collectives(), [&](const Collective& collective) {
+    return std::ranges::any_of(runs.cases(), [&](const CaseLaunches& each) {
+      return each.any().id.collective == collective.name;
+    });
+  });
   if (found.size() != 1) {
     throw InputError(found.empty()
                          ? "the results have no sweep; give those of a collective's program, run "
                            "with -b, -e and -f"
                          : "the results have several collectives; choose one with --collective");
   }
-  return found.front();
+  return found.front().id;
 }
 
 std::vector<BatchCase> layouts_to_predict(const PredictRequest& request, CollectiveId collective,
@@ -123,8 +107,8 @@ std::vector<BatchCase> layouts_to_predict(const PredictRequest& request, Collect
     if (!source.file.empty()) {
       const LayoutFile file(source.file,
                             naming_file(source.file, [&] { return read_text(source.file); }));
-      specs = file.layouts();
-      notes.insert(notes.end(), file.warnings().begin(), file.warnings().end());
+      specs = file.layouts;
+      append(notes, file.warnings);
     }
     for (const LayoutSpec& spec : specs) {
       // Unlike the benchmarks, it numbers a name that the user repeats, and scripts may rely on it.
@@ -172,9 +156,6 @@ CommandOutput predict_command(const std::vector<std::string>& command) {
        .groups = request.options(),
        .operands = "RESULT..."},
       command);
-  if (!parsed.reply.empty()) {
-    return {parsed.reply};
-  }
   if (parsed.operands.empty()) {
     throw InputError("give the result files of sweeps, or a folder of them");
   }
@@ -183,8 +164,7 @@ CommandOutput predict_command(const std::vector<std::string>& command) {
   CommandOutput output{.warnings = runs.warnings_with_paths()};
   const int ranks = *request.model.ranks;
   if (request.nodes > ranks) {
-    throw InputError(
-        fmt::format("--nodes {} is more than --ranks {}; check both", *request.nodes, ranks));
+    throw InputError("--nodes {} is more than --ranks {}; check both", *request.nodes, ranks);
   }
   Predictor predictor(runs, {ranks, request.nodes});
   const auto job = std::make_shared<const Partition>(
@@ -202,11 +182,11 @@ CommandOutput predict_command(const std::vector<std::string>& command) {
   Run run = predictions_as_run(predictions, predictor);
   run.info.version = version();
   run.info.context.emplace_back("command_line", "collbench " + shell_join(command));
-  output.notes.insert(output.notes.end(), run.info.notes.begin(), run.info.notes.end());
+  append(output.notes, run.info.notes);
   const std::string file = request.wants_json || !request.target.empty() ? result_text(run) : "";
   if (!request.target.empty()) {
     std::vector<std::string> inputs = input_files(request.model.source, request.layouts);
-    std::ranges::move(runs.files(), std::back_inserter(inputs));
+    append(inputs, runs.files());
     save_output(request.target, file, inputs);
   }
   output.text = request.wants_json ? file : predictions_as_table(predictions);

@@ -1,7 +1,7 @@
-#include <fmt/format.h>
 
 #include "collbench/base/cli/version.hpp"
 #include "collbench/base/text.hpp"
+#include "collbench/sources/options/values.hpp"
 #include "collbench/tools/commands/commands.hpp"
 #include "collbench/tools/commands/shared_options.hpp"
 #include "collbench/tools/report/page.hpp"
@@ -13,10 +13,9 @@ CommandOutput report_command(const std::vector<std::string>& command) {
   std::string baseline;
   std::string target;
   OptionGroup regressions{"Regressions", compare_options(settings.compare)};
-  regressions.options.insert(
-      regressions.options.begin(),
-      {"--baseline", "RESULT", "Compare each run with this one (of just two runs, the first)",
-       [&](const std::string& text) { baseline = text; }});
+  regressions.options.push_back(
+      option("--baseline", "RESULT", "Compare each run with this one (of just two runs, the first)",
+             baseline));
   const ParsedCommand parsed = parse_options(
       {.name = "collbench report",
        .purpose =
@@ -26,23 +25,19 @@ CommandOutput report_command(const std::vector<std::string>& command) {
                    "  collbench report run.json -o run.html\n"
                    "  collbench report before/ after/ -o change.html",
        .groups = {{"Output",
-                   {output_option("-o,--output", "The page to write", target),
-                    {"--title", "TEXT", "Its heading",
-                     [&](const std::string& text) { settings.title = text; }}}},
+                   {option("-o,--output", "FILE", "The page to write", target, read_file_name),
+                    option("--title", "TEXT", "Its heading", settings.title)}},
                   regressions},
        .operands = "RESULT..."},
       command);
-  if (!parsed.reply.empty()) {
-    return {parsed.reply};
-  }
   if (parsed.operands.empty() || target.empty()) {
-    throw InputError(fmt::format("give {}, as in: collbench report run.json -o run.html",
-                                 parsed.operands.empty() ? "a result file" : "-o FILE"));
+    throw InputError("give {}, as in: collbench report run.json -o run.html",
+                     parsed.operands.empty() ? "a result file" : "-o FILE");
   }
   // If the name after -o was forgotten, a result file has taken its place and would be overwritten.
   if (lower_case(target).ends_with(".json")) {
-    throw InputError(fmt::format(
-        "{} is named like a result file; give -o a name that ends in .html", quote(target)));
+    throw InputError("{} is named like a result file; give -o a name that ends in .html",
+                     quote(target));
   }
   std::vector<std::string> paths = parsed.operands;
   if (parsed.given.contains("--baseline")) {
@@ -53,7 +48,7 @@ CommandOutput report_command(const std::vector<std::string>& command) {
   std::vector<RunSet> sets;
   std::vector<std::string> files;
   for (const std::string& path : paths) {
-    std::ranges::move(sets.emplace_back(path).files(), std::back_inserter(files));
+    append(files, sets.emplace_back(path).files());
   }
   save_output(target, report_page(sets, settings), files);
   return {};

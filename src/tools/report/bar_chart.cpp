@@ -68,10 +68,8 @@ std::string bar_chart(std::string_view caption, std::string_view axis_title,
 
 std::string chart_of_cases(std::string_view caption, std::string_view axis_title,
                            std::vector<ChartBar> bars, std::size_t total, std::string_view what) {
-  std::vector<std::string> labels(bars.size());
-  std::ranges::transform(bars, labels.begin(), &ChartBar::label);
   std::string shared;
-  labels = distinct_parts(labels, shared);
+  const auto labels = distinct_parts(mapped(bars, &ChartBar::label), shared);
   for (std::size_t bar = 0; bar < bars.size(); ++bar) {
     bars[bar].label = labels[bar];
   }

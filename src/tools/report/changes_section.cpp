@@ -47,10 +47,8 @@ std::string changes_section(ReportRuns runs) {
     std::ranges::stable_sort(shown, {}, [](const ComparedCase& each) {
       return std::pair(name_of(each.record->id, {"layout"}), each.record->bytes());
     });
-    std::vector<ChartBar> bars;
-    std::ranges::transform(shown, std::back_inserter(bars), change_bar);
     html += chart_of_cases(fmt::format("From {} to {}:", runs.front().label, run.label),
-                           "Change in latency (%)", std::move(bars), cases.size(),
+                           "Change in latency (%)", mapped(shown, change_bar), cases.size(),
                            "cases: the clear changes, then the largest");
   }
   return section(

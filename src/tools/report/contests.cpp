@@ -1,7 +1,5 @@
 #include "collbench/tools/report/contests.hpp"
 
-#include <unordered_map>
-
 namespace collbench {
 
 bool Contest::is_tied_with(const CaseLaunches& other) const {
@@ -9,27 +7,27 @@ bool Contest::is_tied_with(const CaseLaunches& other) const {
   // Rounds that were interleaved in one launch say more than separate intervals can.
   if (best.measured.size() == 1 && best.typical().metrics["place"] == 1 &&
       other.typical().metrics["place"]) {
-    return other.typical().details().within_noise_of_best;
+    return other.typical().within_noise_of_best;
   }
   return best.spread() && other.spread() && best.spread()->high >= other.spread()->low;
 }
 
 std::vector<Contest> contests_in(const RunSet& set) {
-  std::vector<Contest> contests;
-  std::unordered_map<std::string, std::size_t> places;
+  std::vector<const CaseLaunches*> timed;
   for (const CaseLaunches& each : set.cases()) {
-    if (each.measured.empty() || !each.failed.empty() || each.time_us() == 0) {
-      continue;
+    if (!each.measured.empty() && each.failed.empty() && each.time_us() > 0) {
+      timed.push_back(&each);
     }
-    const CaseId& id = each.typical().id;
-    const std::string workload = name_of(id, launch_axes(id));
-    const std::size_t place = places.try_emplace(workload, contests.size()).first->second;
-    (place == contests.size() ? contests.emplace_back(Contest{workload}) : contests[place])
-        .candidates.push_back(&each);
   }
-  std::erase_if(contests, [](const Contest& contest) { return contest.candidates.size() < 2; });
-  for (Contest& contest : contests) {
-    std::ranges::stable_sort(contest.candidates, {}, &CaseLaunches::time_us);
+  const auto workload_of = [](const CaseLaunches* each) {
+    return name_of(each->typical().id, launch_axes(each->typical().id));
+  };
+  std::vector<Contest> contests;
+  for (std::vector<const CaseLaunches*>& candidates : grouped_by(timed, workload_of)) {
+    if (candidates.size() > 1) {
+      std::ranges::stable_sort(candidates, {}, &CaseLaunches::time_us);
+      contests.push_back({workload_of(candidates.front()), candidates});
+    }
   }
   return contests;
 }

@@ -1,11 +1,11 @@
 #include "collbench/tools/report/findings.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <array>
 
 #include "collbench/tools/report/html.hpp"
+
+#include "collbench/base/text.hpp"
 
 namespace collbench {
 
@@ -44,7 +44,7 @@ std::string Findings::html() const {
 }
 
 std::string Findings::Finding::html() const {
-  const std::string labels = escaped(fmt::format("{}", fmt::join(runs, ", ")));
+  const std::string labels = escaped(joined(runs));
   return fmt::format("<p>{}{}</p>\n", runs.empty() ? "" : fmt::format("<b>{}:</b> ", labels),
                      escaped(text));
 }

@@ -49,12 +49,12 @@ std::string step_text(const CaseLaunches& step) {
     text += fmt::format(" with its compute, which leaves {} of {} of communication exposed",
                         time_text(*exposed), time_text(typical.metrics["comm_us"].value_or(0)));
   }
-  if (const CaseDetails& details = typical.details(); !details.group_kinds.empty()) {
+  if (!typical.group_kinds.empty()) {
     text +=
-        fmt::format("; the kind of group with the most time is {}", details.group_kinds[0].group);
-  } else if (!details.phases.empty()) {
+        fmt::format("; the kind of group with the most time is {}", typical.group_kinds[0].group);
+  } else if (!typical.phases.empty()) {
     text += fmt::format("; its longest phase is the {}",
-                        as_words(std::ranges::max(details.phases, {}, &StepShare::time_us).phase));
+                        as_words(std::ranges::max(typical.phases, {}, &StepShare::time_us).phase));
   }
   return text + '.';
 }
@@ -64,11 +64,10 @@ void find_results(const ReportRun& run, Findings& findings) {
   for (const CaseLaunches& each : run.set->cases()) {
     if (!each.failed.empty()) {
       findings.add(Topic::failed, &run,
-                   fmt::format("{}: {}.", each.any().name, each.failed.front()->failure().reason));
+                   fmt::format("{}: {}.", each.any().name, each.failed.front()->failure.reason));
     } else if (each.measured.empty()) {
-      findings.add(
-          Topic::note, &run,
-          fmt::format("{} was skipped: {}.", each.any().name, each.any().failure().reason));
+      findings.add(Topic::note, &run,
+                   fmt::format("{} was skipped: {}.", each.any().name, each.any().failure.reason));
     } else if (const CaseId& id = each.typical().id; id.kind == CaseKind::step) {
       findings.add(Topic::result, &run,
                    (run.set->is_predicted() ? "By prediction, " : "") + step_text(each));

@@ -13,21 +13,11 @@ constexpr std::size_t kMostMaps = 8;
 
 using RankValues = std::vector<std::optional<double>>;
 
-std::vector<double> present_values(const RankValues& values) {
-  std::vector<double> present;
-  for (const std::optional<double>& value : values) {
-    if (value) {
-      present.push_back(*value);
-    }
-  }
-  return present;
-}
-
 // In percent of the case's latency. Empty with fewer than two ranks.
 RankValues rank_row(const CaseRecord& each, bool wants_lateness) {
   RankValues values = each.rank_median_us;
   if (wants_lateness) {
-    const auto& per_rank = each.details().per_rank;
+    const auto& per_rank = each.per_rank;
     values.assign(per_rank ? values.size() : 0, std::nullopt);
     for (const RankTimes& rank : per_rank ? per_rank->ranks : std::vector<RankTimes>()) {
       if (rank.rank < std::ssize(values)) {
@@ -35,7 +25,7 @@ RankValues rank_row(const CaseRecord& each, bool wants_lateness) {
       }
     }
   }
-  const std::vector<double> present = present_values(values);
+  const std::vector<double> present = present_in(values);
   if (present.size() < 2 || each.time_us == 0) {
     return {};
   }
@@ -58,8 +48,8 @@ std::string rank_map(const ReportRun& run, bool wants_lateness) {
     if (RankValues values =
             each.measured.empty() ? RankValues() : rank_row(each.typical(), wants_lateness);
         !values.empty()) {
-      const double farthest = std::abs(std::ranges::max(
-          present_values(values), {}, [](double value) { return std::abs(value); }));
+      const double farthest = std::abs(
+          std::ranges::max(present_in(values), {}, [](double value) { return std::abs(value); }));
       rows.push_back({&each.typical(), std::move(values), farthest});
     }
   }
@@ -102,11 +92,8 @@ LinkMatrix median_matrix(const std::vector<const LinkMap*>& launches, LinkMatrix
   LinkMatrix medians = launches.front()->*figure;
   for (std::size_t from = 0; from < medians.size(); ++from) {
     for (std::size_t to = 0; to < medians.size(); ++to) {
-      RankValues values;
-      for (const LinkMap* const launch : launches) {
-        values.push_back((launch->*figure)[from][to]);
-      }
-      const std::vector<double> present = present_values(values);
+      const auto present =
+          present_in(launches, [&](const LinkMap* launch) { return (launch->*figure)[from][to]; });
       medians[from][to] = present.empty() ? std::nullopt : std::optional(median(present));
     }
   }
@@ -122,7 +109,7 @@ std::string link_maps(const ReportRun& run, const std::vector<std::string>& name
   bandwidth.low_is_bad = true;
   std::vector<double> latencies;
   for (const RankValues& row : latency.values) {
-    std::ranges::move(present_values(row), std::back_inserter(latencies));
+    append(latencies, present_in(row));
   }
   const double shortest = latencies.empty() ? 0 : std::ranges::min(latencies);
   latency.least_range = {shortest, 4 * shortest};
@@ -149,9 +136,7 @@ std::string links_section(ReportRuns runs) {
   for (const ReportRun& run : runs) {
     std::map<std::vector<std::string>, std::vector<const LinkMap*>> by_ends;
     for (const Run& launch : run.set->runs()) {
-      std::vector<std::string> names;
-      std::ranges::transform(launch.info.link_ends, std::back_inserter(names), &LinkEnd::name);
-      by_ends[names].push_back(&launch.links);
+      by_ends[mapped(launch.info.link_ends, &LinkEnd::name)].push_back(&launch.links);
     }
     for (const auto& launches : by_ends) {
       if (!launches.first.empty()) {

@@ -80,9 +80,8 @@ std::string left_out_note(std::size_t shown, std::size_t total, std::string_view
 }
 
 std::string time_text(double microseconds) {
-  return microseconds < 1e3   ? fmt::format("{} µs", figure(microseconds))
-         : microseconds < 1e6 ? fmt::format("{} ms", figure(microseconds / 1e3))
-                              : fmt::format("{} s", figure(microseconds / 1e6));
+  const TimeUnit unit = TimeUnit::suiting(microseconds);
+  return unit.figure(microseconds) + " " + std::string(unit.name == "us" ? "µs" : unit.name);
 }
 
 }  // namespace collbench

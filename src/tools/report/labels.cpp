@@ -1,7 +1,4 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
@@ -27,13 +24,10 @@ std::vector<std::string> distinct_parts(const std::vector<std::string>& names,
     std::erase_if(parts, [&](std::string_view part) {
       return (holders[part] == names.size()) != wants_shared;
     });
-    return fmt::format("{}", fmt::join(parts, "/"));
+    return joined(parts, "/");
   };
   shared = names.empty() ? "" : parts_of(names.front(), true);
-  std::vector<std::string> labels(names.size());
-  std::ranges::transform(names, labels.begin(),
-                         [&](const std::string& name) { return parts_of(name, false); });
-  return labels;
+  return mapped(names, [&](const std::string& name) { return parts_of(name, false); });
 }
 
 }  // namespace collbench

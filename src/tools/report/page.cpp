@@ -52,12 +52,8 @@ std::vector<ReportRun> report_runs(std::span<const RunSet> sets, const ReportSet
 }
 
 std::string page_subtitle(ReportRuns runs) {
-  std::size_t launches = 0;
-  std::size_t cases = 0;
-  for (const ReportRun& run : runs) {
-    launches += run.set->runs().size();
-    cases += run.set->cases().size();
-  }
+  const auto launches = sum_of(runs, [](const ReportRun& run) { return run.set->runs().size(); });
+  const auto cases = sum_of(runs, [](const ReportRun& run) { return run.set->cases().size(); });
   return fmt::format("{}, {}, {}",
                      runs.size() == 1 ? runs.front().label : count_of(runs.size(), "run"),
                      count_of(launches, "result file"), count_of(cases, "case"));

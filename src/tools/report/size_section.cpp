@@ -72,10 +72,8 @@ void add_size_point(const ReportRun& run, const CaseLaunches& each, ChartSeries&
 
 std::string size_charts(const std::string& collective, std::span<SizeSeries> panel,
                         std::string_view part) {
-  std::vector<std::string> names(panel.size());
-  std::ranges::transform(panel, names.begin(), &SizeSeries::name);
   std::string shared;
-  names = distinct_parts(names, shared);
+  const auto names = distinct_parts(mapped(panel, &SizeSeries::name), shared);
   std::vector<ChartSeries> latencies;
   std::vector<ChartSeries> bandwidths;
   for (SizeSeries& series : panel) {

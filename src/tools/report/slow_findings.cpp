@@ -52,10 +52,8 @@ void find_slow_ranks(const ReportRun& run, const Run& launch, Findings& findings
   constexpr double kNotableSpreadPercent = 20;
   const std::vector<std::vector<int>>& groups = launch.info.partition->groups;
   for (const CaseRecord& each : launch.cases) {
-    if (const CaseDetails& details = each.details();
-        details.per_rank && !details.per_rank->stragglers.empty()) {
-      findings.add(Topic::slow, &run,
-                   fmt::format("In {}: {}.", each.name, details.straggler_verdict));
+    if (each.per_rank && !each.per_rank->stragglers.empty()) {
+      findings.add(Topic::slow, &run, fmt::format("In {}: {}.", each.name, each.per_rank->verdict));
     }
     const double group = each.metrics["slowest_group"].value_or(-1);
     if (each.metrics["group_spread_pct"] > kNotableSpreadPercent && group >= 0 &&

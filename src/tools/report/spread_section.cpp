@@ -30,7 +30,7 @@ std::vector<PooledSamples> pooled_samples(const RunSet& set) {
   for (const CaseLaunches& each : set.cases()) {
     std::vector<double> samples;
     for (const CaseRecord* const launch : each.measured) {
-      samples.insert(samples.end(), launch->samples_us.begin(), launch->samples_us.end());
+      append(samples, launch->samples_us);
     }
     std::ranges::sort(samples);
     if (samples.size() >= kFewestSamples && samples.front() >= 1e-6) {
@@ -64,8 +64,7 @@ std::string spread_section(ReportRuns runs) {
         return each.percent(0.05) - each.percent(0.95);
       });
     }
-    std::vector<ChartBar> bars(std::min(cases.size(), kMostBars));
-    std::ranges::transform(std::span(cases).first(bars.size()), bars.begin(), spread_bar);
+    auto bars = mapped(std::span(cases).first(std::min(cases.size(), kMostBars)), spread_bar);
     if (!bars.empty()) {
       charts.add([&] {
         return chart_of_cases(run.about("Samples of"), "Distance from the median (%)",

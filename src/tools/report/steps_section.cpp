@@ -16,7 +16,6 @@ class StepCharts {
       : run_(run), step_(step), unit_(TimeUnit::suiting(step.time_us)) {}
 
   std::string html() const {
-    const CaseDetails& details = step_.details();
     // A prediction has only each phase's time.
     if (run_.set->is_predicted()) {
       return chart(run_.about("Predicted phases of " + step_.name),
@@ -26,12 +25,12 @@ class StepCharts {
     if (!overlap.empty()) {
       overlap.push_back(time_bar("together", step_.time_us, kGreen, ""));
     }
-    std::string html = shares_chart(run_.about("Phases of " + step_.name), details.phases) +
-                       shares_chart("Its kinds of group", details.group_kinds);
+    std::string html = shares_chart(run_.about("Phases of " + step_.name), step_.phases) +
+                       shares_chart("Its kinds of group", step_.group_kinds);
     for (const StepShare& kind :
-         details.group_kinds.empty() ? std::vector<StepShare>(1) : details.group_kinds) {
-      std::vector<StepShare> calls = details.breakdown;
-      std::erase_if(calls, [&](const StepShare& each) { return each.group != kind.group; });
+         step_.group_kinds.empty() ? std::vector<StepShare>(1) : step_.group_kinds) {
+      const auto calls = filtered(step_.breakdown,
+                                  [&](const StepShare& each) { return each.group == kind.group; });
       html += shares_chart(fmt::format("Its longest calls{}{}, by elements",
                                        kind.group.empty() ? "" : " in ", kind.group),
                            std::span(calls).first(std::min(calls.size(), kMostCalls))) +

@@ -11,7 +11,7 @@ namespace {
 Cells case_cells(const CaseLaunches& each) {
   if (each.measured.empty()) {
     return {each.any().name, fmt::format("{}: {}", each.failed.empty() ? "skipped" : "failed",
-                                         each.any().failure().reason)};
+                                         each.any().failure.reason)};
   }
   const auto spread = each.spread();
   return {each.any().name,
@@ -34,7 +34,7 @@ std::string cases_section(ReportRuns runs) {
     std::vector<Cells> rows{{"Case", "Status", "Bytes",
                              run.set->is_predicted() ? "Predicted (µs)" : "Latency (µs)",
                              "Interval (µs)", "Bus bandwidth (GB/s)", "Launches"}};
-    std::ranges::transform(run.set->cases(), std::back_inserter(rows), case_cells);
+    append(rows, mapped(run.set->cases(), case_cells));
     if (rows.size() > 1) {
       html += fmt::format(
           "<details{}><summary>{}</summary>{}</details>", rows.size() <= kMostOpen ? " open" : "",
@@ -45,16 +45,11 @@ std::string cases_section(ReportRuns runs) {
 }
 
 std::string environment_section(ReportRuns runs) {
-  std::vector<const RunSet*> sets;
   std::vector<Cells> rows{{""}};
-  for (const ReportRun& run : runs) {
-    sets.push_back(run.set);
-    rows.front().push_back(run.label);
-  }
+  append(rows.front(), mapped(runs, &ReportRun::label));
   std::vector<bool> marked{false};
-  for (const EnvironmentRow& row : environment_of(sets)) {
-    Cells& cells = rows.emplace_back(Cells{row.key});
-    cells.insert(cells.end(), row.values.begin(), row.values.end());
+  for (const EnvironmentRow& row : environment_of(mapped(runs, &ReportRun::set))) {
+    append(rows.emplace_back(Cells{row.key}), row.values);
     marked.push_back(row.differs());
   }
   return section("environment", "Environment",

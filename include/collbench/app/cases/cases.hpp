@@ -28,9 +28,7 @@ CaseList select_cases(const Request& request, const Inputs& inputs,
 CaseList transfer_case(const Request& request, std::shared_ptr<const Partition> pairs,
                        bool on_gpus);
 
-// A case's tensors or calls as the user gave them, in the type that they travel in.
-std::vector<Operation> operations_on_wire(const Case& spec);
-// Their sizes, as --sizes takes them.
+// The operations' sizes, as --sizes takes them.
 std::string sizes_text(const std::vector<Operation>& operations);
 
 // Asks the back end about each case, and records the calls that it will use or a reason to skip it.

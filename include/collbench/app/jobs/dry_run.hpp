@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "collbench/core/measure/case.hpp"
 #include "collbench/core/plan/backend.hpp"
 #include "collbench/results/result.hpp"
 #include "collbench/runtime/ranks/group.hpp"

@@ -38,7 +38,7 @@ class Job {
   int finish();
 
   // Tells the watchdog and the report which case is running, or with null that none is.
-  void announce(const Case* spec, std::size_t repetition, Report::Count count);
+  void announce(const CaseRecord* record, std::size_t repetition, Report::Count count);
 
   const Request& request() const { return request_; }
   const World& world() const { return world_; }

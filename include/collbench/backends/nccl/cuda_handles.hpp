@@ -30,8 +30,8 @@ using DeviceMemory = CudaOwner<void*, cudaFree>;
 // Non-blocking, so that nothing on the default stream can hold it up. The name is for profilers.
 Stream make_stream(const std::string& name, int priority = 0);
 
-Event make_timing_event();
-Event make_ordering_event();
+// An event that only orders streams is cheaper with cudaEventDisableTiming.
+Event make_event(unsigned int flags = cudaEventDefault);
 
 void record_event(const Event& event, cudaStream_t stream);
 double microseconds_between(const Event& start, const Event& stop);

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <unordered_map>
 
-#include "collbench/backends/nccl/copy_piece.hpp"
 #include "collbench/backends/nccl/cuda_handles.hpp"
 #include "collbench/core/plan/plan.hpp"
 #include "collbench/core/plan/storage.hpp"

@@ -31,7 +31,7 @@ class DeviceScript {
   cudaStream_t main_;
   const ComputeLane* compute_;
   const Timeline& timeline_;
-  Event order_ = make_ordering_event();
+  Event order_ = make_event(cudaEventDisableTiming);
   std::vector<Event> marks_;
   std::vector<Event> compute_ends_;  // Before and after each Compute.
 };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <set>
 #include <utility>
 #include <vector>
@@ -54,7 +53,7 @@ class NcclLane {
   const Group& group_;
   Lane lane_;
   SharedStream stream_;
-  Event progress_ = make_ordering_event();
+  Event progress_ = make_event(cudaEventDisableTiming);
   ncclComm_t comm_ = nullptr;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace collbench {
@@ -43,15 +44,14 @@ class Timeline {
   explicit Timeline(int rank);
   ~Timeline();
 
-  // These two neither allocate nor copy a string, so they may be used while the clock runs.
-  Range range(Phase phase) const;
-  Range range(Phase phase, std::uint64_t payload) const;
+  // This neither allocates nor copies a string, so it may be used while the clock runs.
+  Range range(Phase phase, std::optional<std::uint64_t> payload = {}) const;
 
   Range case_range(const std::string& name, std::uint64_t bytes) const;
   void mark(const std::string& text) const;
 
  private:
-  class Domain;
+  struct Domain;
 
   void close_range() const;
 

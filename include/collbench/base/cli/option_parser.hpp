@@ -51,14 +51,18 @@ struct CommandSpec {
 struct ParsedCommand {
   std::set<std::string> given;  // The options that were given, by their first long names.
   std::vector<std::string> operands;
-  std::string reply;  // The answer to --help or --version. If set, print it and do nothing else.
+};
+
+// Thrown for --help and --version. The program prints the text and does nothing else.
+struct Reply {
+  std::string text;
 };
 
 // The text of --help, or of --help-all. CLI11's own is not used, because its newer releases reflow
 // the examples.
 std::string help_text(const CommandSpec& spec, bool all);
 
-// Calls each given option's reader. `command` starts with the program. Throws InputError.
+// Calls each given option's reader. `command` starts with the program. Throws InputError or Reply.
 ParsedCommand parse_options(const CommandSpec& spec, const std::vector<std::string>& command);
 
 // As in Google Benchmark, an option such as `--benchmark_out` may also come from BENCHMARK_OUT.

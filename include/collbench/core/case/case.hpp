@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "collbench/core/case/case_id.hpp"
+#include "collbench/core/plan/plan.hpp"
 #include "collbench/core/workload/layout.hpp"
 #include "collbench/core/workload/partition.hpp"
 #include "collbench/core/workload/strategy.hpp"
@@ -30,8 +31,8 @@ struct BatchCase {
   Registration registration = Registration::none;
   bool may_garble = false;  // See Workload.
 
-  std::vector<Operation> operations() const {
-    return batch_of({collective, dtype, reduction, root}, layout->sizes);
+  std::vector<Operation> operations(std::optional<DType> other_type = {}) const {
+    return batch_of({collective, other_type.value_or(dtype), reduction, root}, layout->sizes);
   }
 };
 
@@ -86,5 +87,11 @@ const TrainingStep& training_step_of(const Case& spec);
 
 // How that is launched. A step uses only `recorded`.
 Strategy strategy_of(const Case& spec);
+
+// `workload` is workload_of(spec), which the caller may need as well.
+Plan plan_of(const Case& spec, const Workload& workload, Member member, BufferRules rules);
+
+// A case's tensors or calls as the user gave them, in the type that they travel in.
+std::vector<Operation> operations_on_wire(const Case& spec);
 
 }  // namespace collbench

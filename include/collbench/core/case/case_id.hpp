@@ -12,7 +12,6 @@
 #include <utility>
 #include <vector>
 
-#include "collbench/core/workload/buckets.hpp"
 #include "collbench/core/workload/layout.hpp"
 #include "collbench/core/workload/strategy.hpp"
 
@@ -85,6 +84,7 @@ struct CaseId {
   std::uint64_t bytes_per_rank = 0;  // The counts that NCCL is given, times the element size.
   double bus_bytes = 0;              // Each call's bytes times its bus factor.
   std::uint64_t tensors = 0;
+  std::optional<std::uint64_t> collectives;  // Of a training step.
   std::uint64_t unaligned_tensors = 0;
   std::vector<std::string> calls;
   std::pair<std::size_t, std::size_t> link_ends;  // From and to.

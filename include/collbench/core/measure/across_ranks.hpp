@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "collbench/results/result.hpp"
+#include "collbench/core/case/case_id.hpp"
 #include "collbench/runtime/ranks/group.hpp"
 
 namespace collbench {

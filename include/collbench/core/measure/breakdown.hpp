@@ -15,7 +15,7 @@ namespace collbench {
 // If all ranks issue the same calls, the rows add up to the latency. Otherwise the rows of each
 // kind of group are those of the rank that spent longest in that kind, its waits for its peers
 // included.
-void add_breakdown(Measurement& measurement, const TrainingStep& step,
-                   std::span<const std::vector<double>> own_marks_us, const Group& group);
+void measure_breakdown(CaseRecord& record, const TrainingStep& step,
+                       std::span<const std::vector<double>> own_marks_us, const Group& group);
 
 }  // namespace collbench

@@ -1,29 +1,28 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
-#include "collbench/core/measure/case.hpp"
+#include "collbench/core/case/case.hpp"
 #include "collbench/core/plan/backend.hpp"
+#include "collbench/results/result.hpp"
 #include "collbench/runtime/ranks/group.hpp"
 
 namespace collbench {
 
-// A case, and what its turns have measured so far. The times beside `measurement` are this rank's.
+// A case, and what its turns have measured so far. The times beside `record` are this rank's.
 struct Candidate {
-  const Case* spec = nullptr;
-  std::optional<Failure> failure;
-  Measurement measurement;
-  std::vector<double> own_us;
-  std::vector<double> launch_us;
-  std::vector<double> computing_us;
-  std::vector<std::vector<double>> marks_us;  // Of a step, for each repeat.
-  double own_first_us = 0;
+  explicit Candidate(const Case* of);
 
   void add_repeat(const Timing& timing, std::vector<double> marks);
-};
 
-// Collective over the world.
-CaseResult result_from(Candidate candidate, const Group& group);
+  // Collective over the world. Completes the record, and gives it up.
+  CaseRecord finish(const Group& group);
+
+  const Case* spec;
+  CaseRecord record;
+  std::vector<Timing> timings;
+  std::vector<std::vector<double>> marks_us;  // Of a step, for each repeat.
+  double own_first_us = 0;
+};
 
 }  // namespace collbench

@@ -4,16 +4,12 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
 #include "collbench/core/case/case.hpp"
 #include "collbench/core/plan/plan.hpp"
 #include "collbench/results/result.hpp"
 
 namespace collbench {
-
-// `workload` is workload_of(spec), which the caller may need as well.
-Plan plan_of(const Case& spec, const Workload& workload, Member member, BufferRules rules);
 
 // A plan with all of the case's calls, for asking a back end whether it can run them. It is the
 // same on every rank.
@@ -34,15 +30,11 @@ struct Schedule {
 };
 
 // Ends one case. It is thrown on every rank at once, so the next case can still run.
-class CaseFailure : public std::runtime_error {
- public:
-  explicit CaseFailure(Failure failure)
-      : std::runtime_error(failure.reason), failure_(std::move(failure)) {}
+struct CaseFailure : std::runtime_error {
+  explicit CaseFailure(Failure cause)
+      : std::runtime_error(cause.reason), failure(std::move(cause)) {}
 
-  const Failure& failure() const { return failure_; }
-
- private:
-  Failure failure_;
+  Failure failure;
 };
 
 }  // namespace collbench

@@ -14,7 +14,7 @@ inline constexpr std::uint64_t kComparisonRounds = 6;
 // Collective. Measures the cases in interleaved rounds, so that drift hits all alike, and ranks
 // them. The rounds share the schedule's repeats or time. A lone case is measured in one go. With
 // --overlap, each case's two halves take turns too.
-std::vector<CaseResult> compare(Runner& runner, std::span<const Case* const> cases,
+std::vector<CaseRecord> compare(Runner& runner, std::span<const Case* const> cases,
                                 const Schedule& schedule, std::uint64_t rounds = kComparisonRounds);
 
 }  // namespace collbench

@@ -29,15 +29,14 @@ class LinkRound {
   void connect(const Backend& model, const Timeline& timeline, Runner::Observer observer);
 
   struct Outcome {
-    std::vector<CaseResult> results;  // On rank 0.
+    std::vector<CaseRecord> results;  // On rank 0.
     Pairs left;  // A pair that fails stops the round, and these are then still to be measured.
   };
 
   Outcome measure(const Case& transfer, const Schedule& schedule);
 
  private:
-  Candidate take_turn(const Case& spec, const Schedule& schedule);
-  CaseResult result_for(const Case& transfer, Pairs::value_type pair) const;
+  CaseRecord result_for(const Case& transfer, Pairs::value_type pair) const;
   Outcome blame(const Case& transfer, const Failure& failure) const;
 
   Pairs pairs_;

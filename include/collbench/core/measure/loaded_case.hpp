@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "collbench/backends/timeline/timeline.hpp"
-#include "collbench/core/measure/case.hpp"
 #include "collbench/core/measure/validator.hpp"
 #include "collbench/core/measure/workspace.hpp"
 #include "collbench/core/plan/backend.hpp"

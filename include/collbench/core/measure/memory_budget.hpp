@@ -1,10 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <span>
 #include <string>
-#include <vector>
 
 #include "collbench/core/plan/backend.hpp"
 #include "collbench/results/result.hpp"

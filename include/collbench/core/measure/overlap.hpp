@@ -17,7 +17,4 @@ std::uint64_t calibrate_compute(Runner& runner, std::span<const Case* const> cas
 // The case without its compute, and without its communication.
 std::array<Case, 2> separate_runs_of(const Case& spec);
 
-// Adds the times of the two halves to the overlapped result, which fails if either half did.
-CaseResult with_separate_runs(CaseResult both, CaseResult communication, const CaseResult& compute);
-
 }  // namespace collbench

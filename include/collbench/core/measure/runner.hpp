@@ -5,6 +5,7 @@
 #include <set>
 
 #include "collbench/core/measure/candidate.hpp"
+#include "collbench/core/measure/case.hpp"
 #include "collbench/core/measure/loaded_case.hpp"
 
 namespace collbench {
@@ -16,21 +17,21 @@ namespace collbench {
 // alive, because freeing memory that is in use by a stuck collective blocks.
 class Runner {
  public:
-  // Called with the case when a turn starts, and with null when it ends.
-  using Observer = std::function<void(const Case*)>;
+  // Called with the case's record when a turn starts, and with null when it ends.
+  using Observer = std::function<void(const CaseRecord*)>;
 
   Runner(Backend& backend, const Group& group, const Timeline& timeline, Observer observer = {})
       : observer_(std::move(observer)), loaded_(backend, group, timeline) {}
 
   // Measures a case on its own, in one turn and in new memory.
-  CaseResult run(const Case& spec, const Schedule& schedule);
+  CaseRecord run(const Case& spec, const Schedule& schedule);
 
   // Adds to the candidate's samples, unless it has failed or is to be skipped. Its last turn also
   // makes the checks that follow the timed repeats. Turns share their memory until it is released.
   void take_turn(Candidate& candidate, const Schedule& schedule, bool is_last);
   void release_memory() { loaded_.workspace().release(); }
   void keep_memory(std::set<std::uint64_t> sizes) { loaded_.workspace().keep(std::move(sizes)); }
-  CaseResult result_of(Candidate candidate) const;
+  const Group& group() const { return loaded_.group(); }
 
  private:
   Observer observer_;

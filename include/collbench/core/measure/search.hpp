@@ -14,7 +14,7 @@ inline constexpr std::uint64_t kConfirmationRounds = 12;
 struct SearchOutcome {
   Search search;
   std::vector<const Case*> finalists;  // To be measured afresh, with the references.
-  std::vector<CaseResult> failed;      // Those with wrong data, or all if none fits in memory.
+  std::vector<CaseRecord> failed;      // Those with wrong data, or all if none fits in memory.
 };
 
 // Collective. Times the candidates in rounds of growing length, and drops the slower ones after

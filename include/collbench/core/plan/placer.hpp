@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 #include "collbench/core/plan/call_tensors.hpp"
 #include "collbench/core/plan/plan.hpp"

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -88,6 +89,12 @@ struct Lane {
 struct Action {
   std::size_t lane = 0;
   std::variant<Launch, Copy> work;
+
+  // Empty for a copy.
+  std::span<const Call> calls() const {
+    const auto* const launch = std::get_if<Launch>(&work);
+    return launch == nullptr ? std::span<const Call>() : launch->calls;
+  }
 };
 
 // The actions and the tensors of one of a training step's batches.
@@ -118,6 +125,10 @@ struct Plan {
   std::size_t marks = 0;                             // In the script.
   std::vector<Part> parts;                           // One for each batch of a training step.
   std::string_view how_to_shrink = "smaller sizes";  // Advice for when it does not fit in memory.
+
+  std::span<const Action> actions_in(ActionRange range) const {
+    return std::span(actions).first(range.end).subspan(range.first);
+  }
 };
 
 // Where a library's call wants its buffers, if not where NCCL's does.
@@ -135,7 +146,6 @@ Plan make_plan(const Workload& workload, const Strategy& strategy, Member member
                BufferRules rules = nullptr);
 
 std::uint64_t memory_bytes(const Plan& plan);
-std::size_t count_calls(const Plan& plan);
 
 // The actions of one run, in the order in which they are issued.
 std::vector<ActionRange> issued_ranges(const Plan& plan);
@@ -144,23 +154,13 @@ std::vector<ActionRange> issued_ranges(const Plan& plan);
 template <typename Test>
 const Call* find_call(const Plan& plan, Test test) {
   for (const Action& action : plan.actions) {
-    if (const auto* launch = std::get_if<Launch>(&action.work)) {
-      for (const Call& call : launch->calls) {
-        if (test(call)) {
-          return &call;
-        }
+    for (const Call& call : action.calls()) {
+      if (test(call)) {
+        return &call;
       }
     }
   }
   return nullptr;
-}
-
-template <typename Visit>
-void for_each_call(const Plan& plan, Visit visit) {
-  find_call(plan, [&](const Call& call) {
-    visit(call);
-    return false;
-  });
 }
 
 // The buffers, the actions and the script, a line each and indented. A long plan is cut short.

@@ -4,7 +4,6 @@
 #include <span>
 #include <string_view>
 
-#include <algorithm>
 #include "collbench/core/workload/tensor_size.hpp"
 
 namespace collbench {
@@ -67,7 +66,8 @@ struct Collective {
   bool exchanges = false;     // In place, a block would be overwritten while it is being sent.
   bool takes_matrix = false;  // Each pair of ranks may have its own count; see TensorSize::matrix.
   bool has_peer = false;      // Only this rank and its peer take part.
-  Extents (*extents)(Role role);
+  Blocks (*input)(Role role);
+  Blocks (*output)(Role role);
   Source (*source)(Role role, std::uint64_t output_block);
   double (*bus_factor)(int ranks);
 
@@ -77,6 +77,7 @@ struct Collective {
 
 // The collectives that have a program of their own: all but send and recv.
 std::span<const Collective> collectives();
+std::span<const Collective> calls_of_a_step();  // Those two as well.
 const Collective& describe(CollectiveId id);
 
 }  // namespace collbench

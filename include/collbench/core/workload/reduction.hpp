@@ -15,7 +15,12 @@ enum class Reduction : std::uint8_t { sum, prod, min, max, avg };
 inline constexpr std::array kReductions{Reduction::sum, Reduction::prod, Reduction::min,
                                         Reduction::max, Reduction::avg};
 
-std::string_view name_of(Reduction reduction);
+inline constexpr std::array<std::string_view, 5> kReductionNames{"sum", "prod", "min", "max",
+                                                                 "avg"};
+
+constexpr std::string_view name_of(Reduction reduction) {
+  return kReductionNames.at(static_cast<std::size_t>(reduction));
+}
 
 constexpr bool is_float_average(DType dtype, Reduction reduction) {
   return reduction == Reduction::avg && info(dtype).is_float();

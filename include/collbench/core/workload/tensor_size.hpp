@@ -4,6 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "collbench/base/lists.hpp"
+
 namespace collbench {
 
 // Consecutive blocks of a tensor.

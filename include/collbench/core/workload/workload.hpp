@@ -50,7 +50,9 @@ struct Operation {
 
   // These two take the rank's place within the group, not within the case.
   Role role(Member member) const { return {member.rank, member.ranks, root}; }
-  Extents extents(Member member) const { return describe(collective).extents(role(member)); }
+  Extents extents(Member member) const {
+    return {describe(collective).input(role(member)), describe(collective).output(role(member))};
+  }
   std::uint64_t bytes(Blocks blocks) const { return size.of(blocks) * info(dtype).bytes; }
   std::uint64_t whole_count(int ranks) const {
     return size.whole(describe(collective).blocks(group_size(ranks)).count);

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <utility>
 
+#include "collbench/core/workload/collective.hpp"
+
 namespace collbench {
 
 [[noreturn]] void throw_mpi_error(int code, std::string_view call);
@@ -43,8 +45,7 @@ class Communicator {
   ~Communicator();
 
   MPI_Comm get() const { return handle_; }
-  int rank() const;
-  int size() const;
+  Member member() const;
 
  private:
   Communicator() = default;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 
 #include "collbench/core/workload/partition.hpp"
 #include "collbench/runtime/ranks/world.hpp"
@@ -16,25 +15,17 @@ class Group : public Peers {
 
   const World& world() const { return world_; }
   const Partition& partition() const { return partition_; }
-  bool is_idle() const { return !number_; }
-  // Both throw on an idle rank.
-  std::size_t number() const { return number_.value(); }
+  bool is_idle() const { return number_ == partition_.groups.size(); }
+  // Neither is for an idle rank.
+  std::size_t number() const { return number_; }
   int job_rank(int group_rank) const {
-    return partition_.groups[number()].at(static_cast<std::size_t>(group_rank));
+    return partition_.groups.at(number_).at(static_cast<std::size_t>(group_rank));
   }
 
  private:
-  struct Place {
-    std::optional<std::size_t> group;
-    int rank = 0;
-  };
-
-  static Place find(const Partition& partition, int job_rank);
-  Group(const World& world, Partition partition, Place place);
-
   const World& world_;
   Partition partition_;
-  std::optional<std::size_t> number_;
+  std::size_t number_;
 };
 
 }  // namespace collbench

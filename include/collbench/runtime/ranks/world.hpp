@@ -37,6 +37,7 @@ class World : private MpiRuntime, public Peers {
   // because MPI takes each container for a host.
   const Peers& machine() const { return machine_; }
   const CoreUse& cores() const { return cores_; }
+  const std::vector<std::string>& hosts() const { return hosts_; }
   const std::string& host(int rank) const { return hosts_.at(static_cast<std::size_t>(rank)); }
   // For each rank, the lowest rank that it shares memory with.
   const std::vector<int>& nodes() const { return nodes_; }

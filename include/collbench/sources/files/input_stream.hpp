@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "collbench/base/limits.hpp"
+
 namespace collbench {
 
 // The text of a file or a pipe, read in constant memory. This is the one place where bytes become
@@ -44,5 +46,10 @@ class InputStream {
   std::size_t line_number_ = 0;
   bool is_at_line_start_ = true;
 };
+
+inline std::string read_text(const std::string& path,
+                             std::uint64_t most_bytes = kMaxLayoutFileBytes) {
+  return InputStream(path, {}).read_all(most_bytes);
+}
 
 }  // namespace collbench

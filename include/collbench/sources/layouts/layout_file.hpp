@@ -10,18 +10,12 @@
 namespace collbench {
 
 // The layouts of one file. Every error and warning names the file and a line.
-class LayoutFile {
- public:
+struct LayoutFile {
   // Tells JSON from text and CSV by the content. Throws InputError.
   LayoutFile(const std::string& path, std::string_view text);
 
-  const std::vector<LayoutSpec>& layouts() const { return layouts_; }
-  // What was left out or assumed.
-  const std::vector<std::string>& warnings() const { return warnings_; }
-
- private:
-  std::vector<LayoutSpec> layouts_;
-  std::vector<std::string> warnings_;
+  std::vector<LayoutSpec> layouts;
+  std::vector<std::string> warnings;  // What was left out or assumed.
 };
 
 // A line for each layout, with its name, a tab and its sizes, which LayoutFile reads back.

@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "collbench/base/line_error.hpp"
+#include "collbench/base/errors.hpp"
 #include "collbench/sources/layouts/rows.hpp"
 #include "collbench/sources/layouts/size_field.hpp"
 

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "collbench/core/workload/workload.hpp"
 #include "collbench/results/result.hpp"
 #include "collbench/sources/logs/log_line.hpp"
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "collbench/results/record.hpp"
 #include "collbench/sources/logs/log_table.hpp"
 
 namespace collbench {

@@ -19,7 +19,6 @@ struct CaseLaunches {
 
   // These need at least one measured launch.
   const CaseRecord& typical() const { return *measured[(measured.size() - 1) / 2]; }
-  std::vector<double> times_us() const;
   double time_us() const {
     return std::midpoint(typical().time_us, measured[measured.size() / 2]->time_us);
   }

@@ -1,7 +1,6 @@
-// Options that several of the subcommands share.
+// What several of the subcommands take, and how they save their output.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,9 +10,7 @@
 namespace collbench {
 
 std::vector<OptionSpec> compare_options(CompareSettings& settings);
-OptionSpec collective_option(std::string help, std::optional<CollectiveId>& collective);
-OptionSpec job_option(std::string name, std::string help, std::optional<int>& count);
-OptionSpec output_option(std::string names, std::string help, std::string& path);
+CollectiveId read_collective(std::string_view text);
 
 // Throws InputError if the path cannot be written or is one of the inputs, and std::system_error if
 // writing then fails.
