@@ -81,6 +81,11 @@ def test_a_step_that_cannot_run_is_refused(bench, write, calls, message):
     assert outcome.out == ""
 
 
+def test_a_step_file_may_start_with_a_comment(collbench, write):
+    path = write("step.json", "// One all-reduce.\n" + json.dumps(step([call("all_reduce")])))
+    assert collbench("ops", "--trace", path).out.split()[::2] == ["allreduce", "8"]
+
+
 def test_predict_refuses_a_step_file(bench, collbench, write):
     bench("-b", "8", "-e", "64", "-f", "2", "-n", "1", collective="allreduce")
     path = write("mixed.json", overlapping_groups())
@@ -105,6 +110,7 @@ def test_the_frameworks_own_steps_run(bench, write, path):
     [
         "0,5\n3,0\n",
         "\ufeffTokens for each expert\r\n0;5\r\n\r\n3;0\r\n",
+        "0.000000000000000000e+00 5.000000000000000000e+00\n3.0e+00 0.0e+00\n",
         ",0,1\n0,0,5\n1,3,0\n",
         "from\tgpu0\tgpu1\ngpu0\t0\t5\ngpu1\t3\t0\n".encode("utf-16"),
     ],

@@ -56,7 +56,8 @@ std::vector<TextRow> square_table(const std::string& path, const std::string& te
   }
   if (rows.empty()) {
     throw unreadable_file(path,
-                          "it has no sizes; give a row for each rank, with a size for each peer");
+                          "no row ends in a size; give a row for each rank, with any label first "
+                          "and then a size for each peer");
   }
   for (const TextRow& row : rows) {
     if (row.cells.size() != rows.size()) {
