@@ -127,6 +127,9 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
     --allocation->graph_registrations;
   }
   device().connected_peers -= comm->peers.size();
+  // NCCL documents this call as collective, so ranks that differ in their order hang here.
+  const int rank = comm->rank;
+  of_each_rank(comm->mpi, rank);
   PMPI_Comm_free(&comm->mpi);
   --device().communicators;
   delete comm;
