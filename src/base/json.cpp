@@ -81,11 +81,12 @@ void require_json_depth(std::size_t depth) {
 }
 
 const Json* find_member(const Json& object, std::string_view key) {
-  const Json* found = nullptr;
-  for (const Json::Member& member : members_of(object)) {
-    found = string_of(member.name) == key ? &member.value : found;
-  }
-  return found;
+  const auto members = members_of(object);
+  // Unlike ==, equal() with a predicate makes no call to memcmp for each key of the same length.
+  const auto found = std::find_if(members.rbegin(), members.rend(), [&](const auto& member) {
+    return std::ranges::equal(string_of(member.name), key, std::equal_to());
+  });
+  return found == members.rend() ? nullptr : &found->value;
 }
 
 const Json& member_of(const Json& object, std::string_view key) {

@@ -1,4 +1,4 @@
-add_module(files files PUBLIC collbench_workload PRIVATE ZLIB::ZLIB)
+add_module(files files PUBLIC collbench_workload Threads::Threads PRIVATE ZLIB::ZLIB)
 add_module(layouts layouts PUBLIC collbench_files PRIVATE Boost::boost)
 add_module(models models PUBLIC collbench_layouts)
 add_module(traces traces PUBLIC collbench_files)

@@ -71,7 +71,9 @@ class InputStream::Decoder {
  public:
   explicit Decoder(const std::string& path) : bytes_(path), characters_(bytes_) {}
 
+  // A chunk stays valid while the one after it is decoded.
   std::string_view next_chunk() {
+    std::swap(text_, last_text_);
     text_.Clear();
     if (characters_.GetType() == rapidjson::kUTF8 && !bytes_.has_ended()) {
       // UTF-8 needs no conversion, and a call for each character would halve the speed of reading
@@ -95,6 +97,7 @@ class InputStream::Decoder {
   FileBytes bytes_;
   rapidjson::AutoUTFInputStream<unsigned, FileBytes> characters_;
   rapidjson::StringBuffer text_;
+  rapidjson::StringBuffer last_text_;
 };
 
 InputStream::InputStream(const std::string& path, std::function<void()> on_progress)
@@ -111,7 +114,10 @@ std::string_view InputStream::read_chunk() {
   if (on_progress_) {
     on_progress_();
   }
-  const std::string_view chunk = decoder_->next_chunk();
+  const std::string_view chunk = next_.valid() ? next_.get() : decoder_->next_chunk();
+  if (!chunk.empty()) {
+    next_ = std::async(&Decoder::next_chunk, decoder_.get());
+  }
   if ((token_bytes_ += chunk.size()) > kMaxTraceTokenBytes) {
     throw InputError(
         "one of its lines or JSON values is past the limit of {} MiB; give a log or "

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -40,6 +41,7 @@ class InputStream {
   class Decoder;
 
   std::unique_ptr<Decoder> decoder_;
+  std::future<std::string_view> next_;  // Read and gunzipped while the caller parses.
   std::function<void()> on_progress_;
   std::string_view unread_;
   std::uint64_t token_bytes_ = 0;
