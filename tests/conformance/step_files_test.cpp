@@ -100,7 +100,7 @@ Case drawn_step(unsigned seed) {
 CaseRecord checked_run(const Case& spec, bool per_rank = false) {
   Runner runner(*session().backend, *session().group, session().timeline);
   const Case* const only = &spec;
-  const CaseRecord result =
+  CaseRecord result =
       compare(runner, {&only, 1}, {.warmups = 0, .repeats = 1, .per_rank = per_rank}).front();
   EXPECT_TRUE(result.is_ok() && result.checked) << result.failure.reason;
   return result;

@@ -13,17 +13,19 @@ namespace {
 
 // The file is read once, so every format's reader is offered each top-level key.
 Trace read_json_trace(InputStream& stream) {
-  const std::array readers{make_profiler_reader(), make_flight_recorder_reader()};
+  const auto profiler = make_profiler_reader();
+  const auto flight_recorder = make_flight_recorder_reader();
+  const std::array readers{profiler.get(), flight_recorder.get()};
   bool has_calls = false;
   read_json_items(stream, [&](std::string_view key) {
     has_calls = has_calls || key == "calls";
     JsonItemReader found;
-    for (const auto& reader : readers) {
+    for (JsonTraceReader* const reader : readers) {
       found = found ? found : reader->reader_for(key);
     }
     return found;
   });
-  for (const auto& reader : readers) {
+  for (JsonTraceReader* const reader : readers) {
     if (std::optional<Trace> trace = reader->finish()) {
       return std::move(*trace);
     }
