@@ -33,7 +33,8 @@ std::vector<double> gaps(std::vector<double> later, const std::vector<double>& e
 }
 
 double share_above(const std::vector<double>& values, double bound) {
-  return mean(mapped(values, [&](double value) { return value > bound ? 1.0 : 0.0; }));
+  const std::size_t above = count_where(values, [&](double value) { return value > bound; });
+  return static_cast<double>(above) / static_cast<double>(values.size());
 }
 
 }  // namespace

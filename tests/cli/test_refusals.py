@@ -80,7 +80,7 @@ BAD_ARGUMENTS = [
     (["--benchmark_repetitions=100000", "-d", "all"], "limit of 100000"),
     (["--benchmark_out=missing/run.json"], "No such file or directory"),
     (["--benchmark_out=."], "Is a directory"),
-    (["--benchmark_out=", "-n", "1"], "name is empty"),
+    (["--benchmark_out=", "-n", "1"], "file name is empty"),
     (["--frobnicate"], "--help"),
 ]
 

@@ -45,6 +45,18 @@ TEST(Stragglers, ALateRankOrAWholeLateHost) {
   EXPECT_THAT(named_in(arrivals_with({0, 400, 400, 400})), testing::IsEmpty());
 }
 
+TEST(Stragglers, SeventeenLateBatchesOfTwentyAreEnoughInAnyOrder) {
+  std::vector<int> is_late(20, 1);
+  std::fill_n(is_late.begin(), 3, 0);
+  do {
+    Arrivals arrivals = arrivals_with({0, 400});
+    for (std::size_t batch = 0; batch < is_late.size(); ++batch) {
+      arrivals.ranks[1].arrived_us[batch] -= is_late[batch] == 1 ? 0 : 400;
+    }
+    ASSERT_THAT(named_in(arrivals), testing::ElementsAre(1));
+  } while (std::ranges::next_permutation(is_late).found);
+}
+
 TEST(Stragglers, ADelayMustMatterBesideTheBatchTheLaunchAndTheClocksError) {
   EXPECT_THAT(named_in(arrivals_with({0, 100})), testing::IsEmpty());
   Arrivals arrivals = arrivals_with({0, 400});

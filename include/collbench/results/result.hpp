@@ -93,7 +93,7 @@ struct CaseRecord {
   std::size_t repetition = 0;
   CaseStatus status = CaseStatus::ok;
   bool checked = false;       // Its data was validated, whatever the outcome.
-  bool is_reference = false;  // See Case.
+  bool is_reference = false;  // It is shown beside a search's candidates, but never chosen.
   bool within_noise_of_best = false;
   std::optional<int> nodes;         // Where the run's list of ranks does not tell.
   Failure failure;                  // Its reason is also that of a skipped case.

@@ -84,10 +84,10 @@ PerRank ArrivalLog::finish(const std::vector<double>& own_us) const {
   }));
   const Summary summary = summarize(own_us);
   const RankTimes own{world.rank(), summary.median, summary.min, summary.max};
-  PerRank per_rank{
-      .ranks = present_in(world.gather(group_.is_idle() ? std::nullopt : std::optional(own))),
-      .batches = batches_.size(),
-      .clock_error_us = std::max(before_.error_us, after.error_us)};
+  PerRank per_rank{.ranks = present_in(world.collect(
+                       std::vector{group_.is_idle() ? std::nullopt : std::optional(own)})),
+                   .batches = batches_.size(),
+                   .clock_error_us = std::max(before_.error_us, after.error_us)};
   if (world.is_root()) {
     const auto arrivals_of = [&](const RankTimes& each) {
       const auto part_of = [&](const std::vector<double>& all) {

@@ -77,8 +77,9 @@ LinkRound::Outcome LinkRound::measure(const Case& transfer, const Schedule& sche
   std::vector<double> own_us = mapped(sent.timings, &Timing::elapsed_us);
   group_.max_each(own_us);
   const std::vector<double> samples_us = world.collect(own_us);
-  const auto launch_us = world.gather(group_.max(median(mapped(sent.timings, &Timing::launch_us))));
-  const std::vector<double> first_us = world.gather(group_.max(sent.own_first_us));
+  const auto slower_of_pair = [&](double us) { return world.collect(std::vector{group_.max(us)}); };
+  const auto launch_us = slower_of_pair(median(mapped(sent.timings, &Timing::launch_us)));
+  const auto first_us = slower_of_pair(sent.own_first_us);
   Outcome outcome;
   for (const auto& pair : world.is_root() ? pairs_ : Pairs()) {
     const auto sender = static_cast<std::size_t>(ends_[pair.first].rank);
@@ -88,8 +89,7 @@ LinkRound::Outcome LinkRound::measure(const Case& transfer, const Schedule& sche
     record.launch_us = launch_us[sender];
     record.checked = sent.record.checked;
     record.metrics.set("first_us", first_us[sender]);
-    // The shorter of the two ranks' round trips counts, since the other includes the wait for it to
-    // start.
+    // The longer of the two ranks' round trips includes the wait for the other rank to start.
     const auto receiver = static_cast<std::size_t>(ends_[pair.second].rank);
     record.metrics.set(
         "latency_us",

@@ -16,7 +16,9 @@ std::vector<std::string> lines_of(const std::string& path) {
 }
 
 std::optional<std::string> proc_field(const std::string& path, std::string_view key) {
-  for (const std::string_view text : lines_of(path)) {
+  std::ifstream file(path);  // Not lines_of(), since /proc/cpuinfo repeats itself for every core.
+  for (std::string line; std::getline(file, line);) {
+    const std::string_view text = line;
     const auto colon = text.find(':');
     if (colon != std::string_view::npos && trim(text.substr(0, colon)) == key) {
       return std::string(trim(text.substr(colon + 1)));

@@ -6,7 +6,7 @@ namespace collbench {
 
 namespace {
 
-// The number of groups for an idle rank.
+// The index of the rank's group. For an idle rank it is one past the last group.
 std::size_t group_with(int rank, const Partition& partition) {
   const auto has_it = [&](const std::vector<int>& ranks) {
     return std::ranges::count(ranks, rank) > 0;

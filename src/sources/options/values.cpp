@@ -69,6 +69,9 @@ LayoutSpec read_layout_source(const std::string& text) {
 }
 
 std::string read_file_name(const std::string& text) {
+  if (text.empty()) {
+    throw InputError("the file name is empty; give one, or drop the option");
+  }
   // This happens when a script's variable for the name is empty, and the next option moves up.
   if (text.starts_with('-')) {
     throw InputError(
@@ -76,7 +79,7 @@ std::string read_file_name(const std::string& text) {
         "/dev/stdout for standard output",
         quote(text));
   }
-  return read_name(text);
+  return text;
 }
 
 }  // namespace collbench

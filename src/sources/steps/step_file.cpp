@@ -81,7 +81,7 @@ class CallReader {
 
   void read_peer(const JsonField& entry, int rank, FileCall& call) const {
     call.operation.root = rank_in(entry["peer"]);
-    entry["peer"].require(call.operation.root != rank, "another than its own rank");
+    entry["peer"].require(call.operation.root != rank, "a rank other than its own");
     if (const JsonField joins = entry["with_previous"]) {
       call.with_previous = joins.flag();
     }

@@ -15,7 +15,7 @@ struct Candidate {
 
   void add_repeat(const Timing& timing, std::vector<double> marks);
 
-  // Collective over the world. Completes the record, and gives it up.
+  // Collective over the world. Completes the record and moves it out, so call it only once.
   CaseRecord finish(const Group& group);
 
   const Case* spec;

@@ -77,7 +77,7 @@ struct Collective {
 
 // The collectives that have a program of their own: all but send and recv.
 std::span<const Collective> collectives();
-std::span<const Collective> calls_of_a_step();  // Those two as well.
+std::span<const Collective> calls_of_a_step();  // The same, with send and recv.
 const Collective& describe(CollectiveId id);
 
 }  // namespace collbench

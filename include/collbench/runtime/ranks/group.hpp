@@ -16,7 +16,7 @@ class Group : public Peers {
   const World& world() const { return world_; }
   const Partition& partition() const { return partition_; }
   bool is_idle() const { return number_ == partition_.groups.size(); }
-  // Neither is for an idle rank.
+  // An idle rank has no group, and must call neither of these.
   std::size_t number() const { return number_; }
   int job_rank(int group_rank) const {
     return partition_.groups.at(number_).at(static_cast<std::size_t>(group_rank));
