@@ -61,6 +61,7 @@ BAD_ARGUMENTS = [
     (["--layout", "."], "Is a directory"),
     (["--layout", "nope"], "use gpt-layer"),
     (["-d", "fp17"], "float16, bfloat16, float32"),
+    (["-d", "fp17"], "int64, uint64, all"),
     (["-o", "xor"], "sum, prod, min, max, avg, all"),
     (["--strategy", "fast"], "each, grouped"),
     (["--placement", "up"], "in, out, both"),

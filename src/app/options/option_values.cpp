@@ -72,7 +72,10 @@ std::vector<int> read_devices(std::string_view list) {
 }
 
 Selection<DType> read_dtypes(std::string_view list) {
-  return read_list(list, "all", mapped(kDTypes, &DTypeInfo::dtype), parse_dtype);
+  return read_list(list, "all", mapped(kDTypes, &DTypeInfo::dtype), [](std::string_view item) {
+    const auto dtype = find_dtype(item);  // Unlike choose(), it knows aliases such as `half`.
+    return dtype ? *dtype : choose(item, choices_of(kDTypes, &DTypeInfo::name), "all").dtype;
+  });
 }
 
 Selection<Reduction> read_reductions(std::string_view list) {

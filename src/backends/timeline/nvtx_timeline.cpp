@@ -33,11 +33,9 @@ nvtxEventAttributes_t attributes_of(nvtxStringHandle_t message,
 
 // Every message is a registered string: nsys starts a capture on no other kind.
 struct Timeline::Domain {
-  Domain() = default;
-  Domain(const Domain&) = delete;
-  ~Domain() { nvtxDomainDestroy(handle); }
-
-  nvtxDomainHandle_t handle = nvtxDomainCreateA("collbench");
+  auto registered(const char* text) const { return nvtxDomainRegisterStringA(handle.get(), text); }
+  std::unique_ptr<nvtxDomainRegistration, void (*)(nvtxDomainHandle_t)> handle{
+      nvtxDomainCreateA("collbench"), nvtxDomainDestroy};
   std::vector<nvtxStringHandle_t> phases;
 };
 
@@ -48,7 +46,7 @@ bool Timeline::has_nvtx() {
 Timeline::Timeline(int rank) : domain_(std::make_unique<Domain>()) {
   nvtxNameOsThreadA(static_cast<std::uint32_t>(gettid()), fmt::format("rank {}", rank).c_str());
   for (const char* name : kPhaseNames) {
-    domain_->phases.push_back(nvtxDomainRegisterStringA(domain_->handle, name));
+    domain_->phases.push_back(domain_->registered(name));
   }
 }
 
@@ -56,24 +54,24 @@ Timeline::~Timeline() = default;
 
 Timeline::Range Timeline::range(Phase phase, std::optional<std::uint64_t> payload) const {
   const auto event = attributes_of(domain_->phases[static_cast<std::size_t>(phase)], payload);
-  nvtxDomainRangePushEx(domain_->handle, &event);
+  nvtxDomainRangePushEx(domain_->handle.get(), &event);
   return Range(*this);
 }
 
 Timeline::Range Timeline::case_range(const std::string& name, std::uint64_t bytes) const {
   const std::string text = fmt::format("case {} bytes:{}", name, bytes);
-  const auto event = attributes_of(nvtxDomainRegisterStringA(domain_->handle, text.c_str()), bytes);
-  nvtxDomainRangePushEx(domain_->handle, &event);
+  const auto event = attributes_of(domain_->registered(text.c_str()), bytes);
+  nvtxDomainRangePushEx(domain_->handle.get(), &event);
   return Range(*this);
 }
 
 void Timeline::mark(const std::string& text) const {
-  const auto event = attributes_of(nvtxDomainRegisterStringA(domain_->handle, text.c_str()), {});
-  nvtxDomainMarkEx(domain_->handle, &event);
+  const auto event = attributes_of(domain_->registered(text.c_str()), {});
+  nvtxDomainMarkEx(domain_->handle.get(), &event);
 }
 
 void Timeline::close_range() const {
-  nvtxDomainRangePop(domain_->handle);
+  nvtxDomainRangePop(domain_->handle.get());
 }
 
 }  // namespace collbench
