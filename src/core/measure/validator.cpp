@@ -150,7 +150,6 @@ WrongData Validator::check() const {
     }
   }
   findings.flush();
-
   return findings.wrong();
 }
 

@@ -49,6 +49,7 @@ std::vector<CallTensors> in_buckets(const std::vector<Operation>& operations, st
 std::vector<CallTensors> small_together(const std::vector<Operation>& operations,
                                         std::uint64_t below, int ranks) {
   std::vector<CallTensors> calls{{.packed = true}};
+  calls.reserve(operations.size() + 1);
   for (std::size_t tensor = 0; tensor < operations.size(); ++tensor) {
     if (operations[tensor].whole_bytes(ranks) < below) {
       calls.front().tensors.push_back(tensor);

@@ -35,9 +35,9 @@ BufferRule Placer::rule_for(const Operation& operation) const {
 
 Extents Placer::extents_to_hold(const Operation& operation) const {
   const Extents own = operation.extents(plan_.member);
-  const Extents roots = operation.extents({operation.root, plan_.member.ranks});
-  return {is_symmetric() && own.input.count == 0 ? roots.input : own.input,
-          is_symmetric() && own.output.count == 0 ? roots.output : own.output};
+  const Extents held =
+      is_symmetric() ? operation.extents({operation.root, plan_.member.ranks}) : own;
+  return {(own.input.count == 0 ? held : own).input, (own.output.count == 0 ? held : own).output};
 }
 
 // Lasting tensors share one buffer, as they do under a framework's caching allocator.

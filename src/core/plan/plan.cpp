@@ -68,6 +68,7 @@ Plan make_plan(const Workload& workload, const Strategy& strategy, Member member
 
   std::vector<std::uint64_t> next = starts;
   std::vector<PendingLaunch> pending(plan.streams);
+  plan.actions.reserve(strategy.grouped ? 0 : calls.size());
   pending.front().launch.calls.reserve(strategy.grouped ? calls.size() / plan.streams : 0);
   for (const CallTensors& call : calls) {
     call.packed ? placer.pack(call, next[call.lane], pending[call.lane])

@@ -36,12 +36,11 @@ double Operation::bus_bytes(int ranks) const {
              : static_cast<double>(whole_bytes(ranks)) * describe(collective).bus_factor(ranks);
 }
 
-std::vector<Operation> batch_of(const Operation& operation, const std::vector<TensorSize>& sizes) {
-  std::vector<Operation> batch(sizes.size(), operation);
-  for (std::size_t index = 0; index < sizes.size(); ++index) {
-    batch[index].size = sizes[index];
-  }
-  return batch;
+std::vector<Operation> batch_of(Operation operation, const std::vector<TensorSize>& sizes) {
+  return mapped(sizes, [&](const TensorSize& size) {
+    operation.size = size;
+    return operation;
+  });
 }
 
 std::string short_text(const Operation& operation) {
