@@ -26,7 +26,7 @@ inline Plan plan_of(const Case& spec, Member member) {
 }
 
 inline Plan plan_to_screen(const Case& spec) {
-  return collbench::plan_to_screen(spec, session().backend->buffer_rules());
+  return collbench::plan_to_screen(spec, workload_of(spec), session().backend->buffer_rules());
 }
 
 inline bool is_on_the_double() {

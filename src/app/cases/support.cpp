@@ -14,11 +14,12 @@ namespace {
 // Returns the plan that the back end was asked about, unless the case is to be skipped.
 std::optional<Plan> check_case(Case& spec, const Backend& backend,
                                std::vector<std::string>& notes) {
-  spec.skip_reason = why_impossible(spec);
+  const Workload workload = workload_of(spec);
+  spec.skip_reason = why_impossible(spec, workload);
   if (spec.skip_reason) {
     return std::nullopt;
   }
-  Plan plan = plan_to_screen(spec, backend.buffer_rules());
+  Plan plan = plan_to_screen(spec, workload, backend.buffer_rules());
   std::set<std::string_view> calls;
   for (const Action& action : plan.actions) {
     for (const Call& call : action.calls()) {

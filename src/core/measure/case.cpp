@@ -41,14 +41,12 @@ std::optional<std::string> why_inexact(const Operation& operation, std::optional
 }  // namespace
 
 // A batch's root has both an input and an output, so its plan stands for all the others.
-Plan plan_to_screen(const Case& spec, BufferRules rules) {
-  const Workload workload = workload_of(spec);
+Plan plan_to_screen(const Case& spec, const Workload& workload, BufferRules rules) {
   const int rank = workload.operations.empty() ? kEveryRank : workload.operations.front().root;
   return plan_of(spec, workload, {rank, spec.ranks()}, rules);
 }
 
-std::optional<std::string> why_impossible(const Case& spec) {
-  const Workload workload = workload_of(spec);
+std::optional<std::string> why_impossible(const Case& spec, const Workload& workload) {
   std::optional<std::string> why;
   if (!workload.operations.empty()) {
     why = why_inexact(workload.operations.front(), workload.wire, spec.ranks());

@@ -91,20 +91,19 @@ Call Placer::hold(const Operation& operation, bool overlaps, BufferRule rule) {
 
 void Placer::place(std::size_t tensor, PendingLaunch& pending) {
   const Operation& operation = workload_.operations[tensor];
-  const Extents extents = extents_to_hold(operation);
   const BufferRule rule = rule_for(operation);
   Call call =
       hold(operation, overlaps_under(rule, workload_.placement == Placement::in_place), rule);
 
   TensorViews views{call.send, call.receive};
+  const Extents copied = call.in_place == views_overlap() ? Extents() : extents_to_hold(operation);
   if (call.in_place && !views_overlap()) {
     // An output that is allocated anew holds no input yet.
-    views.input = carve(operation, extents.input, plan_.buffers.front().bytes);
-    add(pending.before, {views.input, call.send, operation.bytes(extents.input)});
-  } else if (!call.in_place && views_overlap() && extents.input.count > 0 &&
-             extents.output.count > 0) {
-    views.output = call.send + offset_in_place(operation, extents.input, extents.output);
-    add(pending.after, {call.receive, views.output, operation.bytes(extents.output)});
+    views.input = carve(operation, copied.input, plan_.buffers.front().bytes);
+    add(pending.before, {views.input, call.send, operation.bytes(copied.input)});
+  } else if (copied.input.count > 0 && copied.output.count > 0) {
+    views.output = call.send + offset_in_place(operation, copied.input, copied.output);
+    add(pending.after, {call.receive, views.output, operation.bytes(copied.output)});
   }
   plan_.tensors[tensor] = views;
   pending.launch.calls.push_back(std::move(call));

@@ -36,11 +36,13 @@ double Operation::bus_bytes(int ranks) const {
              : static_cast<double>(whole_bytes(ranks)) * describe(collective).bus_factor(ranks);
 }
 
-std::vector<Operation> batch_of(Operation operation, const std::vector<TensorSize>& sizes) {
-  return mapped(sizes, [&](const TensorSize& size) {
-    operation.size = size;
-    return operation;
-  });
+std::vector<Operation> batch_of(const Operation& operation, const std::vector<TensorSize>& sizes) {
+  std::vector<Operation> batch;
+  batch.reserve(sizes.size());
+  for (const TensorSize& size : sizes) {
+    batch.emplace_back(operation).size = size;
+  }
+  return batch;
 }
 
 std::string short_text(const Operation& operation) {

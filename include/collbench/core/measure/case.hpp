@@ -13,10 +13,10 @@ namespace collbench {
 
 // A plan with all of the case's calls, for asking a back end whether it can run them. It is the
 // same on every rank.
-Plan plan_to_screen(const Case& spec, BufferRules rules);
+Plan plan_to_screen(const Case& spec, const Workload& workload, BufferRules rules);
 
 // The cause and the fix if no back end can run the case.
-std::optional<std::string> why_impossible(const Case& spec);
+std::optional<std::string> why_impossible(const Case& spec, const Workload& workload);
 
 // How often each case is launched.
 struct Schedule {

@@ -85,7 +85,7 @@ struct Load {
 };
 
 // The operation once for each size.
-std::vector<Operation> batch_of(Operation operation, const std::vector<TensorSize>& sizes);
+std::vector<Operation> batch_of(const Operation& operation, const std::vector<TensorSize>& sizes);
 
 // For a message, such as "allgather 1024 among ranks 0-1" or "send 8 to rank 3".
 std::string short_text(const Operation& operation);
