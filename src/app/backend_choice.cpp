@@ -71,9 +71,11 @@ std::vector<VersionLine> backend_libraries() {
           {"NVTX", Timeline::has_nvtx() ? "built in" : "not built in"}};
 }
 
-ChosenBackend choose_backend(const Request& request, const Group& group, const Timeline& timeline) {
-  if (request.backend == BackendChoice::mpi) {
-    return on_host(request, group, timeline, kAskedFor);
+ChosenBackend choose_backend(const Request& request, BackendChoice choice, const Group& group,
+                             const Timeline& timeline) {
+  if (choice == BackendChoice::mpi) {
+    return on_host(request, group, timeline,
+                   request.backend == choice ? kAskedFor : "NCCL cannot start");
   }
   const World& world = group.world();
   const GpuAssignment gpus =

@@ -9,6 +9,7 @@
 
 #include "collbench/app/empty_result.hpp"
 #include "collbench/base/text.hpp"
+#include "collbench/results/check_text.hpp"
 #include "collbench/results/ranking.hpp"
 #include "collbench/results/result_json.hpp"
 #include "collbench/results/rows.hpp"
@@ -68,6 +69,19 @@ void Report::add(std::vector<CaseRecord> results, const std::optional<Search>& s
     is_worth_saving_ = is_worth_saving_ || result.is_ok() || result.failure.wrong > 0;
     run_.cases.push_back(std::move(result));
   }
+  deliver_when_due();
+}
+
+void Report::set_check(ClusterCheck check) {
+  const std::lock_guard lock(mutex_);
+  if (!finished_) {
+    run_.check = std::move(check);
+    is_worth_saving_ = has_unsaved_check_ = true;
+    deliver_when_due();
+  }
+}
+
+void Report::deliver_when_due() {
   if (seconds_until_due() <= 0) {
     deliver();
   } else if (!overdue_saver_.joinable()) {
@@ -95,13 +109,15 @@ void Report::deliver_when_overdue(const std::stop_token& stop) {
   for (std::size_t seen = 0;
        !never.wait_for(lock, stop, kGrace, [&] { return finished_ || stop.stop_requested(); });
        seen = run_.cases.size()) {
-    if (printed_ < seen && seen == run_.cases.size() && seconds_until_due() <= 0) {
+    if ((has_unsaved_check_ || (printed_ < seen && seen == run_.cases.size())) &&
+        seconds_until_due() <= 0) {
       deliver();
     }
   }
 }
 
 void Report::deliver() {
+  has_unsaved_check_ = false;
   if (!files_.empty()) {
     const Stopwatch saving;
     if (const auto problem = save(true); problem && !std::exchange(told_of_failed_save_, true)) {
@@ -141,7 +157,7 @@ bool Report::finish() {
     return false;
   }
   run_.ran_to_end = true;
-  return conclude() && run_.is_complete();
+  return conclude() && run_.is_complete() && (!run_.check || run_.check->passes());
 }
 
 void Report::cut_short(const Ending& ending) {
@@ -193,7 +209,10 @@ std::optional<std::string> Report::save(bool rewritable) {
   run_.links = link_map(run_);
   std::optional<std::string> problem;
   for (const ResultFile& each : files_) {
-    if (each.file.can_be_rewritten() != rewritable) {
+    // Scripts and monitors act on these two, so they get only the final verdict.
+    const bool must_wait =
+        !finished_ && (each.format == Format::hosts || each.format == Format::prometheus);
+    if (each.file.can_be_rewritten() != rewritable || must_wait) {
       continue;
     }
     try {
@@ -217,6 +236,8 @@ void Report::render(Format format, const TextSink& sink) const {
     table_->write_json(run_, sink);
   } else if (format == Format::csv) {
     write_csv(run_, sink);
+  } else if (format == Format::hosts || format == Format::prometheus) {
+    sink((format == Format::hosts ? exclude_list : prometheus_text)(run_.check.value()));
   } else {
     sink(table_->header(run_.info));
     for (std::size_t index = 0; index < run_.cases.size(); ++index) {

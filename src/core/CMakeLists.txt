@@ -1,4 +1,5 @@
 add_module(workload workload PUBLIC collbench_base)
 add_module(plan plan PUBLIC collbench_workload collbench_timeline)
 add_module(case case PUBLIC collbench_plan)
+add_module(check check PUBLIC collbench_results PRIVATE Boost::boost)
 add_module(measure measure PUBLIC collbench_results collbench_runtime)

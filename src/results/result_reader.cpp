@@ -5,6 +5,7 @@
 #include "collbench/base/json_field.hpp"
 #include "collbench/base/limits.hpp"
 #include "collbench/base/text.hpp"
+#include "collbench/results/check_json.hpp"
 #include "collbench/results/result_json.hpp"
 
 namespace collbench {
@@ -205,6 +206,9 @@ Run read_run(const JsonField& top) try {
     }
   }
   read_links(ours["links"], run);
+  if (const JsonField check = ours["check"]) {
+    run.check = read_check(check);
+  }
   run.cases = read_cases(top["benchmarks"], ours["cases"]);
   // A failed case also leaves a run incomplete, and not every file says whether the others ran.
   const bool others_ran = ours["ran_to_end"] ? ours["ran_to_end"].flag()

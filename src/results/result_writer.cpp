@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "collbench/results/case_json.hpp"
+#include "collbench/results/check_json.hpp"
 #include "collbench/results/model_totals.hpp"
 #include "collbench/results/result_json.hpp"
 #include "collbench/results/warnings.hpp"
@@ -102,6 +103,7 @@ void write_collbench_object(JsonWriter& json, const Run& run) {
   json.field("complete", run.is_complete());
   json.field_if_any("ended_by", run.ended_by);
   json.field_if(!run.is_complete(), "ran_to_end", run.ran_to_end);
+  json.field_if(run.check.has_value(), "check", [&] { write_check(json, *run.check); });
   std::vector<std::string> notes = info.shown_notes();
   append(notes, info.warnings);
   json.field("notes", notes);
@@ -140,8 +142,15 @@ void write_collbench_object(JsonWriter& json, const Run& run) {
 Run start_run(RunInfo info) {
   // The survey is made once. Making it now keeps this run's own work out of the load average.
   benchmark::CPUInfo::Get();
-  std::string date = fmt::format("{:%FT%T%z}", fmt::localtime(std::time(nullptr)));
-  return {.info = std::move(info), .date = date.insert(date.size() - 2, ":")};
+  return {.info = std::move(info), .date = clock_time()};
+}
+
+std::string clock_time(double seconds_ago) {
+  const auto moment =
+      std::chrono::system_clock::now() - std::chrono::milliseconds(std::lround(1e3 * seconds_ago));
+  std::string text =
+      fmt::format("{:%FT%T%z}", fmt::localtime(std::chrono::system_clock::to_time_t(moment)));
+  return text.insert(text.size() - 2, ":");
 }
 
 void write_result(const Run& run, const TextSink& sink) {

@@ -14,6 +14,7 @@ namespace {
 
 constexpr const char* kUnconverged = "unconverged";
 constexpr const char* kDrift = "drift";
+constexpr const char* kStall = "stall";
 constexpr const char* kOrdinaryKernels = "ordinary_kernels";
 constexpr const char* kInCache = "in_cache";
 
@@ -53,6 +54,20 @@ std::optional<Warning> drift(const std::vector<double>& samples_us) {
                                      figure(first.median), figure(second.median))};
 }
 
+// The median hides a freeze, which a training job would wait out in full.
+std::optional<Warning> stall(const std::vector<double>& samples_us, double batches) {
+  constexpr double kRatio = 100;
+  constexpr double kShortestUs = 1e5;
+  const auto slowest = std::ranges::max_element(samples_us);
+  const double usual = median(samples_us);
+  if (*slowest < kRatio * usual || *slowest * batches <= kShortestUs) {
+    return std::nullopt;
+  }
+  return Warning{kStall, fmt::format("repeat {} stalled: it took {} s, or {:.0f} times the median",
+                                     slowest - samples_us.begin() + 1,
+                                     figure(*slowest * batches / 1e6), *slowest / usual)};
+}
+
 }  // namespace
 
 Warning in_cache_warning() {
@@ -66,8 +81,10 @@ std::vector<Warning> warnings_about(const CaseRecord& record) {
   }
   // nccl-tests' method has one sample by design.
   if (record.id.setting("timing") != name_of(TimingMethod::nccl_tests)) {
+    const std::vector<double>& samples = record.samples_us;
+    const auto depth = static_cast<double>(record.id.number("depth").value_or(1));
     append(warnings,
-           present_in(std::array{unconverged(record.samples_us), drift(record.samples_us)}));
+           present_in(std::array{unconverged(samples), drift(samples), stall(samples, depth)}));
   }
   return warnings;
 }
@@ -76,6 +93,7 @@ std::vector<Warning> summarize_warnings(const Run& run) {
   constexpr std::array kFixes{
       std::pair{kUnconverged, "raise --benchmark_min_time or -n, or use a quieter machine"},
       std::pair{kDrift, "raise -w, or look for throttling or another job"},
+      std::pair{kStall, "bench_check --duration 10m says when and where such freezes happen"},
       std::pair{kOrdinaryKernels, "NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=TUNING names each kernel"},
       std::pair{kInCache, "a job whose tensors come from memory copies them more slowly"}};
   std::vector<Warning> summaries;

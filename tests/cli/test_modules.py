@@ -12,7 +12,7 @@ ROOTS = (SOURCE / "src", SOURCE / "include/collbench")
 LIBRARIES = {
     "CLI/": {"cli"},
     "benchmark/": {"results"},
-    "boost/": {"layouts", "results", "analysis"},
+    "boost/": {"layouts", "results", "check", "analysis"},
     "rapidjson/": {"base"},
     "zlib.h": {"files"},
     "mpi.h": {"runtime", "mpi"},

@@ -39,7 +39,8 @@ int run(const std::vector<std::string>& command) {
     return kSkipped;
   }
   session().group.emplace(world, make_partition(request.groups, world.nodes()));
-  session().backend = choose_backend(request, *session().group, session().timeline).backend;
+  session().backend =
+      choose_backend(request, request.backend, *session().group, session().timeline).backend;
   testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
   if (world.is_root()) {
     std::printf("back end %s, %d ranks\n", session().backend->describe().name.c_str(),

@@ -20,7 +20,8 @@ struct ChosenBackend {
 };
 
 // Collective. Throws InputError on every rank if NCCL is asked for and cannot run.
-ChosenBackend choose_backend(const Request& request, const Group& group, const Timeline& timeline);
+ChosenBackend choose_backend(const Request& request, BackendChoice choice, const Group& group,
+                             const Timeline& timeline);
 
 // For --version. It needs neither a GPU nor a running MPI.
 std::vector<VersionLine> backend_libraries();

@@ -37,6 +37,9 @@ class Report {
   // Results that were measured side by side, and the search that chose them, if one did.
   void add(std::vector<CaseRecord> results, const std::optional<Search>& search = {});
 
+  // The verdict on a cluster so far, in place of the last one.
+  void set_check(ClusterCheck check);
+
   // Writes the remaining output, and returns whether every case was right, delivered, and fast
   // enough if a minimum was set.
   bool finish();
@@ -46,6 +49,7 @@ class Report {
  private:
   double seconds_until_due() const;
   void deliver_when_overdue(const std::stop_token& stop);
+  void deliver_when_due();
   void deliver();
   void print_new_rows();
   bool conclude();
@@ -64,6 +68,7 @@ class Report {
   std::optional<CaseRecord> running_;
   std::size_t printed_ = 0;
   bool is_worth_saving_ = false;  // The results justify replacing an older file.
+  bool has_unsaved_check_ = false;
   bool finished_ = false;
   bool printed_all_ = true;
   bool told_of_failed_save_ = false;

@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 
+#include "collbench/results/check.hpp"
 #include "collbench/results/link_map.hpp"
 #include "collbench/results/result.hpp"
 #include "collbench/results/statistics.hpp"
@@ -39,6 +40,7 @@ struct Run {
   std::deque<CaseRecord> cases;  // In the order that they finished.
   LinkMap links;
   std::vector<TuningRecord> tunings;
+  std::optional<ClusterCheck> check;
   // For the table: each ranking's text, by the number of cases that are printed before it.
   std::map<std::size_t, std::string> rankings;
   bool ran_to_end = false;

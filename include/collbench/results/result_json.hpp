@@ -14,6 +14,8 @@ inline constexpr auto kKindNames = std::to_array<std::string_view>({"batch", "st
 
 // The record of a run that begins to measure now.
 Run start_run(RunInfo info);
+// In ISO 8601, with the local offset.
+std::string clock_time(double seconds_ago = 0);
 
 void write_result(const Run& run, const TextSink& sink);
 std::string result_text(const Run& run);

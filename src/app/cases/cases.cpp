@@ -89,17 +89,21 @@ CaseList select_cases(const Request& request, const Inputs& inputs,
   return list;
 }
 
-CaseList transfer_case(const Request& request, std::shared_ptr<const Partition> pairs,
-                       bool on_gpus) {
-  const LayoutSpec spec = request.layouts.empty()
-                              ? parse_layout(on_gpus ? kGpuTransfer : kHostTransfer)
-                              : request.layouts.front();
-  BatchCase transfer{.collective = CollectiveId::broadcast, .dtype = request.dtypes.values.front()};
-  transfer.layout =
-      std::make_shared<const Layout>(resolve(spec, transfer.dtype, transfer.collective, 2));
-  if (message_bytes(transfer.operations(), 2) == 0) {
+BatchCase lone_batch(const Request& request, CollectiveId collective, const char* usual_size) {
+  const LayoutSpec spec =
+      request.layouts.empty() ? parse_layout(usual_size) : request.layouts.front();
+  BatchCase batch{.collective = collective, .dtype = request.dtypes.values.front()};
+  batch.layout = std::make_shared<const Layout>(resolve(spec, batch.dtype, collective, 2));
+  if (message_bytes(batch.operations(), 2) == 0) {
     throw InputError("--sizes: a transfer of 0 bytes has no bandwidth; use a size such as 4MiB");
   }
+  return batch;
+}
+
+CaseList transfer_case(const Request& request, std::shared_ptr<const Partition> pairs,
+                       bool on_gpus) {
+  const BatchCase transfer =
+      lone_batch(request, CollectiveId::broadcast, on_gpus ? kGpuTransfer : kHostTransfer);
   return {{{.kind = LinkCase{transfer}, .partition = std::move(pairs)}}, request.notes};
 }
 

@@ -52,7 +52,7 @@ std::string settings_text(const Request& request) {
                  schedule.repeats ? 0 : schedule.min_time_seconds, request.time_limit.quiet.count(),
                  request.repetitions, request.cycles, request.interleaves, request.share_gpu,
                  request.devices.empty(), request.reply.empty(), request.list_cases,
-                 request.dry_run));
+                 request.dry_run, request.burn_in_seconds));
 }
 
 }  // namespace

@@ -34,6 +34,18 @@ std::string unused_name(const std::string& wanted, const std::string& other_outp
   return name;
 }
 
+void require_another_file(const std::string& path, const std::vector<ResultFile>& others) {
+  const auto full = [](const std::string& name) {
+    std::error_code unknown;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(name, unknown), unknown);
+  };
+  for (const ResultFile& other : others) {
+    if (other.file.can_be_rewritten() && full(other.path) == full(path)) {
+      throw InputError("two outputs would go to {}; give each a file of its own", quote(path));
+    }
+  }
+}
+
 bool has_the_right_launcher(const World& world) {
   const auto mismatch = world.first_message(launcher_mismatch(world.size()));
   if (!mismatch) {
@@ -89,6 +101,15 @@ void Job::open_result_files() {
     if (!output.file.empty()) {
       files_.push_back({output.file, output.file_format, OutputFile(output.file)});
     }
+    for (const auto& verdict : {std::pair(output.exclude_file, Format::hosts),
+                                std::pair(output.prometheus_file, Format::prometheus)}) {
+      if (!verdict.first.empty()) {
+        require_another_file(verdict.first, files_);
+        files_.push_back(
+            {verdict.first, verdict.second,
+             OutputFile(verdict.first, "give a file in a folder that rank 0 can write to")});
+      }
+    }
     if (!output.table_json_file.empty()) {
       const std::string path = unused_name(output.table_json_file, output.file);
       files_.push_back({path, Format::nccl_tests_json,
@@ -97,10 +118,10 @@ void Job::open_result_files() {
   });
 }
 
-void Job::start_backend(const Partition& partition) {
+void Job::start_backend(const Partition& partition, std::optional<BackendChoice> instead) {
   world_.progress().enter("the start of the back end");
   group_.emplace(world_, partition);
-  chosen_ = choose_backend(request_, *group_, timeline_);
+  chosen_ = choose_backend(request_, instead.value_or(request_.backend), *group_, timeline_);
   world_.progress().enter("the planning of the cases");
 }
 
@@ -167,8 +188,9 @@ int run_job(const Program& program, const std::vector<std::string>& command, Mak
     return kExitBadInput;
   }
   // This comes before MPI starts, because that is when UCX prints its warnings to standard output.
-  const StandardOutput output((request.output.format != Format::console || request.list_cases) &&
-                              !is_standard_output(request.output.file));
+  const bool is_parsed = request.output.format != Format::console || request.list_cases ||
+                         program.kind == Program::Kind::check;
+  const StandardOutput output(is_parsed && !is_standard_output(request.output.file));
   Watchdog watchdog(request.time_limit);
   if (is_first_task()) {
     watchdog.on_ending([&](const Ending& ending) { write_empty_result(request, ending); });

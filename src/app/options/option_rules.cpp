@@ -189,6 +189,27 @@ void check_links(const Draft& draft) {
             "--groups: bench_links pairs the ranks itself; list them, as in 0,8,16");
 }
 
+// scripts/suite gives every program the same options, so those without a meaning here get a note.
+void complete_check(Draft& draft) {
+  refuse_if(draft.layouts.size() > 1 || draft.dtypes.values.size() > 1,
+            "a check has one size and one type; give --sizes once, and -d one type");
+  refuse_if(draft.output.format == Format::csv || draft.output.file_format == Format::csv,
+            "a verdict has no CSV form; use json or console");
+  refuse_if(draft.has("--shard") && !draft.has("--model"),
+            "--shard says how a model is spread; add --model, or drop it");
+  if (draft.has("--model")) {
+    draft.source.scheme = settle_scheme(draft.source, Scheme::fsdp2, draft.notes);
+  }
+  if (draft.has("--groups")) {
+    draft.notes.emplace_back("--groups has no effect: a check covers every rank");
+    draft.groups = {};
+  }
+  if (draft.schedule.checks == 0) {
+    draft.notes.emplace_back("--check 0 has no effect: a check always validates its data");
+    draft.schedule.checks = 1;
+  }
+}
+
 // FSDP2 gives its collectives priority over the compute, and DDP, FSDP1 and DeepSpeed do not. A
 // layout of shards is taken to be FSDP2's, which is also the default with --model.
 bool follows_fsdp2(const Draft& draft) {
@@ -217,6 +238,8 @@ void complete_request(Draft& draft) {
     complete_collective(draft, describe(*draft.program.collective));
   } else if (draft.program.kind == Program::Kind::step) {
     complete_step(draft);
+  } else if (draft.program.kind == Program::Kind::check) {
+    complete_check(draft);
   } else {
     check_links(draft);
   }

@@ -1,4 +1,4 @@
-// Every option of the collectives' programs. bench_step and bench_links take some of them.
+// Every option of the collectives' programs. The other programs take some of them.
 
 #include <algorithm>
 #include <climits>

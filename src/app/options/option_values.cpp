@@ -112,6 +112,19 @@ std::uint64_t read_compute_time(std::string_view text) {
   return time_us;
 }
 
+double read_duration(std::string_view text) {
+  const Choices<double> units{{"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
+  text = trim(text);
+  const std::size_t unit_at = std::min(text.find_first_not_of("0123456789."), text.size());
+  const auto unit = std::ranges::find(units, lower_case(trim(text.substr(unit_at))),
+                                      &Choices<double>::value_type::first);
+  const double number = parse_decimal(text.substr(0, unit_at)).value_or(0);
+  if (number == 0 || unit == units.end()) {
+    throw InputError("{} is no duration; write it like 90s, 10m or 1h", quote(text));
+  }
+  return number * unit->second;
+}
+
 void read_min_time(const std::string& text, Schedule& schedule) {
   std::string_view number = trim(text);
   if (number.ends_with('x')) {

@@ -4,7 +4,7 @@
 
 #include "collbench/app/backend_choice.hpp"
 #include "collbench/app/options/draft.hpp"
-#include "collbench/sources/options/values.hpp"
+#include "collbench/app/options/option_values.hpp"
 
 namespace collbench {
 namespace {
@@ -40,6 +40,49 @@ CommandSpec links_command(Draft& draft) {
                   {"--groups", "Only between these ranks, such as 0,8,16 (the first of each host)"},
                   {"--warmup", "Untimed launches after the first (1)"},
                   {"--repeat", "Timed repeats (6 or more, until the median is known to 2%)"}});
+  return spec;
+}
+
+OptionGroup verdict_options(Draft& draft) {
+  return {
+      "The verdict",
+      {option("--hardware", "NAME", kHardwareHelp, draft.hardware.hardware, read_hardware),
+       option("--expect-link", "RATE", kExpectLinkHelp, draft.hardware.link_gbit, read_link_rate),
+       option("--duration", "TIME", "Then keep the whole job busy for 90s, 10m or 1h, as a burn-in",
+              draft.burn_in_seconds, read_duration),
+       option("--exclude-file", "FILE", "Write the hosts to exclude, one on each line",
+              draft.output.exclude_file, read_file_name),
+       option("--prometheus", "FILE", "Write the verdict as a Prometheus text file",
+              draft.output.prometheus_file, read_file_name)}};
+}
+
+CommandSpec check_command(Draft& draft) {
+  draft.schedule.warmups = 0;
+  draft.schedule.repeats = 4;
+  draft.time_limit.quiet = std::chrono::minutes(2);
+  CommandSpec spec{
+      .purpose =
+          "Tests inside every host, every rail between hosts and the whole job, and says which "
+          "hosts to exclude. Start a rank for each GPU. The exit status is 1 if the cluster fails.",
+      .examples =
+          "Examples:\n"
+          "  srun --ntasks-per-node=8 --gpus-per-node=8 bench_check --exclude-file bad.txt\n"
+          "  mpirun -hosts a,b,c,d -ppn 8 bench_check --expect-link 400Gb --model llama3-8b\n"
+          "  bench_check -g 8 --duration 1h --benchmark_out=burn-in.json",
+      .groups = common_options_and({"--sizes", "--model", "--shard"}, draft)};
+  spec.groups.insert(spec.groups.begin(), verdict_options(draft));
+  set_help(
+      spec,
+      {{"--sizes", fmt::format("What each test moves (on GPUs {}, or {} in an all-reduce; else {})",
+                               kGpuCheck, kGpuCheckAllreduce, kHostCheck)},
+       {"--model", "Also estimate what a fault costs a training step of this model"},
+       {"--shard", "How it is spread: zero3, fsdp1, fsdp2 (default) or ddp"},
+       {"--dtype", "The type of the elements, and of the model (float16)"},
+       {"--warmup", "Untimed launches after the first (0)"},
+       {"--repeat", "Timed repeats of each run, of which the fastest counts (4)"},
+       {"--timeout", "Call it a hang after this long without progress; 0 for never (120)"},
+       {"--groups", ""},
+       {"--benchmark_min_time", ""}});
   return spec;
 }
 
@@ -133,8 +176,9 @@ CommandSpec collective_command(Draft& draft, const Collective& collective) {
 Request parse_command_line(const Program& program, const std::vector<std::string>& command) {
   Draft draft{{.program = program, .command = command}};
   CommandSpec spec = program.collective ? collective_command(draft, describe(*program.collective))
-                     : program.kind == Program::Kind::step ? step_command(draft)
-                                                           : links_command(draft);
+                     : program.kind == Program::Kind::step  ? step_command(draft)
+                     : program.kind == Program::Kind::check ? check_command(draft)
+                                                            : links_command(draft);
   spec.name = program.name();
   spec.libraries = backend_libraries;
   try {

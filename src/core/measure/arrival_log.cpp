@@ -69,7 +69,8 @@ void ArrivalLog::record(Executable& executable) {
   batches_.push_back({started, posted ? launched - started : 0, now_us()});
 }
 
-PerRank ArrivalLog::finish(const std::vector<double>& own_us) const {
+PerRank ArrivalLog::finish(const std::vector<double>& own_us,
+                           std::span<const Straggler> suspects) const {
   const World& world = group_.world();
   const ClockOffset after = measure_clock_offset(world);
   const LaunchTimes times =
@@ -100,6 +101,9 @@ PerRank ArrivalLog::finish(const std::vector<double>& own_us) const {
         find_stragglers({mapped(per_rank.ranks, arrivals_of), per_rank.clock_error_us,
                          times.is_symmetric, world.oversubscribed(), times.quickest_us},
                         per_rank.ranks);
+    std::erase_if(per_rank.stragglers, [&](const Straggler& each) {
+      return !suspects.empty() && std::ranges::count(suspects, each.rank, &Straggler::rank) == 0;
+    });
     per_rank.verdict = straggler_verdict(per_rank, times.is_symmetric, world.hosts());
   }
   return per_rank;

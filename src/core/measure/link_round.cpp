@@ -39,11 +39,6 @@ Case link_case(Case transfer, std::size_t from, std::size_t to, std::span<const 
   return transfer;
 }
 
-void LinkRound::connect(const Backend& model, const Timeline& timeline, Runner::Observer observer) {
-  backend_ = model.for_group(group_);
-  runner_.emplace(*backend_, group_, timeline, std::move(observer));
-}
-
 CaseRecord LinkRound::result_for(const Case& transfer, Pairs::value_type pair) const {
   return {.id = identify(link_case(transfer, pair.first, pair.second, ends_)),
           .number = pair.first * ends_.size() + pair.second};
@@ -62,22 +57,24 @@ LinkRound::Outcome LinkRound::blame(const Case& transfer, const Failure& failure
 }
 
 LinkRound::Outcome LinkRound::measure(const Case& transfer, const Schedule& schedule) {
-  const World& world = group_.world();
+  const World& world = group().world();
   Candidate sent(&transfer);
-  runner_->take_turn(sent, schedule, true);
-  runner_->release_memory();
+  runner().take_turn(sent, schedule, true);
+  runner().release_memory();
   if (sent.record.failed()) {
     return blame(transfer, sent.record.failure);
   }
-  const CaseRecord echoed = runner_->run(round_trip_of(transfer), schedule);
+  const CaseRecord echoed = runner().run(round_trip_of(transfer), schedule);
   if (echoed.failed()) {
     return blame(transfer, echoed.failure);
   }
 
   std::vector<double> own_us = mapped(sent.timings, &Timing::elapsed_us);
-  group_.max_each(own_us);
+  group().max_each(own_us);
   const std::vector<double> samples_us = world.collect(own_us);
-  const auto slower_of_pair = [&](double us) { return world.collect(std::vector{group_.max(us)}); };
+  const auto slower_of_pair = [&](double us) {
+    return world.collect(std::vector{group().max(us)});
+  };
   const auto launch_us = slower_of_pair(median(mapped(sent.timings, &Timing::launch_us)));
   const auto first_us = slower_of_pair(sent.own_first_us);
   Outcome outcome;

@@ -1,6 +1,7 @@
 #include "collbench/core/measure/probes.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "collbench/core/measure/arrival_log.hpp"
 #include "collbench/results/statistics.hpp"
@@ -25,7 +26,8 @@ double probe_copy_share(LoadedCase& loaded, std::uint64_t repeats) {
 }
 
 // In the timed repeats, a blocking call hides when each rank reached it.
-PerRank probe_ranks(LoadedCase& loaded, const Candidate& candidate) {
+PerRank log_arrivals(LoadedCase& loaded, const Candidate& candidate,
+                     std::span<const Straggler> suspects = {}) {
   constexpr std::size_t kFewestBatches = 20;
   constexpr std::size_t kMostBatches = 100;
   Progress& progress = loaded.group().world().progress();
@@ -38,7 +40,22 @@ PerRank probe_ranks(LoadedCase& loaded, const Candidate& candidate) {
     log.record(loaded.executable());
     progress.reach(Point::none);
   }
-  return log.finish(mapped(candidate.timings, &Timing::elapsed_us));
+  return log.finish(mapped(candidate.timings, &Timing::elapsed_us), suspects);
+}
+
+// A series of short batches is over within one of the scheduler's time slices, so another process
+// can make a sound rank late in all of them. A rank is named only if it is late again after pauses.
+PerRank probe_ranks(LoadedCase& loaded, const Candidate& candidate) {
+  constexpr int kConfirmations = 3;
+  constexpr std::chrono::milliseconds kPause{100};
+  const World& world = loaded.group().world();
+  PerRank per_rank = log_arrivals(loaded, candidate);
+  for (int series = 0; series < kConfirmations && world.any(!per_rank.stragglers.empty());
+       ++series) {
+    std::this_thread::sleep_for(kPause);
+    per_rank = log_arrivals(loaded, candidate, per_rank.stragglers);
+  }
+  return per_rank;
 }
 
 }  // namespace

@@ -21,6 +21,20 @@ CaseRecord Runner::run(const Case& spec, const Schedule& schedule) {
   return candidate.finish(group());
 }
 
+std::optional<Failure> Runner::soak(const Case& spec,
+                                    const std::function<bool(const Timing&)>& go_on) {
+  std::optional<Failure> failure;
+  try {
+    loaded_.load(spec, true);
+    while (go_on(loaded_.launch_on_new_data("a launch of the burn-in"))) {
+    }
+  } catch (const CaseFailure& error) {
+    failure = error.failure;
+  }
+  loaded_.unload();
+  return failure;
+}
+
 void Runner::take_turn(Candidate& candidate, const Schedule& schedule, bool is_last) {
   const Case& spec = *candidate.spec;
   CaseRecord& record = candidate.record;

@@ -1,6 +1,5 @@
 #include "collbench/runtime/host/cores.hpp"
 
-#include <hwloc.h>
 #include <hwloc/linux.h>
 
 #include <algorithm>
@@ -8,30 +7,10 @@
 #include <memory>
 #include <set>
 
-#include "collbench/base/errors.hpp"
+#include "collbench/runtime/host/topology.hpp"
 
 namespace collbench {
 namespace {
-
-using Topology = std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)>;
-
-// Scanning the PCI buses is the slow part, so it is done only on request.
-Topology load_topology(hwloc_type_filter_e pci_devices) {
-  hwloc_topology_t handle = nullptr;
-  Topology topology(hwloc_topology_init(&handle) == 0 ? handle : nullptr, hwloc_topology_destroy);
-  if (topology) {
-    // Under Slurm, the cores near a GPU may lie outside the task's cgroup.
-    hwloc_topology_set_flags(handle, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
-    // This component runs the thread on every core in turn, and adds nothing that is used here.
-    hwloc_topology_set_components(handle, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-    hwloc_topology_set_cache_types_filter(handle, HWLOC_TYPE_FILTER_KEEP_NONE);
-    hwloc_topology_set_type_filter(handle, HWLOC_OBJ_PCI_DEVICE, pci_devices);
-  }
-  if (!topology || hwloc_topology_load(handle) != 0) {
-    throw LibraryError("hwloc cannot read this machine's cores; check it with lstopo");
-  }
-  return topology;
-}
 
 CoreSet cores_of_this_thread(hwloc_topology_t topology) {
   const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> bound(hwloc_bitmap_alloc(),
@@ -51,11 +30,11 @@ CoreSet cores_of_this_thread(hwloc_topology_t topology) {
 }  // namespace
 
 CoreSet own_cores() {
-  return cores_of_this_thread(load_topology(HWLOC_TYPE_FILTER_KEEP_NONE).get());
+  return cores_of_this_thread(load_topology(false).get());
 }
 
 GpuLocality gpu_locality(const std::string& bus_id) {
-  const Topology owner = load_topology(HWLOC_TYPE_FILTER_KEEP_ALL);
+  const Topology owner = load_topology(true);
   hwloc_topology* const topology = owner.get();
   // A virtual machine may not show where the GPU is, and then no core is far from it.
   hwloc_obj* const gpu = hwloc_get_pcidev_by_busidstring(topology, (bus_id + ".0").c_str());

@@ -38,21 +38,14 @@ std::string place_of(const RankStatus& reply) {
   return reply.phase + kPoints.at(static_cast<std::size_t>(reply.position.point));
 }
 
-std::string explain_silence(const std::vector<int>& silent, const Replies& replies,
-                            std::span<const std::string> hosts) {
+// If only one host answers, the others may be fine behind a firewall.
+bool may_be_firewalled(int silent, const Replies& replies, std::span<const std::string> hosts) {
   std::set<std::string_view> heard;
   for (const int rank :
        ranks_matching(replies, [](const auto& each) { return each.has_value(); })) {
     heard.insert(hosts[static_cast<std::size_t>(rank)]);
   }
-  const bool may_be_blocked =
-      heard.size() == 1 && !heard.contains(hosts[static_cast<std::size_t>(silent.front())]);
-  return fmt::format(
-      "{} {} not answer; look there for a process that is stopped or dead, or a host that is cut "
-      "off{}",
-      name_ranks(silent, hosts), silent.size() == 1 ? "does" : "do",
-      may_be_blocked ? " (no other host answered, so a firewall against UDP would look the same)"
-                     : "");
+  return heard.size() == 1 && !heard.contains(hosts[static_cast<std::size_t>(silent)]);
 }
 
 }  // namespace
@@ -103,22 +96,35 @@ std::string name_ranks(std::span<const int> ranks, std::span<const std::string> 
                            named.back());
 }
 
-std::string explain_hang(const Replies& replies, std::span<const std::string> hosts) {
-  const RankStatus& last = furthest_behind(replies);
-  const std::string place = "in " + place_of(last);
+Holdup find_holdup(const Replies& replies, std::span<const std::string> hosts) {
   if (const auto silent = silent_in(replies); !silent.empty()) {
-    return fmt::format("{}: {}", place, explain_silence(silent, replies, hosts));
+    return {silent, true, !may_be_firewalled(silent.front(), replies, hosts)};
   }
-  const std::vector<int> behind = ranks_level_with(last, replies);
-  std::vector<int> blocked = behind;
-  std::erase_if(blocked, [&](int rank) {
-    return replies[static_cast<std::size_t>(rank)]->position.uses_cpu;
+  const std::vector<int> behind = ranks_level_with(furthest_behind(replies), replies);
+  const std::vector<int> blocked = filtered(behind, [&](int rank) {
+    return !replies[static_cast<std::size_t>(rank)]->position.uses_cpu;
   });
-  if (!blocked.empty()) {
+  return {blocked.empty() ? behind : blocked, true, !blocked.empty()};
+}
+
+std::string explain_hang(const Replies& replies, std::span<const std::string> hosts) {
+  const std::string place = "in " + place_of(furthest_behind(replies));
+  const Holdup holdup = find_holdup(replies, hosts);
+  const std::vector<int>& behind = holdup.ranks;
+  if (!replies[static_cast<std::size_t>(behind.front())]) {
+    return fmt::format(
+        "{}: {} {} not answer; look there for a process that is stopped or dead, or a host that is "
+        "cut off{}",
+        place, name_ranks(behind, hosts), behind.size() == 1 ? "does" : "do",
+        holdup.is_their_own
+            ? ""
+            : " (no other host answered, so a firewall against UDP would look the same)");
+  }
+  if (holdup.is_their_own) {
     return fmt::format(
         "{}: {} fell behind, blocked and using no CPU; look there for a stuck driver, file system "
         "or pipe",
-        place, name_ranks(blocked, hosts));
+        place, name_ranks(behind, hosts));
   }
   if (behind.size() < replies.size()) {
     return fmt::format(

@@ -125,7 +125,7 @@ class Watchdog::Thread {
     } else if (fields.kind == Kind::reply) {
       replies_.at(static_cast<std::size_t>(datagram.sender)) = {fields.position, datagram.text};
     } else if (fields.kind == Kind::end_request && !pending_) {
-      pending_ = {fields.status, datagram.text};
+      pending_ = {fields.status, datagram.text, {{datagram.sender}}};
     } else if (fields.kind == Kind::saving) {
       another_is_saving_ = true;
       next_query_ = now() + 2 * kSavingTime;
@@ -174,7 +174,7 @@ class Watchdog::Thread {
                                            limit_.quiet.count(), explain_hang(replies_, hosts_));
     if (monitor_.quiet() >= limit_.quiet * limit_.batches_in_a_launch ||
         !may_be_a_slow_batch(replies_)) {
-      report_and_exit({kExitFailed, "timed out: " + reason});
+      report_and_exit({kExitFailed, "timed out: " + reason, find_holdup(replies_, hosts_)});
     }
     print_now("warning", in_case(reason + "; still waiting, since --timeout was not given"));
     next_query_ = now() + limit_.quiet;
@@ -297,7 +297,8 @@ void Watchdog::wind_down(int status) {
 void Watchdog::fail(const std::string& reason) {
   {
     const std::lock_guard lock(thread_->mutex_);
-    thread_->pending_ = {kExitFailed, fmt::format("{}: {}", thread_->who(), reason)};
+    thread_->pending_ = {
+        kExitFailed, fmt::format("{}: {}", thread_->who(), reason), {{thread_->rank_}}};
   }
   thread_->wake();
   while (true) {

@@ -24,6 +24,9 @@ struct CaseList {
 CaseList select_cases(const Request& request, const Inputs& inputs,
                       std::uint64_t most_sweep_bytes = UINT64_MAX);
 
+// One collective on the layout of --sizes, or else on the usual size.
+BatchCase lone_batch(const Request& request, CollectiveId collective, const char* usual_size);
+
 // The transfer that bench_links times on every link.
 CaseList transfer_case(const Request& request, std::shared_ptr<const Partition> pairs,
                        bool on_gpus);

@@ -31,7 +31,8 @@ class Job {
  protected:
   void list_cases(const std::function<CaseList()>& make);
   void open_result_files();
-  void start_backend(const Partition& partition);
+  // `instead` overrides the back end that was asked for.
+  void start_backend(const Partition& partition, std::optional<BackendChoice> instead = {});
   void fit_cases_to_backend();
   RunInfo describe() const;
   void start_report(RunInfo info, std::unique_ptr<const TextTable> table);
@@ -45,6 +46,7 @@ class Job {
   const Timeline& timeline() const { return timeline_; }
   const Group& group() const { return group_.value(); }
   Backend& backend() const { return *chosen_.backend; }
+  bool shares_gpus() const { return chosen_.shares_gpus; }
   CaseList& list() { return list_; }
   // Null on all ranks but 0.
   Report* report() { return report_ ? &*report_ : nullptr; }

@@ -24,6 +24,9 @@ Selection<Strategy> read_strategies(std::string_view list);
 // Microseconds, or 0 if the text is empty.
 std::uint64_t read_compute_time(std::string_view text);
 
+// The seconds in `90`, `90s`, `10m` or `1.5h`.
+double read_duration(std::string_view text);
+
 // Seconds as `0.5` or `0.5s`, or a number of repeats as `100x`.
 void read_min_time(const std::string& text, Schedule& schedule);
 

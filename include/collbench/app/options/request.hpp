@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "collbench/backends/nccl/backend.hpp"
+#include "collbench/core/check/expectation.hpp"
 #include "collbench/core/measure/case.hpp"
 #include "collbench/core/plan/search_space.hpp"
 #include "collbench/core/workload/sweep.hpp"
@@ -16,15 +17,16 @@
 namespace collbench {
 
 enum class BackendChoice : std::uint8_t { automatic, nccl, mpi };
-enum class Format : std::uint8_t { console, json, csv, nccl_tests_json };
+enum class Format : std::uint8_t { console, json, csv, nccl_tests_json, hosts, prometheus };
 enum class Tuning : std::uint8_t { none, search, exhaustive };
 
 struct Program {
-  enum class Kind : std::uint8_t { collective, step, links };
+  enum class Kind : std::uint8_t { collective, step, links, check };
 
   static Program of(CollectiveId id) { return {Kind::collective, describe(id).name, id}; }
   static Program step() { return {Kind::step, "step"}; }
   static Program links() { return {Kind::links, "links"}; }
+  static Program check() { return {Kind::check, "check"}; }
 
   std::string name() const { return "bench_" + std::string(subject); }
 
@@ -47,6 +49,8 @@ struct OutputOptions {
   std::optional<bool> progress;                       // If empty, only on a terminal.
   std::optional<NcclTestsSettings> nccl_tests_table;  // Printed in place of our own table.
   std::string table_json_file;                        // Gets that table as JSON.
+  std::string exclude_file;                           // These two get the verdict of a check.
+  std::string prometheus_file;
 };
 
 struct Request {
@@ -100,6 +104,10 @@ struct Request {
   bool interleaves = false;
   std::string filter;
 
+  // What a check judges by, and for how many seconds it then keeps the job busy.
+  StatedHardware hardware;
+  double burn_in_seconds = 0;
+
   bool list_cases = false;
   bool dry_run = false;
   OutputOptions output;
@@ -112,5 +120,10 @@ Request parse_command_line(const Program& program, const std::vector<std::string
 // What bench_links sends if --sizes is not given: enough to fill a link of that kind.
 inline constexpr const char* kHostTransfer = "4MiB";
 inline constexpr const char* kGpuTransfer = "64MiB";
+
+// The same for bench_check. It has many rounds, and on GPUs it must come near the links' full rate.
+inline constexpr const char* kHostCheck = "2MiB";
+inline constexpr const char* kGpuCheck = "256MiB";
+inline constexpr const char* kGpuCheckAllreduce = "1GiB";
 
 }  // namespace collbench

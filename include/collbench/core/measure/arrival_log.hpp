@@ -18,7 +18,8 @@ class ArrivalLog {
   void record(Executable& executable);
 
   // Only rank 0's result is complete. `own_us` are this rank's times for the timed repeats.
-  PerRank finish(const std::vector<double>& own_us) const;
+  // If there are suspects from an earlier series, no other rank is named.
+  PerRank finish(const std::vector<double>& own_us, std::span<const Straggler> suspects) const;
 
  private:
   struct Batch {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "collbench/core/measure/runner.hpp"
+#include "collbench/core/measure/side_by_side.hpp"
 #include "collbench/core/workload/pairing.hpp"
 
 namespace collbench {
@@ -17,16 +17,13 @@ Partition partition_of(const Pairs& pairs, std::span<const LinkEnd> ends, int jo
 // The same transfer, named for the link between those two ends.
 Case link_case(Case transfer, std::size_t from, std::size_t to, std::span<const LinkEnd> ends);
 
-// Disjoint pairs that are measured at the same time, on communicators of their own. All calls are
-// collective over the world, and as with a Runner, an exception must not unwind it.
-class LinkRound {
+// A round of bench_links, whose groups are pairs.
+class LinkRound : public SideBySide {
  public:
   LinkRound(Pairs pairs, std::span<const LinkEnd> ends, const World& world)
-      : pairs_(std::move(pairs)),
-        ends_(ends),
-        group_(world, partition_of(pairs_, ends, world.size())) {}
-
-  void connect(const Backend& model, const Timeline& timeline, Runner::Observer observer);
+      : SideBySide(world, partition_of(pairs, ends, world.size())),
+        pairs_(std::move(pairs)),
+        ends_(ends) {}
 
   struct Outcome {
     std::vector<CaseRecord> results;  // On rank 0.
@@ -41,9 +38,6 @@ class LinkRound {
 
   Pairs pairs_;
   std::span<const LinkEnd> ends_;
-  Group group_;
-  std::unique_ptr<Backend> backend_;
-  std::optional<Runner> runner_;
 };
 
 }  // namespace collbench

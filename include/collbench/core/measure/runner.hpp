@@ -29,6 +29,9 @@ class Runner {
   // Adds to the candidate's samples, unless it has failed or is to be skipped. Its last turn also
   // makes the checks that follow the timed repeats. Turns share their memory until it is released.
   void take_turn(Candidate& candidate, const Schedule& schedule, bool is_last);
+  // Launches the case again and again, on new data that is checked each time, until `go_on` returns
+  // false. It keeps no times, so that it can run for days. Returns why the case failed, if it did.
+  std::optional<Failure> soak(const Case& spec, const std::function<bool(const Timing&)>& go_on);
   void release_memory() { loaded_.workspace().release(); }
   void keep_memory(std::set<std::uint64_t> sizes) { loaded_.workspace().keep(std::move(sizes)); }
   const Group& group() const { return loaded_.group(); }

@@ -53,7 +53,16 @@ using Replies = std::vector<std::optional<RankStatus>>;
 // "rank 1 (host-2) and rank 3 (host-4)". A long list is cut short, and names the other hosts.
 std::string name_ranks(std::span<const int> ranks, std::span<const std::string> hosts);
 
-// Says where the job hangs, which ranks hold it up, and what to try. It needs at least one reply.
+// The ranks that a job hangs or fails on.
+struct Holdup {
+  std::vector<int> ranks;
+  bool is_hang = false;
+  bool is_their_own = false;  // They are stopped or blocked, and not just waiting for a peer.
+};
+
+// These two need at least one reply.
+Holdup find_holdup(const Replies& replies, std::span<const std::string> hosts);
+// Says where the job hangs, which ranks hold it up, and what to try.
 std::string explain_hang(const Replies& replies, std::span<const std::string> hosts);
 
 // The same after the run, when a rank that does not reply may simply have finished.

@@ -8,7 +8,7 @@
 
 #include "collbench/base/errors.hpp"
 #include "collbench/runtime/ranks/peers.hpp"
-#include "collbench/runtime/watchdog/progress.hpp"
+#include "collbench/runtime/watchdog/hang.hpp"
 
 namespace collbench {
 
@@ -23,6 +23,7 @@ struct TimeLimit {
 struct Ending {
   int status = 0;
   std::string reason;
+  Holdup holdup;
 
   // An interruption is not a failure, since the running case is not to blame for it.
   bool is_failure() const { return status == kExitFailed; }
