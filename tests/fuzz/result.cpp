@@ -5,6 +5,7 @@
 #include "collbench/results/result_json.hpp"
 #include "collbench/sources/logs/import.hpp"
 #include "collbench/sources/logs/log_file.hpp"
+#include "collbench/sources/logs/nccl_tests_json.hpp"
 #include "collbench/tools/analysis/compare.hpp"
 #include "collbench/tools/analysis/predictor.hpp"
 #include "collbench/tools/report/page.hpp"
@@ -42,7 +43,7 @@ void use_result(const Run& parsed) {
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace collbench;
   fuzz::run_or_refuse([&] {
-    if (size > 0 && data[0] == '{') {
+    if (size > 0 && data[0] == '{' && !is_nccl_tests_json({data, size})) {
       return fuzz::use_result(parse_result({data, size}));
     }
     InputStream stream(fuzz::MemoryFile({data, size}).path(), {});

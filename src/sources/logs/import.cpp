@@ -1,5 +1,7 @@
 #include "collbench/sources/logs/import.hpp"
 
+#include <filesystem>
+
 #include "collbench/base/errors.hpp"
 #include "collbench/base/text.hpp"
 #include "collbench/sources/logs/inference.hpp"
@@ -10,7 +12,7 @@ namespace {
 
 // Empty if it can be imported.
 std::string why_useless(const LogTable& table) {
-  if (!table.title.empty() && !table.collective) {
+  if (!table.is_supported()) {
     return fmt::format("{} is not a latency test of one of our collectives", quote(table.title));
   }
   if (table.rows.empty()) {
@@ -19,6 +21,16 @@ std::string why_useless(const LogTable& table) {
                : fmt::format("the run failed before its first row: {}", table.failure);
   }
   return "";
+}
+
+// The first test that began and has no row, which may be one of several in a job script.
+std::string first_death(const BenchmarkLog& log) {
+  const auto dead = std::ranges::find_if(log.tables, [](const LogTable& table) {
+    return table.is_supported() && table.rows.empty() && table.is_cut_short;
+  });
+  return dead == log.tables.end()
+             ? ""
+             : fmt::format("in the table at line {}, {}", dead->line, why_useless(*dead));
 }
 
 void drop_useless_tables(BenchmarkLog& log) {
@@ -90,8 +102,8 @@ std::vector<std::optional<LoggedJob>> settle_jobs(const BenchmarkLog& log,
       id = hints.collective;
     }
     if (!is_possible(id)) {
-      throw InputError("the table at line {} could be {}; give --collective with one of these",
-                       table.line, names_of(ids));
+      throw MissingHint(fmt::format("the table at line {} could be {}", table.line, names_of(ids)),
+                        "--collective NAME");
     }
     jobs.emplace_back(LoggedJob{*id, ranks, settle_nodes(table, ranks, hints.nodes)});
     if (std::ranges::count(found, *id) == 0) {
@@ -124,6 +136,12 @@ void add_table(Run& run, const LogTable& table, const LoggedJob& job) {
   } else if (run.ended_by.empty() && failed == 0 && table.passed == false) {
     run.ended_by =
         fmt::format("the table at line {} ends in FAILED, but no row shows why", table.line);
+  }
+  if (!job.nodes && !table.devices.empty()) {
+    run.info.notes.push_back(
+        fmt::format("the table at line {} lists too few of its {} to show their hosts; for "
+                    "predict, give --nodes",
+                    table.line, count_of(job.ranks, "rank")));
   }
   std::ranges::move(cases, std::back_inserter(run.cases));
   if (std::vector<RankInfo> ranks = listed_ranks(table);
@@ -166,7 +184,13 @@ void number_repetitions(Run& run) {
 
 }  // namespace
 
+std::string early_death(const BenchmarkLog& log) {
+  const auto has_times = [](const LogTable& table) { return why_useless(table).empty(); };
+  return std::ranges::any_of(log.tables, has_times) ? "" : first_death(log);
+}
+
 Run import_log(BenchmarkLog log, const ImportHints& hints) {
+  const std::string death = first_death(log);
   drop_useless_tables(log);
   const std::vector<std::optional<LoggedJob>> jobs = settle_jobs(log, hints);
   const bool is_osu = log.tables.front().method == TimingMethod::osu;
@@ -193,8 +217,18 @@ Run import_log(BenchmarkLog log, const ImportHints& hints) {
   }
   warn_of_other_hosts(log, run);
   number_repetitions(run);
+  // With --collective, the test that died may be one that was not asked for.
+  if (run.ended_by.empty() && !hints.collective) {
+    run.ended_by = death;
+  }
   run.ran_to_end = run.ended_by.empty();
   run.info.context = std::move(log.context);
+  return run;
+}
+
+Run import_log(BenchmarkLog log, const ImportHints& hints, const std::string& path) {
+  Run run = import_log(std::move(log), hints);
+  run.info.context.emplace_back("source_file", std::filesystem::path(path).filename().string());
   return run;
 }
 

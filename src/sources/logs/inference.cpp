@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <limits>
+#include <set>
 
 #include "collbench/base/errors.hpp"
 #include "collbench/base/limits.hpp"
@@ -67,39 +69,93 @@ std::optional<int> ranks_by_sizes(const LogTable& table) {
   return std::nullopt;
 }
 
-}  // namespace
-
-std::vector<RankInfo> listed_ranks(const LogTable& table) {
-  std::vector<RankInfo> ranks;
-  if (!table.devices.empty() && table.devices.rbegin()->first + 1 == table.devices.size()) {
-    for (const auto& device : table.devices) {
-      if (device.second.group == table.devices.at(0).group) {
-        ranks.push_back(device.second.info);
+// The values of busbw / algbw that agree with every row, given how each was rounded.
+std::pair<double, double> bus_factor_range(const LogTable& table) {
+  double low = 0;
+  double high = std::numeric_limits<double>::infinity();
+  for (const LoggedRow& row : table.rows) {
+    for (const LoggedTime& time : row.times) {
+      if (time.algbw > time.algbw_rounding && time.busbw) {
+        low = std::max(low,
+                       (*time.busbw - time.busbw_rounding) / (*time.algbw + time.algbw_rounding));
+        high = std::min(high,
+                        (*time.busbw + time.busbw_rounding) / (*time.algbw - time.algbw_rounding));
       }
     }
   }
-  return ranks;
+  constexpr double kArithmeticError = 1e-12;
+  return {low - kArithmeticError, high + kArithmeticError};
 }
 
+// The fewest ranks whose bus factor reaches this one, or one past the limit. No factor falls as
+// ranks are added.
+int ranks_reaching(const Collective& collective, double factor) {
+  int low = 1;
+  int high = static_cast<int>(kMaxRanks) + 1;
+  while (low < high) {
+    if (const int middle = (low + high) / 2; collective.bus_factor(middle) >= factor) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return low;
+}
+
+// Counts of ranks that the bandwidths allow. Where they allow many, this has the ends of the range.
+std::set<int> ranks_by_bandwidths(const LogTable& table, int least) {
+  const std::pair<double, double> factors = bus_factor_range(table);
+  std::set<int> counts;
+  for (const Collective& collective : collectives()) {
+    const int first = std::max(least, ranks_reaching(collective, factors.first));
+    const int last = ranks_reaching(collective, factors.second) - 1;
+    for (const int ranks : {first, last}) {
+      if (first <= last && std::ranges::count(fitting(table, ranks), collective.id) > 0) {
+        counts.insert(ranks);
+      }
+    }
+  }
+  return counts;
+}
+
+int inferred_ranks(const LogTable& table, int least) {
+  const std::set<int> counts =
+      table.method == TimingMethod::osu ? std::set<int>() : ranks_by_bandwidths(table, least);
+  const bool is_bounded = !counts.empty() && *counts.rbegin() < static_cast<int>(kMaxRanks);
+  if (is_bounded && counts.size() == 1) {
+    return *counts.begin();
+  }
+  std::string cause =
+      fmt::format("the table at line {} does not say how many ranks ran", table.line);
+  if (is_bounded) {
+    cause +=
+        fmt::format(", and its rounded bandwidths fit {} to {}", *counts.begin(), *counts.rbegin());
+  } else if (counts.empty() && !table.devices.empty()) {
+    cause = fmt::format(
+        "the rows of the table at line {} fit none of our collectives on the {} that it lists, and "
+        "it may have had more",
+        table.line, count_of(least, "rank"));
+  }
+  throw MissingHint(cause, "--ranks N");
+}
+
+}  // namespace
+
 int settle_ranks(const LogTable& table, std::optional<int> given) {
-  const auto listed = static_cast<int>(listed_ranks(table).size());
-  // An excerpt may list only the first few devices.
+  // An excerpt may list only the first few devices, and one with gaps may also lack the last.
+  const int listed = table.is_trimmed ? 0 : static_cast<int>(listed_ranks(table).size());
   const std::optional<int> logged =
       listed > 0 && !fitting(table, listed).empty() ? listed : ranks_by_sizes(table);
   if (logged && given && logged != given) {
     throw InputError("the table at line {} is of {}, and not of {}; drop --ranks", table.line,
                      count_of(*logged, "rank"), *given);
   }
-  if (!logged && !given) {
-    throw InputError(
-        listed > 0
-            ? fmt::format("the rows of the table at line {} fit none of our collectives on the {} "
-                          "that it lists; if it had more, give --ranks N",
-                          table.line, count_of(listed, "rank"))
-            : fmt::format("the table at line {} does not say how many ranks ran; give --ranks N",
-                          table.line));
+  const int least = std::max(1, is_split(table) ? listed : least_job_ranks(table));
+  if (!logged && given && *given < least) {
+    throw InputError("the table at line {} lists rank {}, so it had more than {}; check --ranks",
+                     table.line, least - 1, count_of(*given, "rank"));
   }
-  return logged ? *logged : *given;
+  return logged ? *logged : given ? *given : inferred_ranks(table, least);
 }
 
 std::vector<CollectiveId> possible_collectives(const LogTable& table, int ranks) {

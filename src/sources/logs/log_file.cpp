@@ -5,6 +5,8 @@
 
 #include "collbench/results/tuning_variables.hpp"
 #include "collbench/sources/files/file_kinds.hpp"
+#include "collbench/sources/logs/launcher_tags.hpp"
+#include "collbench/sources/logs/nccl_tests_json.hpp"
 #include "collbench/sources/logs/nccl_tests_log.hpp"
 #include "collbench/sources/logs/osu_log.hpp"
 
@@ -55,31 +57,45 @@ void record_nccl_version(const LogLine& line, BenchmarkLog& log) {
   } else if (line.has(" nccl-library=")) {
     const std::string_view word = line.words().back();
     if (const auto code = parse_digits(word.substr(word.find('=') + 1))) {
-      log.record("nccl_version",
-                 fmt::format("{}.{}.{}", *code / 10'000, *code / 100 % 100, *code % 100));
+      log.record_nccl_version(*code);
     }
   }
 }
 
-}  // namespace
-
-BenchmarkLog read_log(InputStream& stream) {
-  require_content(stream.start());
+BenchmarkLog read_until(InputStream& stream, const std::function<bool(const BenchmarkLog&)>& done) {
+  if (is_nccl_tests_json(stream.start())) {
+    return read_nccl_tests_json(stream);
+  }
   BenchmarkLog log;
   NcclTestsReader nccl_tests(log);
   OsuReader osu(log);
   OtherPrefix prefix;
   std::string text;
-  while (stream.read_line(text)) {
+  while (!done(log) && stream.read_line(text)) {
     make_plain(text);
+    remove_tags_inside_row(text);
     const LogLine line = prefix.removed_from({text, stream.line_number()});
     record_variable(line, log);
     record_nccl_version(line, log);
     nccl_tests.read(line);
     osu.read(line);
   }
-  nccl_tests.end_table();
+  nccl_tests.end_log();
   return log;
+}
+
+}  // namespace
+
+BenchmarkLog read_log(InputStream& stream) {
+  require_content(stream.start());
+  return read_until(stream, [](const BenchmarkLog& /*log*/) { return false; });
+}
+
+bool has_supported_table(InputStream& stream, std::size_t most_lines) {
+  const auto has_answer = [&](const BenchmarkLog& log) {
+    return (log.rows > 0 && log.tables.back().is_supported()) || stream.line_number() >= most_lines;
+  };
+  return std::ranges::any_of(read_until(stream, has_answer).tables, &LogTable::is_supported);
 }
 
 }  // namespace collbench

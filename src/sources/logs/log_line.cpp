@@ -1,12 +1,14 @@
 #include "collbench/sources/logs/log_line.hpp"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
 
 #include "collbench/base/errors.hpp"
 #include "collbench/base/text.hpp"
+#include "collbench/sources/logs/launcher_tags.hpp"
 
 namespace collbench {
 namespace {
@@ -15,36 +17,36 @@ constexpr auto kHeaders = std::to_array<std::string_view>(
     {" nccl-tests version ", " collective test starting: ", " nthread ", " osu mpi",
      " size count type ", " size avg "});
 
-// `0:` from srun -l, `[1,0]<stdout>:` from Open MPI, `[0]` from MPICH, `[default0]:` from torchrun,
-// `host:` from pdsh, and the time stamps of Kubernetes and CI services.
-std::size_t prefix_length(std::string_view text) {
-  const std::string_view word = text.substr(0, text.find(' '));
-  if (word.starts_with('[')) {
-    const std::size_t tag = std::min(word.find(">:"), word.find("]:"));
-    const std::size_t bracket = text.find(']');
-    return tag != std::string_view::npos       ? tag + 2
-           : bracket != std::string_view::npos ? bracket + 1
-                                               : 0;
-  }
-  constexpr std::size_t kDateLength = 10;
-  const bool is_stamp = word.size() > kDateLength && word[4] == '-' && word[kDateLength] == 'T';
-  return !word.starts_with('#') && (word.ends_with(':') || is_stamp) ? word.size() : 0;
-}
+// The lines of nccl-tests and OSU that the readers need, as they are without their hash signs.
+constexpr auto kComments = std::to_array<const char*>(
+    {"nccl-tests version [0-9]*", "collbench * --compat nccl-tests; back end *",
+     "collective test starting: *", "nthread [0-9]* ngpus *", "blocking enabled: *",
+     "rank [0-9]* pid * device *", "size count type *", "out of bounds values *", "osu * test",
+     "osu * test v[0-9]*", "datatype: mpi_*", "size avg latency(us)*"});
 
 }  // namespace
 
-LogLine::LogLine(std::string_view text, std::size_t number) : text_(trim(text)), number_(number) {
-  constexpr int kMostPrefixes = 4;
-  for (int prefix = 0; prefix < kMostPrefixes; ++prefix) {
-    text_ = trim(text_.substr(prefix_length(text_)));
-  }
-  std::string_view rest = trim(text_.substr(is_comment() ? 1 : 0));
+LogLine::LogLine(std::string_view text, std::size_t number)
+    : text_(without_tags(text)), number_(number), is_comment_(text_.starts_with('#')) {
+  std::string_view rest = trim(text_.substr(is_comment_ ? 1 : 0));
   folded_ += ' ';
   while (!rest.empty()) {
     words_.push_back(rest.substr(0, rest.find(' ')));
     folded_.append(lower_case(words_.back())).append(" ");
     rest = trim(rest.substr(words_.back().size()));
   }
+  is_comment_ = is_comment_ ||
+                std::ranges::any_of(kComments, [&](const char* form) { return matches(form); });
+}
+
+bool LogLine::matches(const char* pattern) const {
+  // No known message is longer, and some C libraries match a long line very slowly.
+  constexpr std::size_t kLongest = 500;
+  if (words_.empty() || (*pattern != '*' && *pattern != folded_[1])) {
+    return false;
+  }
+  return fnmatch(pattern, folded_.substr(1, std::min(folded_.size() - 2, kLongest)).c_str(), 0) ==
+         0;
 }
 
 std::span<const std::string_view> LogLine::words_after(std::string_view phrase) const {

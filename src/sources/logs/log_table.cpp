@@ -19,6 +19,15 @@ void require_few_enough(std::size_t cases) {
 
 }  // namespace
 
+void LogTable::set_calls(std::uint64_t aggregated, std::uint64_t offset) {
+  if (aggregated > 1) {
+    other_settings.emplace_back("agg", std::to_string(aggregated));
+  }
+  if (offset > 0) {
+    other_settings.emplace_back("unalign", std::to_string(offset));
+  }
+}
+
 LogTable& BenchmarkLog::begin_table(const LogLine& line, TimingMethod method) {
   require_few_enough(tables.size() + 1);
   return tables.emplace_back(LogTable{.line = line.number(), .method = method});
@@ -48,12 +57,20 @@ void BenchmarkLog::record(std::string_view key, std::string_view value) {
   }
 }
 
+void BenchmarkLog::record_nccl_version(std::uint64_t code) {
+  record("nccl_version", fmt::format("{}.{}.{}", code / 10'000, code / 100 % 100, code % 100));
+}
+
 void BenchmarkLog::leave_out(std::size_t line, std::string_view cause) {
+  leave_out(fmt::format("line {}", line), cause);
+}
+
+void BenchmarkLog::leave_out(std::string_view place, std::string_view cause) {
   constexpr std::size_t kMostNamed = 20;
   if (timing_warnings.size() < kMostNamed) {
-    timing_warnings.push_back({"left_out", fmt::format("line {} is left out: {}", line, cause)});
+    timing_warnings.push_back({"left_out", fmt::format("{} is left out: {}", place, cause)});
   } else if (timing_warnings.size() == kMostNamed) {
-    timing_warnings.push_back({"left_out", fmt::format("more is left out from line {} on", line)});
+    timing_warnings.push_back({"left_out", fmt::format("more is left out from {} on", place)});
   }
 }
 

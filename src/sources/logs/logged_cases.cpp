@@ -6,7 +6,7 @@
 
 #include "collbench/base/limits.hpp"
 #include "collbench/core/case/case.hpp"
-#include "collbench/sources/logs/inference.hpp"
+#include "collbench/sources/logs/listed_ranks.hpp"
 
 namespace collbench {
 namespace {
@@ -62,10 +62,9 @@ std::optional<Failure> logged_failure(const LogTable& table, const LoggedRow& ro
 }
 
 Case common_case(const LogTable& table, const LoggedJob& job) {
-  const std::size_t listed = listed_ranks(table).size();
-  const Partition partition{.name = listed > 0 && listed < table.devices.size() ? "split" : "",
+  const Partition partition{.name = is_split(table) ? "split" : "",
                             .groups = {std::vector<int>(static_cast<std::size_t>(job.ranks))},
-                            .job_ranks = static_cast<int>(table.devices.size())};
+                            .job_ranks = least_job_ranks(table)};
   Case spec{BatchCase{job.collective}, std::make_shared<const Partition>(partition),
             usual_pacing(table.method)};
   std::get<BatchCase>(spec.kind).strategy.recorded = table.graph;

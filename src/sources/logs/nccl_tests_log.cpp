@@ -9,24 +9,11 @@
 #include "collbench/base/errors.hpp"
 #include "collbench/base/limits.hpp"
 #include "collbench/base/text.hpp"
+#include "collbench/sources/logs/listed_ranks.hpp"
 #include "collbench/sources/logs/nccl_tests_row.hpp"
 
 namespace collbench {
 namespace {
-
-std::optional<CollectiveId> program_in(const LogLine& line) {
-  std::optional<CollectiveId> found;
-  for (const Collective& collective : collectives()) {
-    // One name can be the end of another.
-    if (line.has(fmt::format(" {}", collective.nccl_tests_name)) ||
-        line.has(fmt::format("/{}", collective.nccl_tests_name))) {
-      if (std::exchange(found, collective.id)) {
-        return std::nullopt;
-      }
-    }
-  }
-  return found;
-}
 
 // `host:pid:tid`, which may be stuck to the end of a cell. Returns that cell.
 std::string_view cell_before_host(std::string_view word, const LogTable& table) {
@@ -62,10 +49,16 @@ void NcclTestsReader::read(const LogLine& line) {
   }
 }
 
+void NcclTestsReader::end_log() {
+  end_table();
+  mixed_jobs_.require_none();
+}
+
 void NcclTestsReader::end_table() {
   end_row();
   if (std::exchange(stage_, Stage::outside) != Stage::outside) {
     table().is_cut_short = !table().passed.has_value();
+    restore_trimmed_devices(table());
   }
 }
 
@@ -103,9 +96,12 @@ void NcclTestsReader::read_comment(const LogLine& line) {
     read_device(line);
   } else if (line.has(" size count type ") && line.has(" busbw ")) {
     read_columns(line);
-  } else if (line.has(" out of bounds values") && stage_ == Stage::rows) {
-    table().passed = !line.has(" failed ");
-    end_table();
+  } else if (line.has(" out of bounds values")) {
+    mixed_jobs_.see_summary(stage_ == Stage::rows, line.number());
+    if (stage_ == Stage::rows) {
+      table().passed = !line.has(" failed ");
+      end_table();
+    }
   }
 }
 
@@ -120,12 +116,7 @@ void NcclTestsReader::read_settings(const LogLine& line) {
   table.iterations = number_after(fmt::format("iters: {} iters:", line.word_after("iters:")));
   table.is_one_size = number_after("minbytes") == number_after("maxbytes");
   table.graph = number_after("graph:") > 0;
-  if (const std::uint64_t calls = number_after("agg iters:"); calls > 1) {
-    table.other_settings.emplace_back("agg", std::to_string(calls));
-  }
-  if (const std::uint64_t offset = number_after("unalign:"); offset > 0) {
-    table.other_settings.emplace_back("unalign", std::to_string(offset));
-  }
+  table.set_calls(number_after("agg iters:"), number_after("unalign:"));
 }
 
 void NcclTestsReader::read_device(const LogLine& line) {
@@ -134,9 +125,11 @@ void NcclTestsReader::read_device(const LogLine& line) {
   if (!rank || *rank >= kMaxRanks || device.size() < 2 || line.word_after("on").empty()) {
     return;
   }
-  reach(Stage::settings, line).devices[*rank] = {
-      {std::string(line.word_after("on")), joined(device.subspan(2), " ")},
-      parse_digits(line.word_after("group")).value_or(0)};
+  auto& devices = reach(Stage::settings, line).devices;
+  mixed_jobs_.see_rank(*rank, devices.contains(*rank), line.number());
+  devices[*rank] = {{std::string(line.word_after("on")), joined(device.subspan(2), " ")},
+                    parse_digits(line.word_after("group")).value_or(0),
+                    parse_digits(device.front()).value_or(0)};
 }
 
 void NcclTestsReader::read_columns(const LogLine& line) {
@@ -150,8 +143,11 @@ void NcclTestsReader::read_columns(const LogLine& line) {
   table.has_redop_column = line.has(" redop ");
   table.has_root_column = line.has(" root ");
   table.counts_wrong = !line.has(" error ");
-  const std::size_t cells = line.words_after("time").size() + (line.has(" timestamp ") ? 0 : 1);
-  cells_for_placement_ = cells / 2;
+  // Each placement starts with its time. Other words may follow the last column.
+  const auto after = line.words_after("time");
+  const auto second = std::ranges::find(after, "time", lower_case);
+  cells_for_placement_ =
+      second == after.end() ? 0 : static_cast<std::size_t>(second - after.begin()) + 1;
   if (cells_for_placement_ < kCellsOfATime) {
     line.refuse(
         "the table lacks time, algbw, busbw and #wrong for both placements; give the "

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <utility>
 
 #include "collbench/base/errors.hpp"
 #include "collbench/base/limits.hpp"
@@ -42,6 +43,14 @@ std::optional<int> logged_root(std::string_view cell) {
   return root ? std::optional(static_cast<int>(*root)) : std::nullopt;
 }
 
+// Half of the last digit of a number, which may be written as 1e+06.
+double rounding_of(std::string_view cell) {
+  const std::size_t end = std::min(cell.find_first_of("eE"), cell.size());
+  const std::size_t decimals = end - std::min(cell.find('.'), end - 1) - 1;
+  return end < cell.size() ? parse_decimal(cell).value_or(0) / 2
+                           : std::pow(10, -static_cast<double>(decimals)) / 2;
+}
+
 LoggedTime logged_time(std::span<const std::string> cells, Placement placement, double bytes) {
   if (cells.size() < kCellsOfATime) {
     return {placement};
@@ -51,8 +60,13 @@ LoggedTime logged_time(std::span<const std::string> cells, Placement placement, 
       throw InputError("{} is no number", quote(cell));
     }
   }
-  LoggedTime time{placement, parse_decimal(cells[0]), parse_decimal(cells[1]),
-                  parse_decimal(cells[2]), parse_decimal(cells[3])};
+  LoggedTime time{placement,
+                  parse_decimal(cells[0]),
+                  parse_decimal(cells[1]),
+                  parse_decimal(cells[2]),
+                  parse_decimal(cells[3]),
+                  rounding_of(cells[1]),
+                  rounding_of(cells[2])};
   if (!time.wrong && lower_case(cells[3]) != "n/a") {
     time.wrong = std::numeric_limits<double>::infinity();  // It is `inf` or `nan`.
   }
@@ -65,6 +79,20 @@ LoggedTime logged_time(std::span<const std::string> cells, Placement placement, 
 }
 
 }  // namespace
+
+std::optional<CollectiveId> program_in(const LogLine& line) {
+  std::optional<CollectiveId> found;
+  for (const Collective& collective : collectives()) {
+    // One name can be the end of another.
+    if (line.has(fmt::format(" {}", collective.nccl_tests_name)) ||
+        line.has(fmt::format("/{}", collective.nccl_tests_name))) {
+      if (std::exchange(found, collective.id)) {
+        return std::nullopt;
+      }
+    }
+  }
+  return found;
+}
 
 bool is_value(std::string_view cell) {
   const std::string word = lower_case(cell);

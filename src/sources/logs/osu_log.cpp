@@ -10,6 +10,7 @@
 
 #include "collbench/base/limits.hpp"
 #include "collbench/base/text.hpp"
+#include "collbench/sources/logs/job_endings.hpp"
 
 namespace collbench {
 namespace {
@@ -25,14 +26,6 @@ constexpr auto kOsuTests = std::to_array<std::pair<std::string_view, CollectiveI
      {"gather", CollectiveId::gather},
      {"scatter", CollectiveId::scatter}});
 
-// OSU prints no summary, so only the launcher tells that a run died.
-bool reports_a_death(const LogLine& line) {
-  constexpr auto kPhrases = std::to_array<std::string_view>(
-      {" bad termination ", " mpi_abort ", " abort(", " fatal error in ", " exited on signal ",
-       " exited with exit code ", " cancelled at ", " segmentation fault"});
-  return std::ranges::any_of(kPhrases, [&](std::string_view phrase) { return line.has(phrase); });
-}
-
 }  // namespace
 
 void OsuReader::read(const LogLine& line) {
@@ -44,6 +37,7 @@ void OsuReader::read(const LogLine& line) {
       !log_.tables.back().collective) {
     return;
   }
+  // OSU prints no summary, so only the launcher tells that a run died.
   if (LogTable& table = log_.tables.back(); !table.is_cut_short && reports_a_death(line)) {
     table.is_cut_short = true;
     table.failure = fmt::format("line {} says {}", line.number(), quote(line.text()));
@@ -66,7 +60,7 @@ void OsuReader::read_title(const LogLine& line) {
   const std::string_view version = line.word_after("test");
   table.tool = trim(fmt::format("OSU {}", version.substr(version.empty() ? 0 : 1)));
   table.backend = "mpi";
-  table.title = trim(line.text().substr(1));
+  table.title = trim(line.text().substr(line.text().starts_with('#') ? 1 : 0));
   table.splits_evenly = line.has("_block ");
   const std::string library = lower_case(line.words()[1]);
   for (const auto& test : kOsuTests) {

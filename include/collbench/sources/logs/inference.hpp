@@ -4,12 +4,20 @@
 #include <optional>
 #include <vector>
 
+#include "collbench/base/errors.hpp"
+#include "collbench/sources/logs/listed_ranks.hpp"
 #include "collbench/sources/logs/log_table.hpp"
 
 namespace collbench {
 
-// The ranks of rank 0's group, as far as the log lists them.
-std::vector<RankInfo> listed_ranks(const LogTable& table);
+// The log does not say something that a flag of `collbench import` can.
+struct MissingHint : InputError {
+  MissingHint(const std::string& why, const std::string& what)
+      : InputError("{}; give {}", why, what), cause(why), flag(what) {}
+
+  std::string cause;
+  std::string flag;
+};
 
 // These throw InputError with the cause and the flag to give.
 int settle_ranks(const LogTable& table, std::optional<int> given);

@@ -5,8 +5,13 @@
 
 namespace collbench {
 
-// Its tables, and the versions and tuning variables that it shows. Throws InputError with the cause
+// Reads the text of nccl-tests or OSU, or the JSON of nccl-tests' -J. It gives the
+// tables, and the versions and tuning variables that it shows. Throws InputError with the cause
 // alone.
 BenchmarkLog read_log(InputStream& stream);
+
+// Whether the first lines show a test that collbench reads, even one that died before its first
+// row. It stops at the first row.
+bool has_supported_table(InputStream& stream, std::size_t most_lines);
 
 }  // namespace collbench

@@ -17,10 +17,13 @@ class LogLine {
   std::size_t number() const { return number_; }
   std::string_view text() const { return text_; }
   const std::vector<std::string_view>& words() const { return words_; }
-  bool is_comment() const { return text_.starts_with('#'); }
+  // Chat and Markdown lose hash signs, so a line that reads as a table's header needs none.
+  bool is_comment() const { return is_comment_; }
 
   // These ignore letter case and the amount of space. A phrase is in lower case.
   bool has(std::string_view phrase) const { return folded_.find(phrase) != std::string::npos; }
+  // Whether a shell pattern, such as `rank [0-9]* died*`, matches all of its words.
+  bool matches(const char* pattern) const;
   // What follows the first place where these whole words stand.
   std::span<const std::string_view> words_after(std::string_view phrase) const;
   std::string_view word_after(std::string_view phrase) const;
@@ -33,6 +36,7 @@ class LogLine {
   std::size_t number_;
   std::vector<std::string_view> words_;
   std::string folded_;
+  bool is_comment_;
 };
 
 // Removes a prefix that LogLine does not know, as from syslog or Docker Compose. Its length is

@@ -16,6 +16,9 @@ struct LoggedTime {
   std::optional<double> algbw;
   std::optional<double> busbw;
   std::optional<double> wrong;  // Elements; in an `error` column, the largest difference.
+  // How far rounding may have moved each bandwidth: 0.005 for two decimals.
+  double algbw_rounding = 0;
+  double busbw_rounding = 0;
 };
 
 struct LoggedRow {
@@ -29,9 +32,13 @@ struct LoggedRow {
   std::vector<LoggedTime> times;
 };
 
+// No host has more. It bounds the devices that a damaged log can imply.
+inline constexpr std::uint64_t kMostGpusOfAHost = 128;
+
 struct LoggedDevice {
   RankInfo info;
   std::uint64_t group = 0;
+  std::uint64_t number = 0;  // Among its host's GPUs.
 };
 
 struct LogTable {
@@ -43,6 +50,7 @@ struct LogTable {
   std::optional<CollectiveId> collective;  // The one that the title names, if it is one of ours.
   std::optional<CollectiveId> mentioned;   // The one that a command before the table names.
   std::map<std::uint64_t, LoggedDevice> devices;  // By rank.
+  bool is_trimmed = false;  // Some of the devices were not listed, and follow from the others.
   std::uint64_t iterations = 0;
   bool is_one_size = false;
   bool graph = false;
@@ -55,6 +63,11 @@ struct LogTable {
   std::optional<bool> passed;  // The verdict in the table's summary.
   bool is_cut_short = false;
   std::string failure;  // The first line that reports one.
+
+  // False if its title names a test that collbench lacks.
+  bool is_supported() const { return title.empty() || collective.has_value(); }
+  // Takes nccl-tests' -m and -u.
+  void set_calls(std::uint64_t aggregated, std::uint64_t offset);
 };
 
 struct BenchmarkLog {
@@ -69,7 +82,10 @@ struct BenchmarkLog {
 
   // A key that has several values lists them.
   void record(std::string_view key, std::string_view value);
+  // Takes NCCL's code for a version, such as 22803.
+  void record_nccl_version(std::uint64_t code);
   void leave_out(std::size_t line, std::string_view cause);
+  void leave_out(std::string_view place, std::string_view cause);
 };
 
 }  // namespace collbench

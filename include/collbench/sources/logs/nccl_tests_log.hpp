@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "collbench/sources/logs/log_table.hpp"
+#include "collbench/sources/logs/mixed_jobs.hpp"
 
 namespace collbench {
 
@@ -18,7 +19,7 @@ class NcclTestsReader {
 
   // These throw InputError with the cause alone.
   void read(const LogLine& line);
-  void end_table();
+  void end_log();
 
  private:
   enum class Stage : std::uint8_t { outside, title, settings, rows };
@@ -32,8 +33,10 @@ class NcclTestsReader {
   void read_cells(const LogLine& line);
   std::vector<std::string_view> cells_of(const LogLine& line);
   void end_row();
+  void end_table();
 
   BenchmarkLog& log_;
+  MixedJobs mixed_jobs_;
   Stage stage_ = Stage::outside;
   std::optional<CollectiveId> mentioned_;
   std::size_t cells_for_placement_ = 0;

@@ -1,4 +1,4 @@
-// The cells of one row of an nccl-tests table.
+// What nccl-tests' text and JSON share: the test's name, and the cells of a row.
 #pragma once
 
 #include <cstddef>
@@ -12,6 +12,9 @@ namespace collbench {
 
 // Time, algbw, busbw and #wrong. Newer versions can add more to each placement.
 inline constexpr std::size_t kCellsOfATime = 4;
+
+// The collective whose test the line names, if it names just one.
+std::optional<CollectiveId> program_in(const LogLine& line);
 
 // Whether it can stand in those columns.
 bool is_value(std::string_view cell);
