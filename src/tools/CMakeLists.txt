@@ -1,4 +1,3 @@
-add_module(analysis analysis PUBLIC collbench_files collbench_results
-           PRIVATE Boost::boost Threads::Threads)
+add_module(analysis analysis PUBLIC collbench_logs PRIVATE Boost::boost Threads::Threads)
 add_subdirectory(report)
-add_module(commands commands PUBLIC collbench_logs collbench_options collbench_report)
+add_module(commands commands PUBLIC collbench_options collbench_report)

@@ -1,11 +1,13 @@
 """collbench import, on small logs of each form that nccl-tests and OSU print."""
 
 import gzip
+import json
 import re
 
 import pytest
 from conftest import needs_double, strict_json
 from made_up import OSU, nccl_log
+from nccl_tests_json import nccl_json
 
 LOG = nccl_log()
 OLD_LOG = """\
@@ -73,8 +75,9 @@ def test_rows_keep_their_printed_values_and_say_how_they_were_timed(imported):
         re.sub(r"(?m)^( +\d.*)$", r"\1  2026-01-02 03:04:05", LOG).replace(
             "#wrong\n", "#wrong timestamp\n"
         ),
+        LOG.replace("#wrong\n", "#wrong <- my note\n"),
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_logs_as_jobs_and_people_save_them(imported, log):
     file = imported(log)
@@ -251,8 +254,10 @@ def test_osu_validation_and_a_cut_time(imported):
         (LOG.replace(" time ", " cputime "), [], "without -C"),
         (nccl_log(sizes=()).split("# Out")[0] + "n1: Test NCCL failure x", [], "failed before"),
         (nccl_log(factor=3), [], "fit none of our collectives"),
+        (nccl_json(time_key="cpu_time"), [], "without -C"),
+        (nccl_json().split("NCCL_ALGO")[0], [], "before its first row: it is truncated"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_refusals(collbench, write, log, flags, message):
     collbench("import", write("a.log", log), *flags, status=2).expect_error(f"a.log.*{message}")
@@ -280,3 +285,173 @@ def test_a_time_whose_bandwidth_would_overflow_is_left_out(collbench, write):
     log = write("osu.log", OSU.replace("3730.69", "1.00e-305"))
     outcome = collbench("import", log, "--ranks=2")
     assert "line 6 is left out: its time is too short" in outcome.err
+
+
+@pytest.mark.parametrize(
+    "first, again",
+    [
+        ("[1,0]<stdout>:", "[1,0]<stdout>:"),
+        ("[prterun-n0-77@1,0]<stdout>: ", "[prterun-n0-77@1,0]<stdout>: "),
+        ("Fri Jan  2 03:04:05 2026[1,0]<stdout>:", "Fri Jan  2 03:04:06 2026[1,0]<stdout>:"),
+        ("[1,0]<stdout>:", "[1,12]<stdout>:n3:7:7 [0] NCCL INFO x\n[1,0]<stdout>:"),
+        ("worker-1  | [1,0]<stdout>:", "[1,0]<stdout>:"),
+        ("2026-01-02T03:04:05.6Z [0] ", "[0] "),
+        ("[default0]:", "[default0]:"),
+        ("0: ", "0: "),
+        (" 0: ", " 0: "),
+        ("n0: ", "n0: "),
+    ],
+    ids=range(10),
+)
+def test_tags_inside_rows(imported, first, again):
+    file = imported(re.sub(r"( -1| 0)(?= +\d+\.\d\d )", rf"\g<1>{again}", each_line(LOG, first)))
+    assert not file["collbench"]["warnings"]
+    assert times(file) == times(imported(LOG))
+
+
+def listing(ranks, kept, **changes):
+    """A log of 8 GPUs a host, with the device lines of only these ranks."""
+
+    def device_line(match):
+        rank = int(match[1])
+        return match[0].replace("device  0", f"device {rank % 8:2}") if rank in kept else ""
+
+    return re.sub(r"#  Rank +(\d+).*\n", device_line, nccl_log(ranks=ranks, for_node=8, **changes))
+
+
+def ranks_and_nodes(file):
+    (job,) = {(case["ranks"], case.get("nodes")) for case in file["collbench"]["cases"]}
+    return job
+
+
+@pytest.mark.parametrize(
+    "ranks, kept, nodes",
+    [
+        (16, (0, 7, 8, 15), 2),
+        (16, (0, 1, 15), None),
+        (32, (0, 7, 8, 15), None),
+        (16, (0, 1), None),
+        *[(ranks, (), None) for ranks in (1, 2, 3, 16, 64)],
+    ],
+)
+def test_ranks_come_from_the_bandwidths(imported, ranks, kept, nodes):
+    log = listing(ranks, kept, factor=2 * (ranks - 1) / ranks or 1e-9)
+    for text in (log, log[log.index("#  size") :]) if not kept else (log,):
+        assert ranks_and_nodes(imported(text, "--collective=allreduce")) == (ranks, nodes)
+
+
+@pytest.mark.parametrize(
+    "log, ranks, cause",
+    [
+        (listing(1024, ()), 1024, r"fit \d+ to 1\d\d\d"),
+        (listing(1024, (0, 1023)), 1024, r"fit 1024 to 1\d\d\d"),
+        (listing(16, (), sizes=(1024,)), 16, "does not say"),
+        (listing(16, (0, 7), factor=1, root=1), 16, "does not say"),
+        (listing(2, (), wrong=("N/A", "N/A")), 2, "does not say"),
+    ],
+    ids=range(5),
+)
+def test_ranks_are_asked_for_where_several_counts_fit(collbench, write, log, ranks, cause):
+    collbench("import", write("a.log", log), status=2).expect_error(f"{cause}.*give --ranks N")
+    collbench("import", "a.log", f"--ranks={ranks}", *["--collective=allreduce"] * (ranks == 2))
+
+
+def test_ranks_cannot_be_fewer_than_the_log_lists(collbench, write):
+    log = write("a.log", listing(16, (0, 15), factor=1, root=0))
+    collbench("import", log, "--ranks=8", status=2).expect_error("lists rank 15")
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "# Collective test starting: gather_perf\n" + nccl_log("all_gather", root=0),
+        LOG.replace("# Using", "# Blocking Enabled: wait, no barrier\n# Using"),
+        each_line(LOG, "[1,0]<stdout>:"),
+        OSU.replace("CHAR", "INT"),
+        OSU + OSU.replace("Allgather Latency", "Bandwidth"),
+    ],
+    ids=range(5),
+)
+@pytest.mark.parametrize("lost", ["#", "# "])
+def test_hash_signs_may_be_lost(imported, log, lost):
+    whole, file = imported(log, "--ranks=4"), imported(log.replace(lost, ""), "--ranks=4")
+    assert file == whole
+
+
+def test_json_gives_what_the_text_gives(imported):
+    file, text = imported(nccl_json()), imported(LOG)
+    assert dict(times(file)) == pytest.approx(dict(times(text)), abs=0.005)
+    assert file["collbench"]["ranks"] == text["collbench"]["ranks"]
+    assert file["collbench"]["complete"] and not file["collbench"]["warnings"]
+    assert (file["context"]["NCCL_ALGO"], file["context"]["nccl_version"]) == ("Ring", "2.28.3")
+    assert "secret" not in json.dumps(file)
+    assert imported(json.dumps(json.loads(nccl_json()), indent=1, sort_keys=True)) == file
+
+
+def test_json_lists_one_gpu_of_each_process(imported):
+    assert ranks_and_nodes(imported(nccl_json(ranks=8, gpus=4))) == (8, 2)
+
+
+@pytest.mark.parametrize("flags", [["-z", "2", "-u1"], ["--blocking=2", "--unalign", "1"]])
+def test_json_settings_name_the_cases(imported, flags):
+    log = nccl_json(flags=flags, blocking_collectives="true", aggregated_iterations=3)
+    text = LOG.replace("agg iters: 1", "unalign: 1 agg iters: 3")
+    text = text.replace("# Using", "# Blocking Enabled: wait, no barrier\n# Using")
+    assert dict(times(imported(log))).keys() == dict(times(imported(text))).keys()
+
+
+@pytest.mark.parametrize("ending, failed", [("", 0), (',"ou', 0), ("}]}", 2)])
+def test_json_of_a_run_that_died_keeps_its_finished_rows(imported, ending, failed):
+    """A killed job leaves the file cut, and one that meets an error closes it as it stands."""
+    log = nccl_json()
+    file = imported(log[: log.rindex(',"out_of_place"')] + ending)
+    assert times(file) == times(imported(log))[:4]
+    assert len(file["collbench"]["cases"]) == 4 + failed
+    assert "breaks off" in file["collbench"]["ended_by"]
+
+
+def test_json_errors(imported):
+    ours = imported(nccl_json(wrong=5.0, errors=["Got completion with error 12"]))["collbench"]
+    assert {(case["status"], case["wrong"]) for case in ours["cases"]} == {("failed", 5)}
+    assert "error 12" in ours["warnings"][0]["message"]
+    assert imported(nccl_json(wrong=None))["benchmarks"][0]["label"] == "nccl unchecked"
+
+
+@pytest.mark.parametrize("ranks, jobs, lag", [(1, 2, 0), (1, 3, 0), (1, 2, 5), (4, 2, 0)])
+def test_jobs_that_print_at_once_are_refused(collbench, write, ranks, jobs, lag):
+    lines = nccl_log(ranks=ranks, factor=2 * (ranks - 1) / ranks or 1e-9).splitlines(keepends=True)
+    timed = sorted((at + job * lag, line) for job in range(jobs) for at, line in enumerate(lines))
+    outcome = collbench("import", write("a.log", "".join(line for _, line in timed)), status=2)
+    outcome.expect_error(f"{jobs} separate jobs of {ranks} ranks? each.*without MPI=1")
+
+
+@pytest.mark.parametrize(
+    "line, is_death",
+    [
+        ("Note: with the old driver it ended in a segmentation fault.", False),
+        ("Segmentation faults were common, and MPI_Abort was called.", False),
+        ("My first job was cancelled at noon, after a bad termination.", False),
+        ("Yesterday it exited with exit code 1, a fatal error in my script.", False),
+        ("Segmentation fault", True),
+        ("run.sh: line 3:  77 Segmentation fault      ./osu_allgather", True),
+        ("srun: error: n0: tasks 0-3: Segmentation fault (core dumped)", True),
+        ("srun: error: n0: task 1: Exited with exit code 1", True),
+        ("srun: error: n0: task 1: Out Of Memory", True),
+        ("[n0:77] Signal: Segmentation fault (11)", True),
+        ("[n0:77] *** An error occurred in MPI_Allgather", True),
+        ("mpirun noticed that process rank 1 with PID 0 on node n0 exited on signal 9", True),
+        ("MPI_ABORT was invoked on rank 1 in communicator MPI_COMM_WORLD", True),
+        ("Abort(15) on node 1 (rank 1 in comm 0): Fatal error in internal_Allgather: x", True),
+        ("Fatal error in PMPI_Allgather: Other MPI error, error stack:", True),
+        ("[n0:77:0:77] Caught signal 11 (Segmentation fault: address not mapped)", True),
+        ("n0: rank 3 died from signal 11", True),
+    ],
+)
+def test_only_a_programs_own_words_are_a_death(imported, line, is_death):
+    file = imported(f"{OSU}\n{line}\n", "--ranks=4")
+    assert (len(file["benchmarks"]), file["collbench"]["complete"]) == (3, not is_death)
+
+
+def test_a_later_test_that_died_before_its_first_row_is_not_complete(imported):
+    ours = imported(LOG + LOG[: LOG.index("#   (B)")] + "n1: Test NCCL failure x\n")["collbench"]
+    assert not ours["complete"] and "Test NCCL failure" in ours["ended_by"]

@@ -5,23 +5,27 @@
 #include "collbench/results/result_json.hpp"
 #include "collbench/sources/files/file_kinds.hpp"
 #include "collbench/sources/files/input_stream.hpp"
+#include "collbench/sources/logs/import.hpp"
+#include "collbench/sources/logs/inference.hpp"
+#include "collbench/sources/logs/log_file.hpp"
 #include "collbench/tools/analysis/run_set.hpp"
 
 namespace collbench {
 namespace {
 
-std::vector<std::string> result_files_at(const std::string& path) {
-  std::error_code error;
-  if (!std::filesystem::is_directory(path, error)) {
-    return {path};
+Run run_in_log(InputStream& stream, const std::string& path) try {
+  BenchmarkLog log = read_log(stream);
+  if (std::string death = early_death(log); !death.empty()) {
+    const std::string& backend = log.tables.front().backend;
+    log.record("backend", backend);
+    log.record("source_file", std::filesystem::path(path).filename().string());
+    return {.info = {.backend = backend, .context = log.context}, .ended_by = std::move(death)};
   }
-  const std::set<std::filesystem::path> files = files_ending_in(path, ".json", error);
-  if (error || files.empty()) {
-    throw unreadable_file(
-        path, error ? error.message()
-                    : "it has no .json file of its own; put a result file for each launch in it");
-  }
-  return {files.begin(), files.end()};
+  // Going through the file's text makes a log give just what its imported file would give.
+  return parse_result(result_text(import_log(std::move(log), {}, path)));
+} catch (const MissingHint& missing) {
+  throw InputError("{}; run `collbench import {} {} -o FILE.json`, and give that file",
+                   missing.cause, readable(shell_join({path})), missing.flag);
 }
 
 Run read_result(const std::string& path) {
@@ -29,9 +33,10 @@ Run read_result(const std::string& path) {
   std::error_code no_size;
   const std::uint64_t bytes = std::filesystem::file_size(path, no_size);
   Run run = naming_file(path, [&] {
-    const std::string text = read_text(path, std::max(no_size ? 0 : bytes, kMaxLayoutFileBytes));
-    require_content(text);
-    return parse_result(text);
+    InputStream stream(path, {});
+    return is_result_file(path, stream.start())
+               ? parse_result(stream.read_all(std::max(no_size ? 0 : bytes, kMaxLayoutFileBytes)))
+               : run_in_log(stream, path);
   });
   run.path = path;
   return merge_repetitions(std::move(run));
@@ -86,10 +91,11 @@ Run merge_repetitions(Run run) {
   return run;
 }
 
-std::vector<Run> read_results_at(const std::vector<std::string>& paths) {
+std::vector<Run> read_results_at(const std::vector<std::string>& paths,
+                                 std::vector<RunWarning>* passed_over) {
   std::vector<std::string> files;
   for (const std::string& path : paths) {
-    append(files, result_files_at(path));
+    append(files, files_at(path, passed_over));
   }
   // Parsing takes most of a command's time, and three times a file's size in memory.
   const std::size_t at_once = std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
@@ -101,6 +107,14 @@ std::vector<Run> read_results_at(const std::vector<std::string>& paths) {
       reading.push_back(std::async(read_result, files[reading.size()]));
     }
     runs.push_back(reading[runs.size()].get());
+  }
+  // With nothing else to read, the cause of the death is the answer, and a warning would be lost.
+  const auto is_dead_log = [](const Run& run) {
+    return run.cases.empty() && !run.context("source_file").empty();
+  };
+  if (!runs.empty() && std::ranges::all_of(runs, is_dead_log)) {
+    throw unreadable_file(runs.front().path,
+                          runs.front().ended_by + "; it has no time, so give another log");
   }
   return runs;
 }

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <unordered_map>
 
 #include "collbench/base/text.hpp"
 #include "collbench/results/tuning_variables.hpp"
+#include "collbench/sources/logs/nccl_tests_json.hpp"
 
 namespace collbench {
 namespace {
@@ -78,16 +80,33 @@ std::optional<double> CaseLaunches::bus_bandwidth() const {
 }
 
 bool is_same_launch(const Run& one, const Run& other) {
-  const auto is_same = [](const CaseRecord& a, const CaseRecord& b) {
-    return a.time_us == b.time_us && a.status == b.status && a.name == b.name &&
-           a.samples_us == b.samples_us;
+  // One run of nccl-tests can leave both its text and its JSON, whose times have more digits.
+  const bool is_rounded = (one.context("imported_from") == kNcclTestsJson) !=
+                          (other.context("imported_from") == kNcclTestsJson);
+  const auto is_same = [&](const CaseRecord& a, const CaseRecord& b) {
+    const double rounding = is_rounded ? 0.0051 + 5.1e-6 * a.time_us : 0;
+    return std::abs(a.time_us - b.time_us) <= rounding && a.status == b.status &&
+           a.name == b.name && a.samples_us == b.samples_us;
   };
-  return one.date == other.date && std::ranges::equal(one.cases, other.cases, is_same);
+  // Logs have no date, so nothing shows that two without a row are of the same launch.
+  return one.date == other.date && (one.is_measured() || !one.cases.empty()) &&
+         std::ranges::equal(one.cases, other.cases, is_same);
 }
 
-RunSet::RunSet(const std::string& path) : RunSet(path, read_results_at({path})) {}
+RunSet::RunSet(const std::string& path) : path_(path) {
+  add(read_results_at({path}, &passed_over_));
+}
+
+RunSet::RunSet(const std::vector<std::string>& paths) {
+  add(read_results_at(paths, &passed_over_));
+}
 
 RunSet::RunSet(std::string path, std::vector<Run> runs) : path_(std::move(path)) {
+  add(std::move(runs));
+}
+
+// It is called only once, since the cases point into the runs.
+void RunSet::add(std::vector<Run> runs) {
   runs_.reserve(runs.size());
   for (Run& run : runs) {
     // A copied file would count as a second launch with equal times, and understate the noise.
@@ -123,7 +142,8 @@ std::vector<std::string> RunSet::files() const {
 }
 
 std::vector<RunWarning> RunSet::warnings() const {
-  std::vector<RunWarning> warnings = copies_;
+  std::vector<RunWarning> warnings = passed_over_;
+  append(warnings, copies_);
   if (const auto mixed = mixed_tunings(runs_)) {
     warnings.push_back(*mixed);
   }
@@ -139,7 +159,7 @@ std::vector<RunWarning> RunSet::warnings() const {
                                                 run.ended_by.empty() ? "" : ": ", run.ended_by)});
     }
     for (const Warning& warning : run.info.timing_warnings) {
-      if (kinds.insert(warning.kind).second) {
+      if (warning.kind == "left_out" || kinds.insert(warning.kind).second) {
         warnings.push_back({run.path, warning.message});
       }
     }

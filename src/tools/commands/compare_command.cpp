@@ -68,9 +68,9 @@ CommandOutput compare_command(const std::vector<std::string>& command) {
               unwanted, read_unwanted)}};
   const ParsedCommand parsed = parse_options(
       {.name = "collbench compare",
-       .purpose =
-           "Says for each case whether NEW is slower than OLD. Each is a result file, or better a "
-           "folder with one for each launch. The exit status is 1 for a regression.",
+       .purpose = "Says for each case whether NEW is slower than OLD. Each is a result file or a "
+                  "log of nccl-tests, or better a folder with one for each launch. The exit status "
+                  "is 1 for a regression.",
        .examples = "Examples:\n"
                    "  collbench compare before/ after/\n"
                    "  collbench compare old.json new.json --threshold 10 --format markdown",

@@ -1,5 +1,3 @@
-
-#include <filesystem>
 #include <limits>
 
 #include "collbench/base/cli/version.hpp"
@@ -10,6 +8,7 @@
 #include "collbench/sources/logs/import.hpp"
 #include "collbench/sources/logs/log_file.hpp"
 #include "collbench/sources/options/values.hpp"
+#include "collbench/tools/analysis/input_files.hpp"
 #include "collbench/tools/commands/commands.hpp"
 #include "collbench/tools/commands/shared_options.hpp"
 
@@ -21,7 +20,8 @@ CommandOutput pass_result_on(InputStream& stream) {
   const std::string text = stream.read_all(std::numeric_limits<std::uint64_t>::max());
   if (text.find("\"collbench\"") == std::string::npos) {
     throw InputError(
-        "it is JSON, and not a table of nccl-tests or OSU; give that test's text output");
+        "it is JSON, but not that of nccl-tests' -J; give that file, or the text output of "
+        "nccl-tests or OSU");
   }
   parse_result(text);
   return {text, {"this is a result file already, so it is passed on as it is"}};
@@ -29,12 +29,11 @@ CommandOutput pass_result_on(InputStream& stream) {
 
 CommandOutput import_file(const std::string& path, const ImportHints& hints) {
   InputStream stream(path, {});
-  if (trim(stream.start()).starts_with('{')) {
+  if (is_result_file(path, stream.start())) {
     return pass_result_on(stream);
   }
-  Run run = import_log(read_log(stream), hints);
+  Run run = import_log(read_log(stream), hints, path);
   run.info.version = version();
-  run.info.context.emplace_back("source_file", std::filesystem::path(path).filename().string());
   CommandOutput output{result_text(run), run.info.notes,
                        mapped(run.info.timing_warnings, &Warning::message)};
   if (!run.ended_by.empty()) {
@@ -57,7 +56,8 @@ CommandOutput import_command(const std::vector<std::string>& command) {
   const ParsedCommand parsed = parse_options(
       {.name = "collbench import",
        .purpose =
-           "Turns the text output of nccl-tests or of an OSU collective test into a result file.",
+           "Turns the output of nccl-tests (text or -J JSON) or of an OSU collective test into a "
+           "result file.",
        .examples = "Examples:\n"
                    "  collbench import slurm-4711.out > allreduce.json\n"
                    "  collbench import osu_allgather.log --ranks 64 --nodes 16 -o allgather.json",

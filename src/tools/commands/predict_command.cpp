@@ -148,8 +148,8 @@ CommandOutput predict_command(const std::vector<std::string>& command) {
   PredictRequest request;
   const ParsedCommand parsed = parse_options(
       {.name = "collbench predict",
-       .purpose = "Estimates a layout or a training step from the measured or imported sweeps of "
-                  "one cluster.",
+       .purpose = "Estimates a layout or a training step from the sweeps of one cluster. "
+                  "Each RESULT is a result file, a log of nccl-tests, or a folder of either.",
        .examples = "Examples:\n"
                    "  collbench predict sweeps/ --collective allreduce --sizes 256MiB --ranks 128\n"
                    "  collbench predict sweeps/ --model llama3-8b --shard fsdp2 --ranks 64",
@@ -159,7 +159,7 @@ CommandOutput predict_command(const std::vector<std::string>& command) {
   if (parsed.operands.empty()) {
     throw InputError("give the result files of sweeps, or a folder of them");
   }
-  const RunSet runs("", read_results_at(parsed.operands));
+  const RunSet runs(parsed.operands);
   require_one_workload(parsed.given);
   CommandOutput output{.warnings = runs.warnings_with_paths()};
   const int ranks = *request.model.ranks;

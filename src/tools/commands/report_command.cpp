@@ -18,9 +18,8 @@ CommandOutput report_command(const std::vector<std::string>& command) {
              baseline));
   const ParsedCommand parsed = parse_options(
       {.name = "collbench report",
-       .purpose =
-           "Writes one HTML page that needs no network. Each RESULT is a run: a result file, or a "
-           "folder with one for each launch.",
+       .purpose = "Writes one HTML page that needs no network. Each RESULT is a run: a result file "
+                  "or a log of nccl-tests, or a folder with one for each launch.",
        .examples = "Examples:\n"
                    "  collbench report run.json -o run.html\n"
                    "  collbench report before/ after/ -o change.html",

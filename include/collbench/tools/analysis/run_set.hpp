@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "collbench/results/record.hpp"
+#include "collbench/tools/analysis/input_files.hpp"
 
 namespace collbench {
 
@@ -29,16 +30,13 @@ struct CaseLaunches {
   std::optional<double> bus_bandwidth() const;
 };
 
-struct RunWarning {
-  std::string path;
-  std::string message;
-};
-
-// A result file, or a folder with one for each launch.
+// A result file or a log, or a folder with one for each launch.
 class RunSet {
  public:
   // Throws InputError.
   explicit RunSet(const std::string& path);
+  // The launches of several files and folders, as one set without a path.
+  explicit RunSet(const std::vector<std::string>& paths);
   // The repetitions in each run must be merged.
   RunSet(std::string path, std::vector<Run> runs);
   // Its cases point into its runs.
@@ -52,20 +50,25 @@ class RunSet {
   bool is_predicted() const { return std::ranges::any_of(runs_, &Run::is_predicted); }
   bool all_ran_to_end() const { return std::ranges::all_of(runs_, &Run::ran_to_end); }
 
-  // Launches that are copies, were tuned differently or ended early; and one of each kind of the
-  // runs' own warnings.
+  // Files that were passed over; launches that are copies, were tuned differently or ended early;
+  // what was left out of logs; and one of each other kind of the runs' own warnings.
   std::vector<RunWarning> warnings() const;
   std::vector<std::string> warnings_with_paths() const;
 
  private:
+  void add(std::vector<Run> runs);
+
   std::string path_;
   std::vector<Run> runs_;
   std::vector<CaseLaunches> cases_;
   std::vector<RunWarning> copies_;
+  std::vector<RunWarning> passed_over_;
 };
 
-// Reads files and folders, and merges each run's repetitions. Throws InputError.
-std::vector<Run> read_results_at(const std::vector<std::string>& paths);
+// Reads result files, logs and folders, and merges each run's repetitions. A log that died before
+// its first row gives a run with no case. Throws InputError.
+std::vector<Run> read_results_at(const std::vector<std::string>& paths,
+                                 std::vector<RunWarning>* passed_over = nullptr);
 
 // Leaves one record for each case, with the median time, all the samples, an interval that spans
 // the repetitions, and the rest from the middle one. One failure makes the case a failed one.
