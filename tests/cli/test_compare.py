@@ -6,6 +6,8 @@ import pytest
 from conftest import strict_json
 from made_up import launches, name_of, nccl_log, result
 
+CPUS = {"backend": "mpi"}
+
 
 @pytest.fixture
 def changes(collbench):
@@ -43,12 +45,12 @@ def test_verdicts_and_the_exit_status(collbench, changes, write):
 
 
 def test_one_launch_a_side_is_cautious_and_says_why(changes, write):
-    old = write("old.json", result({"a": 100}))
-    new = write("new.json", result({"a": 125}))
+    old = write("old.json", result({"a": 100}, CPUS))
+    new = write("new.json", result({"a": 125}, CPUS))
     found = changes(old, new)
     assert verdicts(found) == {"a": "unclear"}
     assert "one launch a side cannot show" in found["warnings"][0]
-    assert "from 8 MiB: 15% and 1.47 times" in found["warnings"][0]
+    assert "from 8 MiB: 20% and 1.66 times" in found["warnings"][0]
     assert verdicts(changes(old, new, "--launch-noise", "2", status=1)) == {"a": "slower"}
     assert verdicts(changes(old, write("far.json", result({"a": 200})), status=1)) == {
         "a": "slower"
@@ -56,9 +58,80 @@ def test_one_launch_a_side_is_cautious_and_says_why(changes, write):
     assert verdicts(changes(old, old)) == {"a": "same"}
 
 
+def sweep(write, name, factor, hosts=1, backend="nccl"):
+    """Ten small and ten large sizes. `factor` gives the slowdown for a size in bytes."""
+    sizes = [1 << power for power in range(13, 33)]
+    file = result({str(size): (10 + size / 1e5) * factor(size) for size in sizes})
+    file["context"]["backend"] = backend
+    file["collbench"]["ranks"][1]["host"] = f"n{hosts - 1}"
+    for row, size in zip(file["benchmarks"], sizes, strict=True):
+        row["bytes"] = size
+    return write(name, file)
+
+
+def shifts(changes):
+    return {shift["scope"]: shift["verdict"] for shift in changes["shifts"]}
+
+
+@pytest.mark.parametrize("hosts", [1, 2])
+def test_a_shift_of_the_whole_run_fails_the_gate(collbench, changes, write, hosts):
+    old, new = (
+        sweep(write, "o.json", lambda _: 1, hosts),
+        sweep(write, "n.json", lambda _: 1.1, hosts),
+    )
+    found = changes(old, new, status=1)
+    assert set(verdicts(found).values()) == {"unclear"} and found["regressions"] == 1
+    (shift,) = found["shifts"]
+    assert (shift["scope"], shift["cases"], shift["noise"]) == ("whole run", 20, "assumed")
+    assert 0 < shift["change_low_pct"] < shift["change_pct"] == pytest.approx(10)
+    for form in ("table", "markdown"):
+        text = collbench("compare", old, new, "--format", form, status=1).out
+        assert "1 regression at a threshold of 5%: the whole run is slower, +10.0% (" in text
+    assert shifts(changes(new, old)) == {"whole run": "faster"}
+    assert not shifts(changes(old, new, "--threshold", "12"))
+    assert not shifts(changes(old, new, "--launch-noise", "10"))
+
+
+def test_a_shift_is_not_counted_beside_its_slower_cases(changes, write):
+    old, new = sweep(write, "o.json", lambda _: 1), sweep(write, "n.json", lambda _: 1.8)
+    found = changes(old, new, status=1)
+    assert (shifts(found), found["regressions"]) == ({"whole run": "slower"}, 20)
+
+
+def test_large_sizes_can_shift_alone(changes, write):
+    old = sweep(write, "o.json", lambda _: 1, hosts=2)
+    new = sweep(write, "n.json", lambda size: 1.4 if size >= 8 << 20 else 1, hosts=2)
+    assert shifts(changes(old, new, status=1)) == {"allreduce from 8 MiB": "slower"}
+
+
+@pytest.mark.parametrize(
+    "hosts, backend, setting, status",
+    [(1, "nccl", "GPUs of one host", 1), (2, "nccl", "GPUs of several", 0), (1, "mpi", "CPUs", 0)],
+)
+def test_the_noise_suits_the_setting(changes, write, hosts, backend, setting, status):
+    old = sweep(write, "o.json", lambda _: 1, hosts, backend)
+    new = sweep(write, "n.json", lambda size: 1.3 if size == 1 << 30 else 1, hosts, backend)
+    found = changes(old, new, status=status)
+    assert f"of noise for {setting}" in found["warnings"][0] and not found["shifts"]
+
+
+def test_cpu_launches_may_shift_as_a_whole(changes, write):
+    old = sweep(write, "o.json", lambda _: 1, backend="mpi")
+    new = sweep(write, "n.json", lambda _: 1.5, backend="mpi")
+    assert not shifts(changes(old, new))
+    assert shifts(changes(old, new, "--launch-noise", "2", status=1)) == {"whole run": "slower"}
+
+
+def test_measured_noise_outweighs_the_assumed(changes, write):
+    for launch, factor in enumerate((0.8, 1.0, 1.25)):
+        sweep(write, f"old/{launch}.json", lambda _, factor=factor: factor)
+        sweep(write, f"new/{launch}.json", lambda _, factor=factor: 1.1 * factor)
+    assert not shifts(changes("old", "new"))
+
+
 def test_repetitions_and_copies_are_not_launches(changes, write):
     for side, time in (("old", 100), ("new", 125)):
-        file = result({"a": time})
+        file = result({"a": time}, CPUS)
         file["benchmarks"] *= 9
         file["benchmarks"].append(file["benchmarks"][0] | {"run_type": "aggregate", "name": "x_cv"})
         for copy in "abc":

@@ -10,8 +10,12 @@
 #include <span>
 #include <vector>
 
+#include "collbench/tools/analysis/shift.hpp"
+
 namespace collbench {
 namespace {
+
+constexpr double kAssumedNoise = 0.15;
 
 struct Simulation {
   std::size_t cases = 20;
@@ -65,7 +69,7 @@ Shares simulate(const Simulation& setup) {
     std::vector<Change> changes(setup.cases);
     std::vector<Change*> all;
     for (std::size_t each = 0; each < setup.cases; ++each) {
-      all.push_back(&(changes[each] = estimate_change(before[each], after[each], kLargeCaseNoise)));
+      all.push_back(&(changes[each] = estimate_change(before[each], after[each], kAssumedNoise)));
     }
     give_verdicts(all, setup.threshold);
     const auto others = std::span(changes).subspan(setup.first_case_ratio == 1 ? 0 : 1);
@@ -91,6 +95,23 @@ Shares simulate(const Simulation& setup) {
   return shares;
 }
 
+// The share of comparisons with a shift, when every case's new time is `ratio` times its old one.
+double share_shifted(const Simulation& setup, double ratio, const LaunchNoise& noise) {
+  constexpr int kComparisons = 1000;
+  Launcher launcher;
+  double shifted = 0;
+  for (int comparison = 0; comparison < kComparisons; ++comparison) {
+    const auto before = launcher.side(setup, setup.old_launches, 1);
+    const auto after = launcher.side(setup, setup.new_launches, 1);
+    const auto cases = mapped(numbers_below(setup.cases), [&](std::size_t each) {
+      return PairedTimes{"allreduce", 1024, before[each].times_us,
+                         mapped(after[each].times_us, [&](double time) { return ratio * time; })};
+    });
+    shifted += find_shifts(cases, noise, setup.threshold).empty() ? 0 : 1;
+  }
+  return shifted / kComparisons;
+}
+
 // Launches at exp(-0.1) and exp(0.1) have a variance of 0.02 in logarithms, so two such sides
 // differ with a standard error of sqrt(0.02), at two degrees of freedom. The tables give t
 // = 4.3027.
@@ -113,7 +134,7 @@ TEST(Change, AssumedNoiseMatchesTheTablesOfTheNormalDistribution) {
 }
 
 TEST(Change, AnIntervalOfZeroTimesIsUnclear) {
-  Change change = estimate_change({{1}, Interval{0, 0}}, {{2}}, kLargeCaseNoise);
+  Change change = estimate_change({{1}, Interval{0, 0}}, {{2}}, kAssumedNoise);
   give_verdicts(std::array{&change}, 0.05);
   EXPECT_EQ(change.verdict, Verdict::unclear);
 }
@@ -154,7 +175,7 @@ TEST(Change, ASecondLaunchDoesNotHideALargeChange) {
 }
 
 TEST(Change, MoreLaunchesDoNotHideWhatOneWouldShow) {
-  const double ratio = 1.25 * least_visible_ratio(kLargeCaseNoise, 60);
+  const double ratio = 1.25 * least_visible_ratio(kAssumedNoise, 60);
   const double with_one = simulate({60, 1, 1, 0.08, 0, ratio}).first_slower;
   EXPECT_GE(with_one, 0.95);
   for (const std::size_t old_launches : {3U, 5U}) {
@@ -166,7 +187,7 @@ TEST(Change, MoreLaunchesDoNotHideWhatOneWouldShow) {
 }
 
 TEST(Change, SlowAndErraticIsSlower) {
-  Change change = estimate_change({{100, 101, 99}}, {{300, 450, 1200}}, kLargeCaseNoise);
+  Change change = estimate_change({{100, 101, 99}}, {{300, 450, 1200}}, kAssumedNoise);
   give_verdicts(std::array{&change}, 0.05);
   EXPECT_EQ(change.verdict, Verdict::slower);
   EXPECT_GT(change.interval.low, 1.05);
@@ -174,10 +195,23 @@ TEST(Change, SlowAndErraticIsSlower) {
 
 TEST(Change, ARealChangeBelowTheThresholdIsTheSame) {
   Change change =
-      estimate_change({{100, 100.1, 99.9, 100}}, {{102, 102.1, 101.9, 102}}, kLargeCaseNoise);
+      estimate_change({{100, 100.1, 99.9, 100}}, {{102, 102.1, 101.9, 102}}, kAssumedNoise);
   give_verdicts(std::array{&change}, 0.05);
   EXPECT_GT(change.interval.low, 1);
   EXPECT_EQ(change.verdict, Verdict::same);
+}
+
+TEST(Change, AShiftShowsThroughNoiseThatHidesEveryCase) {
+  const LaunchNoise noise{.small_case = 0.35, .whole_run = 0.02};
+  EXPECT_GE(share_shifted({100, 1, 1, 0.04, 0.003}, 1.1, noise), 0.95);
+  EXPECT_LE(share_shifted({100, 1, 1, 0.04, 0.003}, 1, noise), 0.01);
+  EXPECT_LE(share_shifted({6, 1, 1, 0.3}, 1, noise), 0.02);
+}
+
+TEST(Change, ManyCasesOfOneLaunchAreNotManyLaunches) {
+  for (const std::size_t launches : {1U, 2U, 5U}) {
+    EXPECT_LE(share_shifted({100, launches, launches, 0.01, 0.3}, 1, {.small_case = 0.35}), 0.025);
+  }
 }
 
 }  // namespace

@@ -11,7 +11,6 @@
 namespace collbench {
 namespace {
 
-constexpr double kSignificance = 0.05;
 // Launches that agree better than this do so by luck, or because a log rounded their times.
 constexpr double kLeastNoise = 0.003;
 // The degrees of freedom of a variance that is assumed, for which Student's t is the normal law.
@@ -127,14 +126,14 @@ double least_visible_ratio(double noise, std::size_t cases) {
                   std::sqrt(2 * variance_of_noise(noise)));
 }
 
-void give_verdicts(std::span<Change* const> changes, double threshold) {
+void give_verdicts(std::span<Change* const> changes, double threshold, double significance) {
   std::vector<Change*> by_p_value(changes.begin(), changes.end());
   std::ranges::sort(by_p_value, {}, &Change::p_value);
   const double limit = 1 + threshold;
   auto remaining = static_cast<double>(changes.size());
   bool is_significant = true;
   for (Change* const change : by_p_value) {
-    is_significant = is_significant && change->p_value * remaining-- <= kSignificance;
+    is_significant = is_significant && change->p_value * remaining-- <= significance;
     if (is_significant && change->ratio() > limit) {
       change->verdict = Verdict::slower;
     } else if (is_significant && change->ratio() < 1 / limit) {

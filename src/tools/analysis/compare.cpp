@@ -122,15 +122,31 @@ void set_apart_launches(const RunSet& old_set, const RunSet& new_set, RunChanges
   }
 }
 
-ComparedCase compare_pair(const CasePair& pair, const CompareSettings& settings) {
-  const auto times_of = [](const CaseLaunches& runs) {
-    return LaunchTimes{mapped(runs.measured, &CaseRecord::time_us), runs.typical_interval()};
-  };
-  const double usual_noise =
-      pair.after->typical().bytes() < kLargeCaseBytes ? kSmallCaseNoise : kLargeCaseNoise;
+ComparedCase compare_pair(const CasePair& pair, const LaunchNoise& noise) {
   return {&pair.after->typical(), pair.before->measured.size(), pair.after->measured.size(),
-          estimate_change(times_of(*pair.before), times_of(*pair.after),
-                          settings.launch_noise.value_or(usual_noise))};
+          estimate_change(launch_times(*pair.before), launch_times(*pair.after),
+                          noise.of_case(pair.after->typical().bytes()))};
+}
+
+std::vector<PairedTimes> times_by_launch(const std::vector<CasePair>& pairs, const RunSet& old_set,
+                                         const RunSet& new_set) {
+  std::unordered_map<const CaseRecord*, std::size_t> places;
+  for (const RunSet* const set : {&old_set, &new_set}) {
+    for (const Run& run : set->runs()) {
+      for (const CaseRecord& each : run.cases) {
+        places.try_emplace(&each, places.size());
+      }
+    }
+  }
+  const auto in_order = [&](std::vector<const CaseRecord*> records) {
+    std::ranges::sort(records, {}, [&](const CaseRecord* each) { return places.at(each); });
+    return mapped(records, &CaseRecord::time_us);
+  };
+  return mapped(pairs, [&](const CasePair& pair) {
+    const CaseRecord& typical = pair.after->typical();
+    return PairedTimes{typical.id.collective, typical.bytes(), in_order(pair.before->measured),
+                       in_order(pair.after->measured)};
+  });
 }
 
 std::string method_of(const CaseId& id) {
@@ -164,16 +180,17 @@ void caution_on_methods(const std::vector<CasePair>& pairs, RunChanges& changes)
 }
 
 std::string assumption_text(const RunChanges& changes) {
-  const auto with_reach = [&](double noise) {
-    return fmt::format("{:g}% of noise, which hides a lone change of under {:.2f} times",
-                       100 * noise, least_visible_ratio(noise, changes.cases.size()));
-  };
-  if (changes.settings.launch_noise) {
-    return with_reach(*changes.settings.launch_noise);
+  const LaunchNoise& noise = changes.noise;
+  std::string text =
+      fmt::format("{:g}% of noise{}{}, which hides a lone change of under {:.2f} times",
+                  100 * noise.small_case, noise.setting.empty() ? "" : " for ", noise.setting,
+                  least_visible_ratio(noise.small_case, changes.cases.size()));
+  if (noise.large_case != noise.small_case) {
+    text += fmt::format(" (from {:g} MiB: {:g}% and {:.2f} times)", kLargeCaseBytes / (1 << 20),
+                        100 * noise.large_case,
+                        least_visible_ratio(noise.large_case, changes.cases.size()));
   }
-  return fmt::format("{} (from {:g} MiB: {:g}% and {:.2f} times)", with_reach(kSmallCaseNoise),
-                     kLargeCaseBytes / (1 << 20), 100 * kLargeCaseNoise,
-                     least_visible_ratio(kLargeCaseNoise, changes.cases.size()));
+  return text;
 }
 
 void caution_on_launches(RunChanges& changes) {
@@ -208,7 +225,14 @@ std::size_t RunChanges::count(Verdict verdict) const {
 }
 
 std::size_t RunChanges::regressions() const {
-  return count(Verdict::slower) + count_where(apart, &CaseApart::is_regression);
+  const auto is_slower = [&](std::size_t place) {
+    return cases[place].change.verdict == Verdict::slower;
+  };
+  const auto adds_one = [&](const Shift& shift) {
+    return shift.change.verdict == Verdict::slower && std::ranges::none_of(shift.cases, is_slower);
+  };
+  return count(Verdict::slower) + count_where(shifts, adds_one) +
+         count_where(apart, &CaseApart::is_regression);
 }
 
 std::string RunChanges::tally() const {
@@ -225,17 +249,26 @@ std::string RunChanges::tally() const {
   return joined(parts);
 }
 
+LaunchTimes launch_times(const CaseLaunches& launches) {
+  return {mapped(launches.measured, &CaseRecord::time_us), launches.typical_interval()};
+}
+
 RunChanges compare_runs(const RunSet& old_set, const RunSet& new_set,
                         const CompareSettings& settings) {
   RunChanges changes{old_set.path(), new_set.path(), settings};
+  const std::optional<double> given = settings.launch_noise;
+  changes.noise = given ? LaunchNoise{.small_case = *given, .large_case = *given}
+                        : usual_noise(old_set, new_set);
   const std::vector<CasePair> pairs = pair_cases(old_set, new_set);
   const bool new_ended_early = !new_set.all_ran_to_end();
+  std::vector<CasePair> compared;
   for (const CasePair& pair : pairs) {
     if (auto apart = set_apart(pair, new_ended_early)) {
       apart->is_shared = pair.before != nullptr && pair.after != nullptr;
       changes.apart.push_back(std::move(*apart));
     } else {
-      changes.cases.push_back(compare_pair(pair, settings));
+      changes.cases.push_back(compare_pair(pair, changes.noise));
+      compared.push_back(pair);
     }
   }
   set_apart_launches(old_set, new_set, changes);
@@ -258,6 +291,9 @@ RunChanges compare_runs(const RunSet& old_set, const RunSet& new_set,
   give_verdicts(open, settings.threshold);
   if (is_itself) {
     changes.cautions.emplace_back("OLD and NEW are the very same launches");
+  } else {
+    changes.shifts =
+        find_shifts(times_by_launch(compared, old_set, new_set), changes.noise, settings.threshold);
   }
   caution_on_launches(changes);
   return changes;

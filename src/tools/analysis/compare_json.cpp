@@ -2,6 +2,15 @@
 #include "collbench/tools/analysis/compare_output.hpp"
 
 namespace collbench {
+namespace {
+
+void write_percentages(JsonWriter& json, const Change& change) {
+  json.field("change_pct", 100 * (change.ratio() - 1));
+  json.field("change_low_pct", 100 * (change.interval.low - 1));
+  json.field("change_high_pct", 100 * (change.interval.high - 1));
+}
+
+}  // namespace
 
 std::string changes_as_json(const RunChanges& changes, const std::vector<std::string>& warnings) {
   std::vector<std::string> all_warnings = changes.cautions;
@@ -13,6 +22,13 @@ std::string changes_as_json(const RunChanges& changes, const std::vector<std::st
     json.field("new", changes.new_path);
     json.field("threshold_pct", 100 * changes.settings.threshold);
     json.field("regressions", changes.regressions());
+    json.objects("shifts", changes.shifts, [&](const Shift& shift) {
+      json.field("scope", shift.part.empty() ? "whole run" : shift.part);
+      json.field("cases", shift.cases.size());
+      json.field("verdict", name_of(shift.change.verdict));
+      write_percentages(json, shift.change);
+      json.field("noise", shift.change.assumes_noise ? "assumed" : "measured");
+    });
     json.objects("cases", changes.cases, [&](const ComparedCase& each) {
       const Change& change = each.change;
       json.field("name", each.record->name);
@@ -20,9 +36,7 @@ std::string changes_as_json(const RunChanges& changes, const std::vector<std::st
       json.field("verdict", name_of(change.verdict));
       json.field("old_us", change.old_us);
       json.field("new_us", change.new_us);
-      json.field("change_pct", 100 * (change.ratio() - 1));
-      json.field("change_low_pct", 100 * (change.interval.low - 1));
-      json.field("change_high_pct", 100 * (change.interval.high - 1));
+      write_percentages(json, change);
       json.field("old_launches", each.old_launches);
       json.field("new_launches", each.new_launches);
       json.field("noise", change.assumes_noise ? "assumed" : "measured");

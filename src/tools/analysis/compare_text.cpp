@@ -13,11 +13,14 @@ namespace {
 std::string headline(const RunChanges& changes) {
   const std::size_t regressions = changes.regressions();
   const bool is_sure = changes.count(Verdict::unclear) == 0;
-  return fmt::format("{} at a threshold of {:g}%: {}",
+  const auto shifts = mapped(changes.shifts, shift_text);
+  return fmt::format("{} at a threshold of {:g}%: {}{}",
                      regressions > 0 ? count_of(regressions, "regression")
                      : is_sure       ? "No regression"
                                      : "No clear regression",
-                     100 * changes.settings.threshold, changes.tally());
+                     100 * changes.settings.threshold,
+                     shifts.empty() ? "" : joined(shifts, "; ") + "; case by case, ",
+                     changes.tally());
 }
 
 template <typename Wanted>
@@ -106,6 +109,13 @@ std::string percent_change(double ratio) {
 std::string change_interval(const Change& change) {
   return fmt::format("{} to {}", percent_change(change.interval.low),
                      percent_change(change.interval.high));
+}
+
+std::string shift_text(const Shift& shift) {
+  return fmt::format("{} is {}, {} ({}) in the median of {} cases",
+                     shift.part.empty() ? "the whole run" : shift.part,
+                     name_of(shift.change.verdict), percent_change(shift.change.ratio()),
+                     change_interval(shift.change), shift.cases.size());
 }
 
 std::string changes_as_table(const RunChanges& changes) {

@@ -33,18 +33,19 @@ struct Change {
   double ratio() const { return new_us / old_us; }
 };
 
-// The standard deviation between launches that is assumed where there are too few to measure it.
-inline constexpr double kLargeCaseBytes = 8 << 20;
-inline constexpr double kSmallCaseNoise = 0.35;
-inline constexpr double kLargeCaseNoise = 0.15;
+// The accepted risk of any false alarm among the cases of a comparison.
+inline constexpr double kSignificance = 0.05;
 
-// Fills in all but the verdict. `noise` and `threshold` are fractions: 0.05 is 5%.
+// Fills in all but the verdict. `noise` is the standard deviation between launches that is assumed
+// where there are too few to measure it. It and `threshold` are fractions: 0.05 is 5%.
 Change estimate_change(const LaunchTimes& old_side, const LaunchTimes& new_side, double noise);
 
 // The smallest slowdown of one case among `cases` that one launch a side can detect.
 double least_visible_ratio(double noise, std::size_t cases);
 
-// Judges all cases together by Holm's method, which keeps the risk of any false alarm at 5%.
-void give_verdicts(std::span<Change* const> changes, double threshold);
+// Judges all changes together by Holm's method, which keeps the risk of any false alarm at
+// `significance`.
+void give_verdicts(std::span<Change* const> changes, double threshold,
+                   double significance = kSignificance);
 
 }  // namespace collbench

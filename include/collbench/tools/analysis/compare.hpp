@@ -2,6 +2,7 @@
 
 #include "collbench/tools/analysis/change.hpp"
 #include "collbench/tools/analysis/environment.hpp"
+#include "collbench/tools/analysis/shift.hpp"
 
 namespace collbench {
 
@@ -44,16 +45,21 @@ struct RunChanges {
   std::string old_path;
   std::string new_path;
   CompareSettings settings;
+  LaunchNoise noise;
   std::vector<ComparedCase> cases;
+  std::vector<Shift> shifts;                // Their places are those in `cases`.
   std::vector<CaseApart> apart;             // Sorted by kind.
   std::vector<EnvironmentRow> environment;  // Only the rows that differ.
   std::vector<std::string> cautions;        // About the comparison, and not the runs' own warnings.
 
   std::size_t count(Verdict verdict) const;
+  // A slower shift counts as one, unless one of its cases is counted already.
   std::size_t regressions() const;
   // Such as "1 slower, 18 same, 1 unclear, 2 missing".
   std::string tally() const;
 };
+
+LaunchTimes launch_times(const CaseLaunches& launches);
 
 RunChanges compare_runs(const RunSet& old_set, const RunSet& new_set,
                         const CompareSettings& settings);
