@@ -5,7 +5,7 @@ import re
 
 import pytest
 from conftest import SOURCE
-from made_up import launches, name_of, result
+from made_up import launches, name_of, nccl_log, result
 
 FORMAT_1 = SOURCE / "tests/fixtures/format-1"
 
@@ -63,6 +63,56 @@ def test_two_runs_are_compared(page, write):
     assert "Regression" not in findings(page(old, new, other))
     assert "From old to new" in findings(page(new, other, "--baseline", old))
     assert "changes" not in sections(page(old, other))
+
+
+def test_a_shift_of_the_whole_run_is_said_once(page, write):
+    old = write("old.json", result(dict.fromkeys("abcdefghij", 100)))
+    new = write("new.json", result(dict.fromkeys("abcdefghi", 180) | {"j": 900}))
+    assert re.findall(r"new: (\S+) .*is slower", findings(page(old, new))) == ["the", name_of("j")]
+    assert "the whole run is faster, -44.4%" in findings(page(new, old))
+
+
+@pytest.fixture
+def imported(collbench, write):
+    def save(name, **log):
+        return write(name, collbench("import", write("a.log", nccl_log(**log))).out)
+
+    return save
+
+
+@pytest.mark.parametrize("slow, cliffs", [(1400, 1), (500, 1), (260, 0)])
+def test_a_cliff_is_named_once_and_a_ripple_is_not(page, imported, slow, cliffs):
+    times = {1 << 19: 150, 1 << 20: slow, 1 << 21: 200, 1 << 22: 300}
+    text = findings(page(imported("a.json", ranks=8, sizes=times, time=times.get)))
+    found = f"at 1 MiB, which is {slow / 200:.1f} times the 200.0 µs at 2 MiB"
+    assert text.count(found) == text.count("NCCL_PROTO") == cliffs
+
+
+def test_a_cliff_on_cpus_takes_several_launches(page, write):
+    for launch, factor in enumerate((1, 1.02, 0.98, 1.01, 0.99)):
+        file = result({"1": 250 * factor, "2": 100 * factor}, {"backend": "mpi"})
+        file["benchmarks"][0]["bytes"], file["benchmarks"][1]["bytes"] = 1024, 2048
+        write(f"run/{launch}.json", file)
+    assert "Cliff" not in findings(page("run/0.json"))
+    assert re.search("2.5 times the 100.0 µs at 2 KiB.*eager limit", findings(page("run")))
+
+
+def test_the_largest_scale_is_compared_at_a_common_size(page, imported):
+    def log(ranks, rate, *sizes):
+        def time(size):
+            return size * 2 * (ranks - 1) / ranks / rate / 1e3
+
+        return imported(f"all/{ranks}.json", ranks=ranks, sizes=sizes, time=time)
+
+    few, some = log(4, 400, 1 << 29, 1 << 30), log(8, 200, 1 << 28)
+    many = log(16, 100, 1 << 29, 1 << 31)
+    assert (
+        "At the largest scale, 16 ranks, allreduce reaches a bus bandwidth of 100.0 GB/s at "
+        "512 MiB. That is 25% of the 400.0 GB/s on 4 ranks of one host."
+    ) in findings(page("all"))
+    assert "25% of the 400.0 GB/s on 4 ranks of one host (4)" in findings(page(few, some, many))
+    assert "No like case ran on 8 ranks (8), which reach 200.0" in findings(page(some, many))
+    assert "largest scale" not in findings(page(many))
 
 
 def test_the_best_strategy_and_its_ties(page, write):

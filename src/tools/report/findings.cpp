@@ -20,9 +20,10 @@ void Findings::add(Topic topic, const ReportRun* run, std::string text) {
 }
 
 std::string Findings::html() const {
-  constexpr std::array kLabels{"Change",      "Regression", "Failed",  "Slow",
+  constexpr std::array kLabels{"Change",      "Regression", "Failed",  "Slow", "Cliff",
                                "Best launch", "Result",     "Warning", "Note"};
-  constexpr std::array kTones{"plain", "bad", "bad", "bad", "plain", "plain", "warning", "plain"};
+  constexpr std::array kTones{"plain", "bad",   "bad",     "bad",  "warning",
+                              "plain", "plain", "warning", "plain"};
   constexpr std::size_t kOpen = 3;
   constexpr std::size_t kMost = 200;
   std::string html;

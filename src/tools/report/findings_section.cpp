@@ -9,12 +9,32 @@
 namespace collbench {
 namespace {
 
+// Returns the cases that the shifts leave unexplained: those outside them, and those that have
+// slowed down clearly more than the rest.
+std::vector<ComparedCase> find_shared_changes(const ReportRun& run, Findings& findings) {
+  const RunChanges& changes = *run.changes;
+  std::vector<bool> is_explained(changes.cases.size());
+  for (const Shift& shift : changes.shifts) {
+    const bool is_slower = shift.change.verdict == Verdict::slower;
+    findings.add(is_slower ? Topic::regression : Topic::change, &run, shift_text(shift) + '.');
+    const double limit = shift.change.ratio() * (1 + changes.settings.threshold);
+    for (const std::size_t place : shift.cases) {
+      is_explained[place] = is_slower && changes.cases[place].change.interval.low <= limit;
+    }
+  }
+  return mapped(filtered(numbers_below(changes.cases.size()),
+                         [&](std::size_t place) { return !is_explained[place]; }),
+                [&](std::size_t place) { return changes.cases[place]; });
+}
+
 void find_changes(const ReportRun& run, const std::string& baseline, Findings& findings) {
   const RunChanges& changes = *run.changes;
   findings.add(Topic::change, nullptr,
-               fmt::format("From {} to {}, at a threshold of {:g}%: {}.", baseline, run.label,
-                           100 * changes.settings.threshold, changes.tally()));
-  std::vector<ComparedCase> worst_first = changes.cases;
+               fmt::format("From {} to {}, at a threshold of {:g}%: {}{}.", baseline, run.label,
+                           100 * changes.settings.threshold,
+                           changes.shifts.empty() ? "" : "cases moved together; one by one, ",
+                           changes.tally()));
+  std::vector<ComparedCase> worst_first = find_shared_changes(run, findings);
   std::ranges::stable_sort(worst_first, std::greater(),
                            [](const ComparedCase& each) { return each.change.ratio(); });
   for (const ComparedCase& each : worst_first) {
@@ -127,11 +147,13 @@ void find_warnings(const ReportRun& run, Findings& findings) {
 
 std::string findings_section(ReportRuns runs) {
   Findings findings;
+  find_largest_scales(runs, findings);
   for (const ReportRun& run : runs) {
     if (run.changes) {
       find_changes(run, runs.front().label, findings);
     }
     find_slow_parts(run, findings);
+    find_cliffs(run, findings);
     find_best_launches(run, findings);
     find_results(run, findings);
     find_warnings(run, findings);

@@ -14,7 +14,17 @@
 namespace collbench {
 
 // In the order of the page.
-enum class Topic : std::uint8_t { change, regression, failed, slow, best, result, warning, note };
+enum class Topic : std::uint8_t {
+  change,
+  regression,
+  failed,
+  slow,
+  cliff,
+  best,
+  result,
+  warning,
+  note
+};
 
 class Findings {
  public:
@@ -38,5 +48,7 @@ class Findings {
 void find_best_launches(const ReportRun& run, Findings& findings);
 // Hosts, links, ranks and groups.
 void find_slow_parts(const ReportRun& run, Findings& findings);
+void find_cliffs(const ReportRun& run, Findings& findings);
+void find_largest_scales(ReportRuns runs, Findings& findings);
 
 }  // namespace collbench
