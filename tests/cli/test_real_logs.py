@@ -1,8 +1,11 @@
 """Published logs of nccl-tests and OSU. A file's name gives its ranks."""
 
+import itertools
 import os
+import random
 import re
 import statistics
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -80,6 +83,63 @@ def test_osu_logs_need_their_ranks(collbench, log):
     parts = ranks_of(log) if "allgather" in log.name else 1
     expected = [(int(size) * parts, float(time)) for size, time in printed]
     assert [(row["bytes"], row["real_time"]) for row in file["benchmarks"]] == expected
+
+
+def slowed(log, factor, jitter):
+    """The log with each time multiplied by about `factor`, and with bandwidths to match."""
+    draw = random.Random(1)
+    lines = []
+    # Small rows print bandwidths of 0.00, so the bus factor comes from the large rows below them.
+    for line in reversed(log.read_text().splitlines()):
+        prefix, colon, row = line.rpartition(":")
+        cells = row.split()
+        if len(cells) > 10 and cells[0].isdigit() and cells[2] in ("float", "double"):
+            if float(cells[-3]) > 20:
+                share = 1 - 1 / ranks_of(log)
+                printed = float(cells[-2]) / float(cells[-3])
+                bus = min((1, share, 2 * share), key=lambda each: abs(each - printed))
+            for at in (-8, -4):
+                time = round(float(cells[at]) * factor * draw.lognormvariate(0, jitter), 2)
+                rate = int(cells[0]) / time / 1e3
+                cells[at : at + 3] = (f"{value:.2f}" for value in (time, rate, rate * bus))
+            line = f"{prefix}{colon} {' '.join(cells)}"
+        lines.insert(0, line)
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize("log", NCCL, ids=lambda log: log.stem)
+@pytest.mark.parametrize("factor, jitter", [(1, 0.03), (1.1, 0), (1.1, 0.03), (1.8, 0)])
+def test_one_launch_a_side_shows_a_uniform_slowdown(collbench, write, log, factor, jitter):
+    collbench("import", log, "-o", "old.json")
+    collbench("import", write("new.log", slowed(log, factor, jitter)), "-o", "new.json")
+    table = collbench("compare", "old.json", "new.json", status=int(factor > 1)).out
+    assert ("the whole run is slower" in table) == (factor > 1)
+
+
+def test_healthy_pairs_of_nodes_pass_the_gate(collbench, write):
+    with tarfile.open(LOGS.parent / "scans/h100_17_nodes.tar.gz") as scan:
+        logs = {Path(each.name).name: each for each in scan}
+        for node in "5678":
+            log = scan.extractfile(logs[f"nccl_N2_G1_cnode2-001_cnode2-00{node}.log"])
+            collbench("import", write("a.log", log.read().decode()), "-o", f"{node}.json")
+    for old, new in itertools.permutations("5678", 2):
+        collbench("compare", f"{old}.json", f"{new}.json")
+
+
+def test_the_report_names_the_cliffs_and_the_largest_scale(collbench, write, tmp_path):
+    for log in NCCL:
+        write(f"{log.name.split('_')[1]}/{log.stem}.json", collbench("import", log).out)
+    pages = {}
+    for site in {log.name.split("_")[1] for log in NCCL}:
+        collbench("report", site, "-o", "page.html")
+        pages[site] = (tmp_path / "page.html").read_text()
+    alps = pages.pop("alps")
+    assert re.findall(r"on (\d+) ranks takes", alps) == ["8", "16", "32"]
+    assert "1.481 ms at 1 MiB, which is 7.0 times the 210.5 µs at 2 MiB" in alps
+    assert (
+        "128 ranks, allreduce reaches a bus bandwidth of 92.62 GB/s at 4 GiB. That is 27%" in alps
+    )
+    assert not any("Cliff" in page for page in pages.values())
 
 
 def test_a_run_that_died_says_so(collbench):
