@@ -1,4 +1,4 @@
-# Runs the main job on two nodes of eight GPUs, under the Kubeflow MPI operator. Push the
+# Checks a cluster of two nodes of eight GPUs, under the Kubeflow MPI operator. Push the
 # Dockerfile's image to your registry, and put its name in both `image` fields.
 #
 #   kubectl apply -f examples/mpijob.yaml
@@ -36,9 +36,9 @@ spec:
                 # variable needs a -x too.
                 - -x
                 - LD_LIBRARY_PATH
-                - bench_allgather
+                # Any other benchmark and its options can stand here.
+                - bench_check
                 - --backend=nccl
-                - --sizes=2457600,960,819200,320,320,320,3276800,1280,3276800,320,320,320
     Worker:
       replicas: 2
       template:

@@ -1,6 +1,6 @@
 #!/bin/bash
-# Runs the standard set from the Dockerfile's image, on two nodes of eight GPUs. The hosts need
-# pyxis, and nothing of collbench. Options after the image go to the suite:
+# Checks the cluster and runs the standard set from the Dockerfile's image, on two nodes of eight
+# GPUs. The hosts need pyxis, and nothing of collbench. Options after the image go to the suite:
 #
 #   sbatch examples/pyxis.sbatch ./collbench.sqsh
 #   sbatch --nodes=16 --time=180 examples/pyxis.sbatch ./collbench.sqsh --max-bytes 8G

@@ -108,7 +108,7 @@ if(COLLBENCH_FUZZ)
   add_subdirectory(fuzz)
 endif()
 
-set(topics browser compare compat drop_in endings import install large links memory models modules
+set(topics browser check check_logs compare compat drop_in endings import install large links memory models modules
            mpi_calls outputs per_rank predict programs refusals release report result_files results setup
            speed_check step_files steps strategies suite traces warnings)
 set(COLLBENCH_REAL_DATA ${PROJECT_SOURCE_DIR}/../shared/data
@@ -117,7 +117,10 @@ if(EXISTS ${COLLBENCH_REAL_DATA})
   list(APPEND topics real_data real_logs)
 endif()
 if(COLLBENCH_HAS_NCCL)
-  list(APPEND topics nccl nccl_releases real_nodes)
+  list(APPEND topics check_audit nccl nccl_releases real_nodes)
+  add_library(fake_nvml SHARED tools/fake_nvml.cpp)
+  set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+                                             LIBRARY_OUTPUT_DIRECTORY fake_nvml)
   add_library(broken_driver SHARED tools/broken_driver.cpp)
   set_target_properties(broken_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                                                  LIBRARY_OUTPUT_DIRECTORY broken_driver)
@@ -141,7 +144,7 @@ foreach(topic IN LISTS topics)
     ENVIRONMENT "${launcher_environment};${places};PYTHONDONTWRITEBYTECODE=1"
     PROCESSORS 2 TIMEOUT 600)
 endforeach()
-set(mostly_on_one_core browser compare import install models modules predict report result_files
+set(mostly_on_one_core browser check_logs compare import install models modules predict report result_files
                        setup)
 list(TRANSFORM mostly_on_one_core PREPEND cli.)
 set_tests_properties(${mostly_on_one_core} PROPERTIES PROCESSORS 1)

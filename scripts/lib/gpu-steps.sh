@@ -85,6 +85,10 @@ check_drop_in() {
 check_diagnosis() {
   show "$peers" allreduce --sizes 1M -n 12 --per-rank
   show $((gpus > 3 ? gpus : 3)) links --sizes 4MiB -n 2
+  # The sizes are the usual ones only where the times mean something.
+  local size=(--sizes 1MiB)
+  $rehearse || ((gpus < 2)) || size=()
+  show "$peers" check "${size[@]}" --model gpt2 --duration 5s
   show "$peers" step --model resnet50 --shard fsdp2 --overlap -n 6
   show 2 step --trace tests/fuzz/seeds/trace/profiler_nccl.json -n 6
 }

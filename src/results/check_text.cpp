@@ -16,7 +16,7 @@ std::string what_a_pass_means(const ClusterCheck& check) {
       return each.parts != test.measurements.front().parts;
     });
   };
-  const std::size_t expected = count_where(check.tests, &ClusterTest::expected);
+  const std::size_t expected = present_in(check.tests, &ClusterTest::expected).size();
   if (expected == 0 && std::ranges::none_of(check.tests, has_peers)) {
     return "no run failed, but there is nothing to judge the speed by; give --hardware or "
            "--expect-link, or test more hosts";
@@ -97,6 +97,11 @@ std::string verdict_line(const ClusterCheck& check) {
                              : fmt::format(" ({})", count_of(check.findings.size(), "warning")));
 }
 
+std::string exclude_option(const ClusterCheck& check) {
+  const std::set<std::string> hosts = check.excluded();
+  return hosts.empty() ? "" : "--exclude=" + shell_join({joined(hosts, ",")});
+}
+
 std::vector<Cells> test_rows(const ClusterCheck& check) {
   std::vector<Cells> rows{
       {"test", "size", "runs", "failed", "lowest GB/s", "typical GB/s", "expected GB/s"}};
@@ -137,9 +142,7 @@ std::string window_line(const BurnInWindow& window) {
 
 std::string check_text(const ClusterCheck& check) {
   std::string text = verdict_line(check) + '\n';
-  if (const std::set<std::string> excluded = check.excluded(); !excluded.empty()) {
-    text += fmt::format("--exclude={}\n", shell_join({joined(excluded, ",")}));
-  }
+  text += check.excluded().empty() ? "" : exclude_option(check) + '\n';
   text += findings_text(check.findings);
   text += check.model_cost.empty() ? "" : fmt::format("\ncost: {}\n", check.model_cost);
   if (!check.tests.empty()) {

@@ -116,7 +116,7 @@ def collbench(run):
     def run_offline(*arguments, status=0):
         outcome = run([BUILD / "bin/collbench", *arguments])
         assert outcome.status == status, outcome.err
-        is_verdict = status == 1 and arguments[0] == "compare"
+        is_verdict = status == 1 and arguments[0] in ("check", "compare")
         assert status == 0 or is_verdict or outcome.out == ""
         return outcome
 

@@ -10,6 +10,7 @@
 //                       `sleep` or `spin`. Rank `all` stands for every rank
 //   SPY_CHAT=1          print to standard output as MPI starts
 //   SPY_PROC=FOLDER     has stand-ins for /proc/self/cgroup and /proc/self/mountinfo
+//   SPY_SYS=FOLDER      stands in for the NICs and PCI devices of /sys
 
 #include <dlfcn.h>
 #include <mpi.h>
@@ -85,6 +86,9 @@ extern "C" std::FILE* fopen64(const char* path, const char* mode) {
   if (const std::string folder = setting("SPY_PROC");
       !folder.empty() && (name == "/proc/self/cgroup" || name == "/proc/self/mountinfo")) {
     name = folder + name.substr(name.rfind('/'));
+  }
+  if (name.starts_with("/sys/class/infiniband/") || name.starts_with("/sys/bus/pci/devices/")) {
+    name = setting("SPY_SYS") + name;
   }
   return reinterpret_cast<decltype(&fopen64)>(dlsym(RTLD_NEXT, "fopen64"))(name.c_str(), mode);
 }

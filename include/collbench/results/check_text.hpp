@@ -8,6 +8,8 @@ namespace collbench {
 
 // One line without a newline, which starts with PASS or FAIL.
 std::string verdict_line(const ClusterCheck& check);
+// Such as `--exclude=a,b`, for Slurm. It is empty if no host is excluded.
+std::string exclude_option(const ClusterCheck& check);
 // A heading, and a row for each test.
 std::vector<Cells> test_rows(const ClusterCheck& check);
 // The expectations, each once, after the tests that it holds for.

@@ -3,20 +3,6 @@
 #include "collbench/app/cases/cases.hpp"
 
 namespace collbench {
-namespace {
-
-// GPUs repeat within a percent or so. MPI shares its cores with the kernel's network stack, and
-// through shared memory its speed varies almost threefold with the cores that the ranks land on.
-Tolerance tolerance_for(bool on_gpus, bool is_crowded, int hosts) {
-  constexpr double kTimeSlicesUs = 10'000;
-  const double least_loss_us = is_crowded ? kTimeSlicesUs : 0;
-  if (on_gpus && !is_crowded) {
-    return {};
-  }
-  return {hosts > 1 ? 0.2 : 0.75, least_loss_us};
-}
-
-}  // namespace
 
 TestPlanner::TestPlanner(const Request& request, const World& world,
                          std::vector<HostPart> parts_of_ranks, bool on_gpus, bool is_crowded)
@@ -35,7 +21,7 @@ PlannedTest TestPlanner::blank(std::string name, TestScope scope, int ranks, int
                    .ranks = ranks,
                    .hosts = hosts,
                    .on_gpus = on_gpus_,
-                   .tolerance = tolerance_for(on_gpus_, is_crowded_, hosts)};
+                   .tolerance = usual_tolerance(on_gpus_, hosts > 1, is_crowded_)};
   const BatchCase& batch = test.is_directed() ? transfer_ : allreduce_;
   test.collective = describe(batch.collective).name;
   test.bytes = static_cast<double>(message_bytes(batch.operations(), ranks));

@@ -56,7 +56,7 @@ OptionGroup verdict_options(Draft& draft) {
               draft.output.prometheus_file, read_file_name)}};
 }
 
-CommandSpec check_command(Draft& draft) {
+CommandSpec cluster_check_command(Draft& draft) {
   draft.schedule.warmups = 0;
   draft.schedule.repeats = 4;
   draft.time_limit.quiet = std::chrono::minutes(2);
@@ -177,7 +177,7 @@ Request parse_command_line(const Program& program, const std::vector<std::string
   Draft draft{{.program = program, .command = command}};
   CommandSpec spec = program.collective ? collective_command(draft, describe(*program.collective))
                      : program.kind == Program::Kind::step  ? step_command(draft)
-                     : program.kind == Program::Kind::check ? check_command(draft)
+                     : program.kind == Program::Kind::check ? cluster_check_command(draft)
                                                             : links_command(draft);
   spec.name = program.name();
   spec.libraries = backend_libraries;

@@ -28,9 +28,9 @@ Value commonest(const std::vector<Value>& values) {
   for (const Value& value : values) {
     counts[value] += value == Value() ? 0U : 1U;
   }
-  return std::ranges::max(counts, {},
-                          [](const auto& entry) { return std::pair(entry.second, entry.first); })
-      .first;
+  return std::ranges::max_element(
+             counts, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); })
+      ->first;
 }
 
 Complaint differs(Ranks ranks, std::string RankSetup::*text, const char* what) {

@@ -84,6 +84,9 @@ Rate expectation_of(const ClusterTest& test, const StatedHardware& stated,
     return unknown(
         "it depends on the path between the two; the hosts' all-reduce is judged instead");
   }
+  if (test.hosts == 0) {
+    return unknown("the log does not say on how many hosts it ran; import it with --nodes");
+  }
   if (!test.on_gpus && test.scope != TestScope::rail) {
     return unknown("on host memory it depends on MPI's algorithm and on the CPUs");
   }
@@ -141,6 +144,16 @@ void expect(ClusterTest& test, const StatedHardware& stated, const SurveyedLinks
   } else if (!test.expected) {
     test.reasoning = rate.reason;
   }
+}
+
+// GPUs repeat within a percent or so. MPI shares its cores with the kernel's network stack, and
+// through shared memory its speed varies almost threefold with the cores that the ranks land on.
+Tolerance usual_tolerance(bool on_gpus, bool crosses_network, bool is_crowded) {
+  constexpr double kTimeSlicesUs = 10'000;
+  if (on_gpus && !is_crowded) {
+    return {};
+  }
+  return {crosses_network ? 0.2 : 0.75, is_crowded ? kTimeSlicesUs : 0};
 }
 
 // A collective across hosts also depends on NCCL's choice of algorithm, and on shared uplinks.

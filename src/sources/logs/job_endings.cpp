@@ -45,6 +45,11 @@ constexpr auto kDeaths = std::to_array<const char*>({
 
 }  // namespace
 
+bool reports_a_test_failure(const LogLine& line) {
+  return line.has(" test nccl failure") || line.has(" test cuda failure") ||
+         line.has(" test timeout");
+}
+
 bool reports_a_death(const LogLine& line) {
   return std::ranges::any_of(kDeaths, [&](const char* form) { return line.matches(form); });
 }

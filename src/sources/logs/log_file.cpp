@@ -5,6 +5,7 @@
 
 #include "collbench/results/tuning_variables.hpp"
 #include "collbench/sources/files/file_kinds.hpp"
+#include "collbench/sources/logs/job_endings.hpp"
 #include "collbench/sources/logs/launcher_tags.hpp"
 #include "collbench/sources/logs/nccl_tests_json.hpp"
 #include "collbench/sources/logs/nccl_tests_log.hpp"
@@ -70,6 +71,7 @@ BenchmarkLog read_until(InputStream& stream, const std::function<bool(const Benc
   NcclTestsReader nccl_tests(log);
   OsuReader osu(log);
   OtherPrefix prefix;
+  std::optional<LogTable> death;
   std::string text;
   while (!done(log) && stream.read_line(text)) {
     make_plain(text);
@@ -79,8 +81,17 @@ BenchmarkLog read_until(InputStream& stream, const std::function<bool(const Benc
     record_nccl_version(line, log);
     nccl_tests.read(line);
     osu.read(line);
+    if (!death && log.tables.empty() && (reports_a_test_failure(line) || reports_a_death(line))) {
+      death = {.line = line.number(),
+               .is_cut_short = true,
+               .failure = fmt::format("line {} says {}", line.number(), quote(line.text()))};
+    }
   }
   nccl_tests.end_log();
+  // A job that died before it printed a header is a run all the same.
+  if (death && log.tables.empty()) {
+    log.tables.push_back(*death);
+  }
   return log;
 }
 

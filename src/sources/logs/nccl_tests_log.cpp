@@ -1,4 +1,5 @@
 #include "collbench/sources/logs/nccl_tests_log.hpp"
+#include "collbench/sources/logs/job_endings.hpp"
 
 #include <fmt/format.h>
 
@@ -36,9 +37,7 @@ void NcclTestsReader::read(const LogLine& line) {
   if (line.is_comment()) {
     return read_comment(line);
   }
-  if (stage_ != Stage::outside && table().failure.empty() &&
-      (line.has(" test nccl failure") || line.has(" test cuda failure") ||
-       line.has(" test timeout"))) {
+  if (stage_ != Stage::outside && table().failure.empty() && reports_a_test_failure(line)) {
     table().failure = fmt::format("line {} says {}", line.number(), quote(line.text()));
   }
   if (line.has("_perf")) {

@@ -24,8 +24,7 @@ Run run_in_log(InputStream& stream, const std::string& path) try {
   // Going through the file's text makes a log give just what its imported file would give.
   return parse_result(result_text(import_log(std::move(log), {}, path)));
 } catch (const MissingHint& missing) {
-  throw InputError("{}; run `collbench import {} {} -o FILE.json`, and give that file",
-                   missing.cause, readable(shell_join({path})), missing.flag);
+  throw InputError(missing.import_advice(path));
 }
 
 Run read_result(const std::string& path) {

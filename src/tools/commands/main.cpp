@@ -24,6 +24,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>(
     {{"layout", "A model's tensors and their shards", layout_command},
      {"ops", "The collectives of a trace, or of a model's training step", ops_command},
      {"import", "Turn a log of nccl-tests or OSU into a result file", import_command},
+     {"check", "Give a verdict on a cluster, from its logs or results", check_command},
      {"compare", "Say whether one run is slower than another", compare_command},
      {"predict", "Estimate a layout or a step from sweeps, also on more ranks", predict_command},
      {"report", "Write results as one HTML page", report_command}});

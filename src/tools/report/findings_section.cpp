@@ -112,7 +112,9 @@ void find_results(const ReportRun& run, Findings& findings) {
                       time_text(best.typical().metrics["comm_us"].value_or(best.time_us()))));
     }
   }
-  if (run.set->cases().empty()) {
+  if (run.set->cases().empty() && std::ranges::none_of(run.set->runs(), [](const Run& each) {
+        return each.check.has_value();
+      })) {
     findings.add(Topic::warning, &run, "The run has no case.");
   }
 }

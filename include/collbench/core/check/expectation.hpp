@@ -48,6 +48,9 @@ struct SurveyedLinks {
 // that the user states outright.
 void expect(ClusterTest& test, const StatedHardware& stated, const SurveyedLinks& links = {});
 
+// `is_crowded` says that ranks wait for each other's cores or GPUs.
+Tolerance usual_tolerance(bool on_gpus, bool crosses_network, bool is_crowded);
+
 // The share of the expectation that the test must reach.
 double pass_mark(const ClusterTest& test);
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "collbench/base/errors.hpp"
+#include "collbench/base/text.hpp"
 #include "collbench/sources/logs/listed_ranks.hpp"
 #include "collbench/sources/logs/log_table.hpp"
 
@@ -14,6 +15,12 @@ namespace collbench {
 struct MissingHint : InputError {
   MissingHint(const std::string& why, const std::string& what)
       : InputError("{}; give {}", why, what), cause(why), flag(what) {}
+
+  // For a command that has no such flag.
+  std::string import_advice(const std::string& path) const {
+    return fmt::format("{}; run `collbench import {} {} -o FILE.json`, and give that file", cause,
+                       readable(shell_join({path})), flag);
+  }
 
   std::string cause;
   std::string flag;

@@ -19,6 +19,7 @@ struct CommandOutput {
 CommandOutput layout_command(const std::vector<std::string>& command);
 CommandOutput ops_command(const std::vector<std::string>& command);
 CommandOutput import_command(const std::vector<std::string>& command);
+CommandOutput check_command(const std::vector<std::string>& command);
 CommandOutput compare_command(const std::vector<std::string>& command);
 CommandOutput predict_command(const std::vector<std::string>& command);
 CommandOutput report_command(const std::vector<std::string>& command);

@@ -27,6 +27,7 @@ struct ReportRun {
 
 using ReportRuns = std::span<const ReportRun>;
 
+std::string verdict_section(ReportRuns runs);
 std::string findings_section(ReportRuns runs);
 std::string changes_section(ReportRuns runs);
 std::string size_section(ReportRuns runs);
