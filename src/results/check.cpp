@@ -14,18 +14,6 @@ bool ClusterCheck::passes() const {
          std::ssize(findings);
 }
 
-std::set<std::string> ClusterCheck::hosts() const {
-  std::set<std::string> all = excluded();
-  for (const ClusterTest& test : tests) {
-    for (const Measurement& measurement : test.measurements) {
-      for (const HostPart& part : measurement.parts) {
-        all.insert(part.host);
-      }
-    }
-  }
-  return all;
-}
-
 std::set<std::string> ClusterCheck::excluded() const {
   std::set<std::string> all;
   for (const CheckFinding& finding : findings) {

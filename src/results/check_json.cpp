@@ -128,13 +128,18 @@ void write_check(JsonWriter& json, const ClusterCheck& check) {
   json.objects("findings", check.findings,
                [&](const CheckFinding& each) { write_finding(json, each); });
   json.field_if_any("model_cost", check.model_cost);
+  json.field("hosts", check.hosts);
   json.objects("tests", check.tests, [&](const ClusterTest& each) { write_test(json, each); });
   json.objects("series", check.series, [&](const BurnInWindow& each) { write_window(json, each); });
 }
 
 ClusterCheck read_check(const JsonField& field) {
-  return {field["tests"].each(read_test), field["findings"].required().each(read_finding),
-          field["series"].each(read_window), field["model_cost"].text()};
+  const std::vector<std::string> hosts = field["hosts"].each(&JsonField::text);
+  return {field["tests"].each(read_test),
+          field["findings"].required().each(read_finding),
+          field["series"].each(read_window),
+          field["model_cost"].text(),
+          {hosts.begin(), hosts.end()}};
 }
 
 }  // namespace collbench

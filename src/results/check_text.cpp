@@ -21,10 +21,8 @@ std::string what_a_pass_means(const ClusterCheck& check) {
     return "no run failed, but there is nothing to judge the speed by; give --hardware or "
            "--expect-link, or test more hosts";
   }
-  return expected == 0
-             ? "nothing stands out, but what the hardware should give is unknown"
-             : fmt::format("nothing stands out, and all {} with a known expectation met it",
-                           count_of(expected, "test"));
+  return expected == 0 ? "nothing stands out, but what the hardware should give is unknown"
+                       : "nothing stands out, and the speed is as expected wherever that is known";
 }
 
 std::string findings_text(const std::vector<CheckFinding>& findings) {
@@ -78,23 +76,25 @@ std::string gauge(std::string_view name, std::string_view help, std::string_view
 
 std::string verdict_line(const ClusterCheck& check) {
   constexpr std::size_t kMostNamed = 8;
-  const std::set<std::string> excluded = check.excluded();
-  const std::size_t hosts = check.hosts().size();
-  const auto is_warning = [](const CheckFinding& each) {
-    return each.severity == Severity::warning;
+  const auto with = [&](Severity severity) {
+    return filtered(check.findings, [&](const auto& each) { return each.severity == severity; });
   };
+  const std::set<std::string> excluded = check.excluded();
+  const std::vector<CheckFinding> faults = with(Severity::fail);
+  const std::string hosts = count_of(check.hosts.size(), "host");
   if (!excluded.empty()) {
-    return fmt::format("FAIL: exclude {} of {}: {}", excluded.size(), count_of(hosts, "host"),
-                       first_few(mapped(excluded, readable), kMostNamed));
+    return fmt::format("FAIL: exclude {} of {}: {}{}", excluded.size(), hosts,
+                       first_few(mapped(excluded, readable), kMostNamed),
+                       faults.empty() ? "" : "; and see " + count_of(faults.size(), "other fault"));
   }
-  if (!check.passes()) {
-    return "FAIL: " + std::ranges::find_if_not(check.findings, is_warning)->message;
+  if (!faults.empty()) {
+    return "FAIL: " + faults.front().message;
   }
   return fmt::format(
-      "PASS: {}{}{}", hosts > 0 ? fmt::format("on {}, ", count_of(hosts, "host")) : "",
+      "PASS: {}{}; {}{}", check.hosts.empty() ? "unnamed hosts" : hosts,
+      std::ranges::any_of(check.tests, &ClusterTest::on_gpus) ? "" : ", without GPUs",
       what_a_pass_means(check),
-      check.findings.empty() ? ""
-                             : fmt::format(" ({})", count_of(check.findings.size(), "warning")));
+      check.findings.empty() ? "" : "; see " + count_of(check.findings.size(), "warning"));
 }
 
 std::string exclude_option(const ClusterCheck& check) {
@@ -127,10 +127,9 @@ std::vector<std::string> reasoning_lines(const ClusterCheck& check) {
 }
 
 std::string window_line(const BurnInWindow& window) {
-  std::string line =
-      fmt::format("{}: {} GB/s, slowest launch {}", window.time, figure(window.busbw),
-                  TimeUnit::suiting(window.slowest_us).figure(window.slowest_us));
-  line += fmt::format(" {}", TimeUnit::suiting(window.slowest_us).name);
+  const TimeUnit unit = TimeUnit::suiting(window.slowest_us);
+  std::string line = fmt::format("{}: {} GB/s, slowest launch {} {}", window.time,
+                                 figure(window.busbw), unit.figure(window.slowest_us), unit.name);
   if (const auto& clock = window.clock_mhz) {
     line += fmt::format(", lowest clock {:g} MHz (rank {})", clock->value, clock->rank);
   }
@@ -162,7 +161,7 @@ std::string prometheus_text(const ClusterCheck& check) {
   std::map<std::string, double> typical;
   std::map<std::string, double> expected;
   const std::set<std::string> excluded = check.excluded();
-  for (const std::string& host : check.hosts()) {
+  for (const std::string& host : check.hosts) {
     hosts[host] = excluded.contains(host) ? 1 : 0;
   }
   for (const CheckFinding& finding : check.findings) {

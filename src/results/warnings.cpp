@@ -54,10 +54,14 @@ std::optional<Warning> drift(const std::vector<double>& samples_us) {
                                      figure(first.median), figure(second.median))};
 }
 
+}  // namespace
+
 // The median hides a freeze, which a training job would wait out in full.
-std::optional<Warning> stall(const std::vector<double>& samples_us, double batches) {
+std::optional<Warning> stall_warning(const CaseRecord& record) {
   constexpr double kRatio = 100;
   constexpr double kShortestUs = 1e5;
+  const std::vector<double>& samples_us = record.samples_us;
+  const auto batches = static_cast<double>(record.id.number("depth").value_or(1));
   const auto slowest = std::ranges::max_element(samples_us);
   const double usual = median(samples_us);
   if (*slowest < kRatio * usual || *slowest * batches <= kShortestUs) {
@@ -67,8 +71,6 @@ std::optional<Warning> stall(const std::vector<double>& samples_us, double batch
                                      slowest - samples_us.begin() + 1,
                                      figure(*slowest * batches / 1e6), *slowest / usual)};
 }
-
-}  // namespace
 
 Warning in_cache_warning() {
   return {kInCache, "its tensors fit in the GPU's L2 cache, which flatters packing"};
@@ -82,9 +84,8 @@ std::vector<Warning> warnings_about(const CaseRecord& record) {
   // nccl-tests' method has one sample by design.
   if (record.id.setting("timing") != name_of(TimingMethod::nccl_tests)) {
     const std::vector<double>& samples = record.samples_us;
-    const auto depth = static_cast<double>(record.id.number("depth").value_or(1));
     append(warnings,
-           present_in(std::array{unconverged(samples), drift(samples), stall(samples, depth)}));
+           present_in(std::array{unconverged(samples), drift(samples), stall_warning(record)}));
   }
   return warnings;
 }

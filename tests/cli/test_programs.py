@@ -135,7 +135,7 @@ def options_in(text):
 @pytest.mark.parametrize(
     "command",
     [
-        *(f"bench_{name}" for name in sorted({*COLLECTIVES, "alltoallv", "step", "links"})),
+        *(f"bench_{name}" for name in sorted({*COLLECTIVES, "alltoallv", "step", "links", "check"})),
         "nccl-tests/reduce_perf",
         "collbench",
         *(
@@ -174,7 +174,7 @@ def test_help_under_the_name_of_nccl_tests_has_that_tools_flags_and_defaults(run
     assert "float (default)" in text
 
 
-@pytest.mark.parametrize("name", ["alltoallv", "alltoall", "step", "links"])
+@pytest.mark.parametrize("name", ["alltoallv", "alltoall", "step", "links", "check"])
 def test_only_alltoallv_takes_a_matrix_and_a_skew(run, name):
     listed = options_in(run([program(name), "--help"]).out)
     for option in ("--matrix", "--skew"):

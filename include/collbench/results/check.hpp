@@ -101,9 +101,9 @@ struct ClusterCheck {
   std::vector<CheckFinding> findings;
   std::vector<BurnInWindow> series;
   std::string model_cost;
+  std::set<std::string> hosts;
 
   bool passes() const;
-  std::set<std::string> hosts() const;
   std::set<std::string> excluded() const;
 };
 

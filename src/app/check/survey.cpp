@@ -72,7 +72,7 @@ std::vector<CheckFinding> find_obstacles(const World& world, bool may_share_gpus
   const std::string nccl = describe_gpu_libraries().nccl;
   std::vector<RankSetup> ranks = blank_setups(world);
   share_text(world, ranks, &RankSetup::nccl,
-             parse_digits(nccl.substr(0, 1)) ? nccl.substr(0, nccl.find(' ')) : "missing");
+             parse_digits(nccl.substr(0, 1)) ? nccl.substr(0, nccl.find(' ')) : "(missing)");
   std::vector<CheckFinding> findings = audit(ranks);
   const auto has_too_few = [&](const RankGpus& view) {
     return view.uuids.empty() ||

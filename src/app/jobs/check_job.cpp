@@ -13,6 +13,7 @@
 #include "collbench/core/measure/side_by_side.hpp"
 #include "collbench/results/check_text.hpp"
 #include "collbench/results/result_json.hpp"
+#include "collbench/results/warnings.hpp"
 #include "collbench/runtime/host/network.hpp"
 
 namespace collbench {
@@ -43,7 +44,9 @@ class CheckJob final : public Job {
     info.timing = fmt::format("one launch after a barrier, by {}; slowest rank, fastest repeat",
                               backend().describe().clock);
     start_report(std::move(info), std::make_unique<CheckTable>());
-    record([&] { check_.findings = obstacles; });
+    record([&] {
+      check_ = {.findings = obstacles, .hosts = {world().hosts().begin(), world().hosts().end()}};
+    });
     if (report() != nullptr) {
       world().watchdog().on_ending([this](const Ending& ending) { end_early(ending); });
     }
@@ -176,6 +179,16 @@ class CheckJob final : public Job {
       });
       groups.erase(groups.begin() + static_cast<std::ptrdiff_t>(group));
       return groups;
+    }
+    if (const auto stall = stall_warning(candidate.record)) {
+      record([&] {
+        check_.findings.push_back(
+            {stall->kind,
+             Severity::warning,
+             {},
+             fmt::format("{}: {}", check_.tests.back().name, stall->message),
+             "A burn-in, as with --duration 10m, says on which rank such freezes happen."});
+      });
     }
     const Group& own = round_->group();
     std::vector<double> times_us = mapped(candidate.timings, &Timing::elapsed_us);

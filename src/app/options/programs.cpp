@@ -59,6 +59,7 @@ OptionGroup verdict_options(Draft& draft) {
 CommandSpec cluster_check_command(Draft& draft) {
   draft.schedule.warmups = 0;
   draft.schedule.repeats = 4;
+  draft.option_that_rules_out_host = "the check of the GPUs";
   draft.time_limit.quiet = std::chrono::minutes(2);
   CommandSpec spec{
       .purpose =

@@ -168,17 +168,19 @@ void find_slow_routes(const Judged& judged, FindingList& list) {
     return route.is_bad && route.failures == 0 && route.blames == 0;
   });
   if (slow.size() > std::max<std::size_t>(4, routes.size() / 10)) {
+    const double rate = median(mapped(slow, &Route::best));
+    // Uplinks are seldom oversubscribed by more than three to one.
+    const bool is_severe = crosses_network(test) && 3 * rate < judged.found.typical;
     return list.add(
         {"uneven",
-         Severity::warning,
+         is_severe ? Severity::fail : Severity::warning,
          {},
          "",
          "Links between racks or sockets may be slower by design, or share an uplink. If not, "
          "check the switches' uplinks and routing."},
         "many links are slow, with no host to blame", test,
         fmt::format("{} of {} run at {}", slow.size(), routes.size(),
-                    rate_text(median(mapped(slow, &Route::best)), judged.found.typical.value(),
-                              "the typical")));
+                    rate_text(rate, judged.found.typical.value(), "the typical")));
   }
   for (const Route& route : slow) {
     const bool repeats = route.tries.size() >= test.least_tries;

@@ -179,6 +179,7 @@ void add_check(const ClusterCheck& other, ClusterCheck& check) {
                               : append(same->measurements, test.measurements);
   }
   append(check.findings, other.findings);
+  check.hosts.insert(other.hosts.begin(), other.hosts.end());
   append(check.series, other.series);
   check.model_cost = check.model_cost.empty() ? other.model_cost : check.model_cost;
 }
@@ -224,6 +225,11 @@ Evidence read_evidence(const std::vector<std::string>& paths) {
   }
   for (const RunWarning& warning : passed_over) {
     evidence.warnings.push_back(fmt::format("{}: {}", quote(warning.path), warning.message));
+  }
+  for (const Clue& clue : clues) {
+    for (const HostPart& part : clue.measurement.parts) {
+      evidence.check.hosts.insert(part.host);
+    }
   }
   add_clues(std::move(clues), evidence.check.tests);
   number_namesakes(evidence.check.tests);
