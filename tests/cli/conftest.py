@@ -115,9 +115,9 @@ def bench(run):
 def collbench(run):
     def run_offline(*arguments, status=0):
         outcome = run([BUILD / "bin/collbench", *arguments])
-        assert outcome.status == status, outcome.err
-        is_verdict = status == 1 and arguments[0] in ("check", "compare")
-        assert status == 0 or is_verdict or outcome.out == ""
+        assert status in (None, outcome.status), outcome.err
+        is_verdict = outcome.status == 1 and arguments[0] in ("check", "compare")
+        assert outcome.status == 0 or is_verdict or outcome.out == ""
         return outcome
 
     return run_offline
@@ -158,3 +158,11 @@ def has_mpi4(bench):
     outcome = bench("--sizes", "1", "-n", "1")
     if outcome.file["context"]["mpi_version"].startswith("Open MPI"):
         pytest.skip("needs MPI 4")
+
+
+@pytest.fixture
+def shaped(run):
+    script = SOURCE / "scripts/test-hosts"
+    if "openmpi" in LAUNCHER or subprocess.run([script, "--check"], check=False).returncode != 0:
+        pytest.skip("needs MPICH, and root for network namespaces")
+    return lambda rates, *command: run([script, rates, *command, "--benchmark_out=run.json"])

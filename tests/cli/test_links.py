@@ -2,10 +2,9 @@
 
 import itertools
 import re
-import subprocess
 
 import pytest
-from conftest import INTERPOSER, LAUNCHER, SOURCE, needs_double, program
+from conftest import INTERPOSER, needs_double, program
 from test_mpi_calls import needs_two_cores
 
 QUICK = ["--sizes=4KiB", "-n2"]
@@ -74,14 +73,6 @@ def test_the_other_pairs_of_a_round_outlive_one_that_fails(bench):
     assert outcome.err.count("collbench: error:") == 1
 
 
-@pytest.fixture
-def shaped(run):
-    script = SOURCE / "scripts/test-hosts"
-    if "openmpi" in LAUNCHER or subprocess.run([script, "--check"], check=False).returncode != 0:
-        pytest.skip("needs MPICH, and root for network namespaces")
-    return lambda rates, *command: run([script, rates, *command, "--benchmark_out=run.json"])
-
-
 def test_a_slow_host_is_named_over_tcp(shaped):
     # So far apart that the verdict does not depend on how busy this machine is.
     outcome = shaped(
@@ -95,7 +86,7 @@ def test_a_slow_host_is_named_over_tcp(shaped):
 
 
 def test_the_watchdog_and_the_clocks_reach_other_hosts(shaped):
-    spy = ["env", f"LD_PRELOAD={INTERPOSER}", "SPY_RANK=1", "SPY_DELAY_MS=20", "SPY_AT=25:stop"]
+    spy = ["env", f"LD_PRELOAD={INTERPOSER}", "SPY_RANK=1", "SPY_DELAY_MS=20", "SPY_AT=85:stop"]
     arguments = ["--backend=mpi", "--sizes=8", "--sizes=9", "-w0", "-n1", "-T1", "--per-rank"]
     outcome = shaped("400,400,400", *spy, program(), *arguments)
     assert outcome.status == 1

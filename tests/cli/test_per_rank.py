@@ -41,6 +41,11 @@ def test_equal_ranks_have_no_straggler(bench):
     assert outcome.cases[0]["per_rank"]["stragglers"] == [] and "no straggler" in outcome.out
 
 
+def test_a_rank_that_is_late_only_for_a_while_is_not_named(bench):
+    outcome = bench("--sizes=1K", "--per-rank", "-w0", "-n2", env=late(1) | {"SPY_UNTIL": 45})
+    assert outcome.cases[0]["per_rank"]["stragglers"] == []
+
+
 def test_csv_leaves_the_verdict_on_standard_error(bench):
     outcome = bench("--sizes=1K", "--per-rank", "-n2", "--benchmark_format=csv", env=late(1))
     assert "straggler: rank 1 (" in outcome.err and "straggler" not in outcome.out

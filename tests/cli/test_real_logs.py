@@ -168,3 +168,17 @@ def test_alps_is_predicted_from_fewer_ranks(collbench, write, ranks, placement):
         )
         > 0.8
     )
+
+
+def test_the_scan_of_17_nodes(collbench, tmp_path):
+    with tarfile.open(LOGS.parent / "scans/h100_17_nodes.tar.gz") as archive:
+        archive.extractall(tmp_path)
+    check = strict_json(collbench("check", "h100_17_nodes", "--format=json", status=1).out)
+    assert check["exclude"] == ["cnode2-003"] and len(check["hosts"]) == 17
+    dead = [each["hosts"] for each in check["findings"] if each["kind"] == "died"]
+    assert ["cnode2-005", "cnode2-016"] in dead and ["cnode2-008", "cnode2-009"] in dead
+
+
+def test_a_healthy_h100_node_meets_the_published_figure(collbench):
+    log = LOGS / "nccl_2.17.8_h100_five_collectives_0008r.log"
+    assert "speed is as expected" in collbench("check", log, "--hardware=h100").out

@@ -27,14 +27,14 @@ def test_the_standard_set_gives_a_folder_and_its_report(suite, collbench, tmp_pa
         path.stem: strict_json(path.read_text())["benchmarks"] for path in folder.glob("*.json")
     }
     assert [row["bytes"] for row in rows["sweep-alltoall-1"]] == [1024, 2048, 4096]
-    assert len(rows["strategies-reducescatter-1"]) == 6 and len(rows) == 12
+    assert len(rows["strategies-reducescatter-1"]) == 6 and len(rows) == 13
     for name in ("allgather", "allreduce", "reducescatter"):
         isolated = [row["name"] for row in rows[f"sweep-{name}-1"]]
         pipelined = [row["name"] for row in rows[f"pipelined-{name}-1"]]
         assert [case.replace("/timing:pipelined", "") for case in pipelined] == isolated
         assert not set(pipelined) & set(isolated)
     page = (folder / "report.html").read_text()
-    assert all(f'id="{section}"' in page for section in ("strategies", "links"))
+    assert all(f'id="{section}"' in page for section in ("verdict", "strategies", "links"))
     assert "gpt-layer" in collbench("compare", folder, folder).out
     assert "already holds results" in suite("--out", folder, status=2).err
 

@@ -6,6 +6,7 @@
 //   SPY_FLIP=CALL:BYTE  flip a bit of the output of the CALLth blocking collective, from 1
 //   SPY_FAIL=CALL       fail that blocking collective
 //   SPY_SLOWER=CALL     apply the delay only from that collective on
+//   SPY_UNTIL=CALL      and only up to that one
 //   SPY_AT=PLACE:WHAT   at `init`, at `finalize`, or before the PLACEth collective: `stop`, `kill`,
 //                       `sleep` or `spin`. Rank `all` stands for every rank
 //   SPY_CHAT=1          print to standard output as MPI starts
@@ -64,7 +65,8 @@ void before(const char* call, const void* send, int count, MPI_Datatype type) {
   static int collectives = 0;
   reach(std::to_string(++collectives));
   if (const std::string delay = own_setting("SPY_DELAY_MS");
-      !delay.empty() && collectives >= std::atoi(setting("SPY_SLOWER").c_str())) {
+      !delay.empty() && collectives >= std::atoi(setting("SPY_SLOWER").c_str()) &&
+      (setting("SPY_UNTIL").empty() || collectives <= std::stoi(setting("SPY_UNTIL")))) {
     std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(delay)));
   }
 }

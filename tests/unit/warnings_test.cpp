@@ -35,6 +35,16 @@ TEST(Warnings, DriftShowsInEitherDirectionFromTenRepeats) {
   EXPECT_THAT(warnings_for(2000, 0.01, 1.05), testing::IsEmpty());
 }
 
+TEST(Warnings, AStallIsBothLongAndFarFromTheMedian) {
+  const auto stall_in = [](double usual_us, double slowest_us) {
+    return stall_warning({.name = "case", .samples_us = {usual_us, slowest_us, usual_us}});
+  };
+  EXPECT_EQ(stall_in(1000, 2e6).value().message,
+            "repeat 2 stalled: it took 2.000 s, or 2000 times the median");
+  EXPECT_FALSE(stall_in(10, 9e4));
+  EXPECT_FALSE(stall_in(1e4, 9e5));
+}
+
 TEST(Warnings, NoiseAloneIsRarelyTakenForDrift) {
   for (const int repeats : {10, 40, 160}) {
     std::ptrdiff_t alarms = 0;
