@@ -83,7 +83,7 @@ def test_a_slow_host_is_excluded(shaped, collbench, run, tmp_path):
     assert 'host_excluded{host="host-4"} 1\n' in metrics and "check_passed 0\n" in metrics
     if shutil.which("promtool"):
         assert run(["sh", "-c", "promtool check metrics <check.prom"]).status == 0
-    again = collbench("check", "run.json", "--expect-link=1Gb", "--format=json", status=1)
+    again = collbench("check", "run.json", "--expect-link=400Mb", "--format=json", status=1)
     assert faults_of(json.loads(again.out)) == [("slow_host", ["host-4"]), ("slow_fabric", [])]
 
 
@@ -102,7 +102,7 @@ def test_a_fabric_that_is_slow_everywhere(shaped):
 @needs_double
 def test_a_pair_that_hangs_is_named_and_the_findings_are_kept(shaped, tmp_path):
     # Rank 2 hangs in its second round of transfers.
-    hang = ["env", "DOUBLE_FAULT=hang:2:14", program("check", simulated=True)]
+    hang = ["env", "DOUBLE_GPUS=0;1;2;3", "DOUBLE_FAULT=hang:2:14", program("check", simulated=True)]
     outcome = shaped("400,400,400,400", *hang, *QUICK, "-T1", "--prometheus=check.prom")
     assert outcome.status == 1 and outcome.out.startswith("FAIL: host-3, host-4: "), outcome.out
     check = check_of(outcome)
@@ -165,15 +165,13 @@ def test_a_freeze_has_its_time_and_rank_and_survives_a_kill(tmp_path, rank):
 
 
 @needs_two_cores
-def test_drift_has_its_rank_and_is_followed_by_the_tests(run):
-    def rank(*spy):
-        command = [program("check"), "--backend=mpi", "--sizes=4KiB", "-n1", "--duration=12s"]
-        return ["-np", "1", "env", f"LD_PRELOAD={INTERPOSER}", "SPY_RANK=all", *spy, *command]
+def test_drift_has_its_rank(tmp_path):
+    def drifts(check):
+        return [each for each in check["findings"] if each["kind"] == "drift"]
 
-    # Rank 0 paces the first 400 launches at 10 ms, and rank 1 the later ones at 200 ms.
-    first = rank("SPY_DELAY_MS=10", "SPY_UNTIL=400", "BENCHMARK_OUT=run.json")
-    outcome = run([LAUNCHER, *first, ":", *rank("SPY_DELAY_MS=200", "SPY_SLOWER=401")])
-    check = check_of(outcome)
-    (drift,) = [each for each in check["findings"] if each["kind"] == "drift"]
-    assert drift["ratio"] < 0.25 and drift["rank"] == 1
-    assert check["tests"][-1]["name"].endswith("after the burn-in")
+    spy = [f"LD_PRELOAD={INTERPOSER}", "SPY_RANK=1", "SPY_DELAY_MS=50", "SPY_WHILE=slow"]
+    with BurnIn(tmp_path, "env", *spy) as job:
+        job.wait_for(lambda check: len(check["series"]) >= 3)
+        (tmp_path / "slow").touch()
+        (drift,) = job.wait_for(drifts)
+    assert drift["ratio"] < 0.25 and drift["rank"] == 1 and drift["time"]

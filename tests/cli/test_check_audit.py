@@ -15,12 +15,13 @@ NIC = """<object type="PCIDev" pci_busid="0000:0{0}:01.0" pci_type="0207 [15b3:1
 def on_hosts(shaped):
     """Runs on three hosts. `odd` has the variables of the second."""
 
-    def run_check(environment, odd=(), rates="400,400,400"):
+    def run_check(environment, odd=()):
+        environment = {"DOUBLE_GPUS": "0,1;2,3;4,5"} | environment
         settings = " ".join(f"{name}={value}" for name, value in dict(odd).items())
         choose = f'[ $(hostname) != host-2 ] || export A=1 {settings}; exec "$@"'
         shared = [f"{name}={value}" for name, value in environment.items()]
         command = ["env", *shared, "sh", "-c", choose, "rank", program("check", simulated=True)]
-        return shaped(rates, *command, *QUICK)
+        return shaped("400,400,400", *command, *QUICK)
 
     return run_check
 
@@ -49,12 +50,11 @@ def message_of(outcome, kind):
 
 def test_the_expectation_comes_from_nvml_and_a_hot_gpu_shows(run):
     hot = 'test $PMI_RANK$OMPI_COMM_WORLD_RANK = 0 || export FAKE_NVML_HOT=1; exec "$@"'
-    arguments = ["--sizes=128MiB", "-n1", "-dint8", "--duration=0.1s", "--benchmark_out=run.json"]
+    arguments = [*QUICK, "--duration=0.1s", "--benchmark_out=run.json"]
     command = [LAUNCHER, "-np", "2", "sh", "-c", hot, "rank", program("check", simulated=True)]
     outcome = run([*command, *arguments], {name: str(value) for name, value in NVML.items()})
     check = check_of(outcome)
-    assert check["tests"][1]["expected_GBps"] == pytest.approx(18 * 20.6)
-    assert "a GPU has 18 NVLinks to an NVSwitch" in outcome.out
+    assert "370.8 GB/s (a GPU has 18 NVLinks to an NVSwitch" in outcome.out
     assert check["series"][0]["lowest_clock_mhz"] == {"value": 1200, "rank": 1}
     assert check["series"][0]["highest_celsius"] == {"value": 91, "rank": 1}
     assert "GPU of rank 1" in message_of(outcome, "throttled")
@@ -76,8 +76,8 @@ def test_sound_hosts_pass(on_hosts):
     [
         ({"FAKE_NVML_LINKS": 17}, "link_down", "NVLinks is 17, where other hosts have 18"),
         ({"DOUBLE_NCCL_VERSION": 22707}, "nccl_differs", "NCCL is 2.27.7, where most have 2.28.9"),
-        ({"DOUBLE_GPUS": "0,1,2"}, "gpus_differ", "number of GPUs is 3"),
-        ({"DOUBLE_GPUS": ","}, "no_gpu", "CUDA finds no device"),
+        ({"DOUBLE_GPUS": 2}, "gpus_differ", "number of GPUs is 1"),
+        ({"DOUBLE_GPUS": ","}, "no_gpu", "local rank 0 has no GPU"),
         ({"DOUBLE_START_ERROR": "1:802"}, "no_gpu", "fabric manager"),
     ],
 )
@@ -95,7 +95,7 @@ def test_another_driver_is_a_warning(on_hosts):
 
 
 def test_a_port_that_is_down_leaves_a_gpu_far_from_its_nic(on_hosts, nics):
-    outcome = on_hosts(nics("sound") | {"DOUBLE_GPUS": 2}, nics("odd", "1: DOWN", 200))
+    outcome = on_hosts(nics("sound") | {"DOUBLE_GPUS": "1;2;7"}, nics("odd", "1: DOWN", 200))
     assert check_of(outcome)["exclude"] == ["host-2"]
     assert "RDMA ports is 1, where other hosts have 2" in message_of(outcome, "link_down")
     assert "Gbit/s is 200, where other hosts have 400" in message_of(outcome, "trained_down")

@@ -117,9 +117,10 @@ def test_a_result_of_bench_links(bench, verdict):
         ("Dear reader\n", "no table"),
         ("", "empty"),
         (OSU, "collbench import"),
-        (nccl_log(ranks=1), "no bandwidth to judge"),
+        ("# Collective test starting: all_reduce_perf\n" + nccl_log(ranks=1), "no bandwidth to judge"),
         (result({"a": 5}, {"backend": "predicted"}), "predicted"),
     ],
+    ids=["prose", "empty", "osu", "one-rank", "predicted"],
 )
 def test_bad_input(write, collbench, content, message):
     collbench("check", write("input", content), status=2).expect_error(message)

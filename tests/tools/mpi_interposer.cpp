@@ -7,6 +7,7 @@
 //   SPY_FAIL=CALL       fail that blocking collective
 //   SPY_SLOWER=CALL     apply the delay only from that collective on
 //   SPY_UNTIL=CALL      and only up to that one
+//   SPY_WHILE=FILE      and only while that file exists
 //   SPY_AT=PLACE:WHAT   at `init`, at `finalize`, or before the PLACEth collective: `stop`, `kill`,
 //                       `sleep` or `spin`. Rank `all` stands for every rank
 //   SPY_CHAT=1          print to standard output as MPI starts
@@ -66,7 +67,8 @@ void before(const char* call, const void* send, int count, MPI_Datatype type) {
   reach(std::to_string(++collectives));
   if (const std::string delay = own_setting("SPY_DELAY_MS");
       !delay.empty() && collectives >= std::atoi(setting("SPY_SLOWER").c_str()) &&
-      (setting("SPY_UNTIL").empty() || collectives <= std::stoi(setting("SPY_UNTIL")))) {
+      (setting("SPY_UNTIL").empty() || collectives <= std::stoi(setting("SPY_UNTIL"))) &&
+      (setting("SPY_WHILE").empty() || std::ifstream(setting("SPY_WHILE")))) {
     std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(delay)));
   }
 }

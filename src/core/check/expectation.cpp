@@ -100,9 +100,9 @@ Rate expectation_of(const ClusterTest& test, const StatedHardware& stated,
   constexpr double kLongEnoughNs = 5e6;
   return rate.value == 0 || test.bytes >= std::min(enough, rate.value * kLongEnoughNs)
              ? rate
-             : unknown(
-                   fmt::format("the size is too small to fill the links; run it with {} or more",
-                               short_bytes(enough, false)));
+             : unknown(fmt::format(
+                   "the size is too small to reach {} GB/s ({}); run it with {} or more",
+                   figure(rate.value), rate.reason, short_bytes(enough, false)));
 }
 
 }  // namespace
