@@ -19,13 +19,15 @@
 namespace collbench {
 
 Report::Report(const OutputOptions& options, const StandardOutput& output,
-               std::vector<ResultFile> files, RunInfo info, std::unique_ptr<const TextTable> table)
+               std::vector<ResultFile> files, RunInfo info, std::unique_ptr<const TextTable> table,
+               std::optional<ClusterCheck> check)
     : options_(options),
       output_(output),
       files_(std::move(files)),
       run_(start_run(std::move(info))),
       table_(std::move(table)),
       progress_(options.progress.value_or(errors_reach_a_terminal())) {
+  run_.check = std::move(check);
   deliver();
   saving_seconds_ = 0;  // However slow that was, the first case is saved as soon as it ends.
   std::ranges::for_each(run_.info.warnings, print_note);

@@ -31,8 +31,8 @@ std::string timing_of(const Request& request, const BackendInfo& backend) {
           : fmt::format("{} of the ranks, once", name_of(pacing.across)));
 }
 
-std::vector<std::string> notes_on(const ChosenBackend& chosen, const BackendInfo& backend,
-                                  const Group& group) {
+std::vector<std::string> notes_on(const Request& request, const ChosenBackend& chosen,
+                                  const BackendInfo& backend, const Group& group) {
   std::vector<std::string> notes = chosen.notes;
   append(notes, backend.notes);
   if (const auto launcher = own_launcher()) {
@@ -42,7 +42,7 @@ std::vector<std::string> notes_on(const ChosenBackend& chosen, const BackendInfo
   if (backend.name.ends_with("-simulated")) {
     notes.emplace_back("this is the test double: its times are not measurements");
   }
-  if (group.partition().group_size() == 1) {
+  if (group.partition().group_size() == 1 && request.program.kind != Program::Kind::check) {
     notes.emplace_back(
         "one rank: nothing was communicated, and busbw is undefined; algbw is no transfer rate "
         "either");
@@ -70,7 +70,7 @@ RunInfo describe_run(const Request& request, const ChosenBackend& chosen, const 
                            {"collbench_build_type", std::string(build_facts().type)},
                            {"collbench_sources", source_fingerprint()},
                            {"mpi_version", mpi_library_version()}},
-               .notes = notes_on(chosen, backend, group),
+               .notes = notes_on(request, chosen, backend, group),
                .timing_warnings = warnings_about_setup(world, chosen),
                .repetitions = request.repetitions * request.cycles};
   for (const BackendInfo::Version& library : backend.versions) {

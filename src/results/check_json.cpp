@@ -46,6 +46,7 @@ void write_test(JsonWriter& json, const ClusterTest& test) {
   json.field("tolerance", test.tolerance.share);
   json.field("least_loss_us", test.tolerance.least_loss_us);
   json.field("least_tries", test.least_tries);
+  json.field("unequal_paths", test.has_unequal_paths);
   json.field("typical_GBps", test.typical);
   json.field("expected_GBps", test.expected);
   json.field("reasoning", test.reasoning);
@@ -65,6 +66,8 @@ Measurement read_measurement(const JsonField& field) {
                           field["failure"].text(),
                           field["reason"].text(),
                           field["source"].text()};
+  field["busbw_GBps"].require(measurement.failure.empty() == static_cast<bool>(field["busbw_GBps"]),
+                              "there unless the run failed");
   const std::vector<JsonField> ranks = field["local_ranks"].items();
   for (const JsonField& host : field["hosts"].items()) {
     const std::size_t place = measurement.parts.size();
@@ -77,19 +80,13 @@ Measurement read_measurement(const JsonField& field) {
 ClusterTest read_test(const JsonField& field) {
   const double tolerance = field["tolerance"].amount_or_zero();
   field["tolerance"].require(tolerance < 1, "below 1");
-  return {field["name"].text(),
-          static_cast<TestScope>(field["scope"].choice(kScopeNames)),
-          field["collective"].text(),
-          field["ranks"].small_count(),
-          field["nodes"].small_count(),
-          field["bytes"].amount_or_zero(),
-          field["on_gpus"].flag(),
-          {tolerance, field["least_loss_us"].amount_or_zero()},
-          field["least_tries"].count(),
-          field["measurements"].each(read_measurement),
-          field["expected_GBps"].amount(),
-          field["reasoning"].text(),
-          field["typical_GBps"].amount()};
+  return {field["name"].text(),          static_cast<TestScope>(field["scope"].choice(kScopeNames)),
+          field["collective"].text(),    field["ranks"].small_count(),
+          field["nodes"].small_count(),  field["bytes"].amount_or_zero(),
+          field["on_gpus"].flag(),       {tolerance, field["least_loss_us"].amount_or_zero()},
+          field["least_tries"].count(),  field["measurements"].each(read_measurement),
+          field["unequal_paths"].flag(), field["expected_GBps"].amount(),
+          field["reasoning"].text(),     field["typical_GBps"].amount()};
 }
 
 void write_window(JsonWriter& json, const BurnInWindow& window) {

@@ -102,7 +102,12 @@ def test_a_fabric_that_is_slow_everywhere(shaped):
 @needs_double
 def test_a_pair_that_hangs_is_named_and_the_findings_are_kept(shaped, tmp_path):
     # Rank 2 hangs in its second round of transfers.
-    hang = ["env", "DOUBLE_GPUS=0;1;2;3", "DOUBLE_FAULT=hang:2:14", program("check", simulated=True)]
+    hang = [
+        "env",
+        "DOUBLE_GPUS=0;1;2;3",
+        "DOUBLE_FAULT=hang:2:14",
+        program("check", simulated=True),
+    ]
     outcome = shaped("400,400,400,400", *hang, *QUICK, "-T1", "--prometheus=check.prom")
     assert outcome.status == 1 and outcome.out.startswith("FAIL: host-3, host-4: "), outcome.out
     check = check_of(outcome)

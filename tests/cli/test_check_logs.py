@@ -44,7 +44,9 @@ def test_equal_pairs_pass(scan, collbench):
 
 
 def test_a_slow_host_and_a_slow_link(scan, verdict):
-    check = verdict(scan(lambda pair: log_of(pair, 99 if "e" in pair or pair == ("a", "c") else 200)))
+    check = verdict(
+        scan(lambda pair: log_of(pair, 99 if "e" in pair or pair == ("a", "c") else 200))
+    )
     assert faults_of(check) == [("slow_host", ["e"]), ("slow_link", ["a", "c"])]
     assert check["exclude"] == ["e"] and check["findings"][0]["ratio"] == pytest.approx(0.495, 0.01)
 
@@ -62,6 +64,13 @@ def test_one_slow_pair_fails_without_a_guess_at_its_host(write, verdict):
         write(f"scan/{pair}.log", log_of(pair, algbw))
     check = verdict("scan")
     assert faults_of(check) == [("slow_link", ["e", "f"])] and check["exclude"] == []
+
+
+def test_hosts_that_always_ran_together_are_not_told_apart(write, verdict):
+    for group, algbw in (("abc", 90), ("abd", 90), ("efg", 200), ("efc", 200), ("egd", 200)):
+        write(f"scan/{group}.log", log_of(group, algbw))
+    check = verdict("scan")
+    assert faults_of(check) == [("slow_link", list("abc")), ("slow_link", list("abd"))]
 
 
 def test_the_tables_of_one_file_may_be_of_different_hosts(write, verdict, collbench):
@@ -82,7 +91,9 @@ def test_the_tables_of_one_file_may_be_of_different_hosts(write, verdict, collbe
         ("abcd", 48, "--hardware=h100", 384, ["slow_fabric"]),
     ],
 )
-def test_one_log_is_held_against_the_hardware(write, verdict, hosts, algbw, option, expected, kinds):
+def test_one_log_is_held_against_the_hardware(
+    write, verdict, hosts, algbw, option, expected, kinds
+):
     check = verdict(write("one.log", log_of(hosts, algbw)), option, status=len(kinds))
     assert [each["kind"] for each in check["findings"]] == kinds and check["exclude"] == []
     assert check["tests"][0]["expected_GBps"] == pytest.approx(expected)
@@ -117,7 +128,10 @@ def test_a_result_of_bench_links(bench, verdict):
         ("Dear reader\n", "no table"),
         ("", "empty"),
         (OSU, "collbench import"),
-        ("# Collective test starting: all_reduce_perf\n" + nccl_log(ranks=1), "no bandwidth to judge"),
+        (
+            "# Collective test starting: all_reduce_perf\n" + nccl_log(ranks=1),
+            "no bandwidth to judge",
+        ),
         (result({"a": 5}, {"backend": "predicted"}), "predicted"),
     ],
     ids=["prose", "empty", "osu", "one-rank", "predicted"],

@@ -135,7 +135,10 @@ def options_in(text):
 @pytest.mark.parametrize(
     "command",
     [
-        *(f"bench_{name}" for name in sorted({*COLLECTIVES, "alltoallv", "step", "links", "check"})),
+        *(
+            f"bench_{name}"
+            for name in sorted({*COLLECTIVES, "alltoallv", "step", "links", "check"})
+        ),
         "nccl-tests/reduce_perf",
         "collbench",
         *(

@@ -184,7 +184,9 @@ def test_a_profile_replaces_only_its_own_earlier_reports(run, write, tmp_path):
 
 def test_gpu_check_tries_every_option_that_reaches_a_gpu(run):
     steps = (SOURCE / "scripts/lib/gpu-steps.sh").read_text()
-    helps = "".join(run([program(name), "--help-all"]).out for name in ("reduce", "step", "links", "check"))
+    helps = "".join(
+        run([program(name), "--help-all"]).out for name in ("reduce", "step", "links", "check")
+    )
     options = re.findall(r"^  ((?:-\w, )?--[a-z][\w-]*)", helps, re.M)
     assert len(options) > 60
     untried = {

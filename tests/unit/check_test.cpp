@@ -169,22 +169,34 @@ TEST(Check, WrongDataExcludesAHostOnlyIfItFollowsIt) {
   EXPECT_THAT(once.check.excluded(), IsEmpty());
 }
 
-TEST(Check, NamesASlowGpuInsideAHost) {
-  ClusterCheck check{{{.name = "pairs", .scope = TestScope::gpus}}};
+// Two hosts of eight GPUs without a switch, of which these are slow.
+ClusterCheck scan_gpus(const std::set<std::size_t>& slow) {
+  ClusterCheck check{{{.name = "pairs", .scope = TestScope::gpus, .has_unequal_paths = true}}};
   const auto parts = mapped(numbers_below(16), [](int gpu) {
     return HostPart{gpu < 8 ? "a" : "b", gpu % 8};
   });
+  bool crosses_sockets = false;
   scan(check.tests[0], parts, [&](const RoundGroups& pairs) {
     for (const auto& pair : pairs) {
       EXPECT_EQ(pair[0] / 8, pair[1] / 8);
+      crosses_sockets = crosses_sockets || pair[0] / 4 != pair[1] / 4;
       check.tests[0].measurements.push_back(
-          {{parts[pair[0]], parts[pair[1]]}, pair[0] == 13 || pair[1] == 13 ? 150.0 : 300.0});
+          {{parts[pair[0]], parts[pair[1]]},
+           slow.contains(pair[0]) || slow.contains(pair[1]) ? 150.0 : 300.0});
     }
   });
+  EXPECT_TRUE(crosses_sockets);
   judge(check);
+  return check;
+}
+
+TEST(Check, NamesASlowGpuUnlessAllHostsHaveIt) {
+  const ClusterCheck check = scan_gpus({13});
   ASSERT_EQ(check.findings.size(), 1U);
   EXPECT_EQ(check.findings[0].kind, "slow_gpu");
   EXPECT_THAT(check.findings[0].message, HasSubstr("local rank 5 of b"));
+  EXPECT_THAT(check.excluded(), ElementsAre("b"));
+  EXPECT_TRUE(scan_gpus({}).passes() && scan_gpus({5, 13}).passes());
 }
 
 TEST(Check, ReadsRatesInBits) {
@@ -203,7 +215,7 @@ std::vector<RankSetup> sound_setups() {
                      "570.1",
                      "2.28.9",
                      std::to_string(rank % 2),
-                     {2, 18, true, 90, 16, 16, 32, 32, false, 2, 400, 16, 16, 32}};
+                     {2, 18, true, 90, 16, 16, 32, 32, false, 2, 1, 400, 16, 16, 32}};
   });
 }
 
@@ -215,7 +227,8 @@ TEST(Check, TheAuditNamesTheOddHost) {
       {"NCCL is 2.29", [](RankSetup& rank) { rank.nccl = "2.29"; }},
       {"number of GPUs is 1", [](RankSetup& rank) { rank.links.gpus = 1; }},
       {"NVLinks is 0", [](RankSetup& rank) { rank.links.nvlinks = 0; }},
-      {"no RDMA port", [](RankSetup& rank) { rank.links.rdma_ports = 0; }},
+      {"RDMA ports is 0", [](RankSetup& rank) { rank.links.rdma_ports = 0; }},
+      {"beside the GPU is 0", [](RankSetup& rank) { rank.links.own_ports = 0; }},
       {"Gbit/s is 200", [](RankSetup& rank) { rank.links.nic_gbit = 200; }},
       {"GPU's PCIe width is 8", [](RankSetup& rank) { rank.links.gpu_lanes = 8; }},
       {"NIC's PCIe GT/s is 16", [](RankSetup& rank) { rank.links.nic_transfers = 16; }},
@@ -228,6 +241,21 @@ TEST(Check, TheAuditNamesTheOddHost) {
     EXPECT_THAT(findings[0].hosts, ElementsAre("1"));
     EXPECT_THAT(findings[0].message, HasSubstr(fault.first));
   }
+}
+
+TEST(Check, OneHostWithMoreExcludesNoOther) {
+  std::vector<RankSetup> ranks = sound_setups();
+  for (RankSetup& rank : std::span(ranks).subspan(2)) {
+    rank.links = {.gpus = 2, .architecture = 90};
+  }
+  EXPECT_THAT(audit(ranks), IsEmpty());
+}
+
+TEST(Check, OneHostShowsAnNvlinkThatIsDown) {
+  std::vector<RankSetup> ranks = sound_setups();
+  ranks.resize(2);
+  ranks[1].links.nvlinks = 17;
+  EXPECT_THAT(mapped(audit(ranks), &CheckFinding::local_ranks), ElementsAre(ElementsAre(1)));
 }
 
 TEST(Check, TheExpectationFollowsTheNarrowestLink) {
@@ -248,6 +276,16 @@ TEST(Check, TheExpectationFollowsTheNarrowestLink) {
   }
   EXPECT_DOUBLE_EQ(expected(TestScope::rail), 24);
   EXPECT_EQ(expected(TestScope::host), 0);
+  for (RankSetup& rank : ranks) {
+    rank.links.nic_gbit = 50;
+    rank.links.own_ports = 3;
+  }
+  EXPECT_DOUBLE_EQ(expected(TestScope::rail), 18);
+  for (RankSetup& rank : ranks) {
+    rank.links.rdma_ports = 0;
+  }
+  EXPECT_EQ(expected(TestScope::rail), 0);
+  EXPECT_DOUBLE_EQ(expected(TestScope::rail, {read_hardware("h100")}), 48);
 }
 
 }  // namespace

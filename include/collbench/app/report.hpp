@@ -24,7 +24,7 @@ class Report {
  public:
   // Prints the table's header. An older file stays until a case is measured or has wrong data.
   Report(const OutputOptions& options, const StandardOutput& output, std::vector<ResultFile> files,
-         RunInfo info, std::unique_ptr<const TextTable> table);
+         RunInfo info, std::unique_ptr<const TextTable> table, std::optional<ClusterCheck> check);
 
   struct Count {
     std::size_t number = 0;

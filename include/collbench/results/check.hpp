@@ -53,6 +53,7 @@ struct ClusterTest {
   Tolerance tolerance;
   std::size_t least_tries = 2;  // Before a slow link is believed. A log cannot be run again.
   std::vector<Measurement> measurements;
+  bool has_unequal_paths = false;  // GPUs without a switch, or rails that share NICs.
 
   std::optional<double> expected;
   std::string reasoning;          // Where that comes from, or why it is unknown.

@@ -35,11 +35,14 @@ RankLinks own_links(const BackendInfo& backend, const NvmlGpu& gpu, const HostNe
           .gpu_most_transfers = slot.most_transfers,
           .has_far_cores = !backend.bus_id.empty() && !gpu_locality(backend.bus_id).any_is_near,
           .rdma_ports = static_cast<double>(network.rdma_ports),
+          .own_ports = static_cast<double>(network.own_ports),
           .nic_gbit = nic.gbit,
           .nic_lanes = nic.pcie.lanes,
           .nic_most_lanes = nic.pcie.most_lanes,
           .nic_transfers = nic.pcie.transfers,
-          .has_far_nic = nic.is_far};
+          .has_far_nic = nic.is_far,
+          .has_only_dead_ports = network.rdma_devices > 0 && network.rdma_ports == 0,
+          .has_nvidia_gpu = network.nvidia_gpus > 0};
 }
 
 // The GPUs that a host's ranks see between them, since Slurm may show each rank only its own.
@@ -72,8 +75,21 @@ std::vector<CheckFinding> find_obstacles(const World& world, bool may_share_gpus
   const std::string nccl = describe_gpu_libraries().nccl;
   std::vector<RankSetup> ranks = blank_setups(world);
   share_text(world, ranks, &RankSetup::nccl,
-             parse_digits(nccl.substr(0, 1)) ? nccl.substr(0, nccl.find(' ')) : "(missing)");
+             parse_digits(nccl.substr(0, 1)) ? nccl.substr(0, nccl.find(' ')) : "");
   std::vector<CheckFinding> findings = audit(ranks);
+  const auto lacks_nccl = [](const RankSetup& rank) { return rank.nccl.empty(); };
+  // If no host has it, the back end says how to provide it.
+  if (!std::ranges::all_of(ranks, lacks_nccl)) {
+    for (const auto& on_host : grouped_by(filtered(ranks, lacks_nccl),
+                                          [](const RankSetup& rank) { return rank.part.host; })) {
+      const std::string& host = on_host.front().part.host;
+      findings.push_back({"nccl_differs",
+                          Severity::exclude,
+                          {host},
+                          readable(host) + ": NCCL cannot be loaded",
+                          "bench_check --version says there which file is missing."});
+    }
+  }
   const auto has_too_few = [&](const RankGpus& view) {
     return view.uuids.empty() ||
            (!may_share_gpus && view.local_rank >= std::ssize(gpus.at(view.host)));

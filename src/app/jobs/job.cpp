@@ -142,11 +142,13 @@ RunInfo Job::describe() const {
   return info;
 }
 
-void Job::start_report(RunInfo info, std::unique_ptr<const TextTable> table) {
+void Job::start_report(RunInfo info, std::unique_ptr<const TextTable> table,
+                       std::optional<ClusterCheck> check) {
   world_.progress().enter("the writing of results");
   world_.watchdog().on_ending(nullptr);
   if (world_.is_root()) {
-    report_.emplace(request_.output, output_, std::move(files_), std::move(info), std::move(table));
+    report_.emplace(request_.output, output_, std::move(files_), std::move(info), std::move(table),
+                    std::move(check));
     world_.watchdog().on_ending([this](const Ending& ending) { report_->cut_short(ending); });
   }
 }

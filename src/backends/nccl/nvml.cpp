@@ -56,12 +56,28 @@ int NvmlGpu::architecture() const {
   return 10 * major + minor;
 }
 
+// Recent GPUs put an idle link to sleep, and it is not down then.
+bool NvmlGpu::is_asleep(unsigned link) const {
+  constexpr unsigned kAsleep = 2;  // NVML_NVLINK_STATE_SLEEP
+  // nvmlFieldValue_t, asking for NVML_FI_DEV_NVLINK_GET_STATE.
+  struct {
+    unsigned id = 165;
+    unsigned scope = 0;
+    std::array<long long, 2> times{};
+    int type = 0;
+    int status = 0;
+    std::array<unsigned, 2> value{};
+  } field{.scope = link};
+  return device_ != nullptr && call("nvmlDeviceGetFieldValues", device_, 1, &field) &&
+         field.status == 0 && field.value[0] == kAsleep;
+}
+
 NvLinks NvmlGpu::nvlinks() const {
   constexpr unsigned kMostLinks = 36;  // NVML refuses the numbers that a GPU does not have.
   constexpr int kSwitch = 2;           // NVML_NVLINK_DEVICE_TYPE_SWITCH
   NvLinks links;
   for (unsigned link = 0; link < kMostLinks; ++link) {
-    if (query<int>("nvmlDeviceGetNvLinkState", link) != 0) {
+    if (query<int>("nvmlDeviceGetNvLinkState", link) != 0 || is_asleep(link)) {
       ++links.active;
       links.reach_a_switch = query<int>("nvmlDeviceGetNvLinkRemoteDeviceType", link) == kSwitch;
     }

@@ -21,21 +21,26 @@ struct Rule {
   bool is_of_a_rank = false;  // Otherwise it is of the whole host.
 };
 
-// The commonest value that is known. Of those that are equally common, it is the greatest.
+// Of values that are equally common, it is the greatest.
 template <typename Value>
 Value commonest(const std::vector<Value>& values) {
   std::map<Value, std::size_t> counts;
   for (const Value& value : values) {
-    counts[value] += value == Value() ? 0U : 1U;
+    ++counts[value];
   }
   return std::ranges::max_element(
              counts, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); })
       ->first;
 }
 
+template <typename Value>
+Value usual_of(Ranks ranks, Value RankLinks::*member) {
+  return commonest(mapped(ranks, [&](const RankSetup& rank) { return rank.links.*member; }));
+}
+
 Complaint differs(Ranks ranks, std::string RankSetup::*text, const char* what) {
   return [=, usual = commonest(mapped(ranks, text))](const RankSetup& rank) {
-    return (rank.*text).empty() || rank.*text == usual
+    return (rank.*text).empty() || usual.empty() || rank.*text == usual
                ? ""
                : fmt::format("{} is {}, where most have {}", what, readable(rank.*text),
                              readable(usual));
@@ -43,20 +48,26 @@ Complaint differs(Ranks ranks, std::string RankSetup::*text, const char* what) {
 }
 
 // Slots of one host can differ by design, so a rank is compared with the same one of other hosts.
-// `known` is a number that tells a count of 0 from one that could not be read.
-Complaint has_less(Ranks ranks, double RankLinks::*number, const char* what,
-                   double RankLinks::*known = nullptr) {
+Complaint has_less(Ranks ranks, double RankLinks::*number, const char* what) {
   std::map<std::optional<int>, double> usual;
   for (const auto& alike : grouped_by(std::vector(ranks.begin(), ranks.end()),
                                       [](const RankSetup& rank) { return rank.part.local_rank; })) {
     usual[alike[0].part.local_rank] =
         commonest(mapped(alike, [&](const RankSetup& rank) { return rank.links.*number; }));
   }
+  // Behind an NVSwitch all GPUs are alike, so one host is enough to show a link that is down.
+  if (number == &RankLinks::nvlinks && usual_of(ranks, &RankLinks::has_nvswitch)) {
+    std::ranges::for_each(usual,
+                          [all = usual_of(ranks, number)](auto& entry) { entry.second = all; });
+  }
   return [=](const RankSetup& rank) {
     const double own = rank.links.*number;
     const double others = usual.at(rank.part.local_rank);
-    return own < others && rank.links.*(known == nullptr ? number : known) > 0
-               ? fmt::format("{} is {:g}, where other hosts have {:g}", what, own, others)
+    const bool is_known = own > 0 || number == &RankLinks::rdma_ports ||
+                          number == &RankLinks::own_ports ||
+                          (number == &RankLinks::nvlinks && rank.links.architecture > 0);
+    return own < others && is_known
+               ? fmt::format("{} is {:g}, where others have {:g}", what, own, others)
                : "";
   };
 }
@@ -82,12 +93,10 @@ std::vector<Rule> rules_for(Ranks ranks) {
       "-vv, then reboot, and reseat the card if it stays.";
   constexpr const char* kPort =
       "Suspect a cable, a transceiver or the switch's port; see ibstat, and reset the port.";
-  const bool has_rdma =
-      std::ranges::any_of(ranks, [](const auto& rank) { return rank.links.rdma_ports > 0; });
   return {
       {"gpus_differ", exclude, "The host is of another kind; leave it out of the job.",
        differs(ranks, &RankSetup::gpu, "the GPU")},
-      {"gpus_differ", exclude,
+      {"gpus_differ", warning,
        "A GPU has fallen off the bus, or is hidden; see nvidia-smi, dmesg and "
        "CUDA_VISIBLE_DEVICES.",
        has_less(ranks, &Links::gpus, "the number of GPUs")},
@@ -100,14 +109,14 @@ std::vector<Rule> rules_for(Ranks ranks) {
       {"link_down", exclude,
        "An NVLink is down; see nvidia-smi nvlink -s and the fabric manager's log, and reset the "
        "GPU.",
-       has_less(ranks, &Links::nvlinks, "the number of active NVLinks", &Links::architecture),
-       true},
+       has_less(ranks, &Links::nvlinks, "the number of active NVLinks"), true},
       {"link_down", exclude, kPort,
-       [less = has_less(ranks, &Links::rdma_ports, "the number of active RDMA ports"),
-        has_rdma](const RankSetup& rank) {
-         return has_rdma && rank.links.rdma_ports == 0 ? "no RDMA port is active, unlike elsewhere"
-                                                       : less(rank);
-       }},
+       has_less(ranks, &Links::own_ports, "the number of active ports beside the GPU"), true},
+      // The other ports may be for storage. If they carry the job, the tests show the loss.
+      {"link_down", warning, kPort,
+       has_less(ranks, &Links::rdma_ports, "the number of active RDMA ports")},
+      {"link_down", warning, kPort,
+       has(&Links::has_only_dead_ports, "no RDMA device has an active port")},
       {"trained_down", exclude, kPort, has_less(ranks, &Links::nic_gbit, "the NIC's Gbit/s"), true},
       {"trained_down", exclude, kReseat, has_less(ranks, &Links::gpu_lanes, "the GPU's PCIe width"),
        true},
@@ -152,6 +161,30 @@ void apply_rule(const Rule& rule, Ranks ranks, std::vector<CheckFinding>& findin
   }
 }
 
+std::optional<Rate> usual_network_rate(Ranks ranks) {
+  constexpr double kGbitOfOneTcpStream = 10;
+  const double gbit = usual_of(ranks, &RankLinks::nic_gbit);
+  if (gbit == 0 || (usual_of(ranks, &RankLinks::rdma_ports) == 0 && gbit > kGbitOfOneTcpStream)) {
+    return std::nullopt;
+  }
+  const double ports = std::max(1.0, usual_of(ranks, &RankLinks::own_ports));
+  Rate rate{ports * gbit, fmt::format("the NICs report {:g} Gbit/s{}", gbit,
+                                      ports > 1 ? fmt::format(", and a GPU has {:g}", ports) : "")};
+  const auto limit = [&](const char* whose, double lanes, double transfers) {
+    // NCCL counts 12 GB/s for 16 lanes of 8 GT/s. A Grace GPU shows one lane, which it does not
+    // use.
+    if (const double most = 100 * lanes / 16 * transfers / 8;
+        lanes > 1 && most > 0 && most < rate.value) {
+      rate = {most, fmt::format("{}, but PCIe carries {:g} {}", rate.reason, most, whose)};
+    }
+  };
+  limit("at the GPU", usual_of(ranks, &RankLinks::gpu_lanes),
+        usual_of(ranks, &RankLinks::gpu_most_transfers));
+  limit("at the NIC", ports * usual_of(ranks, &RankLinks::nic_lanes),
+        usual_of(ranks, &RankLinks::nic_transfers));
+  return rate;
+}
+
 // NCCL's own figures, in src/graph/topo.h.
 double rate_of_an_nvlink(double architecture) {
   return architecture >= 100 ? 40.1 : architecture >= 90 ? 20.6 : 20;
@@ -167,37 +200,35 @@ std::vector<CheckFinding> audit(Ranks ranks) {
   return findings;
 }
 
+std::vector<CheckFinding> find_unused_gpus(Ranks ranks, const StatedHardware& stated) {
+  if (!ranks.front().gpu.empty() ||
+      !(stated.hardware || usual_of(ranks, &RankLinks::has_nvidia_gpu))) {
+    return {};
+  }
+  return {{.kind = "no_gpu",
+           .message = fmt::format("{}, but CUDA finds none, so only host memory was tested",
+                                  stated.hardware ? "--hardware says that the hosts have GPUs"
+                                                  : "the hosts have NVIDIA GPUs"),
+           .advice =
+               "The driver is missing or has failed, or the container or the job was given no GPU; "
+               "see nvidia-smi. To test only host memory, give --backend mpi."}};
+}
+
 SurveyedLinks usual_links(Ranks ranks) {
-  const auto usual = [&](auto RankLinks::*member) {
-    return commonest(mapped(ranks, [&](const RankSetup& rank) { return rank.links.*member; }));
-  };
-  SurveyedLinks links;
-  if (const double count = usual(&RankLinks::nvlinks); usual(&RankLinks::has_nvswitch)) {
-    const double each = rate_of_an_nvlink(usual(&RankLinks::architecture));
-    links.nvlink = {count * each,
-                    fmt::format("a GPU has {:g} NVLinks to an NVSwitch, and NCCL gets "
-                                "{:g} GB/s of each",
-                                count, each)};
-  }
-  const double gbit = usual(&RankLinks::nic_gbit);
-  if (gbit == 0) {
-    return links;
-  }
-  constexpr double kGbitOfTcp = 10;
-  links.network = {gbit, fmt::format("the NICs report {:g} Gbit/s", gbit)};
-  // NCCL counts 12 GB/s for 16 lanes of 8 GT/s. A Grace GPU shows one lane, which it does not use.
-  const double lanes = usual(&RankLinks::gpu_most_lanes);
-  const double pcie_gbit = 100 * lanes / 16 * usual(&RankLinks::gpu_most_transfers) / 8;
-  if (usual(&RankLinks::rdma_ports) == 0 && gbit > kGbitOfTcp) {
-    links.network = {kGbitOfTcp, fmt::format("{} without RDMA, of which TCP is asked for only {:g}",
-                                             links.network->reason, kGbitOfTcp)};
-  } else if (lanes > 1 && pcie_gbit > 0 && pcie_gbit < gbit) {
-    links.network = {pcie_gbit, fmt::format("{}, but a GPU's PCIe link carries {:g}",
-                                            links.network->reason, pcie_gbit)};
+  SurveyedLinks links{.network = usual_network_rate(ranks),
+                      .has_rdma = usual_of(ranks, &RankLinks::rdma_ports) > 0};
+  if (usual_of(ranks, &RankLinks::has_nvswitch)) {
+    const double count = usual_of(ranks, &RankLinks::nvlinks);
+    const double each = rate_of_an_nvlink(usual_of(ranks, &RankLinks::architecture));
+    links.nvlink = {
+        count * each,
+        fmt::format("a GPU has {:g} NVLinks to an NVSwitch, and NCCL gets {:g} GB/s of each", count,
+                    each)};
   }
   std::map<std::string, std::set<std::string>> nics;
   for (const RankSetup& rank : ranks) {
-    nics[rank.part.host].insert(rank.nic);
+    const bool is_shared = !nics[rank.part.host].insert(rank.nic).second && !rank.nic.empty();
+    links.shares_nics = links.shares_nics || is_shared;
   }
   links.nics = commonest(
       mapped(nics, [](const auto& host) { return static_cast<int>(host.second.size()); }));

@@ -108,6 +108,11 @@ class Inquiry {
     return static_cast<double>(bad) / static_cast<double>(role.routes.size());
   }
 
+  // Hosts that only ever ran together cannot be told apart.
+  bool has_twin(const Suspect& role) const {
+    return std::ranges::count(roles_, role.routes, &Suspect::routes) > 1;
+  }
+
   bool is_to_blame(const Suspect& role) const {
     constexpr std::size_t kFewestIfSomeAreGood = 4;
     constexpr double kRisk = 0.05;
@@ -118,7 +123,7 @@ class Inquiry {
     const bool repeats = test_.scope == TestScope::host
                              ? !bad.empty() && routes_[bad[0]].tries.size() >= test_.least_tries
                              : bad.size() >= (bad == open ? 2 : kFewestIfSomeAreGood);
-    return repeats && 3 * bad.size() >= 2 * open.size() &&
+    return repeats && !has_twin(role) && 3 * bad.size() >= 2 * open.size() &&
            chance_by_luck(role, bad, open.size()) * static_cast<double>(roles_.size()) <= kRisk;
   }
 

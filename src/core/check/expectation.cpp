@@ -27,13 +27,13 @@ Rate of_one_link(const StatedHardware& stated, const SurveyedLinks& links) {
   std::optional<Rate> wire = links.network;
   if (stated.link_gbit) {
     wire = {*stated.link_gbit, fmt::format("--expect-link says {:g} Gbit/s", *stated.link_gbit)};
-  } else if (!wire && stated.hardware) {
+  } else if ((!wire || !links.has_rdma) && stated.hardware) {
     wire = {stated.hardware->link_gbit,
             fmt::format("{} has {:g} Gbit/s for each GPU (give --expect-link if yours differs)",
                         stated.hardware->example, stated.hardware->link_gbit)};
   }
   return wire ? Rate{kPayloadPerGbit * wire->value, wire->reason + ", of which 96% is payload"}
-              : unknown("no NIC's rate is known; give --expect-link or --hardware");
+              : unknown("no RDMA port tells its rate; give --expect-link or --hardware");
 }
 
 Rate inside_a_host(const ClusterTest& test, const StatedHardware& stated,
@@ -41,24 +41,24 @@ Rate inside_a_host(const ClusterTest& test, const StatedHardware& stated,
   if (test.collective != "allreduce") {
     return unknown("inside a host there is a figure only for all-reduce");
   }
-  if (links.nvlink) {
-    return *links.nvlink;
+  Rate rate =
+      links.nvlink.value_or(unknown(stated.hardware ? "the figure of --hardware is for eight GPUs"
+                                                    : "no NVSwitch is known of; give --hardware"));
+  // A switch that also reduces gives more than its links' rate, which only the published figure
+  // has.
+  if (stated.hardware && test.ranks == kGpusOfAHost && stated.hardware->allreduce > rate.value) {
+    rate = {stated.hardware->allreduce,
+            fmt::format("the published figure for {} is {:g} GB/s", stated.hardware->example,
+                        stated.hardware->allreduce)};
   }
-  if (!stated.hardware) {
-    return unknown("no NVSwitch is known of; give --hardware");
-  }
-  return test.ranks == kGpusOfAHost
-             ? Rate{stated.hardware->allreduce,
-                    fmt::format("the published figure for {} is {:g} GB/s",
-                                stated.hardware->example, stated.hardware->allreduce)}
-             : unknown("the figure of --hardware is for eight GPUs");
+  return rate;
 }
 
 Rate across_hosts(const ClusterTest& test, const StatedHardware& stated,
                   const SurveyedLinks& links) {
   Rate rate = of_one_link(stated, links);
   const int local = test.ranks / test.hosts;
-  if (rate.value == 0 || local <= 1 || test.collective == "sendrecv") {
+  if (rate.value == 0 || local <= 1 || test.hosts == 1 || test.collective == "sendrecv") {
     return rate;
   }
   if (test.collective == "alltoall") {
@@ -72,8 +72,9 @@ Rate across_hosts(const ClusterTest& test, const StatedHardware& stated,
   const int nics = stated.link_gbit || !links.network ? local : std::min(local, links.nics);
   rate = {rate.value * nics,
           fmt::format("{}; rings use {} of a host", rate.reason, count_of(nics, "such link"))};
-  if (links.nvlink && links.nvlink->value < rate.value) {
-    rate = {links.nvlink->value, fmt::format("{}, but {}", rate.reason, links.nvlink->reason)};
+  if (links.inside && *links.inside < rate.value) {
+    rate = {*links.inside, fmt::format("{}, but inside a host the all-reduce reached only {} GB/s",
+                                       rate.reason, figure(links.inside))};
   }
   return rate;
 }
@@ -149,7 +150,7 @@ void expect(ClusterTest& test, const StatedHardware& stated, const SurveyedLinks
 // GPUs repeat within a percent or so. MPI shares its cores with the kernel's network stack, and
 // through shared memory its speed varies almost threefold with the cores that the ranks land on.
 Tolerance usual_tolerance(bool on_gpus, bool crosses_network, bool is_crowded) {
-  constexpr double kTimeSlicesUs = 10'000;
+  constexpr double kTimeSlicesUs = 15'000;
   if (on_gpus && !is_crowded) {
     return {};
   }

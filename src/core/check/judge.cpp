@@ -109,6 +109,21 @@ bool is_one_rail_of_several(const HostPart& part, std::span<const Judged> all) {
   });
 }
 
+// Where GPUs are joined unequally, one that is slow in most hosts is so by design.
+bool is_slow_by_design(const Judged& judged, const Suspect& suspect) {
+  const auto hosts_among = [&](const std::vector<HostPart>& parts) {
+    const auto alike = filtered(
+        parts, [&](const HostPart& each) { return each.local_rank == suspect.part.local_rank; });
+    return grouped_by(alike, &HostPart::host).size();
+  };
+  std::vector<HostPart> all;
+  for (const Route& route : judged.found.routes) {
+    append(all, route.parts());
+  }
+  return judged.test->scope == TestScope::gpus && judged.test->has_unequal_paths &&
+         2 * hosts_among(mapped(judged.found.blamed, &Suspect::part)) > hosts_among(all);
+}
+
 void find_blamed(const Judged& judged, const Suspect& suspect, std::span<const Judged> all,
                  FindingList& list) {
   const ClusterTest& test = *judged.test;
@@ -118,11 +133,12 @@ void find_blamed(const Judged& judged, const Suspect& suspect, std::span<const J
   const auto failed = filtered(bad, &Route::failures);
   const bool is_rail = test.scope == TestScope::rail && is_one_rail_of_several(suspect.part, all);
   const bool is_gpu = test.scope == TestScope::gpus;
-  CheckFinding finding{is_rail  ? "slow_rail"
-                       : is_gpu ? "slow_gpu"
-                                : "slow_host",
-                       Severity::exclude,
-                       {suspect.part.host}};
+  CheckFinding finding{
+      is_rail  ? "slow_rail"
+      : is_gpu ? "slow_gpu"
+               : "slow_host",
+      failed.empty() && is_slow_by_design(judged, suspect) ? Severity::warning : Severity::exclude,
+      {suspect.part.host}};
   finding.advice = crosses_network(test) ? kNetworkAdvice : kInsideAdvice;
   if (is_rail || is_gpu) {
     finding.local_ranks = {suspect.part.local_rank.value_or(0)};
@@ -184,11 +200,10 @@ void find_slow_routes(const Judged& judged, FindingList& list) {
   }
   for (const Route& route : slow) {
     const bool repeats = route.tries.size() >= test.least_tries;
-    // The GPUs of a host without a switch are joined unequally by design.
-    CheckFinding finding{
-        test.scope == TestScope::host ? "slow_host" : "slow_link",
-        repeats && test.scope != TestScope::gpus ? Severity::fail : Severity::warning,
-        hosts_on(route)};
+    const bool may_be_design = test.scope == TestScope::gpus && test.has_unequal_paths;
+    CheckFinding finding{test.scope == TestScope::host ? "slow_host" : "slow_link",
+                         repeats && !may_be_design ? Severity::fail : Severity::warning,
+                         hosts_on(route)};
     finding.advice =
         crosses_network(test)
             ? "No host is shown to be slow with others, so suspect a cable or a switch "
@@ -201,18 +216,31 @@ void find_slow_routes(const Judged& judged, FindingList& list) {
   }
 }
 
+// Rails that ran together have names that differ only in their number.
+double best_of_rails_like(const ClusterTest& test, const ClusterCheck& check) {
+  const auto kind_of = [](const ClusterTest& each) {
+    std::string name = each.name;
+    std::erase_if(name, [](char letter) { return letter >= '0' && letter <= '9'; });
+    return std::tuple(name, each.scope, each.bytes, each.on_gpus);
+  };
+  return std::ranges::max(mapped(check.tests, [&](const ClusterTest& each) {
+    return kind_of(each) == kind_of(test) ? each.typical.value_or(0) : 0;
+  }));
+}
+
 // What slows all parts of a test alike shows only beside the other rails, or the hardware's rate.
-void find_slow_test(const ClusterTest& test, double best_rail, FindingList& list) {
+void find_slow_test(const ClusterTest& test, const ClusterCheck& check, FindingList& list) {
   if (!test.typical) {
     return;
   }
   const double typical = *test.typical;
+  const double best_rail = best_of_rails_like(test, check);
   const bool is_slow_rail =
       test.scope == TestScope::rail && typical < test.slow_below(0.9 * best_rail);
   if (is_slow_rail) {
     list.add(
         {"slow_rail",
-         Severity::fail,
+         test.has_unequal_paths ? Severity::warning : Severity::fail,
          {},
          "",
          "Suspect that rail's switch, or a GPU that has no NIC of its own; see nvidia-smi topo "
@@ -246,23 +274,20 @@ std::string advice_on_failure(std::string_view kind) {
              ? "Suspect a GPU's memory, a NIC or a cable; see the ECC counts of nvidia-smi -q and "
                "the Xid lines of dmesg, and do not train on these hosts until it is explained."
              : "Suspect a link that is down or flaps, or a stuck GPU; see ibstat and dmesg on "
-               "these "
-               "hosts, and run them again with NCCL_DEBUG=WARN.";
+               "these hosts, and run them again with NCCL_DEBUG=WARN.";
 }
 
 void judge(ClusterCheck& check) {
   std::vector<Judged> all;
-  double best_rail = 0;
   for (ClusterTest& test : check.tests) {
     test.typical = all.emplace_back(Judged{&test, assess(test)}).found.typical;
-    best_rail = std::max(best_rail, test.scope == TestScope::rail ? test.typical.value_or(0) : 0);
   }
   FindingList list;
   for (const Judged& judged : all) {
     for (const Suspect& suspect : judged.found.blamed) {
       find_blamed(judged, suspect, all, list);
     }
-    find_slow_test(*judged.test, best_rail, list);
+    find_slow_test(*judged.test, check, list);
     for (const Route& route : judged.found.routes) {
       if (route.failures > 0 && route.blames == 0) {
         find_failure(*judged.test, route, list);

@@ -33,19 +33,16 @@ class Matchmaker {
   // The first pairing joins neighbours, which are likely under one switch. The next two reach
   // across the cluster. The last one only settles doubts.
   RoundGroups pair(std::size_t pairing) {
-    const std::size_t stride =
-        std::array{std::size_t{1}, parts_.size() / 2, parts_.size() / 4, parts_.size() / 3}.at(
-            pairing);
     std::vector<std::size_t> order = numbers_below(parts_.size());
     std::ranges::stable_sort(order, {},
                              [&](std::size_t place) { return states_[place].met.size(); });
     for (const std::size_t place : order) {
       if (states_[place].is_suspect && (pairing < kPartners || !is_settled(place))) {
-        find_partner(place, stride, false);
+        find_partner(place, pairing, false);
       }
     }
     for (const std::size_t place : pairing < kPartners ? order : std::vector<std::size_t>()) {
-      find_partner(place, stride, true);
+      find_partner(place, pairing, true);
     }
     if (pairing == kPartners || groups_.empty()) {
       repeat_doubtful_links();
@@ -74,13 +71,22 @@ class Matchmaker {
     }
   }
 
-  void find_partner(std::size_t place, std::size_t stride, bool may_be_suspect) {
+  void find_partner(std::size_t place, std::size_t pairing, bool may_be_suspect) {
+    // The parts of a host follow each other, and a test inside hosts pairs only those.
+    const auto is_apart = [&](const HostPart& other) {
+      return test_.scope == TestScope::gpus && other.host != parts_[place].host;
+    };
+    const auto start = std::ranges::find_if_not(parts_, is_apart);
+    const auto first = static_cast<std::size_t>(start - parts_.begin());
+    const auto count =
+        static_cast<std::size_t>(std::find_if(start, parts_.end(), is_apart) - start);
+    const std::size_t stride =
+        std::array{std::size_t{1}, count / 2, count / 4, count / 3}.at(pairing);
     const State& own = states_[place];
-    for (std::size_t step = 0; step < parts_.size() && !own.is_taken; ++step) {
-      const std::size_t other = (place + stride + step) % parts_.size();
+    for (std::size_t step = 0; step < count && !own.is_taken; ++step) {
+      const std::size_t other = first + (place - first + stride + step) % count;
       if (other != place && !states_[other].is_taken && !own.met.contains(other) &&
-          (may_be_suspect || !states_[other].is_suspect) &&
-          (test_.scope == TestScope::rail || parts_[other].host == parts_[place].host)) {
+          (may_be_suspect || !states_[other].is_suspect)) {
         take(place, other);
       }
     }

@@ -49,8 +49,6 @@ void mark_failed(Clue& clue, const std::string& reason) {
 // A link's ends are named by host, or by rank where a host has several.
 Clue clue_of_link(const CaseRecord& link, const Run& run) {
   Clue clue = clue_of("broadcast", 2, run.info.ranks, run.info.backend, run.path);
-  clue.test.scope = clue.test.hosts == 1 ? TestScope::gpus : TestScope::rail;
-  clue.test.hosts = std::min(clue.test.hosts, 2);
   clue.measurement.parts.clear();
   for (const char* const end : {"from", "to"}) {
     const std::string name(value_of(link.id.settings, end));
@@ -64,6 +62,11 @@ Clue clue_of_link(const CaseRecord& link, const Run& run) {
       clue.measurement.parts.push_back({name, 0});
     }
   }
+  const std::vector<HostPart>& ends = clue.measurement.parts;
+  const bool is_inside = ends.size() == 2 && ends[0].host == ends[1].host;
+  clue.test.scope = is_inside ? TestScope::gpus : TestScope::rail;
+  clue.test.hosts = is_inside ? 1 : 2;
+  clue.test.has_unequal_paths = is_inside;
   return clue;
 }
 
@@ -89,6 +92,7 @@ std::vector<Clue> clues_in(const Run& run) {
     } else if (each.id.kind == CaseKind::batch && clue.measurement.busbw > 0 &&
                (run.info.ranks.empty() || std::ssize(run.info.ranks) == each.id.ranks)) {
       clue.test.hosts = each.nodes.value_or(clue.test.hosts);
+      clue.test.scope = clue.test.hosts == 1 ? TestScope::host : TestScope::hosts;
       Clue& top = largest.try_emplace({each.id.collective, each.id.ranks}, clue).first->second;
       top = merit(clue) > merit(top) ? clue : top;
     }
@@ -101,7 +105,10 @@ std::vector<Clue> clues_in(const Run& run) {
                             run.info.backend, run.path));
     mark_failed(clues.back(), run.ended_by.empty() ? "it did not run to its end" : run.ended_by);
   }
-  append(clues, mapped(largest, [](const auto& entry) { return entry.second; }));
+  // A sweep that broke off did not reach its largest size.
+  if (run.ran_to_end) {
+    append(clues, mapped(largest, [](const auto& entry) { return entry.second; }));
+  }
   return clues;
 }
 
@@ -147,10 +154,9 @@ ClusterTest named_test(const Clue& clue) {
   return test;
 }
 
-// A failed run joins the first test that it could be of, so the others must come before it.
+// A failed run has no size, so it comes last, and joins the largest test that it could be of.
 void add_clues(std::vector<Clue> clues, std::vector<ClusterTest>& tests) {
-  std::ranges::stable_partition(clues,
-                                [](const Clue& each) { return each.measurement.failure.empty(); });
+  std::ranges::stable_sort(clues, std::greater(), [](const Clue& each) { return each.test.bytes; });
   std::vector<Clue> kinds;
   for (const Clue& clue : clues) {
     const ClusterTest& own = clue.test;
@@ -233,7 +239,8 @@ Evidence read_evidence(const std::vector<std::string>& paths) {
   }
   add_clues(std::move(clues), evidence.check.tests);
   number_namesakes(evidence.check.tests);
-  if (evidence.check.tests.empty() && evidence.check.findings.empty()) {
+  const auto is_empty = [](const ClusterTest& test) { return test.measurements.empty(); };
+  if (std::ranges::all_of(evidence.check.tests, is_empty) && evidence.check.findings.empty()) {
     throw InputError(
         "there is no bandwidth to judge; give runs of a collective on two or more ranks, "
         "without --groups");

@@ -35,7 +35,8 @@ class Job {
   void start_backend(const Partition& partition, std::optional<BackendChoice> instead = {});
   void fit_cases_to_backend();
   RunInfo describe() const;
-  void start_report(RunInfo info, std::unique_ptr<const TextTable> table);
+  void start_report(RunInfo info, std::unique_ptr<const TextTable> table,
+                    std::optional<ClusterCheck> check = {});
   int finish();
 
   // Tells the watchdog and the report which case is running, or with null that none is.

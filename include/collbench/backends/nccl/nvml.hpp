@@ -31,6 +31,7 @@ class NvmlGpu {
   bool is_throttled() const;
 
  private:
+  bool is_asleep(unsigned link) const;
   // Returns whether the function exists and succeeded.
   template <typename... Arguments>
   bool call(const char* name, Arguments... arguments) const;

@@ -39,9 +39,12 @@ struct Rate {
 
 // What the hosts' own links allow.
 struct SurveyedLinks {
-  std::optional<Rate> network;  // Of one rank's NIC, in Gbit/s.
-  int nics = 0;                 // That a host's ranks use.
-  std::optional<Rate> nvlink;   // Of one GPU, in GB/s.
+  std::optional<Rate> network;  // Of one rank, in Gbit/s.
+  bool has_rdma = false;
+  int nics = 0;  // The number of such links that a host's ranks have between them.
+  bool shares_nics = false;
+  std::optional<Rate> nvlink;    // Of one GPU, in GB/s.
+  std::optional<double> inside;  // What the all-reduce inside a host has reached.
 };
 
 // Sets the test's expectation and its reasoning. One that it has already is replaced only by one

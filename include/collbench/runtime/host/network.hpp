@@ -24,7 +24,10 @@ struct Nic {
 };
 
 struct HostNetwork {
+  int nvidia_gpus = 0;  // On the PCI bus, whether or not they work.
+  int rdma_devices = 0;
   int rdma_ports = 0;  // The active ones.
+  int own_ports = 0;  // Those of them behind the GPU's PCIe switch, for each GPU there, rounded up.
   std::optional<Nic> nic;
 };
 
