@@ -89,6 +89,9 @@ check_diagnosis() {
   local size=(--sizes 1MiB)
   $rehearse || ((gpus < 2)) || size=()
   show "$peers" check "${size[@]}" --model gpt2 --duration 5s
+  # At this size nothing is held against the figures, so they need not be this machine's.
+  show "$peers" check --sizes 1MiB --hardware h100 --expect-link 400Gb \
+    --exclude-file "$build/exclude.txt" --prometheus "$build/check.prom"
   show "$peers" step --model resnet50 --shard fsdp2 --overlap -n 6
   show 2 step --trace tests/fuzz/seeds/trace/profiler_nccl.json -n 6
 }

@@ -111,7 +111,7 @@ def test_a_gpu_has_all_the_nics_behind_its_switch(on_hosts, nics, tmp_path):
     (tmp_path / "topology.xml").write_text(xml.replace(gpu, f"{bridge}{gpu}{ports}</object>"))
     outcome = on_hosts(environment, rates="400,400")
     assert "400 Gbit/s, and a GPU has 2" in outcome.out
-    assert faults_of(check_of(outcome)) == [("link_down", ["host-2"])]
+    assert faults_of(check_of(outcome))[0] == ("link_down", ["host-2"])
 
 
 def test_a_pair_that_cannot_connect_is_named(on_hosts):

@@ -48,7 +48,7 @@ def test_a_failed_benchmark_costs_only_itself(suite, write, tmp_path):
     (tmp_path / write("launcher", launcher)).chmod(0o755)
     outcome = suite("--launcher", "./launcher", "--launches=2", "--out=out", status=1)
     assert "2 benchmarks failed" in outcome.err
-    assert len(list(tmp_path.glob("out/*.json"))) == 22 and (tmp_path / "out/report.html").exists()
+    assert len(list(tmp_path.glob("out/*.json"))) == 23 and (tmp_path / "out/report.html").exists()
 
 
 def test_one_rank_under_a_launcher_has_no_links(suite, tmp_path):
@@ -90,7 +90,7 @@ def test_the_programs_may_exist_only_in_a_container(sbatch, pyxis, tmp_path):
     flags = ["--launches=1", "--max-bytes=1K", "--", "--backend", "mpi", "-n", "1", "-w", "0"]
     outcome = sbatch("pyxis.sbatch", "c.sqsh", *flags, srun=pyxis)
     assert outcome.status == 0, outcome.err
-    assert len(list(tmp_path.glob("suite-7/*.json"))) == 12
+    assert len(list(tmp_path.glob("suite-7/*.json"))) == 13
     assert 'id="links"' in (tmp_path / "suite-7/report.html").read_text()
     assert not list(tmp_path.glob(".collbench-*"))
 
