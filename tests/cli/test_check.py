@@ -116,6 +116,13 @@ def test_a_pair_that_hangs_is_named_and_the_findings_are_kept(shaped, tmp_path):
     assert 'findings{kind="hang"} 1' in (tmp_path / "check.prom").read_text()
 
 
+def test_a_stopped_host_is_excluded(shaped):
+    spy = ["env", f"LD_PRELOAD={INTERPOSER}", "SPY_RANK=2", "SPY_AT=1:stop"]
+    outcome = shaped("400,400,400,400", *spy, *OVER_TCP, "-T1")
+    assert faults_of(check_of(outcome)) == [("hang", ["host-3"])]
+    assert "\n--exclude=host-3\n" in outcome.out
+
+
 class BurnIn:
     """Two ranks that run until the test ends them, and whose processes it can signal."""
 

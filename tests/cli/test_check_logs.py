@@ -127,6 +127,7 @@ def test_a_result_of_bench_links(bench, verdict):
     [
         ("Dear reader\n", "no table"),
         ("", "empty"),
+        (log_of("ab", 200).replace("float", "quad"), "no time to import"),
         (OSU, "collbench import"),
         (
             "# Collective test starting: all_reduce_perf\n" + nccl_log(ranks=1),
@@ -134,7 +135,7 @@ def test_a_result_of_bench_links(bench, verdict):
         ),
         (result({"a": 5}, {"backend": "predicted"}), "predicted"),
     ],
-    ids=["prose", "empty", "osu", "one-rank", "predicted"],
+    ids=["prose", "empty", "unread", "osu", "one-rank", "predicted"],
 )
 def test_bad_input(write, collbench, content, message):
     collbench("check", write("input", content), status=2).expect_error(message)

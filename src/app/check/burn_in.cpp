@@ -1,6 +1,6 @@
 #include "collbench/app/check/burn_in.hpp"
 
-#include <cmath>
+#include <fstream>
 
 #include "collbench/base/text.hpp"
 #include "collbench/core/workload/collective.hpp"
@@ -14,10 +14,15 @@ constexpr double kMostWindows = 600;
 constexpr std::size_t kMostStalls = 100;
 constexpr std::size_t kWindowsOfATrend = 3;
 
-double thread_cpu_seconds() {
+// The time for which this thread has run or waited for a core. A busy host must not make a rank
+// look stopped.
+double runnable_seconds() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+  double running_ns = 0;
+  double waiting_ns = 0;
+  std::ifstream("/proc/thread-self/schedstat") >> running_ns >> waiting_ns;
+  return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_nsec) + waiting_ns) / 1e9;
 }
 
 // Ranks that have no reading give 0.
@@ -46,8 +51,8 @@ BurnIn::BurnIn(const World& world, const std::string& gpu_uuid, ClusterTest test
 bool BurnIn::goes_on_after(const Timing& timing) {
   constexpr double kShortestStall = 0.5;
   const double launch_us = world_.max(timing.elapsed_us);
-  const double cpu_before = std::exchange(cpu_seconds_, thread_cpu_seconds());
-  const double own_cpu = cpu_seconds_ - cpu_before;
+  const double busy_before = std::exchange(busy_seconds_, runnable_seconds());
+  const double own_busy = busy_seconds_ - busy_before;
   const double own_seconds = since_launch_.elapsed_seconds() - std::exchange(saving_seconds_, 0);
   since_launch_.restart();
   const auto times = world_.value_on(0, std::array{own_seconds, since_start_.elapsed_seconds()});
@@ -68,16 +73,16 @@ bool BurnIn::goes_on_after(const Timing& timing) {
       lost > std::max(kShortestStall, *usual_seconds_) && stalls_in_a_row_ < kWindowsOfATrend;
   stalls_in_a_row_ = is_stall ? stalls_in_a_row_ + 1 : 0;
   if (is_stall) {
-    add_stall(lost, own_cpu);
+    add_stall(lost, own_busy);
   } else {
     sums_ = {sums_.launches + 1, sums_.launch_us + launch_us, sums_.seconds + times[0],
-             sums_.own_cpu_seconds + own_cpu};
+             sums_.own_busy_seconds + own_busy};
     usual_seconds_ = sums_.seconds / sums_.launches;
   }
   // A stall ends its window early, so that it is saved at once.
   if (times[1] >= std::min(window_end_, seconds_) || (is_stall && stalls_ <= kMostStalls)) {
     if (sums_.launches == 0) {
-      sums_ = {1, launch_us, times[0], own_cpu};
+      sums_ = {1, launch_us, times[0], own_busy};
     }
     end_window();
     window_end_ = times[1] + window_seconds;
@@ -85,9 +90,9 @@ bool BurnIn::goes_on_after(const Timing& timing) {
   return times[1] < seconds_;
 }
 
-// A rank that waits for another polls, and one that is stopped or blocked uses no CPU.
-std::optional<int> BurnIn::idlest_rank(double own_cpu_seconds) const {
-  const std::vector<double> used = world_.gather(own_cpu_seconds);
+// A rank that waits for another polls, and one that is stopped or blocked is not runnable.
+std::optional<int> BurnIn::idlest_rank(double own_busy_seconds) const {
+  const std::vector<double> used = world_.gather(own_busy_seconds);
   const auto least = std::ranges::min_element(used);
   return 3 * *least < std::ranges::max(used) ? std::optional(static_cast<int>(least - used.begin()))
                                              : std::nullopt;
@@ -101,8 +106,8 @@ CheckFinding& BurnIn::add_event(const char* kind, std::optional<int> rank, std::
                    .rank = rank});
 }
 
-void BurnIn::add_stall(double lost_seconds, double own_cpu_seconds) {
-  const std::optional<int> rank = idlest_rank(own_cpu_seconds);
+void BurnIn::add_stall(double lost_seconds, double own_busy_seconds) {
+  const std::optional<int> rank = idlest_rank(own_busy_seconds);
   if (++stalls_ > kMostStalls + 1) {
     std::ranges::find(findings_, "stalls", &CheckFinding::kind)->message = fmt::format(
         "the job froze {} times, of which the first {} are listed", stalls_, kMostStalls);
@@ -133,7 +138,7 @@ void BurnIn::end_window() {
   const std::vector<double> clocks = world_.gather(gpu_.clock_mhz());
   window_.clock_mhz = extreme_of(clocks, std::less());
   window_.celsius = extreme_of(world_.gather(gpu_.celsius()), std::greater());
-  const std::optional<int> idlest = idlest_rank(sums_.own_cpu_seconds);
+  const std::optional<int> idlest = idlest_rank(sums_.own_busy_seconds);
   const bool has_low_clock =
       window_.clock_mhz && window_.clock_mhz->value < 0.9 * std::ranges::max(clocks);
   watch_drift(window_, has_low_clock ? window_.clock_mhz->rank : idlest);

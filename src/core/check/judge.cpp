@@ -15,7 +15,7 @@ namespace {
 class FindingList {
  public:
   // `subject` starts the message, and each test adds its `evidence`.
-  void add(CheckFinding finding, const std::string& subject, const ClusterTest& test,
+  void add(const CheckFinding& finding, const std::string& subject, const ClusterTest& test,
            const std::string& evidence) {
     const std::size_t place =
         places_.try_emplace(finding.kind + subject, entries_.size()).first->second;

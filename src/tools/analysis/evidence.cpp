@@ -123,7 +123,7 @@ std::vector<Clue> clues_in(const BenchmarkLog& log, const std::string& path,
   for (const LogTable& table : tables) {
     const auto listed =
         mapped(table.devices, [](const auto& device) { return device.second.info; });
-    if (table.rows.empty()) {
+    if (table.rows.empty() && table.is_cut_short) {
       clues.push_back(clue_of(std::string(table.collective ? describe(*table.collective).name : ""),
                               least_job_ranks(table), listed, table.backend, path));
       mark_failed(clues.back(),

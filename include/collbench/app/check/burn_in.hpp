@@ -32,11 +32,11 @@ class BurnIn {
     double launches = 0;
     double launch_us = 0;
     double seconds = 0;  // With the making and checking of the data.
-    double own_cpu_seconds = 0;
+    double own_busy_seconds = 0;
   };
 
-  std::optional<int> idlest_rank(double own_cpu_seconds) const;
-  void add_stall(double lost_seconds, double own_cpu_seconds);
+  std::optional<int> idlest_rank(double own_busy_seconds) const;
+  void add_stall(double lost_seconds, double own_busy_seconds);
   void end_window();
   void watch_drift(const BurnInWindow& window, std::optional<int> suspect);
   void watch_throttling(const BurnInWindow& window);
@@ -50,7 +50,7 @@ class BurnIn {
 
   Stopwatch since_start_;
   Stopwatch since_launch_;
-  double cpu_seconds_ = 0;
+  double busy_seconds_ = 0;
   double saving_seconds_ = 0;
   double window_end_ = 0;
   std::optional<double> usual_seconds_;
