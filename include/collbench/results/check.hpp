@@ -91,7 +91,7 @@ struct GpuExtreme {
 struct BurnInWindow {
   std::string time;  // When it ended.
   std::uint64_t launches = 0;
-  double busbw = 0;  // Without the launches that stalled.
+  double busbw = 0;  // Without the launches that stalled, unless it has no other.
   double slowest_us = 0;
   std::optional<GpuExtreme> clock_mhz;
   std::optional<GpuExtreme> celsius;

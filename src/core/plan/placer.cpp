@@ -96,6 +96,7 @@ void Placer::place(std::size_t tensor, PendingLaunch& pending) {
       hold(operation, overlaps_under(rule, workload_.placement == Placement::in_place), rule);
 
   TensorViews views{call.send, call.receive};
+  // Nothing is copied if the call already has the tensor's placement.
   const Extents copied = call.in_place == views_overlap() ? Extents() : extents_to_hold(operation);
   if (call.in_place && !views_overlap()) {
     // An output that is allocated anew holds no input yet.
