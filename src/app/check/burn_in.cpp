@@ -51,11 +51,12 @@ BurnIn::BurnIn(const World& world, const std::string& gpu_uuid, ClusterTest test
 bool BurnIn::goes_on_after(const Timing& timing) {
   constexpr double kShortestStall = 0.5;
   const double launch_us = world_.max(timing.elapsed_us);
-  const double busy_before = std::exchange(busy_seconds_, runnable_seconds());
-  const double own_busy = busy_seconds_ - busy_before;
   const double own_seconds = since_launch_.elapsed_seconds() - std::exchange(saving_seconds_, 0);
   since_launch_.restart();
   const auto times = world_.value_on(0, std::array{own_seconds, since_start_.elapsed_seconds()});
+  const double busy_before = std::exchange(busy_seconds_, runnable_seconds());
+  const double own_busy = busy_seconds_ - busy_before;
+  const double earlier_busy = std::exchange(last_busy_seconds_, own_busy);
   const double window_seconds = std::max(1.0, seconds_ / kMostWindows);
   if (!usual_seconds_) {
     // The first launch also allocates and connects, so the second sets what is usual.
@@ -73,7 +74,8 @@ bool BurnIn::goes_on_after(const Timing& timing) {
       lost > std::max(kShortestStall, *usual_seconds_) && stalls_in_a_row_ < kWindowsOfATrend;
   stalls_in_a_row_ = is_stall ? stalls_in_a_row_ + 1 : 0;
   if (is_stall) {
-    add_stall(lost, own_busy);
+    // If rank 0 froze while it sent the last times, the others' wait fell into the launch before.
+    add_stall(lost, earlier_busy + std::exchange(last_busy_seconds_, 0));
   } else {
     sums_ = {sums_.launches + 1, sums_.launch_us + launch_us, sums_.seconds + times[0],
              sums_.own_busy_seconds + own_busy};
@@ -90,12 +92,14 @@ bool BurnIn::goes_on_after(const Timing& timing) {
   return times[1] < seconds_;
 }
 
-// A rank that waits for another polls, and one that is stopped or blocked is not runnable.
-std::optional<int> BurnIn::idlest_rank(double own_busy_seconds) const {
-  const std::vector<double> used = world_.gather(own_busy_seconds);
-  const auto least = std::ranges::min_element(used);
-  return 3 * *least < std::ranges::max(used) ? std::optional(static_cast<int>(least - used.begin()))
-                                             : std::nullopt;
+// A rank that waits for another polls, and one that is stopped or blocked is not runnable. It
+// is named if that accounts for half of the lost time.
+std::optional<int> BurnIn::idlest_rank(double own_busy_seconds, double lost_seconds) const {
+  const std::vector<double> busy = world_.gather(own_busy_seconds);
+  const auto least = std::ranges::min_element(busy);
+  return std::ranges::max(busy) - *least > lost_seconds / 2
+             ? std::optional(static_cast<int>(least - busy.begin()))
+             : std::nullopt;
 }
 
 CheckFinding& BurnIn::add_event(const char* kind, std::optional<int> rank, std::string time) {
@@ -107,7 +111,7 @@ CheckFinding& BurnIn::add_event(const char* kind, std::optional<int> rank, std::
 }
 
 void BurnIn::add_stall(double lost_seconds, double own_busy_seconds) {
-  const std::optional<int> rank = idlest_rank(own_busy_seconds);
+  const std::optional<int> rank = idlest_rank(own_busy_seconds, lost_seconds);
   if (++stalls_ > kMostStalls + 1) {
     std::ranges::find(findings_, "stalls", &CheckFinding::kind)->message = fmt::format(
         "the job froze {} times, of which the first {} are listed", stalls_, kMostStalls);
@@ -138,7 +142,7 @@ void BurnIn::end_window() {
   const std::vector<double> clocks = world_.gather(gpu_.clock_mhz());
   window_.clock_mhz = extreme_of(clocks, std::less());
   window_.celsius = extreme_of(world_.gather(gpu_.celsius()), std::greater());
-  const std::optional<int> idlest = idlest_rank(sums_.own_busy_seconds);
+  const std::optional<int> idlest = idlest_rank(sums_.own_busy_seconds, sums_.seconds);
   const bool has_low_clock =
       window_.clock_mhz && window_.clock_mhz->value < 0.9 * std::ranges::max(clocks);
   watch_drift(window_, has_low_clock ? window_.clock_mhz->rank : idlest);

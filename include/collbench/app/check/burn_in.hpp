@@ -35,7 +35,7 @@ class BurnIn {
     double own_busy_seconds = 0;
   };
 
-  std::optional<int> idlest_rank(double own_busy_seconds) const;
+  std::optional<int> idlest_rank(double own_busy_seconds, double lost_seconds) const;
   void add_stall(double lost_seconds, double own_busy_seconds);
   void end_window();
   void watch_drift(const BurnInWindow& window, std::optional<int> suspect);
@@ -51,6 +51,7 @@ class BurnIn {
   Stopwatch since_start_;
   Stopwatch since_launch_;
   double busy_seconds_ = 0;
+  double last_busy_seconds_ = 0;
   double saving_seconds_ = 0;
   double window_end_ = 0;
   std::optional<double> usual_seconds_;
