@@ -93,6 +93,13 @@ std::optional<double> parse_decimal(std::string_view text) {
              : std::nullopt;
 }
 
+Quantity split_quantity(std::string_view text, bool has_fractions) {
+  text = trim(text);
+  const std::string_view number =
+      text.substr(0, text.find_first_not_of(has_fractions ? "0123456789." : "0123456789"));
+  return {number, trim(text.substr(number.size()))};
+}
+
 std::string as_words(std::string_view name) {
   std::string words(name);
   replace_all(words, "_", " ");

@@ -30,6 +30,13 @@ std::optional<std::uint64_t> parse_digits(std::string_view text);
 // Nothing unless it is finite and not negative.
 std::optional<double> parse_decimal(std::string_view text);
 
+// The two parts of a text such as `1.5 GiB`, without blanks. Either may be empty or make no sense.
+struct Quantity {
+  std::string_view number;
+  std::string_view unit;
+};
+Quantity split_quantity(std::string_view text, bool has_fractions = true);
+
 // "newly failed" for `newly_failed`.
 std::string as_words(std::string_view name);
 

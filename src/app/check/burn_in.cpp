@@ -53,7 +53,8 @@ bool BurnIn::goes_on_after(const Timing& timing) {
   const double launch_us = world_.max(timing.elapsed_us);
   const double own_seconds = since_launch_.elapsed_seconds() - std::exchange(saving_seconds_, 0);
   since_launch_.restart();
-  const auto times = world_.value_on(0, std::array{own_seconds, since_start_.elapsed_seconds()});
+  const auto [launch_seconds, now] =
+      world_.value_on(0, std::array{own_seconds, since_start_.elapsed_seconds()});
   const double busy_before = std::exchange(busy_seconds_, runnable_seconds());
   const double own_busy = busy_seconds_ - busy_before;
   const double earlier_busy = std::exchange(last_busy_seconds_, own_busy);
@@ -61,35 +62,35 @@ bool BurnIn::goes_on_after(const Timing& timing) {
   if (!usual_seconds_) {
     // The first launch also allocates and connects, so the second sets what is usual.
     usual_seconds_ = 0;
-    window_end_ = times[1] + window_seconds;
+    window_end_ = now + window_seconds;
     stalls_in_a_row_ = kWindowsOfATrend;
-    seconds_ += times[1];
+    seconds_ += now;
     return true;
   }
   ++window_.launches;
   window_.slowest_us = std::max(window_.slowest_us, launch_us);
-  const double lost = times[0] - *usual_seconds_;
+  const double lost = launch_seconds - *usual_seconds_;
   // A slowdown that lasts is drift, and becomes the usual.
   const bool is_stall =
       lost > std::max(kShortestStall, *usual_seconds_) && stalls_in_a_row_ < kWindowsOfATrend;
   stalls_in_a_row_ = is_stall ? stalls_in_a_row_ + 1 : 0;
   if (is_stall) {
-    // If rank 0 froze while it sent the last times, the others' wait fell into the launch before.
+    // If rank 0 froze during the last broadcast, the others waited for it in the launch before.
     add_stall(lost, earlier_busy + std::exchange(last_busy_seconds_, 0));
   } else {
-    sums_ = {sums_.launches + 1, sums_.launch_us + launch_us, sums_.seconds + times[0],
+    sums_ = {sums_.launches + 1, sums_.launch_us + launch_us, sums_.seconds + launch_seconds,
              sums_.own_busy_seconds + own_busy};
     usual_seconds_ = sums_.seconds / sums_.launches;
   }
   // A stall ends its window early, so that it is saved at once.
-  if (times[1] >= std::min(window_end_, seconds_) || (is_stall && stalls_ <= kMostStalls)) {
+  if (now >= std::min(window_end_, seconds_) || (is_stall && stalls_ <= kMostStalls)) {
     if (sums_.launches == 0) {
-      sums_ = {1, launch_us, times[0], own_busy};
+      sums_ = {1, launch_us, launch_seconds, own_busy};
     }
     end_window();
-    window_end_ = times[1] + window_seconds;
+    window_end_ = now + window_seconds;
   }
-  return times[1] < seconds_;
+  return now < seconds_;
 }
 
 // A rank that waits for another polls, and one that is stopped or blocked is not runnable. It

@@ -67,8 +67,8 @@ void CheckRecord::end_early(const Ending& ending) {
     finding.message = fmt::format("{}: {}", first_few(mapped(hosts, readable), 4), finding.message);
     finding.advice = advice_on_failure(finding.kind);
   });
-  report_->running(nullptr, 0,
-                   {});  // A round is no case, and must not be recorded as a failed one.
+  // A round is no case, and must not be recorded as a failed one.
+  report_->running(nullptr, 0, {});
   report_->cut_short(ending);
 }
 

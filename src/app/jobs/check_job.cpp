@@ -31,8 +31,9 @@ class CheckJob final : public Job {
 
   int run() override {
     const std::vector<CheckFinding> obstacles = prepare();
+    test_names_ = test_names();
     if (request().list_cases) {
-      return reply(joined(test_names(), "\n") + '\n');
+      return reply(joined(test_names_, "\n") + '\n');
     }
     RunInfo info = describe();
     info.timing = fmt::format("one launch after a barrier, by {}; slowest rank, fastest repeat",
@@ -161,7 +162,7 @@ class CheckJob final : public Job {
     }
     const CaseRecord shown{.name = name};
     const std::size_t number = record_->now().tests.size();
-    announce(&shown, 0, {number, std::max(number, test_names().size())});
+    announce(&shown, 0, {number, std::max(number, test_names_.size())});
     world().progress().enter("the making of a round's communicators");
     round_.reset();
     record_->set_running(partition.groups);
@@ -268,6 +269,7 @@ class CheckJob final : public Job {
 
   std::optional<CheckRecord> record_;
   std::optional<TestPlanner> planner_;
+  std::vector<std::string> test_names_;
   std::optional<CaseId> step_;
   std::vector<RankSetup> ranks_;
   std::optional<SideBySide> round_;

@@ -19,15 +19,19 @@
 namespace collbench {
 namespace {
 
+// Equal for two names of one file, even if that does not exist yet. Empty if it cannot be found.
+std::filesystem::path full_path(const std::string& name) {
+  std::error_code unknown;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(name, unknown), unknown);
+}
+
 // Like nccl-tests, -J never replaces a file, and adds .0, .1 and so on to a name that is taken.
 std::string unused_name(const std::string& wanted, const std::string& other_output) {
-  namespace fs = std::filesystem;
   std::error_code unknown;
-  const fs::path taken = fs::weakly_canonical(fs::absolute(other_output, unknown), unknown);
+  const std::filesystem::path taken = full_path(other_output);
   std::string name = wanted;
   for (int number = 0;
-       fs::exists(name, unknown) ||
-       (!taken.empty() && fs::weakly_canonical(fs::absolute(name), unknown) == taken);
+       std::filesystem::exists(name, unknown) || (!taken.empty() && full_path(name) == taken);
        ++number) {
     name = fmt::format("{}.{}", wanted, number);
   }
@@ -35,12 +39,8 @@ std::string unused_name(const std::string& wanted, const std::string& other_outp
 }
 
 void require_another_file(const std::string& path, const std::vector<ResultFile>& others) {
-  const auto full = [](const std::string& name) {
-    std::error_code unknown;
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(name, unknown), unknown);
-  };
   for (const ResultFile& other : others) {
-    if (other.file.can_be_rewritten() && full(other.path) == full(path)) {
+    if (other.file.can_be_rewritten() && full_path(other.path) == full_path(path)) {
       throw InputError("two outputs would go to {}; give each a file of its own", quote(path));
     }
   }

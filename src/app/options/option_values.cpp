@@ -114,13 +114,12 @@ std::uint64_t read_compute_time(std::string_view text) {
 
 double read_duration(std::string_view text) {
   const Choices<double> units{{"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
-  text = trim(text);
-  const std::size_t unit_at = std::min(text.find_first_not_of("0123456789."), text.size());
-  const auto unit = std::ranges::find(units, lower_case(trim(text.substr(unit_at))),
-                                      &Choices<double>::value_type::first);
-  const double number = parse_decimal(text.substr(0, unit_at)).value_or(0);
+  const auto [digits, written] = split_quantity(text);
+  const auto unit =
+      std::ranges::find(units, lower_case(written), &Choices<double>::value_type::first);
+  const double number = parse_decimal(digits).value_or(0);
   if (number == 0 || unit == units.end()) {
-    throw InputError("{} is no duration; write it like 90s, 10m or 1h", quote(text));
+    throw InputError("{} is no duration; write it like 90s, 10m or 1h", quote(trim(text)));
   }
   return number * unit->second;
 }

@@ -118,11 +118,9 @@ Hardware read_hardware(std::string_view name) {
 }
 
 double read_link_rate(std::string_view text) {
-  text = trim(text);
-  const std::size_t unit_at = std::min(text.find_first_not_of("0123456789."), text.size());
-  const std::string_view written = trim(text.substr(unit_at));
+  const auto [digits, written] = split_quantity(text);
   const std::string unit = lower_case(written);
-  const auto number = parse_decimal(text.substr(0, unit_at));
+  const auto number = parse_decimal(digits);
   const std::size_t prefix = std::string_view("kmgt").find(unit.empty() ? ' ' : unit.front());
   constexpr auto kEndings = std::to_array<std::string_view>({"b", "b/s", "bps", "bit", "bit/s"});
   // GB would be bytes, which is eight times as much.
@@ -130,7 +128,7 @@ double read_link_rate(std::string_view text) {
       std::ranges::count(kEndings, unit.substr(1)) == 0 ||
       (written[1] == 'B' && !unit.substr(1).starts_with("bit"))) {
     throw InputError("{} is no rate in bits a second; write it like 400Gb or 800Mb, with a small b",
-                     quote(text));
+                     quote(trim(text)));
   }
   return *number * std::array{1e-6, 1e-3, 1.0, 1e3}.at(prefix);
 }

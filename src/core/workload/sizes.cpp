@@ -33,9 +33,7 @@ std::uint64_t multiply(std::uint64_t left, std::uint64_t right, std::string_view
 
 // Digits and an optional k, m or g, already in lower case.
 std::uint64_t parse_scaled(std::string_view text, std::string_view item) {
-  text = trim(text);
-  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
-  const std::string_view unit = trim(text.substr(digits.size()));
+  const auto [digits, unit] = split_quantity(text, false);
   const auto power = unit.empty() ? 0 : std::string_view(" kmg").find(unit.front());
   if (digits.empty() || power == std::string_view::npos ||
       (unit.size() > 1 && unit.substr(1) != "i")) {

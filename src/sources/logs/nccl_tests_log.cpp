@@ -1,5 +1,4 @@
 #include "collbench/sources/logs/nccl_tests_log.hpp"
-#include "collbench/sources/logs/job_endings.hpp"
 
 #include <fmt/format.h>
 
@@ -10,6 +9,7 @@
 #include "collbench/base/errors.hpp"
 #include "collbench/base/limits.hpp"
 #include "collbench/base/text.hpp"
+#include "collbench/sources/logs/job_endings.hpp"
 #include "collbench/sources/logs/listed_ranks.hpp"
 #include "collbench/sources/logs/nccl_tests_row.hpp"
 

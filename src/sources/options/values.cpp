@@ -29,17 +29,14 @@ double read_decimal(std::string_view text, std::string_view expected) {
 
 std::uint64_t read_bytes(std::string_view text, bool fractions) {
   const std::string lower = lower_case(trim(text));
-  const std::size_t digits =
-      std::min(lower.find_first_not_of(fractions ? "0123456789." : "0123456789"), lower.size());
-  const std::string_view unit = trim(std::string_view(lower).substr(digits));
+  const auto [digits, unit] = split_quantity(lower, fractions);
   const std::size_t power =
       unit.empty() || unit == "b" ? 0 : std::string_view(" kmg").find(unit.front());
   const std::string_view rest = unit.substr(std::min<std::size_t>(unit.size(), 1));
   const bool known_unit = power != std::string_view::npos &&
                           (rest.empty() || rest == "i" || rest == "b" || rest == "ib");
-  const double bytes = known_unit ? std::ldexp(parse_decimal(lower.substr(0, digits)).value_or(0),
-                                               10 * static_cast<int>(power))
-                                  : 0;
+  const double bytes =
+      known_unit ? std::ldexp(parse_decimal(digits).value_or(0), 10 * static_cast<int>(power)) : 0;
   if (bytes < 1 || bytes > kMaxLayoutBytes) {
     throw InputError(
         "{} is not a {}number of bytes from 1 to the limit of 2^53; write it as 8, "

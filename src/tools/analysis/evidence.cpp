@@ -97,9 +97,8 @@ std::vector<Clue> clues_in(const Run& run) {
       top = merit(clue) > merit(top) ? clue : top;
     }
   }
-  if (!run.ran_to_end && clues.end() == std::ranges::find_if(clues, [](const Clue& each) {
-                           return !each.measurement.failure.empty();
-                         })) {
+  const auto has_failed = [](const Clue& each) { return !each.measurement.failure.empty(); };
+  if (!run.ran_to_end && std::ranges::none_of(clues, has_failed)) {
     clues.push_back(clue_of(largest.size() == 1 ? largest.begin()->first.first : "",
                             static_cast<int>(run.info.ranks.size()), run.info.ranks,
                             run.info.backend, run.path));
