@@ -33,8 +33,9 @@ std::vector<BucketCap> bucket_caps(const Request& request, const Model& model, S
 }  // namespace
 
 std::vector<DType> dtypes_to_run(const Request& request, const Inputs& inputs, CaseList& list) {
-  return request.dtypes.values.empty() ? std::vector{settle_dtype(inputs.model.value(), list.notes)}
-                                       : request.dtypes.values;
+  return request.dtypes.values.empty()
+             ? std::vector{settle_dtype(request.source, inputs.model.value(), list.notes)}
+             : request.dtypes.values;
 }
 
 std::vector<Layout> model_layouts(const Request& request, const Inputs& inputs, DType dtype) {

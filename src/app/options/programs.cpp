@@ -121,9 +121,6 @@ CommandSpec step_command(Draft& draft) {
 }
 
 void add_matrix_options(Draft& draft, CommandSpec& spec) {
-  const auto read_skew = [](std::string_view text) {
-    return read_decimal(text, "a skew; write it as 2 or 1.5");
-  };
   std::vector<OptionSpec>& options = spec.groups.front().options;
   options.insert(
       options.begin(),

@@ -12,26 +12,6 @@ namespace {
 // Each rank holds every matrix, at 16 bytes for a pair.
 constexpr std::uint64_t kMaxPairsInALayout = 1U << 22U;
 
-// Every rank sends `mean` x `ranks` elements in all. Rank 0's share is rounded so that its total is
-// nearest to the skew, and the remainders of the rest go to each of the other ranks in turn.
-TensorSize skewed(std::uint64_t mean, double skew, std::uint64_t ranks) {
-  const auto to_rank_0_from = [&](std::uint64_t senders) {
-    return static_cast<std::uint64_t>(std::round(skew * static_cast<double>(senders * mean)));
-  };
-  std::vector<std::uint64_t> counts(ranks * ranks);
-  std::uint64_t turn = 0;
-  for (std::uint64_t from = 0; from < ranks; ++from) {
-    std::uint64_t* const row = &counts[from * ranks];
-    row[0] = std::min(mean * ranks, to_rank_0_from(from + 1) - to_rank_0_from(from));
-    const std::uint64_t rest = mean * ranks - row[0];
-    for (std::uint64_t step = 0; step + 1 < ranks; ++step) {
-      row[1 + (turn + step) % (ranks - 1)] = (rest + ranks - 2 - step) / (ranks - 1);
-    }
-    turn += rest;
-  }
-  return TensorSize::matrix(std::move(counts));
-}
-
 // The pattern of nccl-tests' alltoallv_perf: a blend of an even share and one in proportion to the
 // distance round the ring, cut to a multiple of 16 bytes.
 TensorSize by_distance(std::uint64_t mean, double spread, std::uint64_t element,
@@ -50,6 +30,27 @@ TensorSize by_distance(std::uint64_t mean, double spread, std::uint64_t element,
 }
 
 }  // namespace
+
+// Rank 0's share is rounded so that its total is nearest to the skew, and the remainders of the
+// rest go to each of the other ranks in turn.
+TensorSize skewed_matrix(std::uint64_t sent, double skew, std::uint64_t ranks) {
+  const auto to_rank_0_from = [&](std::uint64_t senders) {
+    const double even = static_cast<double>(senders * sent) / static_cast<double>(ranks);
+    return static_cast<std::uint64_t>(std::round(skew * even));
+  };
+  std::vector<std::uint64_t> counts(ranks * ranks);
+  std::uint64_t turn = 0;
+  for (std::uint64_t from = 0; from < ranks; ++from) {
+    std::uint64_t* const row = &counts[from * ranks];
+    row[0] = std::min(sent, to_rank_0_from(from + 1) - to_rank_0_from(from));
+    const std::uint64_t rest = sent - row[0];
+    for (std::uint64_t step = 0; step + 1 < ranks; ++step) {
+      row[1 + (turn + step) % (ranks - 1)] = (rest + ranks - 2 - step) / (ranks - 1);
+    }
+    turn += rest;
+  }
+  return TensorSize::matrix(std::move(counts));
+}
 
 Layout with_traffic(Layout layout, Traffic traffic, DType dtype, int ranks) {
   if (traffic.skew && (*traffic.skew < 1 || *traffic.skew > ranks)) {
@@ -76,7 +77,7 @@ Layout with_traffic(Layout layout, Traffic traffic, DType dtype, int ranks) {
             kMaxPairsInALayout);
       }
       matrices[mean] =
-          traffic.skew ? skewed(mean, *traffic.skew, peers)
+          traffic.skew ? skewed_matrix(mean * peers, *traffic.skew, peers)
                        : by_distance(mean, traffic.spread.value_or(0), info(dtype).bytes, peers);
     }
     size = matrices[mean];

@@ -124,6 +124,7 @@ std::string encode_model(const Model& model) {
     shapes.AddMember(rapidjson::StringRef(tensor.name), shape, memory);
   }
   json.AddMember("name", model.name, memory).AddMember("shapes", shapes, memory);
+  json.AddMember("config", model.config, memory);
   if (model.dtype) {
     json.AddMember("dtype", std::string(info(*model.dtype).name), memory);
   }
@@ -134,7 +135,8 @@ Model decode_model(std::string_view text) {
   const JsonDocument json = parse_json(text);
   Model model{
       .name = json["name"].GetString(),
-      .dtype = json.HasMember("dtype") ? find_dtype(json["dtype"].GetString()) : std::nullopt};
+      .dtype = json.HasMember("dtype") ? find_dtype(json["dtype"].GetString()) : std::nullopt,
+      .config = json["config"].GetString()};
   for (const Json::Member& tensor : members_of(json["shapes"])) {
     model.add(tensor.name.GetString(), mapped(items_of(tensor.value), &Json::GetUint64));
   }

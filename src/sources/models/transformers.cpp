@@ -7,6 +7,7 @@
 #include "collbench/base/text.hpp"
 #include "collbench/sources/models/config.hpp"
 #include "collbench/sources/models/readers.hpp"
+#include "collbench/sources/models/transformer.hpp"
 
 namespace collbench {
 namespace {
@@ -254,6 +255,27 @@ bool describes_whole_model(const Json& json) {
          !has_unknown_head(class_of(config));
 }
 
+Transformer transformer_of(const Model& model) {
+  const JsonDocument json = parse_json(model.config);
+  const ModelConfig config(json);
+  Transformer shape{.family = config.text("model_type").value_or(""),
+                    .layers = config.required_dimension("num_hidden_layers"),
+                    .hidden = config.required_dimension("hidden_size"),
+                    .inner = config.required_dimension("intermediate_size"),
+                    .vocabulary = config.required_dimension("vocab_size"),
+                    .heads = config.required_dimension("num_attention_heads"),
+                    .key_value_heads = config.required_dimension("num_key_value_heads"),
+                    .ties_embeddings = config.flag("tie_word_embeddings").value_or(false)};
+  shape.head_size = config.dimension("head_dim").value_or(shape.hidden / shape.heads);
+  if (const auto experts = config.dimension("num_local_experts")) {
+    shape.experts = {.count = *experts,
+                     .top_k = config.dimension("num_experts_per_tok").value_or(2),
+                     .inner = shape.inner,
+                     .in_layer = std::vector(shape.layers, true)};
+  }
+  return shape;
+}
+
 Model model_from_config(const Json& json) {
   const ModelConfig config(json);
   const ModelFamily* const family = family_of(config);
@@ -264,6 +286,7 @@ Model model_from_config(const Json& json) {
     throw InputError("its cross-attention is not known; {}", kOtherRoutes);
   }
   Model model = family->build(config, *family);
+  model.config = json_text(json);
   if (const auto dtype = config.text(config.text("dtype") ? "dtype" : "torch_dtype")) {
     model.dtype = find_dtype(split(*dtype, '.').back());
   }

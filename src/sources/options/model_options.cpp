@@ -74,12 +74,13 @@ Scheme settle_scheme(const ModelOptions& options, Scheme usual, std::vector<std:
   return options.scheme.value_or(usual);
 }
 
-DType settle_dtype(const Model& model, std::vector<std::string>& notes) {
+DType settle_dtype(const ModelOptions& options, const Model& model,
+                   std::vector<std::string>& notes) {
   if (model.dtype) {
     notes.push_back(
         fmt::format("the type is the model's own, {}; -d gives another", info(*model.dtype).name));
   }
-  return model.dtype.value_or(DType::float16);
+  return model.dtype.value_or(options.parallel.framework ? DType::bfloat16 : DType::float16);
 }
 
 void mind_bucket_unit(std::uint64_t bucket_bytes, std::vector<std::string>& notes) {

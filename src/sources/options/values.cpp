@@ -27,6 +27,10 @@ double read_decimal(std::string_view text, std::string_view expected) {
   throw InputError("{} is not {}", quote(text), expected);
 }
 
+double read_skew(std::string_view text) {
+  return read_decimal(text, "a skew; write it as 2 or 1.5");
+}
+
 std::uint64_t read_bytes(std::string_view text, bool fractions) {
   const std::string lower = lower_case(trim(text));
   const auto [digits, unit] = split_quantity(lower, fractions);

@@ -31,7 +31,7 @@ ShardedModel ModelRequest::load(std::vector<std::string>& notes) const {
   Model model = load_model(source.model);
   append(notes, model.notes);
   const Sharding sharding{settle_scheme(source, Scheme::fsdp2, notes), ranks.value_or(kUsualRanks),
-                          dtype ? *dtype : settle_dtype(model, notes), bucket_bytes};
+                          dtype ? *dtype : settle_dtype(source, model, notes), bucket_bytes};
   if (!ranks && splits_parameters(sharding.scheme)) {
     notes.push_back(fmt::format("no --ranks is given, so it is {}", kUsualRanks));
   }
@@ -42,6 +42,15 @@ ShardedModel ModelRequest::load(std::vector<std::string>& notes) const {
     mind_bucket_unit(*bucket_bytes, notes);
   }
   return {std::move(model), sharding};
+}
+
+ParallelModel ModelRequest::load_parallel(std::vector<std::string>& notes) const {
+  const Model model = load_model(source.model);
+  append(notes, model.notes);
+  const Transformer transformer = transformer_of(model);
+  return {model.name, transformer,
+          jobs_of(source.parallel, transformer, dtype ? *dtype : settle_dtype(source, model, notes),
+                  bucket_bytes, ranks, notes)};
 }
 
 }  // namespace collbench

@@ -4,7 +4,7 @@
 #include "collbench/sources/files/file_kinds.hpp"
 #include "collbench/sources/files/input_stream.hpp"
 #include "collbench/sources/options/values.hpp"
-#include "collbench/sources/steps/step_file.hpp"
+#include "collbench/sources/parallel/parallel_step.hpp"
 #include "collbench/sources/traces/replay.hpp"
 #include "collbench/tools/commands/commands.hpp"
 #include "collbench/tools/commands/model_request.hpp"
@@ -26,32 +26,57 @@ std::string line_of(const Operation& call) {
                      call.group ? " group " + joined(*call.group, ",") : "");
 }
 
-// The step of ranks that all make these calls together. A trace may have a million calls, so each
-// becomes an Operation only while it is printed.
-template <typename Calls, typename ToOperation>
-std::string on_every_rank(const Calls& calls, ToOperation operation_of, int ranks,
-                          const OpsRequest& request) {
+std::string lines_of(const std::vector<FileCall>& calls) {
+  return sum_of(calls, [](const FileCall& call) { return line_of(call.operation); });
+}
+
+void note_listed_rank(int rank, std::vector<std::string>& notes) {
+  notes.push_back(fmt::format("these are the calls of rank {}; --rank lists another's", rank));
+}
+
+void require_rank(const OpsRequest& request, int ranks) {
   if (request.rank >= ranks) {
     throw InputError("--rank: there is no rank {} among {}; use 0 to {}", *request.rank, ranks,
                      ranks - 1);
   }
+}
+
+// `calls_of` gives a rank's calls.
+template <typename CallsOf>
+std::string as_step_file(CallsOf calls_of, int ranks, const OpsRequest& request) {
+  const std::vector<int> listed = request.rank ? std::vector{*request.rank} : numbers_below(ranks);
+  // Each call lists its group, at a few bytes for a member.
+  const auto bytes_of = [&](const FileCall& call) {
+    const Operation& each = call.operation;
+    return 4.0 * (describe(each.collective).has_peer ? 1 : each.group_size(ranks));
+  };
+  StepFile file{ranks};
+  for (const int rank : listed) {
+    file.calls[rank] = calls_of(rank);
+    if (sum_of(file.calls[rank], bytes_of) * static_cast<double>(listed.size()) >
+        kMaxLayoutFileBytes) {
+      throw InputError(
+          "the step file would be past the limit of {} MiB; use fewer ranks, --rank R for one of "
+          "them, or --format text",
+          kMaxLayoutFileBytes >> 20U);
+    }
+  }
+  return step_file_text(file);
+}
+
+// The step of ranks that all make these calls together. A trace may have a million calls, so in
+// text each becomes an Operation only while it is printed.
+template <typename Calls, typename ToOperation>
+std::string on_every_rank(const Calls& calls, ToOperation operation_of, int ranks,
+                          const OpsRequest& request) {
+  require_rank(request, ranks);
   if (!request.as_json) {
     return sum_of(calls, [&](const auto& call) { return line_of(operation_of(call)); });
   }
-  const std::vector<int> listed = request.rank ? std::vector{*request.rank} : numbers_below(ranks);
-  // Each call of each rank lists its group, at a few bytes for a member.
-  if (4.0 * ranks * static_cast<double>(listed.size() * calls.size()) > kMaxLayoutFileBytes) {
-    throw InputError(
-        "the step file would be past the limit of {} MiB; use fewer --ranks, or --rank "
-        "R for one of them",
-        kMaxLayoutFileBytes >> 20U);
-  }
-  StepFile file{ranks};
-  for (const int rank : listed) {
-    file.calls[rank] =
-        mapped(calls, [&](const auto& call) { return FileCall{operation_of(call)}; });
-  }
-  return step_file_text(file);
+  const auto calls_of = [&](int /*rank*/) {
+    return mapped(calls, [&](const auto& call) { return FileCall{operation_of(call)}; });
+  };
+  return as_step_file(calls_of, ranks, request);
 }
 
 // A file with every rank is checked as bench_step would check it.
@@ -78,11 +103,9 @@ std::string step_in_file(const OpsRequest& request, std::vector<std::string>& no
     return step_file_text(file);
   }
   if (file.calls.size() > 1) {
-    notes.push_back(fmt::format("these are the calls of rank {}; --rank lists another's",
-                                file.calls.begin()->first));
+    note_listed_rank(file.calls.begin()->first, notes);
   }
-  return sum_of(file.calls.begin()->second,
-                [](const FileCall& call) { return line_of(call.operation); });
+  return lines_of(file.calls.begin()->second);
 }
 
 std::string traced_step(const OpsRequest& request, std::vector<std::string>& notes) {
@@ -98,7 +121,7 @@ std::string traced_step(const OpsRequest& request, std::vector<std::string>& not
     }
   }
   ranks ? fit_to_ranks(trace, *ranks) : note_group_sizes(trace);
-  notes = trace.notes;
+  append(notes, trace.notes);
   return on_every_rank(trace.operations, std::mem_fn(&TracedOperation::operation),
                        ranks.value_or(kMaxRanks), request);
 }
@@ -107,6 +130,23 @@ std::string model_step(const OpsRequest& request, std::vector<std::string>& note
   const ShardedModel sharded = request.step.load(notes);
   return on_every_rank(step_of(sharded.model, sharded.sharding).calls(), std::identity(),
                        sharded.sharding.ranks, request);
+}
+
+std::string framework_step(const OpsRequest& request, std::vector<std::string>& notes) {
+  const ParallelModel model = request.step.load_parallel(notes);
+  if (model.jobs.size() > 1) {
+    throw InputError("ops lists one step; give --batch one number");
+  }
+  const ParallelJob& job = model.jobs.front();
+  require_rank(request, job.ranks());
+  const auto calls_of = [&](int rank) { return calls_of_rank(model.transformer, job, rank); };
+  if (job.ranks() == 1) {
+    notes.emplace_back("a job of one rank makes no calls; give a degree such as --tp 2");
+  } else if (!request.as_json && !request.rank) {
+    note_listed_rank(0, notes);
+  }
+  return request.as_json ? as_step_file(calls_of, job.ranks(), request)
+                         : lines_of(calls_of(request.rank.value_or(0)));
 }
 
 }  // namespace
@@ -126,15 +166,21 @@ CommandOutput ops_command(const std::vector<std::string>& command) {
                      .examples = "Examples:\n"
                                  "  collbench ops --trace rank0.pt.trace.json.gz\n"
                                  "  collbench ops --model gpt2 --shard fsdp2 --ranks 8 -d bf16\n"
-                                 "  collbench ops --model gpt2 --ranks 4 --format json >step.json",
+                                 "  collbench ops --model gpt2 --ranks 4 --format json >step.json\n"
+                                 "  collbench ops --model llama3-70b --framework megatron --tp 8 "
+                                 "--pp 4 --rank 8",
                      .groups = {{"A trace", trace_options(request.step.source)},
                                 request.step.options(),
+                                parallel_options(request.step.source.parallel),
                                 output_options}},
                     command);
   require_model_or_trace(parsed.given, true);
   CommandOutput output;
-  output.text = request.step.source.model.empty() ? traced_step(request, output.notes)
-                                                  : model_step(request, output.notes);
+  const ModelOptions& source = request.step.source;
+  settle_parallel(request.step.source.parallel, parsed.given, output.notes);
+  output.text = source.parallel.framework ? framework_step(request, output.notes)
+                : source.model.empty()    ? traced_step(request, output.notes)
+                                          : model_step(request, output.notes);
   return output;
 }
 

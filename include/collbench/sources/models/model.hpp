@@ -24,6 +24,7 @@ struct Model {
   std::vector<ModelTensor> tensors;
   std::uint64_t elements = 0;
   std::optional<DType> dtype;      // If its description names one.
+  std::string config;              // The JSON of the config that it comes from, if any.
   std::vector<std::string> notes;  // What was left out or assumed.
 
   // Throws InputError past a limit, and for a name that is not text.

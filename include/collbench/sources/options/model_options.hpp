@@ -10,6 +10,7 @@
 #include "collbench/base/cli/option_parser.hpp"
 #include "collbench/core/workload/layout.hpp"
 #include "collbench/sources/models/sharding.hpp"
+#include "collbench/sources/options/parallel_options.hpp"
 #include "collbench/sources/traces/trace.hpp"
 
 namespace collbench {
@@ -17,6 +18,7 @@ namespace collbench {
 struct ModelOptions {
   std::string model;  // A preset or a path. Empty if none is given.
   std::optional<Scheme> scheme;
+  ParallelOptions parallel;
   TraceSource trace;
 };
 
@@ -32,7 +34,8 @@ std::vector<std::string> input_files(const ModelOptions& options,
 
 // Each fills in what the user left open, and adds a note that says so.
 Scheme settle_scheme(const ModelOptions& options, Scheme usual, std::vector<std::string>& notes);
-DType settle_dtype(const Model& model, std::vector<std::string>& notes);
+DType settle_dtype(const ModelOptions& options, const Model& model,
+                   std::vector<std::string>& notes);
 
 // Adds a note if the size is so small that it was probably meant as PyTorch's bucket_cap_mb.
 void mind_bucket_unit(std::uint64_t bucket_bytes, std::vector<std::string>& notes);

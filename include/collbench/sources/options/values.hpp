@@ -20,6 +20,8 @@ std::uint64_t read_count(std::string_view text, std::uint64_t least, std::uint64
 // A number that is not negative. The error says that the text "is not " `expected`.
 double read_decimal(std::string_view text, std::string_view expected);
 
+double read_skew(std::string_view text);
+
 // Such as `8`, `4K` or `16MiB`. With `fractions` also `1.5G`, as in nccl-tests.
 std::uint64_t read_bytes(std::string_view text, bool fractions);
 

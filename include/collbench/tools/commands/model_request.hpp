@@ -14,6 +14,12 @@ struct ShardedModel {
   Sharding sharding;
 };
 
+struct ParallelModel {
+  std::string name;
+  Transformer transformer;
+  std::vector<ParallelJob> jobs;
+};
+
 // What the subcommands that take a model are told of it.
 struct ModelRequest {
   ModelOptions source;
@@ -23,8 +29,9 @@ struct ModelRequest {
 
   OptionGroup options();
 
-  // Throws InputError. Adds notes on what was left out or assumed.
+  // These throw InputError, and add notes on what was left out or assumed.
   ShardedModel load(std::vector<std::string>& notes) const;
+  ParallelModel load_parallel(std::vector<std::string>& notes) const;
 };
 
 }  // namespace collbench

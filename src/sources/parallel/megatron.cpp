@@ -1,0 +1,9 @@
+#include "collbench/sources/parallel/framework.hpp"
+
+namespace collbench {
+
+Framework megatron_framework() {
+  return {FrameworkId::megatron, "megatron"};
+}
+
+}  // namespace collbench
