@@ -59,6 +59,8 @@ void write_shares(JsonWriter& json, std::string_view key, const std::vector<Step
     json.field("time_us", share.time_us);
     json.field("copy_us", share.copy_us);
     json.field("busbw_GBps", share.bus_bandwidth());
+    json.field_if(share.hosts > 0, "hosts", share.hosts);
+    json.field_if(share.hosts > 0, "crosses_hosts", share.hosts > 1);
   });
 }
 

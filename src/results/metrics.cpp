@@ -1,12 +1,6 @@
 #include "collbench/results/metrics.hpp"
 
-#include "collbench/core/workload/training_step.hpp"
-
 namespace collbench {
-
-static_assert(std::ranges::count(kMetrics, MetricTopic::phase, &Metric::topic) ==
-                  std::ssize(kStepPhaseNames),
-              "kMetrics needs a PHASE_us for each phase of a step");
 
 std::optional<double> Metrics::operator[](MetricKey key) const {
   const auto found = std::ranges::find(values_, key.metric, &MetricValue::metric);
@@ -23,7 +17,8 @@ void Metrics::set(MetricKey key, std::optional<double> value) {
 }
 
 void Metrics::set_phase(std::string_view phase, double time_us) {
-  set(*std::ranges::find(kMetrics, std::string(phase) + "_us", &Metric::key), time_us);
+  const auto* const found = std::ranges::find(kMetrics, std::string(phase) + "_us", &Metric::key);
+  set(kMetrics.at(static_cast<std::size_t>(found - kMetrics.begin())), time_us);
 }
 
 std::optional<double> bandwidth_of(double bytes, double time_us) {
@@ -47,6 +42,11 @@ Metrics rate_metrics(const CaseId& id, double time_us, Metrics metrics) {
   }
   metrics.set("algbw_GBps", bandwidth_of(static_cast<double>(id.bytes), time_us));
   metrics.set("busbw_GBps", bus_bandwidth(id, time_us));
+  // A decode step gives each of its sequences one token.
+  if (const auto sequences = id.number("batch"); sequences && time_us > 0) {
+    metrics.set("token_us", time_us);
+    metrics.set("tokens_per_second", 1e6 * static_cast<double>(*sequences) / time_us);
+  }
   return metrics;
 }
 

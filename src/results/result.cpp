@@ -64,14 +64,21 @@ CaseRecord with_separate_runs(CaseRecord both, const CaseRecord& communication,
   both.group_kinds = communication.group_kinds;
   both.breakdown = communication.breakdown;
   Metrics& metrics = both.metrics = rate_metrics(both.id, communication.time_us, both.metrics);
-  for (const StepShare& phase : both.phases) {
-    metrics.set_phase(phase.phase, phase.time_us);
+  for (const MetricValue& each : communication.metrics) {
+    if (each.metric->topic == MetricTopic::phase) {
+      metrics.set(*each.metric, each.value);
+    }
   }
   // A negative value is only noise. One above comm_us is real: overlapping made it worse.
   const double exposed_us = std::max(0.0, both.time_us - compute.time_us);
   metrics.set("copy_pct", communication.metrics["copy_pct"]);
   metrics.set("comm_us", communication.time_us);
-  metrics.set("compute_us", compute.time_us);
+  // A pipeline's compute keeps its dependencies when it runs alone, so its stages still idle.
+  const bool has_pipeline = !both.id.is_default("pp");
+  metrics.set("compute_us", has_pipeline ? compute.computing_us : compute.time_us);
+  if (has_pipeline) {
+    metrics.set("bubble_us", std::max(0.0, compute.time_us - compute.computing_us));
+  }
   metrics.set("exposed_us", exposed_us);
   if (communication.time_us > 0) {
     metrics.set("overlap_pct", 100 * std::max(0.0, 1 - exposed_us / communication.time_us));

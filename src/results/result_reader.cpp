@@ -72,7 +72,8 @@ StepShare read_share(const JsonField& item) {
           item["bytes"].count(),
           0,
           item["time_us"].amount_or_zero(),
-          item["copy_us"].amount_or_zero()};
+          item["copy_us"].amount_or_zero(),
+          item["hosts"].small_count()};
 }
 
 PerRank read_per_rank(const JsonField& field) {

@@ -13,7 +13,8 @@ StepShare total_of(std::span<const StepShare> shares) {
           .bytes = sum_of(shares, &StepShare::bytes),
           .bus_bytes = sum_of(shares, &StepShare::bus_bytes),
           .time_us = sum_of(shares, &StepShare::time_us),
-          .copy_us = sum_of(shares, &StepShare::copy_us)};
+          .copy_us = sum_of(shares, &StepShare::copy_us),
+          .hosts = std::ranges::max(shares, {}, &StepShare::hosts).hosts};
 }
 
 // One total for each value of that label, in the order in which they first appear.
@@ -27,6 +28,21 @@ std::vector<StepShare> totals_by(ShareLabel label, const std::vector<StepShare>&
   return totals;
 }
 
+std::string crossing_text(const std::vector<StepShare>& kinds) {
+  const auto crossing = filtered(kinds, [](const StepShare& kind) { return kind.hosts > 1; });
+  const auto inside = filtered(kinds, [](const StepShare& kind) { return kind.hosts == 1; });
+  const auto spans = mapped(crossing, [](const StepShare& kind) {
+    return fmt::format("{} ({} hosts)", kind.group, kind.hosts);
+  });
+  if (crossing.empty()) {
+    return inside.empty() ? "" : "  no group crosses hosts\n";
+  }
+  return fmt::format("  across hosts: {}\n", fmt::join(spans, "; ")) +
+         (inside.empty() ? ""
+                         : fmt::format("  within a host: {}\n",
+                                       fmt::join(mapped(inside, &StepShare::group), "; ")));
+}
+
 }  // namespace
 
 void add_breakdown(CaseRecord& step, std::vector<StepShare> shares) {
@@ -37,6 +53,9 @@ void add_breakdown(CaseRecord& step, std::vector<StepShare> shares) {
   std::ranges::stable_sort(step.breakdown, std::greater{}, &StepShare::time_us);
   for (const StepShare& phase : step.phases) {
     step.metrics.set_phase(phase.phase, phase.time_us);
+  }
+  for (const StepShare& kind : step.phases.empty() ? step.group_kinds : std::vector<StepShare>()) {
+    step.metrics.set_phase(kind.group, kind.time_us);
   }
 }
 
@@ -75,7 +94,7 @@ std::string breakdown_text(const CaseRecord& step, TimeUnit unit) {
       add("  " + count_of(rest.size(), "other size"), total_of(rest));
     }
   }
-  return "\n" + in_columns(rows, 1, "  ");
+  return "\n" + in_columns(rows, 1, "  ") + crossing_text(step.group_kinds);
 }
 
 }  // namespace collbench

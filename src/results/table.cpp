@@ -175,6 +175,10 @@ std::string Table::rows(const Run& run, std::size_t index) const {
   if (record.why_ordinary_kernels) {
     text += fmt::format("  ordinary kernels: {}\n", *record.why_ordinary_kernels);
   }
+  if (const auto token_us = record.metrics["token_us"]) {
+    text += fmt::format("  communication takes {} a token, which allows at most {:.0f} tokens/s\n",
+                        unit.text(*token_us), record.metrics["tokens_per_second"].value_or(0));
+  }
   text += overlap_lines(record, unit);
   text += record.breakdown.empty() ? "" : breakdown_text(record, unit);
   text += record.per_rank ? per_rank_text(*record.per_rank, run.info) : "";

@@ -51,8 +51,11 @@ inline constexpr auto kMetrics = std::to_array<Metric>({
     {"ratio_to_best", "time over the best", "x"},
     {"extra_bytes", "extra memory", "B"},
     {"copy_pct", "copying", "%"},
+    {"token_us", "time a token", "us"},
+    {"tokens_per_second", "tokens a second", ""},
     {"comm_us", "communication alone", "us", MetricTopic::overlap},
     {"compute_us", "compute alone", "us", MetricTopic::overlap},
+    {"bubble_us", "bubble", "us", MetricTopic::overlap},
     {"exposed_us", "exposed", "us", MetricTopic::overlap},
     {"overlap_pct", "hidden", "%", MetricTopic::overlap},
     {"compute_slowdown", "compute slowdown", "x", MetricTopic::overlap},
@@ -61,6 +64,12 @@ inline constexpr auto kMetrics = std::to_array<Metric>({
     {"gradient_reduction_us", "gradient reduction", "us", MetricTopic::phase},
     {"parameter_refresh_us", "parameter refresh", "us", MetricTopic::phase},
     {"replay_us", "replay", "us", MetricTopic::phase},
+    {"tp_us", "tensor parallelism", "us", MetricTopic::phase},
+    {"pp_us", "pipeline parallelism", "us", MetricTopic::phase},
+    {"dp_us", "data parallelism", "us", MetricTopic::phase},
+    {"cp_us", "context parallelism", "us", MetricTopic::phase},
+    {"ep_us", "expert parallelism", "us", MetricTopic::phase},
+    {"fsdp_us", "FSDP", "us", MetricTopic::phase},
 });
 
 // Names one of kMetrics. A key that is not listed there does not compile.

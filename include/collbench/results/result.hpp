@@ -53,6 +53,7 @@ struct StepShare {
   double bus_bytes = 0;
   double time_us = 0;  // With the copies.
   double copy_us = 0;
+  int hosts = 0;  // The most that one of its groups spans, where there are kinds of group.
 
   std::optional<double> bus_bandwidth() const {
     return bus_bytes > 0 ? bandwidth_of(bus_bytes, time_us) : std::nullopt;

@@ -126,6 +126,11 @@ Inputs read_inputs(const Request& request, const World& world) {
     inputs.partition =
         std::make_shared<const Partition>(make_partition(request.groups, world.nodes()));
   });
+  for (const std::vector<int>& group : inputs.partition->groups) {
+    if (const auto own = std::ranges::find(group, world.rank()); own != group.end()) {
+      inputs.own_rank = static_cast<int>(own - group.begin());
+    }
+  }
   share_layouts(request, inputs, world);
   if (!request.source.model.empty()) {
     share_model(request, inputs, world);

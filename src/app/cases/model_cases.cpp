@@ -4,6 +4,7 @@
 
 #include "collbench/app/cases/cases.hpp"
 #include "collbench/sources/files/file_kinds.hpp"
+#include "collbench/sources/parallel/parallel_step.hpp"
 
 namespace collbench {
 namespace {
@@ -28,6 +29,28 @@ std::vector<BucketCap> bucket_caps(const Request& request, const Model& model, S
     }
   }
   return caps;
+}
+
+// The bucket sizes of one job are ranked against each other.
+CaseList parallel_cases(const Request& request, const Inputs& inputs) {
+  CaseList list;
+  const Model& model = inputs.model.value();
+  const Transformer transformer = transformer_of(model);
+  std::size_t comparison = 0;
+  for (const DType dtype : dtypes_to_run(request, inputs, list)) {
+    for (ParallelJob job : jobs_of(request.source.parallel, transformer, dtype, std::nullopt,
+                                   inputs.partition->group_size(), list.notes)) {
+      for (const BucketCap& cap : bucket_caps(request, model, {}, false)) {
+        job.bucket_bytes = cap;
+        StepCase step = parallel_step(model.name, transformer, job, inputs.own_rank);
+        step.graph = request.launches.recorded.front();
+        list.cases.push_back(
+            {.kind = std::move(step), .request = comparison, .comparison = comparison});
+      }
+      ++comparison;
+    }
+  }
+  return list;
 }
 
 }  // namespace
@@ -64,6 +87,9 @@ std::vector<Layout> model_layouts(const Request& request, const Inputs& inputs, 
 }
 
 CaseList step_cases(const Request& request, const Inputs& inputs) {
+  if (request.source.parallel.framework) {
+    return parallel_cases(request, inputs);
+  }
   CaseList list;
   const bool graph = request.launches.recorded.front();
   if (!inputs.model) {

@@ -30,18 +30,22 @@ void drop_what_does_not_apply(Draft& draft, const Collective& collective) {
   }
 }
 
-// The type is left open until the model is read. `bucketed` is the schemes whose gradient buckets
-// this program can size.
-Scheme complete_model(Draft& draft, Scheme usual, std::initializer_list<Scheme> bucketed) {
-  const Scheme scheme = settle_scheme(draft.source, usual, draft.notes);
-  draft.source.scheme = scheme;
+// The type is left open until the model is read.
+void take_model_settings(Draft& draft, bool sizes_gradient_buckets) {
   if (!draft.has("--dtype")) {
     draft.dtypes.values.clear();
   }
-  if (std::ranges::count(bucketed, scheme) > 0 && draft.has("--bucket-size")) {
+  if (sizes_gradient_buckets && draft.has("--bucket-size")) {
     draft.gradient_bucket_bytes = draft.launches.bucket_bytes;
     mind_bucket_unit(draft.gradient_bucket_bytes.front(), draft.notes);
   }
+}
+
+// `bucketed` is the schemes whose gradient buckets this program can size.
+Scheme complete_model(Draft& draft, Scheme usual, std::initializer_list<Scheme> bucketed) {
+  const Scheme scheme = settle_scheme(draft.source, usual, draft.notes);
+  draft.source.scheme = scheme;
+  take_model_settings(draft, std::ranges::count(bucketed, scheme) > 0);
   return scheme;
 }
 
@@ -164,6 +168,10 @@ void complete_collective(Draft& draft, const Collective& collective) {
 
 void complete_step(Draft& draft) {
   require_model_or_trace(draft.given, true);
+  settle_parallel(draft.source.parallel, draft.given, draft.notes);
+  if (draft.source.parallel.framework) {
+    return take_model_settings(draft, true);
+  }
   const bool tunes = draft.tuning != Tuning::none;
   if (draft.has("--model")) {
     const Scheme scheme =
@@ -214,6 +222,9 @@ void complete_check(Draft& draft) {
 // layout of shards is taken to be FSDP2's, which is also the default with --model.
 bool follows_fsdp2(const Draft& draft) {
   const std::optional<CollectiveId> collective = draft.program.collective;
+  if (draft.source.parallel.framework) {
+    return draft.source.parallel.framework == FrameworkId::torchtitan;
+  }
   return draft.source.scheme
              ? draft.source.scheme == Scheme::fsdp2
              : collective == CollectiveId::allgather || collective == CollectiveId::reducescatter;

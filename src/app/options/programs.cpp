@@ -98,6 +98,9 @@ CommandSpec step_command(Draft& draft) {
           "Examples:\n"
           "  mpirun -np 8 bench_step --model llama3-8b --shard fsdp2 -d bf16 --overlap\n"
           "  mpirun -np 8 bench_step --model resnet50 --shard ddp --overlap 90000 --tune\n"
+          "  mpirun -np 64 bench_step --model llama3-70b --framework megatron --tp 8 --pp 4 --dp "
+          "2\n"
+          "  mpirun -np 8 bench_step --model llama3-70b --framework vllm --tp 8 --batch 1,32\n"
           "  mpirun -np 2 bench_step --trace rank0.pt.trace.json.gz\n"
           "  mpirun -np 8 bench_step --trace step.json --per-rank",
       .groups =
@@ -107,16 +110,18 @@ CommandSpec step_command(Draft& draft) {
                               "--benchmark_enable_random_interleaving", "--benchmark_filter"},
                              draft)};
   append(spec.groups.front().options, trace_options(draft.source));
-  set_help(spec,
-           {{"--shard", "How it is spread: zero3, fsdp1, fsdp2 (default), ddp or none"},
-            {"--dtype", "The type of parameters and gradients (the model's own, or float16)"},
-            {"--op", "The gradients' reduction: sum (default) or avg"},
-            {"--bucket-size", "The cap of ddp's or zero3's gradient buckets; several are ranked"},
-            {"--tune", "Search ddp's bucket size, and print the best"},
-            {"--overlap",
-             "Also time US microseconds of compute in a step, alone and with its collectives"},
-            {"--warmup", "Untimed steps after the first (0)"},
-            {"--repeat", "Timed steps (6 or more, until the median is known to 2%)"}});
+  spec.groups.insert(spec.groups.begin() + 1, parallel_options(draft.source.parallel));
+  set_help(
+      spec,
+      {{"--shard", "How it is spread: zero3, fsdp1, fsdp2 (default), ddp or none"},
+       {"--dtype", "The type of parameters and gradients (the model's own, or float16)"},
+       {"--op", "The gradients' reduction: sum (default) or avg"},
+       {"--bucket-size", "The cap of ddp's, zero3's or Megatron's buckets; several are ranked"},
+       {"--tune", "Search ddp's bucket size, and print the best"},
+       {"--overlap",
+        "Also time US microseconds of compute in a step, alone and with its collectives"},
+       {"--warmup", "Untimed steps after the first (0)"},
+       {"--repeat", "Timed steps (6 or more, until the median is known to 2%)"}});
   return spec;
 }
 

@@ -130,7 +130,11 @@ class MpiExecutable final : public Executable {
     std::ranges::for_each(lanes_, [&](MpiLane& lane) { lane.allow_blocking(allowed); });
   }
 
-  void finish_batch() { finish_all(lanes_, context_.group.oversubscribed()); }
+  void finish_batch() {
+    while (any_busy(lanes_)) {
+      make_progress(lanes_, context_.group.oversubscribed());
+    }
+  }
 
   const Plan& plan_;
   MpiContext& context_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace collbench {
 namespace {
@@ -33,26 +34,25 @@ std::uint64_t slices_between_polls(std::uint64_t slices) {
 
 }  // namespace
 
-// The communication may run as far as the next wait. It cannot pass the compute that this thread is
-// still doing, so a wait for compute needs nothing more.
+HostScript::HostScript(const Plan& plan, std::deque<MpiLane>& lanes, const MpiContext& context)
+    : script_(plan.script), lanes_(lanes), context_(context), streams_(plan.streams) {
+  marks_us_.reserve(plan.marks);
+  for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+    streams_[plan.lanes[lane].stream].lanes.push_back(&lanes[lane]);
+  }
+}
+
+// This thread is the compute stream. The others move on whenever it polls or waits.
 void HostScript::run() {
-  const auto is_wait = [](const Instruction& instruction) {
-    return std::holds_alternative<Wait>(instruction);
-  };
   restart();
-  for (std::size_t next = 0; next < script_.size(); ++next) {
-    const Instruction& instruction = script_[next];
-    if (is_wait(instruction) && std::get<Wait>(instruction) == Wait::for_communication) {
-      finish_communication();
-    }
-    released_ = std::max(released_, next + 1);
+  for (; compute_place_ < script_.size(); ++compute_place_) {
+    const Instruction& instruction = script_[compute_place_];
     if (const auto* const work = std::get_if<Compute>(&instruction)) {
-      while (released_ < script_.size() && !is_wait(script_[released_])) {
-        ++released_;
-      }
-      compute(work->slices);
-    } else {
       advance();
+      compute(work->slices);
+    } else if (const auto* const wait = std::get_if<StreamWait>(&instruction);
+               wait != nullptr && wait->waiter == kComputeStream) {
+      wait_until_at(wait->awaited, compute_place_);
     }
   }
   finish_communication();
@@ -60,13 +60,16 @@ void HostScript::run() {
 
 void HostScript::post() {
   restart();
-  released_ = script_.size();
+  compute_place_ = script_.size();
   advance();
 }
 
 void HostScript::restart() {
   marks_us_.clear();
-  released_ = started_ = 0;
+  for (StreamState& stream : streams_) {
+    stream.place = 0;
+  }
+  compute_place_ = 0;
   compute_us_ = 0;
   clock_.restart();
 }
@@ -85,22 +88,50 @@ void HostScript::compute(std::uint64_t slices) {
   compute_us_ += computing.elapsed_us();
 }
 
-// Starts what has been released, as far as that goes without waiting.
+// Moves every stream on as far as that goes without waiting.
 void HostScript::advance() {
-  while (started_ < released_ && !any_busy(lanes_)) {
-    const Instruction& instruction = script_[started_++];
-    if (const auto* const issue = std::get_if<Issue>(&instruction)) {
+  for (bool has_moved = true; std::exchange(has_moved, false);) {
+    for (std::size_t stream = 0; stream < streams_.size(); ++stream) {
+      for (; streams_[stream].place < script_.size() && passes(stream); ++streams_[stream].place) {
+        has_moved = true;
+      }
+    }
+  }
+}
+
+// Carries out the stream's instruction, and says whether it is done.
+bool HostScript::passes(std::size_t stream) {
+  StreamState& state = streams_[stream];
+  const Instruction& instruction = script_[state.place];
+  if (const auto* const issue = std::get_if<Issue>(&instruction);
+      issue != nullptr && issue->stream == stream) {
+    if (!state.is_issued) {
       std::ranges::for_each(lanes_, [&](MpiLane& lane) { lane.start_actions(issue->actions); });
       context_.group.world().progress().beat();
-    } else if (std::holds_alternative<Mark>(instruction)) {
-      marks_us_.push_back(clock_.elapsed_us());
     }
+    state.is_issued = std::ranges::any_of(state.lanes, &MpiLane::busy);
+    return !state.is_issued;
+  }
+  if (const auto* const wait = std::get_if<StreamWait>(&instruction);
+      wait != nullptr && wait->waiter == stream) {
+    return state.place <=
+           (wait->awaited == kComputeStream ? compute_place_ : streams_[wait->awaited].place);
+  }
+  if (stream == 0 && std::holds_alternative<Mark>(instruction)) {
+    marks_us_.push_back(clock_.elapsed_us());
+  }
+  return true;
+}
+
+void HostScript::wait_until_at(std::size_t stream, std::size_t place) {
+  for (advance(); streams_[stream].place < place; advance()) {
+    make_progress(lanes_, context_.group.oversubscribed());
   }
 }
 
 void HostScript::finish_communication() {
   for (advance(); any_busy(lanes_); advance()) {
-    finish_all(lanes_, context_.group.oversubscribed());
+    make_progress(lanes_, context_.group.oversubscribed());
   }
 }
 

@@ -42,7 +42,7 @@ MpiLane::MpiLane(const Plan& plan, std::size_t lane, const Storage& storage,
       rest = rest.subspan(slice);
     }
   }
-  first_task_of_action_.push_back(end_task_ = tasks_.size());
+  first_task_of_action_.push_back(next_task_ = end_task_ = tasks_.size());
   if (recorded_) {
     for (const Task& task : tasks_) {
       issue(task, CallMode::persistent);
@@ -86,9 +86,11 @@ MpiLane::~MpiLane() {
 }
 
 void MpiLane::start_actions(ActionRange actions) {
-  next_task_ = first_task_of_action_[actions.first];
-  end_task_ = first_task_of_action_[actions.end];
-  resume();
+  if (first_task_of_action_[actions.first] < first_task_of_action_[actions.end]) {
+    next_task_ = first_task_of_action_[actions.first];
+    end_task_ = first_task_of_action_[actions.end];
+    resume();
+  }
 }
 
 void MpiLane::poll() {
@@ -148,15 +150,14 @@ void MpiLane::issue(const Task& task, CallMode mode) {
   }
 }
 
-void finish_all(std::deque<MpiLane>& lanes, bool yield) {
+void make_progress(std::deque<MpiLane>& lanes, bool yield) {
   if (lanes.size() == 1) {
-    lanes.front().finish(yield);
+    return lanes.front().finish(yield);
   }
-  while (any_busy(lanes)) {
-    std::ranges::for_each(lanes, &MpiLane::poll);
-    if (yield && any_busy(lanes)) {
-      std::this_thread::yield();
-    }
+  const std::size_t busy = count_where(lanes, &MpiLane::busy);
+  std::ranges::for_each(lanes, &MpiLane::poll);
+  if (yield && count_where(lanes, &MpiLane::busy) == busy) {
+    std::this_thread::yield();
   }
 }
 

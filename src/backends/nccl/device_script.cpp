@@ -4,9 +4,15 @@
 
 namespace collbench {
 
-DeviceScript::DeviceScript(const Plan& plan, cudaStream_t main, ComputeLane* compute,
-                           const Timeline& timeline)
-    : script_(plan.script), main_(main), compute_(compute), timeline_(timeline) {
+DeviceScript::DeviceScript(const Plan& plan, std::vector<cudaStream_t> streams,
+                           ComputeLane* compute, const Timeline& timeline)
+    : script_(plan.script), streams_(std::move(streams)), compute_(compute), timeline_(timeline) {
+  for (std::size_t stream = 1; stream < streams_.size(); ++stream) {
+    side_streams_.push_back(stream);
+  }
+  if (compute != nullptr) {
+    side_streams_.push_back(kComputeStream);
+  }
   for (const Instruction& instruction : script_) {
     if (const auto* const work = std::get_if<Compute>(&instruction)) {
       compute->warm_up(work->slices);
@@ -18,34 +24,33 @@ DeviceScript::DeviceScript(const Plan& plan, cudaStream_t main, ComputeLane* com
   }
 }
 
-void DeviceScript::enqueue(const std::function<void(ActionRange)>& issue) const {
+void DeviceScript::enqueue(const std::function<void(const Issue&)>& issue) const {
   auto next_mark = marks_.begin();
   auto next_end = compute_ends_.begin();
-  wait(Wait::for_communication);
+  std::ranges::for_each(side_streams_, [&](std::size_t side) { wait({side, 0}); });
   for (const Instruction& instruction : script_) {
     if (const auto* const actions = std::get_if<Issue>(&instruction)) {
-      issue(actions->actions);
+      issue(*actions);
     } else if (const auto* const work = std::get_if<Compute>(&instruction)) {
       const auto range = timeline_.range(Phase::compute);
       record_event(*next_end++, compute_->stream());
       compute_->enqueue(work->slices);
       record_event(*next_end++, compute_->stream());
-    } else if (const auto* const side = std::get_if<Wait>(&instruction)) {
-      wait(*side);
+    } else if (const auto* const order = std::get_if<StreamWait>(&instruction)) {
+      wait(*order);
     } else {
-      record_event(*next_mark++, main_);
+      record_event(*next_mark++, streams_.front());
     }
   }
-  wait(Wait::for_compute);
+  std::ranges::for_each(side_streams_, [&](std::size_t side) { wait({0, side}); });
 }
 
 // A wait takes the event as it is when the wait is made, so one event serves them all.
-void DeviceScript::wait(Wait side) const {
-  if (compute_ == nullptr) {
-    return;
-  }
-  side == Wait::for_compute ? order_streams(compute_->stream(), order_, main_)
-                            : order_streams(main_, order_, compute_->stream());
+void DeviceScript::wait(StreamWait order) const {
+  const auto stream_of = [&](std::size_t stream) {
+    return stream == kComputeStream ? compute_->stream() : streams_[stream];
+  };
+  order_streams(stream_of(order.awaited), order_, stream_of(order.waiter));
 }
 
 double DeviceScript::compute_us() const {

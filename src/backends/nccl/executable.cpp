@@ -29,7 +29,8 @@ class NcclExecutable final : public Executable {
       record_graphs();
     }
     if (!plan_.script.empty() && !graph_) {
-      script_.emplace(plan_, stream(), plan_.computes ? &context_.compute.value() : nullptr,
+      const auto streams = mapped(std::span(lanes_).first(plan_.streams), &NcclLane::stream);
+      script_.emplace(plan_, streams, plan_.computes ? &context_.compute.value() : nullptr,
                       context_.timeline);
     }
   }
@@ -74,7 +75,7 @@ class NcclExecutable final : public Executable {
     }
     for (; batches > 0; --batches) {
       if (script_) {
-        script_->enqueue([this](ActionRange actions) { issue(actions); });
+        script_->enqueue([this](const Issue& next) { issue(next); });
       } else {
         graph_ ? replay(graph_) : enqueue_actions(all_actions());
       }
@@ -96,7 +97,8 @@ class NcclExecutable final : public Executable {
   }
 
   void run_part(std::size_t part) override {
-    issue(plan_.parts[part].actions);
+    const ActionRange actions = plan_.parts[part].actions;
+    plan_.recorded ? replay(graph_of(actions)) : enqueue_actions(actions);
     wait_until_idle(lanes_);
   }
 
@@ -129,8 +131,8 @@ class NcclExecutable final : public Executable {
     }
   }
 
-  void replay(const GraphExec& graph) const {
-    check_cuda(cudaGraphLaunch(graph.get(), stream()), "cudaGraphLaunch");
+  void replay(const GraphExec& graph, std::size_t on_stream = 0) const {
+    check_cuda(cudaGraphLaunch(graph.get(), lane(on_stream).stream()), "cudaGraphLaunch");
   }
 
   // The whole plan becomes one graph, whose marks are left out because they could not be timed.
@@ -159,16 +161,25 @@ class NcclExecutable final : public Executable {
     return graph;
   }
 
-  void issue(ActionRange range) {
-    plan_.recorded ? replay(graph_of(range)) : enqueue_actions(range);
+  // A script orders the streams itself.
+  void issue(const Issue& next) {
+    plan_.recorded ? replay(graph_of(next.actions), next.stream)
+                   : enqueue_on_lanes(next.actions, Actions::all);
   }
 
-  // Actions go out in the plan's order, which the members of each group share: several
-  // communicators can deadlock otherwise.
   void enqueue_actions(ActionRange range, Actions actions = Actions::all) const {
     for (std::size_t side = 1; side < plan_.streams; ++side) {
       lane(side).wait_for(lane(0));
     }
+    enqueue_on_lanes(range, actions);
+    for (std::size_t side = 1; side < plan_.streams; ++side) {
+      lane(0).wait_for(lane(side));
+    }
+  }
+
+  // Actions go out in the plan's order, which the members of each group share: several
+  // communicators can deadlock otherwise.
+  void enqueue_on_lanes(ActionRange range, Actions actions) const {
     for (const Action& action : plan_.actions_in(range)) {
       const auto* const copy = std::get_if<Copy>(&action.work);
       if (copy == nullptr && actions == Actions::all) {
@@ -178,9 +189,6 @@ class NcclExecutable final : public Executable {
         in_range_of(*copy, context_.timeline,
                     [&] { copies_.enqueue(*copy, lane(action.lane).stream()); });
       }
-    }
-    for (std::size_t side = 1; side < plan_.streams; ++side) {
-      lane(0).wait_for(lane(side));
     }
   }
 

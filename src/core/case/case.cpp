@@ -33,7 +33,9 @@ Workload workload_of(const Case& spec) {
 const TrainingStep& training_step_of(const Case& spec) {
   static const TrainingStep no_step;
   const auto* const step = std::get_if<StepCase>(&spec.kind);
-  return step != nullptr && spec.load.communicates ? *step->step : no_step;
+  const TrainingStep* const own =
+      step == nullptr ? nullptr : (spec.load.communicates ? step->step : step->bare_pipeline).get();
+  return own != nullptr ? *own : no_step;
 }
 
 Strategy strategy_of(const Case& spec) {
@@ -45,7 +47,10 @@ Strategy strategy_of(const Case& spec) {
 Plan plan_of(const Case& spec, const Workload& workload, Member member, BufferRules rules) {
   const Strategy strategy = spec.load.communicates ? strategy_of(spec) : kGrouped;
   if (const auto* const step = std::get_if<StepCase>(&spec.kind)) {
-    Plan plan = make_step_plan(*step->step, spec.load, member, rules);
+    Plan plan = spec.load.communicates || !step->bare_pipeline
+                    ? make_step_plan(*step->step, spec.load, member, rules)
+                    : make_step_plan(*step->bare_pipeline,
+                                     {.compute_slices = spec.load.compute_slices}, member, rules);
     plan.recorded = strategy.recorded;
     return plan;
   }

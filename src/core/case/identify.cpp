@@ -56,16 +56,17 @@ void add_axes(CaseId& id, const BatchCase& batch, const Partition& partition) {
 
 void add_axes(CaseId& id, const StepCase& step, const Partition& partition) {
   const std::vector<Operation> calls = step.step->calls();
-  const DType dtype = calls.front().dtype;
+  const DType dtype = step.dtype.value_or(calls.front().dtype);
   id.kind = CaseKind::step;
   id.collective = kStepName;
   id.layout = std::make_shared<const Layout>(Layout{step.name, mapped(calls, &Operation::size)});
   id.collectives = calls.size();
-  id.dtype = std::ranges::count(calls, dtype, &Operation::dtype) == std::ssize(calls)
+  id.dtype = step.dtype || std::ranges::count(calls, dtype, &Operation::dtype) == std::ssize(calls)
                  ? info(dtype).name
                  : "mixed";
   id.strategy = step.sharding;
   id.set("op", step.reduction == Reduction::sum ? "" : name_of(step.reduction));
+  append(id.settings, step.settings);
   add_groups(id, partition);
   id.set("bucket", step.bucket_bytes ? format_bytes(*step.bucket_bytes) : "");
   id.set("graph", step.graph ? "1" : "");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "collbench/core/plan/step_plan.hpp"
 #include "collbench/results/step_breakdown.hpp"
@@ -68,6 +69,35 @@ void take_slowest_of_each_kind(RowTotals& totals, const TrainingStep& step, cons
   }
 }
 
+// For each row, the most hosts that any rank's call in it spans.
+std::vector<double> hosts_of_rows(const TrainingStep& step, const Group& group) {
+  std::vector<double> most(step.rows.size());
+  if (!group.is_idle()) {
+    const std::vector<int>& job_ranks = group.partition().groups.at(group.number());
+    const auto hosts_of = [&](const Batch& batch) {
+      std::vector<int> ranks = batch.call.group ? *batch.call.group : numbers_below(group.size());
+      if (describe(batch.workload.operations.front().collective).has_peer) {
+        ranks = mapped(batch.workload.operations, &Operation::root);
+        ranks.push_back(group.rank());
+      }
+      const std::vector<int> hosts = mapped(ranks, [&](int rank) {
+        const int job_rank = job_ranks.at(static_cast<std::size_t>(rank));
+        return group.world().nodes().at(static_cast<std::size_t>(job_rank));
+      });
+      return static_cast<double>(std::set(hosts.begin(), hosts.end()).size());
+    };
+    std::set<std::pair<std::size_t, std::size_t>> seen;
+    for (const Transfer& transfer : step.transfers_of(group.rank())) {
+      if (!step.rows[transfer.row].group_kind.empty() &&
+          seen.emplace(transfer.row, transfer.batch).second) {
+        most[transfer.row] = std::max(most[transfer.row], hosts_of(step.batches[transfer.batch]));
+      }
+    }
+  }
+  group.world().max_each(most);
+  return most;
+}
+
 }  // namespace
 
 void measure_breakdown(CaseRecord& record, const TrainingStep& step,
@@ -77,6 +107,7 @@ void measure_breakdown(CaseRecord& record, const TrainingStep& step,
   }
   RowTotals totals = own_totals(record.samples_us, step, own_marks_us, group);
   take_slowest_of_each_kind(totals, step, group.world());
+  const std::vector<double> hosts = hosts_of_rows(step, group);
   const int ranks = group.partition().group_size();
   std::vector<StepShare> shares;
   std::vector<std::size_t> rows = numbers_below(step.rows.size());
@@ -93,7 +124,8 @@ void measure_breakdown(CaseRecord& record, const TrainingStep& step,
                         .bytes = calls * call.whole_bytes(ranks),
                         .bus_bytes = totals.calls[row] * call.bus_bytes(ranks),
                         .time_us = totals.call_us[row] + totals.copy_us[row],
-                        .copy_us = totals.copy_us[row]});
+                        .copy_us = totals.copy_us[row],
+                        .hosts = static_cast<int>(hosts[row])});
     }
   }
   add_breakdown(record, std::move(shares));

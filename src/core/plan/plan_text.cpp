@@ -72,6 +72,11 @@ std::string short_form(const Action& action) {
 }
 
 std::string script_text(const Plan& plan) {
+  const auto prefix_of = [&](std::size_t stream) {
+    return stream == kComputeStream ? "compute stream: "
+           : plan.streams == 1      ? ""
+                                    : fmt::format("stream {}: ", stream);
+  };
   Lines lines;
   for (const Instruction& instruction : plan.script) {
     const auto* const issue = std::get_if<Issue>(&instruction);
@@ -79,11 +84,13 @@ std::string script_text(const Plan& plan) {
       lines.add("start the steps above");
     } else if (issue != nullptr) {
       for (const Action& action : plan.actions_in(issue->actions)) {
-        lines.add("{}", short_form(action));
+        lines.add("{}{}", prefix_of(issue->stream), short_form(action));
       }
-    } else if (const auto* const wait = std::get_if<Wait>(&instruction)) {
-      lines.add("{}", *wait == Wait::for_compute ? "wait for the compute"
-                                                 : "compute stream: wait for the communication");
+    } else if (const auto* const wait = std::get_if<StreamWait>(&instruction)) {
+      lines.add("{}wait for {}", prefix_of(wait->waiter),
+                wait->awaited == kComputeStream ? "the compute"
+                : plan.streams == 1             ? "the communication"
+                                                : fmt::format("stream {}", wait->awaited));
     } else if (std::holds_alternative<Compute>(instruction)) {
       lines.add("compute stream: compute");
     }

@@ -24,12 +24,28 @@ void drop_copy_out(Plan& plan, const Batch& batch) {
   }
 }
 
-Lane lane_of(const Batch& batch) {
-  return {0, batch.call.group ? *batch.call.group : std::vector<int>()};
+void move_addresses(Plan& plan, std::uint64_t bytes) {
+  const auto move = [&](auto&... addresses) { ((addresses.offset += bytes), ...); };
+  for (TensorViews& views : plan.tensors) {
+    move(views.input, views.output);
+  }
+  for (Action& action : plan.actions) {
+    if (auto* const launch = std::get_if<Launch>(&action.work)) {
+      std::ranges::for_each(launch->calls, [&](Call& call) { move(call.send, call.receive); });
+    } else {
+      std::ranges::for_each(std::get<Copy>(action.work).segments,
+                            [&](Segment& segment) { move(segment.from, segment.to); });
+    }
+  }
 }
 
-// Every batch's addresses start at 0, so the plan needs only the memory of the largest.
-Part add_part(Plan& plan, const Batch& batch, BufferRules rules) {
+Lane lane_of(const Plan& plan, const Batch& batch) {
+  return {plan.computes ? batch.stream : 0,
+          batch.call.group ? *batch.call.group : std::vector<int>()};
+}
+
+// The batches of a stream all start at `start`, so it needs only the memory of the largest.
+Part add_part(Plan& plan, const Batch& batch, std::uint64_t start, BufferRules rules) {
   const Member member = plan.member.rank == kEveryRank
                             ? Member{batch.call.root, batch.call.group_size(plan.member.ranks)}
                             : batch.call.place_of(plan.member);
@@ -38,9 +54,10 @@ Part add_part(Plan& plan, const Batch& batch, BufferRules rules) {
   if (batch.copies == Copies::in) {
     drop_copy_out(own, batch);
   }
-  plan.buffers.front().bytes = std::max(plan.buffers.front().bytes, memory_bytes(own));
+  move_addresses(own, start);
+  plan.buffers.front().bytes = std::max(plan.buffers.front().bytes, start + memory_bytes(own));
   plan.staging_bytes = std::max(plan.staging_bytes, own.staging_bytes);
-  const auto lane = std::ranges::lower_bound(plan.lanes, lane_of(batch)) - plan.lanes.begin();
+  const auto lane = std::ranges::find(plan.lanes, lane_of(plan, batch)) - plan.lanes.begin();
   const std::size_t first = plan.actions.size();
   for (Action& action : own.actions) {
     plan.actions.push_back({static_cast<std::size_t>(lane), std::move(action.work)});
@@ -50,21 +67,30 @@ Part add_part(Plan& plan, const Batch& batch, BufferRules rules) {
 
 // The parts of batches that this rank never issues stay empty.
 void add_parts(Plan& plan, const TrainingStep& step, BufferRules rules) {
-  std::set<std::size_t> own;
-  for (int rank = 0; rank < (step.ranks_differ() ? plan.member.ranks : 1); ++rank) {
-    if (!step.ranks_differ() || plan.member.rank == rank || plan.member.rank == kEveryRank) {
-      std::ranges::transform(step.transfers_of(rank), std::inserter(own, own.end()),
-                             &Transfer::batch);
+  const std::vector<std::size_t> used =
+      plan.member.rank == kEveryRank
+          ? numbers_below(step.batches.size())
+          : mapped(step.transfers_of(plan.member.rank), &Transfer::batch);
+  const std::set own(used.begin(), used.end());
+  for (const Batch& batch : step.batches) {
+    plan.streams = std::max(plan.streams, lane_of(plan, batch).stream + 1);
+  }
+  plan.lanes = mapped(numbers_below(plan.streams), [](std::size_t stream) { return Lane{stream}; });
+  std::set<Lane> of_groups;
+  for (const std::size_t batch : own) {
+    if (step.batches[batch].call.group) {
+      of_groups.insert(lane_of(plan, step.batches[batch]));
     }
   }
-  std::set<Lane> lanes{Lane()};
-  for (const std::size_t batch : own) {
-    lanes.insert(lane_of(step.batches[batch]));
-  }
-  plan.lanes.assign(lanes.begin(), lanes.end());
+  append(plan.lanes, of_groups);
   plan.parts.resize(step.batches.size());
-  for (const std::size_t batch : own) {
-    plan.parts[batch] = add_part(plan, step.batches[batch], rules);
+  for (std::size_t stream = 0; stream < plan.streams; ++stream) {
+    const std::uint64_t start = plan.buffers.front().bytes;
+    for (const std::size_t batch : own) {
+      if (lane_of(plan, step.batches[batch]).stream == stream) {
+        plan.parts[batch] = add_part(plan, step.batches[batch], start, rules);
+      }
+    }
   }
 }
 
@@ -120,18 +146,60 @@ void add_marked_script(Plan& plan, const TrainingStep& step) {
   }
 }
 
+// Deals out a step's compute, rounded so that the parts add up to the whole.
+class SliceDealer {
+ public:
+  explicit SliceDealer(std::uint64_t slices) : slices_(slices) {}
+
+  std::uint64_t take(double share) {
+    share_so_far_ += share;
+    const auto due =
+        static_cast<std::uint64_t>(std::round(share_so_far_ * static_cast<double>(slices_)));
+    return due - std::exchange(slices_so_far_, due);
+  }
+
+ private:
+  std::uint64_t slices_;
+  std::uint64_t slices_so_far_ = 0;
+  double share_so_far_ = 0;
+};
+
+void add_cued_script(Plan& plan, const TrainingStep& step, SliceDealer dealer) {
+  auto transfer = step.transfers_of(plan.member.rank).begin();
+  for (const Cue& cue : step.cues_by_rank.at(plan.member.rank)) {
+    if (const auto* const compute = std::get_if<ComputeShare>(&cue)) {
+      if (const std::uint64_t slices = dealer.take(compute->share); slices > 0) {
+        plan.script.emplace_back(Compute{slices});
+      }
+    } else if (!communicates(plan)) {
+      continue;
+    } else if (const auto* const wait = std::get_if<StreamWait>(&cue)) {
+      // A stream that no batch uses does not exist.
+      const auto exists = [&](std::size_t one) {
+        return one < plan.streams || one == kComputeStream;
+      };
+      if (exists(wait->waiter) && exists(wait->awaited)) {
+        plan.script.emplace_back(*wait);
+      }
+    } else {
+      const std::size_t batch = (transfer++)->batch;
+      plan.script.emplace_back(Issue{plan.parts[batch].actions, step.batches[batch].stream});
+    }
+  }
+}
+
 // The frameworks copy gathered parameters out, and gradients in, on the stream that computes. Here
 // those copies stay on the one lane, and waits on both sides keep them just as exposed.
 class OverlapScript {
  public:
-  OverlapScript(Plan& plan, std::uint64_t slices) : plan_(plan), slices_(slices) {}
+  OverlapScript(Plan& plan, std::uint64_t slices) : plan_(plan), dealer_(slices) {}
 
   void add(const Transfer& transfer, StepPhase phase) {
     const Stages stages = stages_of(plan_, transfer);
     const bool reduces = phase == StepPhase::gradient_reduction;
     const bool gathers = !reduces && phase != StepPhase::replay;
-    const std::uint64_t before = take(transfer.compute_before);
-    const std::uint64_t beside = take(transfer.compute_beside);
+    const std::uint64_t before = dealer_.take(transfer.compute_before);
+    const std::uint64_t beside = dealer_.take(transfer.compute_beside);
     if (before > 0) {
       wait_for_parameters();
       compute(before);
@@ -154,14 +222,6 @@ class OverlapScript {
   }
 
  private:
-  // Rounded so that the parts add up to the whole.
-  std::uint64_t take(double share) {
-    share_so_far_ += share;
-    const auto due =
-        static_cast<std::uint64_t>(std::round(share_so_far_ * static_cast<double>(slices_)));
-    return due - std::exchange(slices_so_far_, due);
-  }
-
   void issue(ActionRange actions) {
     if (actions.first < actions.end) {
       plan_.script.emplace_back(Issue{actions});
@@ -177,20 +237,18 @@ class OverlapScript {
 
   void wait_for_compute() {
     if (std::exchange(has_new_compute_, false) && communicates(plan_)) {
-      plan_.script.emplace_back(Wait::for_compute);
+      plan_.script.emplace_back(StreamWait{0, kComputeStream});
     }
   }
 
   void wait_for_parameters() {
     if (std::exchange(has_new_parameters_, false) && communicates(plan_)) {
-      plan_.script.emplace_back(Wait::for_communication);
+      plan_.script.emplace_back(StreamWait{kComputeStream, 0});
     }
   }
 
   Plan& plan_;
-  std::uint64_t slices_;
-  std::uint64_t slices_so_far_ = 0;
-  double share_so_far_ = 0;
+  SliceDealer dealer_;
   bool has_new_compute_ = false;
   bool has_new_parameters_ = false;
 };
@@ -210,6 +268,10 @@ Plan make_step_plan(const TrainingStep& step, Load load, Member member, BufferRu
   }
   if (!plan.computes) {
     add_marked_script(plan, step);
+    return plan;
+  }
+  if (!step.cues_by_rank.empty()) {
+    add_cued_script(plan, step, SliceDealer(load.compute_slices));
     return plan;
   }
   OverlapScript script(plan, load.compute_slices);

@@ -17,7 +17,8 @@ Placement placement_in_a_step(CollectiveId id) {
   return collective.sharded || collective.exchanges ? Placement::out_of_place : Placement::in_place;
 }
 
-// Sends and receives that are launched together count as the larger of their two directions.
+}  // namespace
+
 Operation as_one_call(const std::vector<Operation>& operations) {
   Operation call = operations.front();
   if (operations.size() == 1) {
@@ -32,8 +33,6 @@ Operation as_one_call(const std::vector<Operation>& operations) {
   call.collective = bytes.size() > 1 ? CollectiveId::sendrecv : call.collective;
   return call;
 }
-
-}  // namespace
 
 std::string_view name_of(StepPhase phase) {
   return kStepPhaseNames.at(static_cast<std::size_t>(phase));
@@ -59,12 +58,12 @@ void StepBuilder::spread_compute(std::size_t number, std::size_t transfers) {
 }
 
 void StepBuilder::issue(StepPhase phase, std::vector<Operation> operations, Copies copies,
-                        const std::string& group_kind) {
+                        const std::string& group_kind, std::size_t stream) {
   if (operations.empty()) {
     return;
   }
   const Operation call = as_one_call(operations);
-  Key key = key_of(copies, call.reduction, call.group_size(0));
+  Key key = key_of(copies, stream, call.reduction, call.group_size(0));
   if (call.group) {
     append(key, *call.group);
   }
@@ -75,7 +74,7 @@ void StepBuilder::issue(StepPhase phase, std::vector<Operation> operations, Copi
   next_.batch = batches_.try_emplace(std::move(key), batches_.size()).first->second;
   if (next_.batch == step_.batches.size()) {
     step_.batches.push_back(
-        {{std::move(operations), placement_in_a_step(call.collective)}, copies, call});
+        {{std::move(operations), placement_in_a_step(call.collective)}, copies, call, stream});
   }
   key = key_of(phase, call.collective, call.dtype, call.size.largest(), call.size.whole(1),
                call.group_size(0));
@@ -86,20 +85,15 @@ void StepBuilder::issue(StepPhase phase, std::vector<Operation> operations, Copi
   step_.transfers.push_back(std::exchange(next_, {}));
 }
 
-TrainingStep StepBuilder::build() {
-  const auto load_of = [&](const std::vector<Transfer>& transfers) {
-    const auto ranks = static_cast<int>(step_.transfers_by_rank.size());
+TrainingStep StepBuilder::build(int ranks) {
+  const auto load_of = [&](const auto& rank) {
     const auto bytes_of = [&](const Transfer& each) {
       return static_cast<double>(step_.call_of(each).whole_bytes(ranks));
     };
-    return std::pair(sum_of(transfers, bytes_of), transfers.size());
+    return std::pair(sum_of(rank.second, bytes_of), rank.second.size());
   };
   if (step_.ranks_differ()) {
-    step_.transfers = *std::ranges::max_element(step_.transfers_by_rank, {}, load_of);
-  }
-  const auto is_alike = [&](const std::vector<Transfer>& own) { return own == step_.transfers; };
-  if (std::ranges::all_of(step_.transfers_by_rank, is_alike)) {
-    step_.transfers_by_rank.clear();
+    step_.transfers = std::ranges::max_element(step_.transfers_by_rank, {}, load_of)->second;
   }
   for (const Transfer& transfer : step_.transfers) {
     ++step_.rows[transfer.row].transfers;

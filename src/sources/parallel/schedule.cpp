@@ -52,6 +52,16 @@ double RankSchedule::peak_bytes() const {
   return resident_bytes + most;
 }
 
+double RankSchedule::flops() const {
+  const auto of_passes = mapped(passes, [](const Pass& pass) {
+    return sum_of(pass.events, [](const ScheduleEvent& event) {
+      const auto* const work = std::get_if<Arithmetic>(&event);
+      return work == nullptr ? 0 : work->flops;
+    });
+  });
+  return sum_of(order, [&](std::size_t pass) { return of_passes[pass]; });
+}
+
 StridedGroup::StridedGroup(const ParallelJob& job, int rank, int stride, int size)
     : size(size), place(rank / stride % size) {
   if (size == 1 || size < job.ranks()) {

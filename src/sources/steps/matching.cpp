@@ -138,6 +138,7 @@ class Matcher {
 
   TrainingStep build() {
     StepBuilder builder;
+    int number_of_rank = 0;
     for (RankState& rank : ranks_) {
       for (std::size_t number = 0; number < rank.launches.size(); ++number) {
         const CallRange launch = rank.launches[number];
@@ -146,9 +147,14 @@ class Matcher {
         builder.issue(StepPhase::replay, mapped(calls, &FileCall::operation), Copies::none,
                       kind_of(calls.front(), static_cast<int>(ranks_.size())));
       }
-      builder.finish_rank();
+      builder.finish_rank(number_of_rank++);
     }
-    return builder.build();
+    TrainingStep step = builder.build(number_of_rank);
+    const auto is_alike = [&](const auto& rank) { return rank.second == step.transfers; };
+    if (std::ranges::all_of(step.transfers_by_rank, is_alike)) {
+      step.transfers_by_rank.clear();
+    }
+    return step;
   }
 
  private:

@@ -15,6 +15,7 @@ namespace collbench {
 
 struct Inputs {
   std::shared_ptr<const Partition> partition;
+  int own_rank = 0;  // Within its group. An idle rank stands in for the first.
   std::map<std::string, std::vector<LayoutSpec>> layouts_of_file;
   std::vector<LayoutSpec> matrices;
   std::optional<Model> model;

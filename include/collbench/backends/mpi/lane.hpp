@@ -36,7 +36,7 @@ class MpiLane {
   // Runs steps until one is left in flight, or none remains.
   void start();
 
-  // Like start(), but runs only this lane's actions within the range.
+  // Like start(), but runs only this lane's actions within the range, if it has any.
   void start_actions(ActionRange actions);
   // Moves the lane on as far as it goes without waiting.
   void poll();
@@ -96,6 +96,7 @@ inline bool any_busy(const std::deque<MpiLane>& lanes) {
   return std::ranges::any_of(lanes, &MpiLane::busy);
 }
 
-void finish_all(std::deque<MpiLane>& lanes, bool yield);
+// Finishes a lone lane. Several are each polled once, since any of them may be the first to end.
+void make_progress(std::deque<MpiLane>& lanes, bool yield);
 
 }  // namespace collbench

@@ -44,6 +44,13 @@ struct StepCase {
   Reduction reduction = Reduction::sum;       // Of a model's gradients.
   std::optional<std::uint64_t> bucket_bytes;  // Empty for the framework's default.
   bool graph = false;
+
+  // The rest is for a framework's parallel step.
+  std::optional<DType> dtype;  // The model's. Its gradients and its loss may have another.
+  KeyValues settings;
+  // If there is a pipeline: the same compute, and of the calls only empty messages between the
+  // stages. The time that it takes beyond the compute is the bubble.
+  std::shared_ptr<const TrainingStep> bare_pipeline;
 };
 
 // A transfer from the first rank of a pair to the second.

@@ -58,10 +58,15 @@ inline constexpr std::string_view kLinksName = "links";
 // members of CaseId, and the others are its settings.
 inline constexpr std::size_t kMemberAxes = 6;
 inline constexpr auto kAxes = std::to_array<std::string_view>(
-    {"collective", "layout",  "dtype",     "strategy", "placement", "ranks",  "op",
-     "root",       "skew",    "spread",    "groups",   "job_ranks", "wire",   "bucket",
-     "pack_below", "streams", "graph",     "alloc",    "register",  "timing", "depth",
-     "across",     "overlap", "share_gpu", "blocking"});
+    {"collective", "layout", "dtype", "strategy", "placement", "ranks", "op", "root", "skew",
+     "spread",
+     // A parallel step's.
+     "tp", "pp", "dp", "cp", "ep", "fsdp", "virtual_stages", "uneven_stages", "seq_len",
+     "micro_batch", "batch", "microbatches", "sequence_parallel", "distributed_optimizer",
+     "overlap_grad_reduce", "recompute",
+     // How a case is launched and timed.
+     "groups", "job_ranks", "wire", "bucket", "pack_below", "streams", "graph", "alloc", "register",
+     "timing", "depth", "across", "overlap", "share_gpu", "blocking"});
 
 using KeyValues = std::vector<std::pair<std::string, std::string>>;
 
@@ -73,7 +78,7 @@ struct CaseId {
   std::string collective;
   std::shared_ptr<const Layout> layout;  // A step's has the size of each call.
   std::string dtype;                     // "mixed" for a step with several.
-  std::string strategy;                  // A step's is its sharding.
+  std::string strategy;                  // A step's is its sharding or its framework.
   std::string placement;                 // A step has none.
   int ranks = 1;                         // In one group.
   KeyValues settings;                    // Only those that are not the default.

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <variant>
 
+#include "collbench/core/workload/streams.hpp"
+
 namespace collbench {
 
 struct ActionRange {
@@ -20,6 +22,7 @@ struct ActionRange {
 // Enqueues these actions on their lanes.
 struct Issue {
   ActionRange actions;
+  std::size_t stream = 0;  // That of their lanes, or 0 if they use several.
 };
 
 // A slice is a back end's fixed piece of arithmetic.
@@ -27,12 +30,9 @@ struct Compute {
   std::uint64_t slices = 0;
 };
 
-// Holds back the other side's later work until all that this side was given so far is done.
-enum class Wait : std::uint8_t { for_compute, for_communication };
-
-// Records the time at which all communication issued so far has ended.
+// Records the time at which all that stream 0 was given so far has ended.
 struct Mark {};
 
-using Instruction = std::variant<Issue, Compute, Wait, Mark>;
+using Instruction = std::variant<Issue, Compute, StreamWait, Mark>;
 
 }  // namespace collbench

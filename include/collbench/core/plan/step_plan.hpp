@@ -6,9 +6,9 @@
 
 namespace collbench {
 
-// The batches take turns on one stream and in the same memory. Without compute the script has
-// marks. For the rank kEveryRank it has the calls of all ranks and no script, so it can only be
-// inspected.
+// The batches of a stream take turns in the same memory. Without compute there is one stream, and
+// the script has marks. For the rank kEveryRank it has the calls of all ranks and no script, so it
+// can only be inspected.
 Plan make_step_plan(const TrainingStep& step, Load load, Member member, BufferRules rules);
 
 // What runs between a mark and the one before it.

@@ -4,11 +4,13 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <string>
 #include <string_view>
+#include <utility>
+#include <variant>
 #include <vector>
 
-#include <string>
-#include <utility>
+#include "collbench/core/workload/streams.hpp"
 #include "collbench/core/workload/workload.hpp"
 
 namespace collbench {
@@ -19,10 +21,12 @@ enum class StepPhase : std::uint8_t {
   gradient_reduction,
   parameter_refresh,
   replay,  // Of a trace, which does not say what a collective was for.
+  none,    // A framework's parallel step is broken down by its kinds of group instead.
 };
 
-inline constexpr auto kStepPhaseNames = std::to_array<std::string_view>(
-    {"forward_gathers", "backward_gathers", "gradient_reduction", "parameter_refresh", "replay"});
+inline constexpr auto kStepPhaseNames =
+    std::to_array<std::string_view>({"forward_gathers", "backward_gathers", "gradient_reduction",
+                                     "parameter_refresh", "replay", ""});
 
 std::string_view name_of(StepPhase phase);
 
@@ -34,7 +38,8 @@ enum class Copies : std::uint8_t { none, in, in_and_out };
 struct Batch {
   Workload workload;
   Copies copies = Copies::none;
-  Operation call;  // Stands for the whole batch in sizes and reports.
+  Operation call;          // Stands for the whole batch in sizes and reports.
+  std::size_t stream = 0;  // With --overlap. Without it, all batches take turns on stream 0.
 };
 
 // A line of the step's breakdown: the transfers that are alike in all of these.
@@ -42,7 +47,7 @@ struct StepRow {
   StepPhase phase;
   Operation call;
   std::uint64_t transfers = 0;  // How many of TrainingStep::transfers it has.
-  std::string group_kind;       // Such as "tp". Only step files have kinds.
+  std::string group_kind;       // Such as "tp". Step files and parallel steps have kinds.
 };
 
 // One launch of a batch.
@@ -57,20 +62,34 @@ struct Transfer {
   bool operator==(const Transfer&) const = default;
 };
 
+// A step that knows all its dependencies lists them as cues, in the order of issue. Its transfers
+// then have no shares of their own.
+struct NextTransfer {};
+struct ComputeShare {
+  double share = 0;  // Of the busiest rank's compute.
+};
+using Cue = std::variant<NextTransfer, ComputeShare, StreamWait>;
+
 struct TrainingStep {
   std::vector<Batch> batches;  // No two are alike.
   std::vector<StepRow> rows;
   // What every rank issues, in order. If ranks differ, these are of the rank that moves most bytes.
   std::vector<Transfer> transfers;
-  std::vector<std::vector<Transfer>> transfers_by_rank;  // Empty unless ranks differ.
+  // Empty unless ranks differ. A large job's step has only the ranks that this process needs.
+  std::map<int, std::vector<Transfer>> transfers_by_rank;
+  std::map<int, std::vector<Cue>> cues_by_rank;
 
   bool ranks_differ() const { return !transfers_by_rank.empty(); }
   const std::vector<Transfer>& transfers_of(int rank) const {
-    return ranks_differ() ? transfers_by_rank.at(static_cast<std::size_t>(rank)) : transfers;
+    return ranks_differ() ? transfers_by_rank.at(rank) : transfers;
   }
   const Operation& call_of(const Transfer& transfer) const { return batches[transfer.batch].call; }
   std::vector<Operation> calls() const;
 };
+
+// The one call that stands for a collective's tensors, or for sends and receives that are launched
+// together. Those count as the larger of their two directions.
+Operation as_one_call(const std::vector<Operation>& operations);
 
 class StepBuilder {
  public:
@@ -84,11 +103,12 @@ class StepBuilder {
 
   // The operations are the tensors of one collective, or sends and receives. There may be none.
   void issue(StepPhase phase, std::vector<Operation> operations, Copies copies,
-             const std::string& group_kind = "");
-  // For a step whose ranks differ: what was issued since the last call is the next rank's.
-  void finish_rank() { step_.transfers_by_rank.push_back(std::exchange(step_.transfers, {})); }
+             const std::string& group_kind = "", std::size_t stream = 0);
+  // For a step whose ranks differ: what was issued since the last call is this rank's.
+  void finish_rank(int rank) { step_.transfers_by_rank[rank] = std::exchange(step_.transfers, {}); }
 
-  TrainingStep build();
+  // `ranks` is needed only if ranks differ.
+  TrainingStep build(int ranks = 1);
 
  private:
   using Key = std::vector<std::uint64_t>;

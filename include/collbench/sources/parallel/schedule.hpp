@@ -27,6 +27,10 @@ struct Communication {
   std::vector<Operation> operations;
   std::size_t stream = kMainStream;
   Copies copies = Copies::none;
+
+  bool joins_stages() const {
+    return kind == Parallelism::pp && describe(operations.front().collective).has_peer;
+  }
 };
 
 struct Arithmetic {
@@ -61,6 +65,7 @@ struct RankSchedule {
 
   std::size_t add(Pass pass);  // Returns its index, and does not put it into the order.
   double peak_bytes() const;
+  double flops() const;
 };
 
 // `size` ranks that lie `stride` apart, among them this rank. Operation::group takes `members`.
