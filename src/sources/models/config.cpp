@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <climits>
 
 #include "collbench/base/text.hpp"
@@ -37,6 +39,18 @@ void ModelConfig::require(bool is_right, std::string_view key, std::string_view 
   }
 }
 
+std::string ModelConfig::type() const {
+  return lower_case(text("model_type").value_or(""));
+}
+
+bool ModelConfig::predicts_tokens() const {
+  constexpr std::array kEndings{"CausalLM", "LMHeadModel", "MaskedLM", "PreTraining",
+                                "ConditionalGeneration"};
+  const std::string name = class_name();
+  return name.empty() ||
+         std::ranges::any_of(kEndings, [&](const char* end) { return name.ends_with(end); });
+}
+
 std::optional<std::string> ModelConfig::text(std::string_view key) const {
   const auto values = values_of(setting(key));
   require(values.empty() || values[0].IsString(), key, "a string");
@@ -50,12 +64,11 @@ std::optional<bool> ModelConfig::flag(std::string_view key) const {
 }
 
 // The limit keeps the product of two dimensions from overflowing.
-std::optional<std::uint64_t> ModelConfig::dimension(std::string_view key) const {
+std::optional<std::uint64_t> ModelConfig::count(std::string_view key, std::uint64_t least) const {
   const auto values = values_of(setting(key));
   const auto number = values.size() == 1 ? whole_number(values[0]) : std::nullopt;
-  const std::uint64_t count = number.value_or(0);
-  require(values.empty() || (count > 0 && count <= INT_MAX), key,
-          fmt::format("one whole number from 1 to the limit of {}", INT_MAX));
+  require(values.empty() || (number && *number >= least && *number <= INT_MAX), key,
+          fmt::format("one whole number from {} to the limit of {}", least, INT_MAX));
   return number;
 }
 

@@ -9,6 +9,7 @@
 
 #include "collbench/sources/files/file_kinds.hpp"
 #include "collbench/sources/files/input_stream.hpp"
+#include "collbench/sources/models/families.hpp"
 #include "collbench/sources/models/presets.hpp"
 #include "collbench/sources/models/readers.hpp"
 
@@ -104,21 +105,8 @@ std::set<fs::path> one_checkpoint_of(const std::set<fs::path>& files) {
   return chosen.empty() ? files : chosen;
 }
 
-// A config is better where it is complete, since it gives the order of the parameters.
-Model from_folder(const fs::path& folder) {
-  std::error_code error;
-  const std::set<fs::path> indexes = files_ending_in(folder, ".safetensors.index.json", error);
-  const std::set<fs::path> shards = files_ending_in(folder, ".safetensors", error);
-  if (error) {
-    throw unreadable_file(folder, error.message());
-  }
-  const fs::path config = folder / "config.json";
-  if (fs::exists(config, error) &&
-      (shards.empty() || naming_file(config.string(), [&] {
-         return describes_whole_model(parse_json(read_description(config)));
-       }))) {
-    return from_file(config);
-  }
+Model from_checkpoint(const fs::path& folder, const std::set<fs::path>& indexes,
+                      const std::set<fs::path>& shards) {
   if (indexes.size() > 1) {
     throw unreadable_file(folder, "it has several safetensors indexes; give one of them");
   }
@@ -140,6 +128,36 @@ Model from_folder(const fs::path& folder) {
     model.notes.push_back(fmt::format(
         "the folder has no index, and {} of its {} safetensors files count as the model, from {}",
         chosen.size(), shards.size(), quote(chosen.begin()->filename().string())));
+  }
+  return model;
+}
+
+// A config is better where it is complete, since it gives the order of the parameters.
+Model from_folder(const fs::path& folder) {
+  std::error_code error;
+  const std::set<fs::path> indexes = files_ending_in(folder, ".safetensors.index.json", error);
+  const std::set<fs::path> shards = files_ending_in(folder, ".safetensors", error);
+  if (error) {
+    throw unreadable_file(folder, error.message());
+  }
+  const fs::path config = folder / "config.json";
+  if (!fs::exists(config, error)) {
+    return from_checkpoint(folder, indexes, shards);
+  }
+  if (shards.empty()) {
+    return from_file(config);
+  }
+  const JsonDocument json =
+      naming_file(config.string(), [&] { return parse_json(read_description(config)); });
+  if (naming_file(config.string(), [&] { return describes_whole_model(json); })) {
+    return from_file(config);
+  }
+  Model model = from_checkpoint(folder, indexes, shards);
+  if (decoder_family_of(ModelConfig(json)) != nullptr) {
+    model.config = json_text(json);
+    model.notes.emplace_back(
+        "--shard takes all the tensors of the safetensors, and --framework only the text model of "
+        "config.json, with a head that predicts tokens");
   }
   return model;
 }

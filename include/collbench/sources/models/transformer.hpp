@@ -28,10 +28,10 @@ struct Experts {
 };
 
 struct Transformer {
-  std::string family;  // Its model_type, such as "llama".
+  std::string family;  // The first model_type of its family, such as "deepseek_v3" for Kimi K2.
   std::uint64_t layers = 0;
   std::uint64_t hidden = 0;
-  std::uint64_t inner = 0;  // Of a dense MLP.
+  std::uint64_t inner = 0;  // Of a dense MLP. It may be 0 if every layer has experts.
   std::uint64_t vocabulary = 0;
   std::uint64_t heads = 0;
   std::uint64_t key_value_heads = 0;
@@ -43,7 +43,7 @@ struct Transformer {
   bool has_output_bias = false;  // On the attention's output.
   bool has_mlp_bias = false;     // Also on the experts.
   bool has_norm_bias = false;
-  bool has_head_norms = false;  // On each head's query and key.
+  bool has_head_norms = false;  // Trained ones, on each head's query and key.
   bool has_sinks = false;       // A trained logit for each head.
   std::optional<LatentAttention> latent;
   Experts experts;
@@ -53,7 +53,8 @@ struct Transformer {
   }
 };
 
-// Throws InputError unless the model comes from the config of a decoder-only transformer.
+// Throws InputError unless the model comes from the config of a known decoder-only transformer,
+// whose dimensions fit together.
 Transformer transformer_of(const Model& model);
 
 }  // namespace collbench
