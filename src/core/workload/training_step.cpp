@@ -11,12 +11,6 @@ std::vector<std::uint64_t> key_of(Fields... fields) {
   return {static_cast<std::uint64_t>(fields)...};
 }
 
-// Follows the frameworks, which store a shard apart from its whole tensor.
-Placement placement_in_a_step(CollectiveId id) {
-  const Collective& collective = describe(id);
-  return collective.sharded || collective.exchanges ? Placement::out_of_place : Placement::in_place;
-}
-
 // Sends and receives that are launched together count as the larger of their two directions.
 Operation as_one_call(const std::vector<Operation>& operations) {
   Operation call = operations.front();
@@ -37,6 +31,11 @@ Operation as_one_call(const std::vector<Operation>& operations) {
 
 std::string_view name_of(StepPhase phase) {
   return kStepPhaseNames.at(static_cast<std::size_t>(phase));
+}
+
+Placement placement_in_a_step(CollectiveId id) {
+  const Collective& collective = describe(id);
+  return collective.sharded || collective.exchanges ? Placement::out_of_place : Placement::in_place;
 }
 
 std::vector<Operation> TrainingStep::calls() const {

@@ -26,6 +26,9 @@ inline constexpr auto kStepPhaseNames = std::to_array<std::string_view>(
 
 std::string_view name_of(StepPhase phase);
 
+// Follows the frameworks, which store a shard apart from its whole tensor.
+Placement placement_in_a_step(CollectiveId id);
+
 // Whether a batch's tensors are copied into one buffer for the call, and out of it again.
 enum class Copies : std::uint8_t { none, in, in_and_out };
 
