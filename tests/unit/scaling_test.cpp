@@ -25,7 +25,7 @@ RC_GTEST_PROP(Scaling, AnyCurvesGiveATimeWithinARange, ()) {
   for (int more = any_in(0, 3); more > 0; --more) {
     curves.push_back(any_curve(2 * curves.back().ranks()));
   }
-  const Estimate estimate = Scaling(CollectiveId::allreduce, curves, {4 * any_in(2, 1000)})
+  const Estimate estimate = Scaling(CollectiveId::allreduce, curves, 4 * any_in(2, 1000))
                                 .estimate(std::exp2(any_in(0, 40)));
   RC_ASSERT(estimate.low_us > 0);
   RC_ASSERT(estimate.low_us < estimate.time_us);
@@ -36,9 +36,9 @@ RC_GTEST_PROP(Scaling, AnyCurvesGiveATimeWithinARange, ()) {
 RC_GTEST_PROP(Scaling, MeasuredPointsComeBackAndMoreRanksAreNoFaster, ()) {
   const std::vector<Curve> curves{any_curve(8), any_curve(16)};
   for (const CurvePoint& point : curves.back().points()) {
-    RC_ASSERT(Scaling(CollectiveId::allgather, curves, {16}).estimate(point.bytes).time_us ==
+    RC_ASSERT(Scaling(CollectiveId::allgather, curves, 16).estimate(point.bytes).time_us ==
               point.measured.time_us);
-    RC_ASSERT(Scaling(CollectiveId::allgather, curves, {64}).estimate(point.bytes).time_us >=
+    RC_ASSERT(Scaling(CollectiveId::allgather, curves, 64).estimate(point.bytes).time_us >=
               point.measured.time_us * (1 - 1e-12));
   }
 }

@@ -49,10 +49,11 @@ double above_points(CurvePoints points, double bytes) {
 }  // namespace
 
 std::string_view name_of(Basis basis) {
-  constexpr std::array<std::string_view, 6> kNames{"a measured size",
+  constexpr std::array<std::string_view, 7> kNames{"a measured size",
                                                    "between measured sizes",
                                                    "beyond the measured sizes",
                                                    "between measured rank counts",
+                                                   "derived from other sweeps",
                                                    "beyond the measured rank counts",
                                                    "beyond the only measured rank count"};
   return kNames.at(static_cast<std::size_t>(basis));
@@ -116,6 +117,10 @@ double Curve::time_at(double bytes) const {
   }
   return on_line(right == points_.begin() ? CurvePoint{0, {start_up_us_}} : *(right - 1), *right,
                  bytes);
+}
+
+double Curve::latency_share(double bytes) const {
+  return 1 - std::min(1.0, us_per_byte_ * bytes / time_at(bytes));
 }
 
 Estimate Curve::estimate(double bytes) const {

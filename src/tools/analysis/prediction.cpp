@@ -43,9 +43,17 @@ Prediction predict(Case spec, Predictor& predictor) {
     prediction.estimate.add(predictor.estimate(call, workload.placement));
   }
   const TrainingStep& step = training_step_of(spec);
+  auto launches = mapped(step.batches, [](const Batch& batch) {
+    return CountedLaunch{
+        .operations = batch.workload.operations, .copies = batch.copies, .times = 0};
+  });
+  for (const Transfer& transfer : step.transfers) {
+    ++launches[transfer.batch].times;
+  }
+  const std::vector<Estimate> estimates = predictor.estimate_step(launches);
   for (const Transfer& transfer : step.transfers) {
     const Batch& batch = step.batches[transfer.batch];
-    const Estimate estimate = predictor.estimate(batch.call, batch.workload.placement);
+    const Estimate& estimate = estimates[transfer.batch];
     PredictedPhase& phase = prediction.phases[step.rows[transfer.row].phase];
     ++phase.calls;
     phase.bytes += batch.call.whole_bytes(spec.ranks());

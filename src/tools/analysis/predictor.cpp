@@ -1,69 +1,15 @@
 #include "collbench/tools/analysis/predictor.hpp"
 
-#include <fmt/ranges.h>
-
-#include "collbench/base/errors.hpp"
 #include "collbench/base/text.hpp"
 #include "collbench/results/figure.hpp"
 
 namespace collbench {
 namespace {
 
-// Cases that differ only in their sizes and ranks.
-struct SweepSeries {
-  std::string name;
-  const CaseId* settings = nullptr;
-  // By ranks and nodes, then by bytes: the launches.
-  std::map<std::pair<int, std::optional<int>>, std::map<double, CaseLaunches>> jobs;
-
-  bool has_a_curve() const {
-    return std::ranges::any_of(
-        jobs, [](const auto& job) { return job.second.size() >= Curve::kFewestPoints; });
+void add_once(std::vector<std::string>& list, std::string item) {
+  if (std::ranges::count(list, item) == 0) {
+    list.push_back(std::move(item));
   }
-
-  std::vector<Curve> curves() const {
-    std::vector<Curve> curves;
-    for (const auto& job : jobs) {
-      std::vector<CurvePoint> points;
-      for (const auto& size : job.second) {
-        const double time = size.second.time_us();
-        const Interval spread = size.second.spread().value_or(Interval{time, time});
-        points.push_back({size.first, {time, spread.low, spread.high}});
-      }
-      if (points.size() >= Curve::kFewestPoints) {
-        curves.emplace_back(job.first.first, job.first.second, std::move(points));
-      }
-    }
-    return curves;
-  }
-};
-
-// One plain call: no copies, no compute, no other traffic.
-bool is_sweep_point(const CaseRecord& each) {
-  constexpr auto kOtherWork =
-      std::to_array<std::string_view>({"wire", "alloc", "overlap", "share_gpu", "groups", "agg"});
-  const bool has_hot_ranks = each.id.collective == describe(CollectiveId::alltoallv).name &&
-                             std::ranges::any_of(each.id.layout->sizes, &TensorSize::is_uneven);
-  return !has_hot_ranks && each.metrics["tensors"] == 1 && each.bytes() >= 1 && each.time_us > 0 &&
-         each.metrics["copy_pct"].value_or(0) == 0 &&
-         std::ranges::all_of(kOtherWork, [&](auto key) { return each.id.is_default(key); });
-}
-
-std::vector<SweepSeries> series_of(const RunSet& runs, std::string_view collective) {
-  std::map<std::string, SweepSeries> by_name;
-  for (const CaseLaunches& launches : runs.cases()) {
-    for (const CaseRecord* const each : launches.measured) {
-      if (each->id.collective == collective && is_sweep_point(*each)) {
-        const std::string name = name_of(each->id, {"layout", "ranks", "depth"});
-        SweepSeries& series = by_name.try_emplace(name, SweepSeries{name, &each->id}).first->second;
-        auto& measured = series.jobs[{each->id.ranks, each->nodes}][each->bytes()].measured;
-        measured.insert(std::ranges::upper_bound(measured, each->time_us, {}, &CaseRecord::time_us),
-                        each);
-      }
-    }
-  }
-  return filtered(mapped(by_name, [](auto& named) { return named.second; }),
-                  &SweepSeries::has_a_curve);
 }
 
 std::string sweeps_text(const Scaling& scaling) {
@@ -72,34 +18,48 @@ std::string sweeps_text(const Scaling& scaling) {
            (curve.nodes() ? " on " + count_of(*curve.nodes(), "node") : "");
   });
   const std::vector<CurvePoint>& points = scaling.curves().back().points();
-  return fmt::format("{}; {} to {}", fmt::join(jobs, ", "), short_bytes(points.front().bytes),
+  return fmt::format("{}; {} to {}", joined(jobs), short_bytes(points.front().bytes),
                      short_bytes(points.back().bytes));
 }
 
-Pacing pacing_of(const CaseId& id) {
-  using enum TimingMethod;
-  constexpr std::array kMethods{pipelined, nccl_tests, osu};
-  const auto* const found = std::ranges::find(kMethods, id.setting("timing"),
-                                              [](TimingMethod method) { return name_of(method); });
-  return usual_pacing(found == kMethods.end() ? isolated : *found);
-}
-
-// A call that is timed on its own waits for its launch. In a job, the call before it hides that.
-bool has_launch_gaps(const CaseId& id) {
-  return pacing_of(id).depth == 1 || !id.is_default("blocking");
-}
-
-// Counts settings such as another operation. The timing method and its depth do not count, but
-// `across` does: the fastest rank's time is not the job's.
-std::ptrdiff_t unusual_settings(const CaseId& id) {
-  return std::ranges::count_if(id.settings, [](const auto& setting) {
-    return setting.first != "timing" && setting.first != "depth";
-  });
+// The nodes are those of a sweep on as many ranks, or else are filled as in the largest sweep.
+JobSize placed_job(JobSize job, std::span<const SweepSeries> sweeps) {
+  std::set<int> exact;
+  std::pair<int, int> largest;  // The ranks on all its nodes, and on each.
+  for (const SweepSeries& series : filtered(sweeps, &SweepSeries::has_nodes)) {
+    largest = std::max(
+        largest, {*series.curves.back().nodes() * series.busy_on_a_node, series.busy_on_a_node});
+    for (const Curve& curve : series.curves) {
+      if (curve.ranks() == job.ranks && series.settings->is_default("groups")) {
+        exact.insert(*curve.nodes());
+      }
+    }
+  }
+  if (!job.nodes && !job.ranks_on_a_node) {
+    if (exact.size() > 1) {
+      throw InputError(
+          "the sweeps have {} ranks on different numbers of nodes; say how many nodes the job "
+          "has, with --nodes, or give fewer files",
+          job.ranks);
+    }
+    job.nodes = exact.empty() ? std::nullopt : std::optional(*exact.begin());
+    job.ranks_on_a_node =
+        job.nodes || largest.second == 0 ? std::nullopt : std::optional(largest.second);
+  }
+  if (job.ranks_on_a_node) {
+    job.nodes = divided_up(job.ranks, *job.ranks_on_a_node);
+  } else {
+    job.ranks_on_a_node = divided_up(job.ranks, job.nodes.value_or(1));
+  }
+  return job;
 }
 
 }  // namespace
 
-Predictor::Predictor(const RunSet& runs, JobSize job) : runs_(runs), job_(job) {
+Predictor::Predictor(const RunSet& runs, JobSize job, Borrowing borrowing)
+    : sweeps_(std::make_shared<const std::vector<SweepSeries>>(sweeps_in(runs))),
+      is_placed_(job.nodes || job.ranks_on_a_node),
+      borrowing_(borrowing) {
   const Run* first = nullptr;
   for (const Run& run : runs.runs()) {
     if (run.is_predicted()) {
@@ -116,91 +76,225 @@ Predictor::Predictor(const RunSet& runs, JobSize job) : runs_(runs), job_(job) {
                        quote(first->path), quote(run.path),
                        devices_differ ? "devices" : "back ends");
     }
-    if (const auto difference = notes_.empty() ? tuning_difference(*first, run) : std::nullopt) {
-      notes_.push_back(fmt::format(
-          "the sweeps were not run alike, which can pass for an effect of the ranks: {}",
-          *difference));
+    if (const auto difference = tuning_note_ ? std::nullopt : tuning_difference(*first, run)) {
+      tuning_note_ = "the sweeps were not run alike, which can pass for an effect of the ranks: " +
+                     *difference;
     }
+    on_gpus_ = run.info.backend == "nccl";
   }
+  job_ = placed_job(job, *sweeps_);
 }
 
-std::vector<Predictor::Sweeps> Predictor::sweeps_for(const Operation& call,
-                                                     Placement placement) const {
-  const std::string_view collective = describe(call.collective).name;
-  std::vector<SweepSeries> candidates = series_of(runs_, collective);
-  if (candidates.empty()) {
-    throw InputError(
-        "the results have no sweep of {0}, which takes {1} sizes or more of one "
-        "tensor; run bench_{0} -b 1K -e 1G -f 2 --timing pipelined "
-        "--benchmark_out=FILE, or import a log of it",
-        collective, Curve::kFewestPoints);
+GroupShape Predictor::shape_of(const std::shared_ptr<const std::vector<int>>& group) {
+  constexpr std::size_t kMostRemembered = 32;
+  if (!group || std::ssize(*group) == job_.ranks) {
+    return {job_.ranks, job_.nodes.value_or(1), std::min(job_.ranks, ranks_on_a_node())};
   }
-  std::ranges::stable_sort(candidates, {}, [&](const SweepSeries& series) {
-    const CaseId& id = *series.settings;
-    return std::tuple(unusual_settings(id), has_launch_gaps(id), id.dtype != info(call.dtype).name,
-                      id.placement != name_of(placement), -std::ssize(series.jobs));
-  });
-  std::vector<Sweeps> suitable;
-  std::string first_refusal;
-  for (const SweepSeries& series : candidates) {
-    if (!suitable.empty() &&
-        unusual_settings(*series.settings) > unusual_settings(*suitable.front().settings)) {
+  if (const auto known = recent_groups_.find(group); known != recent_groups_.end()) {
+    return known->second;
+  }
+  std::vector<int> on_node(static_cast<std::size_t>(std::ranges::max(*group) / ranks_on_a_node()) +
+                           1);
+  GroupShape shape{static_cast<int>(group->size()), 0};
+  for (const int rank : *group) {
+    const int count = ++on_node[static_cast<std::size_t>(rank / ranks_on_a_node())];
+    shape.nodes += count == 1 ? 1 : 0;
+    shape.on_a_node = std::max(shape.on_a_node, count);
+  }
+  if (recent_groups_.size() == kMostRemembered) {
+    recent_groups_.clear();
+  }
+  return recent_groups_[group] = shape;
+}
+
+// Every rank is taken to send as far as this one does, so as many of a node's ranks use the network
+// as that distance. The shape is that of a ring in which they would.
+GroupShape Predictor::shape_between(int rank, std::span<const Operation> messages) const {
+  const int node_ranks = ranks_on_a_node();
+  int crossing = 0;
+  for (const Operation& each : messages) {
+    const int peer = each.group ? each.group->at(static_cast<std::size_t>(each.root)) : each.root;
+    if (peer / node_ranks != rank / node_ranks) {
+      crossing = std::clamp(std::abs(peer - rank), crossing, node_ranks);
+    }
+  }
+  return crossing == 0 ? GroupShape{2, 1, 2}
+                       : GroupShape{2 * (node_ranks / crossing), 2, node_ranks / crossing};
+}
+
+Predictor::SizedCall Predictor::call_of(std::span<const Operation> launch, int rank) {
+  const Operation& first = launch.front();
+  const Collective& collective = describe(first.collective);
+  std::array<double, 2> bytes{};  // Received, and all others.
+  for (const Operation& each : launch) {
+    bytes.at(each.collective == CollectiveId::recv ? 0 : 1) +=
+        static_cast<double>(each.whole_bytes(job_.ranks));
+  }
+  // The busiest rank of a permutation has a single peer.
+  const bool is_shift = collective.has_peer || (collective.takes_matrix && first.size.is_uneven() &&
+                                                first.size.largest() == first.size.whole(0));
+  const GroupShape shape =
+      collective.has_peer ? shape_between(rank, launch) : shape_of(first.group);
+  const bool is_whole_job = !collective.has_peer && shape.ranks == job_.ranks;
+  const Latitude latitude = borrowing_ == Borrowing::allowed ? Latitude::kindred
+                            : is_whole_job && !is_shift      ? Latitude::same_shape
+                                                             : Latitude::any_shape;
+  // An empty call costs at most what the smallest one does.
+  return {{is_shift ? CollectiveId::sendrecv : first.collective, shape, ranks_on_a_node(),
+           first.dtype, placement_in_a_step(first.collective), latitude, is_whole_job},
+          std::max({1.0, bytes[0], bytes[1]})};
+}
+
+const std::vector<SweepMatch>& Predictor::matches_for(const WantedSweep& kind) {
+  const auto [entry, is_new] = matches_.try_emplace(kind);
+  if (is_new) {
+    entry->second = match_sweeps(*sweeps_, kind, on_gpus_);
+  }
+  return entry->second;
+}
+
+// Of the nearest sweeps that reach the size, one that spans it is the best.
+const SweepMatch* Predictor::best_match(const SizedCall& call) {
+  const std::vector<SweepMatch>& matches = matches_for(call.kind);
+  const SweepMatch* best = nullptr;
+  for (const SweepMatch& match : matches) {
+    if ((best != nullptr && match.distance != best->distance) ||
+        std::get<1>(match.distance) > std::get<1>(matches.front().distance)) {
       break;
     }
-    try {
-      suitable.push_back({series.name, series.settings, {call.collective, series.curves(), job_}});
-    } catch (const InputError& refusal) {
-      first_refusal = first_refusal.empty() ? refusal.what() : first_refusal;
+    if (match.has_size(&Curve::covers, call.bytes)) {
+      return &match;
     }
+    best = best == nullptr && match.has_size(&Curve::reaches, call.bytes) ? &match : best;
   }
-  if (suitable.empty()) {
-    throw InputError("cannot predict {} on {}: {}", collective, count_of(job_.ranks, "rank"),
-                     first_refusal);
-  }
-  return suitable;
+  return best;
 }
 
-void Predictor::record_use(Sweeps& sweeps, DType dtype) {
-  if (!std::exchange(sweeps.is_used, true)) {
-    notes_.push_back(
-        fmt::format("from the sweeps {}: {}", sweeps.name, sweeps_text(sweeps.scaling)));
-    if (has_launch_gaps(*sweeps.settings)) {
-      notes_.emplace_back(
-          "those sweeps timed each call on its own, so every predicted call includes a launch gap "
-          "that a job may hide; sweep with --timing pipelined to leave it out");
-    }
-    if (sweeps.settings->dtype != info(dtype).name) {
-      notes_.push_back(fmt::format("{} is taken to cost what {} of the same bytes does",
-                                   info(dtype).name, sweeps.settings->dtype));
-    }
+MissingSweep Predictor::refusal_of(const SizedCall& call) {
+  const std::vector<SweepMatch>& matches = matches_for(call.kind);
+  if (matches.empty()) {
+    const MissingSweep missing = missing_sweep(*sweeps_, call.kind);
+    const bool may_be_one_node = !is_placed_ && borrowing_ == Borrowing::refused &&
+                                 call.kind.shape.nodes > 1 &&
+                                 std::ranges::none_of(*sweeps_, &SweepSeries::spans_nodes);
+    return {
+        fmt::format("{}{}", missing.what(),
+                    may_be_one_node ? ", or give --nodes 1 if one node holds all the ranks" : ""),
+        missing.command};
   }
-  pacing_ = pacing_of(*sweeps.settings);
-  nodes_ = sweeps.scaling.nodes();
+  const SweepMatch& match = matches.front();
+  const double bytes = call.bytes * match.size_ratio;
+  const auto curves = match.scaling.nearest_curves();
+  const Curve& too_short = curves.front().reaches(bytes) ? curves.back() : curves.front();
+  return {
+      fmt::format("the sweep of {} on {} ends at {}, before its bandwidth has levelled off, and "
+                  "says too little of a call of {}; run it to that size with -e",
+                  match.series->settings->collective, count_of(too_short.ranks(), "rank"),
+                  short_bytes(too_short.points().back().bytes), short_bytes(bytes)),
+      call.kind.command(call.bytes)};
+}
+
+void Predictor::record_use(const SweepMatch& match, const WantedSweep& kind) {
+  const SweepSeries& series = *match.series;
+  if (!use_.matches.emplace(kind, &series).second) {
+    return;
+  }
+  pacing_ = series.pacing();
+  add_once(use_.notes,
+           fmt::format("from the sweeps {}: {}", series.name, sweeps_text(match.scaling)));
+  if (series.has_launch_gaps()) {
+    add_once(use_.notes,
+             "those sweeps timed each call on its own, so every predicted call includes a launch "
+             "gap that a job may hide; sweep with --timing pipelined to leave it out");
+  }
+  if (series.settings->dtype != info(kind.dtype).name) {
+    add_once(use_.notes, fmt::format("{} is taken to cost what {} of the same bytes does",
+                                     info(kind.dtype).name, series.settings->dtype));
+  }
+  if (match.other_size_ratio != match.size_ratio) {
+    add_once(use_.notes,
+             fmt::format("the sendrecv sweep does not show whether a node's ranks share a NIC; "
+                         "they are taken {}, and the range allows for both",
+                         on_gpus_ ? "to have one each" : "to share one"));
+  }
+  if (match.is_derived() && kind.latitude != Latitude::any_collective) {
+    add_once(use_.derived,
+             kind.text() + (series.is_of(kind.collective)
+                                ? ""
+                                : fmt::format(" (from {})", series.settings->collective)));
+  }
+  if (match.is_derived() || match.scaling.extrapolates()) {
+    add_once(use_.missing_sweeps, kind.command());
+  }
+}
+
+Estimate Predictor::estimate_call(const SizedCall& call) {
+  if (call.kind.shape.ranks == 1 && !call.kind.is_whole_job) {
+    return {};
+  }
+  const SweepMatch* const match = best_match(call);
+  if (match == nullptr) {
+    throw refusal_of(call);
+  }
+  record_use(*match, call.kind);
+  return match->estimate(call.bytes);
+}
+
+Estimate Predictor::estimate_rare_call(SizedCall call) {
+  call.kind.latitude = Latitude::any_collective;
+  const SweepMatch* const match = best_match(call);
+  if (use_.matches.emplace(call.kind, nullptr).second) {
+    add_once(use_.notes, fmt::format("{} has no sweep and under 1% of the step's bytes, so {}",
+                                     call.kind.text(),
+                                     match == nullptr ? "it is left out"
+                                                      : "it is timed from the sweep of " +
+                                                            match->series->settings->collective));
+    add_once(use_.missing_sweeps, call.kind.command());
+  }
+  return match == nullptr ? Estimate{} : estimate_call(call);
 }
 
 Estimate Predictor::estimate(const Operation& call, Placement placement) {
-  std::vector<Sweeps>& suitable = suitable_[{call.collective, call.dtype, placement}];
-  if (suitable.empty()) {
-    suitable = sweeps_for(call, placement);
+  SizedCall sized = call_of({&call, 1}, 0);
+  sized.kind.placement = placement;
+  return estimate_call(sized);
+}
+
+Estimate Predictor::estimate(std::span<const Operation> launch, Copies copies, int rank) {
+  return estimate_step(std::array{CountedLaunch{launch, copies, rank}}).front();
+}
+
+std::vector<Estimate> Predictor::estimate_step(std::span<const CountedLaunch> launches) {
+  constexpr double kRareShare = 0.01;
+  const auto calls = mapped(
+      launches, [&](const CountedLaunch& each) { return call_of(each.operations, each.rank); });
+  std::map<std::pair<CollectiveId, GroupShape>, double> bytes_by_kind;
+  double all_bytes = 0;
+  for (std::size_t launch = 0; launch < launches.size(); ++launch) {
+    const double bytes = launches[launch].times * calls[launch].bytes;
+    bytes_by_kind[{calls[launch].kind.collective, calls[launch].kind.shape}] += bytes;
+    all_bytes += bytes;
   }
-  // An empty call costs at most what the smallest one does.
-  const double bytes = std::max(1.0, static_cast<double>(call.whole_bytes(job_.ranks)));
-  for (const auto holds : {&Curve::covers, &Curve::reaches}) {
-    for (Sweeps& sweeps : suitable) {
-      if (std::ranges::all_of(sweeps.scaling.nearest_curves(),
-                              [&](const Curve& curve) { return (curve.*holds)(bytes); })) {
-        record_use(sweeps, call.dtype);
-        return sweeps.scaling.estimate(bytes);
-      }
-    }
+  return mapped(numbers_below(launches.size()), [&](std::size_t launch) {
+    const SizedCall& call = calls[launch];
+    const bool is_rare =
+        bytes_by_kind[{call.kind.collective, call.kind.shape}] < kRareShare * all_bytes;
+    return is_rare && call.kind.shape.ranks > 1 && best_match(call) == nullptr
+               ? estimate_rare_call(call)
+               : estimate_call(call);
+  });
+}
+
+std::vector<std::string> Predictor::notes() const {
+  constexpr std::size_t kMostNamed = 4;
+  std::vector<std::string> notes = present_in(std::array{tuning_note_});
+  append(notes, use_.notes);
+  if (!use_.derived.empty()) {
+    notes.push_back(
+        "these have no sweep of their own, and are derived from others with a wider range: " +
+        first_few(use_.derived, kMostNamed));
   }
-  const auto curves = suitable.front().scaling.nearest_curves();
-  const Curve& too_short = curves.front().reaches(bytes) ? curves.back() : curves.front();
-  throw InputError(
-      "the sweep of {} on {} ends at {}, before its bandwidth has levelled off, and "
-      "says too little of a call of {}; run it to that size with -e",
-      describe(call.collective).name, count_of(too_short.ranks(), "rank"),
-      short_bytes(too_short.points().back().bytes), short_bytes(bytes));
+  return notes;
 }
 
 }  // namespace collbench

@@ -15,6 +15,7 @@ enum class Basis : std::uint8_t {
   between_sizes,
   beyond_sizes,
   between_ranks,
+  derived,
   beyond_ranks,
   beyond_one_count
 };
@@ -63,6 +64,8 @@ class Curve {
   double us_per_byte() const { return us_per_byte_; }
 
   double time_at(double bytes) const;
+  // The part of that time which the bandwidth of the largest sizes does not account for.
+  double latency_share(double bytes) const;
   Estimate estimate(double bytes) const;
 
  private:

@@ -1,42 +1,88 @@
 #pragma once
 
-#include "collbench/tools/analysis/run_set.hpp"
-#include "collbench/tools/analysis/scaling.hpp"
+#include "collbench/core/workload/training_step.hpp"
+#include "collbench/tools/analysis/sweep_match.hpp"
 
 namespace collbench {
+
+// The ranks fill the nodes in order. Without either option, a node has as many as in the sweeps.
+struct JobSize {
+  int ranks = 1;
+  std::optional<int> nodes;
+  std::optional<int> ranks_on_a_node;  // It overrides `nodes`.
+};
+
+// Whether a collective that has no sweep may take the bandwidth of another.
+enum class Borrowing : std::uint8_t { refused, allowed };
+
+// One collective, with an operation for each tensor, or sends and receives posted together.
+struct CountedLaunch {
+  std::span<const Operation> operations;
+  Copies copies = Copies::none;
+  int rank = 0;      // The caller.
+  double times = 1;  // In a step.
+};
 
 // Picks the sweeps that suit a call best, and reads its time from them.
 class Predictor {
  public:
   // The runs must outlive it. Throws InputError if they are not measurements of one cluster.
-  Predictor(const RunSet& runs, JobSize job);
+  Predictor(const RunSet& runs, JobSize job, Borrowing borrowing = Borrowing::refused);
 
-  // Throws InputError if no sweep can predict it.
+  int ranks_on_a_node() const { return *job_.ranks_on_a_node; }
+  std::optional<int> nodes() const { return job_.nodes; }
+
+  // These throw MissingSweep. The first is for a call of a layout.
   Estimate estimate(const Operation& call, Placement placement);
+  Estimate estimate(std::span<const Operation> launch, Copies copies, int rank);
+  // The time of each launch, once. Calls of a kind that has no sweep and under 1% of the step's
+  // bytes get a note and a stand-in, or else no time.
+  std::vector<Estimate> estimate_step(std::span<const CountedLaunch> launches);
 
-  // These describe the sweeps that have been used so far.
-  const std::vector<std::string>& notes() const { return notes_; }
+  // These describe the estimates that have been made since `forget_notes`.
+  std::vector<std::string> notes() const;
+  // The runs that would replace a derived or extrapolated time, as in MissingSweep::command.
+  const std::vector<std::string>& missing_sweeps() const { return use_.missing_sweeps; }
   Pacing pacing() const { return pacing_; }
-  std::optional<int> nodes() const { return nodes_; }
+  void forget_notes() { use_ = {}; }
 
  private:
-  struct Sweeps {
-    std::string name;
-    const CaseId* settings;
-    Scaling scaling;
-    bool is_used = false;
+  struct SizedCall {
+    WantedSweep kind;
+    double bytes;
   };
 
-  // The most suitable first, and at least one.
-  std::vector<Sweeps> sweeps_for(const Operation& call, Placement placement) const;
-  void record_use(Sweeps& sweeps, DType dtype);
+  // What the estimates rest on.
+  struct Use {
+    std::set<std::pair<WantedSweep, const SweepSeries*>> matches;
+    std::vector<std::string> notes;
+    std::vector<std::string> derived;  // The kinds of call.
+    std::vector<std::string> missing_sweeps;
+  };
 
-  const RunSet& runs_;
+  GroupShape shape_of(const std::shared_ptr<const std::vector<int>>& group);
+  GroupShape shape_between(int rank, std::span<const Operation> messages) const;
+  SizedCall call_of(std::span<const Operation> launch, int rank);
+  const std::vector<SweepMatch>& matches_for(const WantedSweep& kind);
+  // Null if no sweep says enough of it.
+  const SweepMatch* best_match(const SizedCall& call);
+  MissingSweep refusal_of(const SizedCall& call);
+  Estimate estimate_call(const SizedCall& call);
+  Estimate estimate_rare_call(SizedCall call);
+  void record_use(const SweepMatch& match, const WantedSweep& kind);
+
+  // Copies of a predictor share them, since the matches point into them.
+  std::shared_ptr<const std::vector<SweepSeries>> sweeps_;
   JobSize job_;
-  std::map<std::tuple<CollectiveId, DType, Placement>, std::vector<Sweeps>> suitable_;
-  std::vector<std::string> notes_;
+  bool is_placed_;  // Whether the user chose the nodes.
+  Borrowing borrowing_;
+  bool on_gpus_ = false;
+  std::optional<std::string> tuning_note_;
+  std::map<WantedSweep, std::vector<SweepMatch>> matches_;
+  // A step's calls share a few groups, which can be long. Holding them keeps their addresses apart.
+  std::map<std::shared_ptr<const std::vector<int>>, GroupShape> recent_groups_;
+  Use use_;
   Pacing pacing_;
-  std::optional<int> nodes_;
 };
 
 }  // namespace collbench
