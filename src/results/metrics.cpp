@@ -16,8 +16,8 @@ void Metrics::set(MetricKey key, std::optional<double> value) {
   }
 }
 
-void Metrics::set_phase(std::string_view phase, double time_us) {
-  const auto* const found = std::ranges::find(kMetrics, std::string(phase) + "_us", &Metric::key);
+void Metrics::set_time(std::string_view name, double time_us) {
+  const auto* const found = std::ranges::find(kMetrics, std::string(name) + "_us", &Metric::key);
   set(kMetrics.at(static_cast<std::size_t>(found - kMetrics.begin())), time_us);
 }
 

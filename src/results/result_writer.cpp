@@ -153,9 +153,12 @@ std::string clock_time(double seconds_ago) {
   return text.insert(text.size() - 2, ":");
 }
 
-void write_result(const Run& run, const TextSink& sink) {
+void write_result(const Run& run, const TextSink& sink, const MoreFields& more) {
   JsonWriter json(sink);
   json.document([&] {
+    if (more) {
+      more(json);
+    }
     json.field("context", [&] {
       // Imported and predicted times are not from this machine, but Bencher needs the list.
       run.is_measured() ? write_machine(json, run) : json.list("caches", [] {});
@@ -168,9 +171,9 @@ void write_result(const Run& run, const TextSink& sink) {
   });
 }
 
-std::string result_text(const Run& run) {
+std::string result_text(const Run& run, const MoreFields& more) {
   std::string text;
-  write_result(run, appending_to(text));
+  write_result(run, appending_to(text), more);
   return text;
 }
 

@@ -52,10 +52,10 @@ void add_breakdown(CaseRecord& step, std::vector<StepShare> shares) {
   std::ranges::stable_sort(step.group_kinds, std::greater{}, &StepShare::time_us);
   std::ranges::stable_sort(step.breakdown, std::greater{}, &StepShare::time_us);
   for (const StepShare& phase : step.phases) {
-    step.metrics.set_phase(phase.phase, phase.time_us);
+    step.metrics.set_time(phase.phase, phase.time_us);
   }
   for (const StepShare& kind : step.phases.empty() ? step.group_kinds : std::vector<StepShare>()) {
-    step.metrics.set_phase(kind.group, kind.time_us);
+    step.metrics.set_time(kind.group, kind.time_us);
   }
 }
 

@@ -50,6 +50,7 @@ inline constexpr auto kMetrics = std::to_array<Metric>({
     {"place", "place in the ranking", ""},
     {"ratio_to_best", "time over the best", "x"},
     {"extra_bytes", "extra memory", "B"},
+    {"memory_bytes", "memory of a GPU", "B"},
     {"copy_pct", "copying", "%"},
     {"token_us", "time a token", "us"},
     {"tokens_per_second", "tokens a second", ""},
@@ -57,6 +58,12 @@ inline constexpr auto kMetrics = std::to_array<Metric>({
     {"compute_us", "compute alone", "us", MetricTopic::overlap},
     {"bubble_us", "bubble", "us", MetricTopic::overlap},
     {"exposed_us", "exposed", "us", MetricTopic::overlap},
+    {"exposed_tp_us", "exposed in tp", "us", MetricTopic::overlap},
+    {"exposed_pp_us", "exposed in pp", "us", MetricTopic::overlap},
+    {"exposed_dp_us", "exposed in dp", "us", MetricTopic::overlap},
+    {"exposed_cp_us", "exposed in cp", "us", MetricTopic::overlap},
+    {"exposed_ep_us", "exposed in ep", "us", MetricTopic::overlap},
+    {"exposed_fsdp_us", "exposed in fsdp", "us", MetricTopic::overlap},
     {"overlap_pct", "hidden", "%", MetricTopic::overlap},
     {"compute_slowdown", "compute slowdown", "x", MetricTopic::overlap},
     {"forward_gathers_us", "forward gathers", "us", MetricTopic::phase},
@@ -94,7 +101,8 @@ class Metrics {
   std::optional<double> operator[](MetricKey key) const;
   // Does nothing if there is no value.
   void set(MetricKey key, std::optional<double> value);
-  void set_phase(std::string_view phase, double time_us);
+  // Sets NAME_us, which must be listed.
+  void set_time(std::string_view name, double time_us);
 
   auto begin() const { return values_.begin(); }
   auto end() const { return values_.end(); }

@@ -17,8 +17,11 @@ Run start_run(RunInfo info);
 // In ISO 8601, with the local offset.
 std::string clock_time(double seconds_ago = 0);
 
-void write_result(const Run& run, const TextSink& sink);
-std::string result_text(const Run& run);
+class JsonWriter;
+using MoreFields = std::function<void(JsonWriter&)>;  // They come first in the file.
+
+void write_result(const Run& run, const TextSink& sink, const MoreFields& more = {});
+std::string result_text(const Run& run, const MoreFields& more = {});
 
 // Reads what the tools use. Throws InputError, without a file's name, if the text is damaged, of
 // another program or a newer format, or from the test double.

@@ -14,7 +14,7 @@ std::vector<std::string> prediction_notes(std::span<const Prediction> prediction
       notes.emplace_back(note);
     }
   };
-  note_if([](const Prediction& each) { return !each.phases.empty(); },
+  note_if([](const Prediction& each) { return !each.parts.empty(); },
           "a step is the sum of its calls, without the copies around them and without overlap");
   note_if(
       [](const Prediction& each) {
@@ -51,15 +51,18 @@ Prediction predict(Case spec, Predictor& predictor) {
     ++launches[transfer.batch].times;
   }
   const std::vector<Estimate> estimates = predictor.estimate_step(launches);
+  std::map<StepPhase, PredictedCalls> phases;
   for (const Transfer& transfer : step.transfers) {
     const Batch& batch = step.batches[transfer.batch];
     const Estimate& estimate = estimates[transfer.batch];
-    PredictedPhase& phase = prediction.phases[step.rows[transfer.row].phase];
+    PredictedCalls& phase = phases[step.rows[transfer.row].phase];
+    phase.name = name_of(step.rows[transfer.row].phase);
     ++phase.calls;
     phase.bytes += batch.call.whole_bytes(spec.ranks());
     phase.estimate.add(estimate);
     prediction.estimate.add(estimate);
   }
+  prediction.parts = mapped(phases, [](const auto& phase) { return phase.second; });
   spec.pacing = predictor.pacing();
   prediction.id = identify(spec);
   return prediction;
@@ -78,26 +81,23 @@ std::string predictions_as_table(std::span<const Prediction> predictions) {
   for (const Prediction& each : predictions) {
     add(name_of(each.id), each.id.bytes, each.estimate,
         bus_bandwidth(each.id, each.estimate.time_us));
-    for (const auto& [phase, total] : each.phases) {
-      add(fmt::format("  {} x {}", name_of(phase), total.calls), total.bytes, total.estimate, {});
+    for (const PredictedCalls& total : each.parts) {
+      add(fmt::format("  {} x {}", total.name, total.calls), total.bytes, total.estimate, {});
     }
   }
   return in_columns(rows, 2);
 }
 
-Run predictions_as_run(std::span<const Prediction> predictions, const Predictor& predictor) {
-  Run run{
-      .info = {.backend = std::string(kPredictedBackend),
-               .backend_reason = "predicted from sweeps, and not measured",
-               .timing = fmt::format("predicted from {} times", name_of(predictor.pacing().method)),
-               .notes = prediction_notes(predictions, predictor)},
-      .ran_to_end = true};
+Run predictions_as_run(std::span<const Prediction> predictions, const Predictor& predictor,
+                       RunInfo info) {
+  Run run{.info = std::move(info), .ran_to_end = true};
+  run.info.notes = prediction_notes(predictions, predictor);
   for (const Prediction& each : predictions) {
     Metrics metrics = rate_metrics(each.id, each.estimate.time_us);
     metrics.set("ci_low_us", each.estimate.low_us);
     metrics.set("ci_high_us", each.estimate.high_us);
-    for (const auto& [phase, total] : each.phases) {
-      metrics.set_phase(name_of(phase), total.estimate.time_us);
+    for (const PredictedCalls& total : each.parts) {
+      metrics.set_time(total.name, total.estimate.time_us);
     }
     run.cases.push_back({.id = each.id,
                          .number = run.cases.size(),

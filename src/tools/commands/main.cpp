@@ -27,6 +27,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>(
      {"check", "Give a verdict on a cluster, from its logs or results", check_command},
      {"compare", "Say whether one run is slower than another", compare_command},
      {"predict", "Estimate a layout or a step from sweeps, also on more ranks", predict_command},
+     {"plan", "Rank a model's parallel layouts on a cluster, from its sweeps", plan_command},
      {"report", "Write results as one HTML page", report_command}});
 
 CommandOutput run_subcommand(const std::vector<std::string>& command) try {

@@ -1,5 +1,4 @@
 
-#include "collbench/base/cli/version.hpp"
 #include "collbench/results/result_json.hpp"
 #include "collbench/sources/files/file_kinds.hpp"
 #include "collbench/sources/files/input_stream.hpp"
@@ -10,6 +9,7 @@
 #include "collbench/tools/commands/commands.hpp"
 #include "collbench/tools/commands/model_request.hpp"
 #include "collbench/tools/commands/shared_options.hpp"
+#include "collbench/tools/planning/simulation.hpp"
 
 namespace collbench {
 namespace {
@@ -53,11 +53,11 @@ std::vector<OptionGroup> PredictRequest::options() {
       {choice("--benchmark_format,--format", "json is a result file (console)", wants_json,
               {{"console", false}, {"table", false}, {"json", true}}),
        option("-o,--output", "FILE", "Also write the result file here", target, read_file_name)}};
-  return {job, layout, step, output};
+  return {job, layout, step, parallel_options(model.source.parallel), output};
 }
 
-void require_one_workload(const std::set<std::string>& given) {
-  if (!given.contains("--ranks")) {
+void require_one_workload(const std::set<std::string>& given, bool has_degrees) {
+  if (!given.contains("--ranks") && !has_degrees) {
     throw InputError("give --ranks N, the size of the job to predict");
   }
   if (given.contains("--model") || given.contains("--trace")) {
@@ -142,6 +142,26 @@ StepCase step_to_predict(const ModelRequest& request, std::vector<std::string>& 
       .bucket_bytes = has_buckets(sharded.sharding.scheme) ? request.bucket_bytes : std::nullopt};
 }
 
+std::vector<Prediction> predictions_for(const PredictRequest& request, const RunSet& runs,
+                                        Predictor& predictor, std::vector<std::string>& notes) {
+  if (request.model.source.parallel.framework) {
+    const ParallelModel model = request.model.load_parallel(notes);
+    return mapped(model.jobs, [&](const ParallelJob& job) {
+      return predict_parallel(model.name, model.transformer, job, predictor);
+    });
+  }
+  const auto job = std::make_shared<const Partition>(
+      make_partition({}, std::vector<int>(static_cast<std::size_t>(*request.model.ranks))));
+  if (request.layouts.empty()) {
+    return {predict({step_to_predict(request.model, notes), job}, predictor)};
+  }
+  const CollectiveId collective =
+      request.collective ? *request.collective : only_collective_in(runs);
+  return mapped(layouts_to_predict(request, collective, notes), [&](const BatchCase& batch) {
+    return predict({batch, job}, predictor);
+  });
+}
+
 }  // namespace
 
 CommandOutput predict_command(const std::vector<std::string>& command) {
@@ -152,7 +172,8 @@ CommandOutput predict_command(const std::vector<std::string>& command) {
                   "Each RESULT is a result file, a log of nccl-tests, or a folder of either.",
        .examples = "Examples:\n"
                    "  collbench predict sweeps/ --collective allreduce --sizes 256MiB --ranks 128\n"
-                   "  collbench predict sweeps/ --model llama3-8b --shard fsdp2 --ranks 64",
+                   "  collbench predict sweeps/ --model llama3-8b --shard fsdp2 --ranks 64\n"
+                   "  collbench predict sweeps/ --model llama3-70b --tp 8 --pp 4 --dp 2",
        .groups = request.options(),
        .operands = "RESULT..."},
       command);
@@ -160,28 +181,18 @@ CommandOutput predict_command(const std::vector<std::string>& command) {
     throw InputError("give the result files of sweeps, or a folder of them");
   }
   const RunSet runs(parsed.operands);
-  require_one_workload(parsed.given);
   CommandOutput output{.warnings = runs.warnings_with_paths()};
-  const int ranks = *request.model.ranks;
+  ParallelOptions& parallel = request.model.source.parallel;
+  settle_parallel(parallel, parsed.given, output.notes);
+  require_one_workload(parsed.given, parallel.framework.has_value());
+  const int ranks = request.model.ranks.value_or(parallel.job.ranks());
   if (request.nodes > ranks) {
     throw InputError("--nodes {} is more than --ranks {}; check both", *request.nodes, ranks);
   }
   Predictor predictor(runs, {ranks, request.nodes});
-  const auto job = std::make_shared<const Partition>(
-      make_partition({}, std::vector<int>(static_cast<std::size_t>(ranks))));
-  std::vector<Prediction> predictions;
-  if (request.layouts.empty()) {
-    predictions.push_back(predict({step_to_predict(request.model, output.notes), job}, predictor));
-  } else {
-    const CollectiveId collective =
-        request.collective ? *request.collective : only_collective_in(runs);
-    for (const BatchCase& batch : layouts_to_predict(request, collective, output.notes)) {
-      predictions.push_back(predict({batch, job}, predictor));
-    }
-  }
-  Run run = predictions_as_run(predictions, predictor);
-  run.info.version = version();
-  run.info.context.emplace_back("command_line", "collbench " + shell_join(command));
+  const std::vector<Prediction> predictions =
+      predictions_for(request, runs, predictor, output.notes);
+  const Run run = predictions_as_run(predictions, predictor, predicted_info(predictor, command));
   append(output.notes, run.info.notes);
   const std::string file = request.wants_json || !request.target.empty() ? result_text(run) : "";
   if (!request.target.empty()) {

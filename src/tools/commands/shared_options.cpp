@@ -48,6 +48,14 @@ CollectiveId read_collective(std::string_view text) {
   return choose(is_known ? name : text, choices_of(collectives(), &Collective::name)).id;
 }
 
+RunInfo predicted_info(const Predictor& predictor, const std::vector<std::string>& command) {
+  return {.version = version(),
+          .backend = std::string(kPredictedBackend),
+          .backend_reason = "predicted from sweeps, and not measured",
+          .timing = fmt::format("predicted from {} times", name_of(predictor.pacing().method)),
+          .context = {{"command_line", "collbench " + shell_join(command)}}};
+}
+
 void save_output(const std::string& path, const std::string& content,
                  const std::vector<std::string>& inputs) {
   require_not_an_input(path, inputs);

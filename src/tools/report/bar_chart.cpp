@@ -49,8 +49,10 @@ std::string bar_chart(std::string_view caption, std::string_view axis_title,
         R"(<g class="row">{}<rect class="reach" y="{}" width="{}" height="{}"/><text class="end" x="{:.0f}" y="{}" dy="4">{}</text>)",
         hover(each.tip), y - kBarPitch / 2, kBarChartWidth, kBarPitch, left - 8, y,
         escaped(shortened(each.label, kLongestBarLabel)));
-    svg += bar_shape(axis, each.bar, y, each.colour) +
-           (each.part ? bar_shape(axis, *each.part, y, 1) : "");
+    svg += bar_shape(axis, each.bar, y, each.colour);
+    for (const BarPart& part : each.parts) {
+      svg += bar_shape(axis, part.span, y, part.colour);
+    }
     if (each.whisker) {
       svg +=
           fmt::format(R"(<path class="whisker" d="M{:.1f} {}m0-4v8m0-4H{:.1f}m0-4v8"/>)",

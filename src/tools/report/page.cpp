@@ -64,9 +64,9 @@ std::string page_subtitle(ReportRuns runs) {
 std::string report_page(std::span<const RunSet> sets, const ReportSettings& settings) {
   const std::vector<ReportRun> runs = report_runs(sets, settings);
   std::string sections;
-  for (const auto render : {verdict_section, findings_section, size_section, changes_section,
-                            strategies_section, links_section, steps_section, spread_section,
-                            ranks_section, cases_section, environment_section}) {
+  for (const auto render : {verdict_section, findings_section, layouts_section, size_section,
+                            changes_section, strategies_section, links_section, steps_section,
+                            spread_section, ranks_section, cases_section, environment_section}) {
     sections += render(runs);
   }
   return fmt::format(fmt::runtime(assets::page_html), fmt::arg("style", assets::style_css),

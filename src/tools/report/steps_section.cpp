@@ -75,8 +75,9 @@ class StepCharts {
                    fmt::format("\n{}, copies {}", short_bytes(static_cast<double>(share.bytes)),
                                time_text(share.copy_us))));
       bar.value += "  " + count_of(share.calls, "call");
+      bar.label += share.hosts > 1 && share.collective.empty() ? ", across hosts" : "";
       if (share.copy_us > 0) {
-        bar.part = {bar.bar.high - share.copy_us / unit_.microseconds, bar.bar.high};
+        bar.parts = {{{bar.bar.high - share.copy_us / unit_.microseconds, bar.bar.high}, kOrange}};
       }
     }
     return chart(caption, bars);
@@ -93,7 +94,8 @@ std::string steps_section(ReportRuns runs) {
   FirstCharts steps(kMostBarCharts);
   for (const ReportRun& run : runs) {
     for (const CaseLaunches& each : run.set->cases()) {
-      if (!each.measured.empty() && each.typical().id.kind == CaseKind::step) {
+      if (!each.measured.empty() && each.typical().id.kind == CaseKind::step &&
+          !is_planned_layout(each.typical())) {
         steps.add([&] { return StepCharts(run, each.typical()).html(); });
       }
     }

@@ -5,7 +5,9 @@
 
 namespace collbench {
 
-struct PredictedPhase {
+// The calls of one phase, or of one kind of parallelism.
+struct PredictedCalls {
+  std::string_view name;
   std::uint64_t calls = 0;
   std::uint64_t bytes = 0;
   Estimate estimate;
@@ -14,13 +16,14 @@ struct PredictedPhase {
 struct Prediction {
   CaseId id;
   Estimate estimate;
-  std::map<StepPhase, PredictedPhase> phases;  // Only a step has them.
+  std::vector<PredictedCalls> parts;  // Only a step has them.
 };
 
 // Adds up the estimates of the case's calls. Throws InputError.
 Prediction predict(Case spec, Predictor& predictor);
 
 std::string predictions_as_table(std::span<const Prediction> predictions);
-Run predictions_as_run(std::span<const Prediction> predictions, const Predictor& predictor);
+Run predictions_as_run(std::span<const Prediction> predictions, const Predictor& predictor,
+                       RunInfo info);
 
 }  // namespace collbench

@@ -16,15 +16,21 @@ inline constexpr std::size_t kMostBarCharts = 12;
 
 // Places in the palette.
 inline constexpr std::size_t kBlue = 0;
+inline constexpr std::size_t kOrange = 1;
 inline constexpr std::size_t kGreen = 2;
 inline constexpr std::size_t kRed = 5;
 inline constexpr std::size_t kGrey = 7;
+
+struct BarPart {
+  Interval span;
+  std::size_t colour = 0;
+};
 
 struct ChartBar {
   std::string label;
   Interval bar;
   std::size_t colour = 0;
-  std::optional<Interval> part;  // A stretch of the bar in a second colour.
+  std::vector<BarPart> parts;  // Stretches in other colours, within the bar or the whisker.
   std::optional<Interval> whisker;
   std::optional<double> mark;
   std::string value;  // The text after the bar.

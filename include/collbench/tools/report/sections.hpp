@@ -36,8 +36,13 @@ std::string spread_section(ReportRuns runs);
 std::string ranks_section(ReportRuns runs);
 std::string links_section(ReportRuns runs);
 std::string steps_section(ReportRuns runs);
+std::string layouts_section(ReportRuns runs);
 std::string cases_section(ReportRuns runs);
 std::string environment_section(ReportRuns runs);
+
+inline bool is_planned_layout(const CaseRecord& record) {
+  return record.metrics["memory_bytes"].has_value();
+}
 
 // The names without the parts that all of them have, which go into `shared`.
 std::vector<std::string> distinct_parts(const std::vector<std::string>& names, std::string& shared);
