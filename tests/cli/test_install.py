@@ -28,6 +28,7 @@ def test_a_prefix_works_after_it_is_moved(run, tmp_path):
     assert len({name.resolve(strict=True) for name in names}) == 10
     assert {name.resolve().parent for name in names} == {prefix / "bin"}
     assert {path.name for path in (prefix / "bin").iterdir()} == built | {
+        "collbench-model-table",
         "collbench-profile",
         "collbench-suite",
     }
@@ -35,6 +36,7 @@ def test_a_prefix_works_after_it_is_moved(run, tmp_path):
     assert str(BUILD) not in linked and "not found" not in linked
     assert all(str(prefix) in line for line in re.findall(r"lib(?:fmt|benchmark)\.so.*", linked))
     assert "collbench-profile [--ranks N]" in run([prefix / "bin/collbench-profile", "--help"]).out
+    assert "--trust-remote-code" in run([prefix / "bin/collbench-model-table", "--help"]).out
     suite = [prefix / "bin/collbench-suite", "--launcher=echo", "--launches=1", "--out=echoed"]
     run(suite)
     assert f"{prefix}/bin/bench_links" in (tmp_path / "echoed/links-1.txt").read_text()
