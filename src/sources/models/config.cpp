@@ -43,6 +43,11 @@ std::string ModelConfig::type() const {
   return lower_case(text("model_type").value_or(""));
 }
 
+std::optional<DType> ModelConfig::dtype() const {
+  const auto name = text(text("dtype") ? "dtype" : "torch_dtype");
+  return name ? find_dtype(split(*name, '.').back()) : std::nullopt;
+}
+
 bool ModelConfig::predicts_tokens() const {
   constexpr std::array kEndings{"CausalLM", "LMHeadModel", "MaskedLM", "PreTraining",
                                 "ConditionalGeneration"};

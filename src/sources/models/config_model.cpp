@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::string_view kOtherRoutes =
     "give its safetensors (a file, the index or the folder; only headers are read), or a CSV of "
-    "its tensors' names and shapes, which `scripts/model-table CONFIG` writes with transformers";
+    "its tensors' names and shapes, which scripts/model-table (installed as "
+    "collbench-model-table) writes from the config";
 
 bool has_unknown_head(const ModelConfig& config) {
   const std::string name = config.class_name();
@@ -68,9 +69,7 @@ Model model_from_config(const Json& json) {
   refuse_unknown_parts(config);
   Model model = tensors_of_config(config);
   model.config = json_text(json);
-  if (const auto dtype = config.text(config.text("dtype") ? "dtype" : "torch_dtype")) {
-    model.dtype = find_dtype(split(*dtype, '.').back());
-  }
+  model.dtype = config.dtype();
   if (config.is_multimodal()) {
     model.notes.emplace_back(
         "the config is multimodal, and only the text model is counted; its safetensors files have "

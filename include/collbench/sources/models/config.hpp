@@ -3,6 +3,7 @@
 #include <set>
 
 #include "collbench/base/json.hpp"
+#include "collbench/core/workload/dtype.hpp"
 
 namespace collbench {
 
@@ -20,6 +21,7 @@ class ModelConfig {
   bool is_list(std::string_view key) const { return setting(key).IsArray(); }
 
   std::string type() const;  // Its model_type in lower case, or empty.
+  std::optional<DType> dtype() const;
 
   // The class that the config was saved from, such as LlamaForCausalLM, or empty.
   std::string class_name() const { return text("architectures").value_or(""); }
