@@ -1,4 +1,5 @@
 #include "collbench/sources/options/model_options.hpp"
+#include "collbench/sources/models/config.hpp"
 
 #include <fmt/format.h>
 
@@ -76,11 +77,15 @@ Scheme settle_scheme(const ModelOptions& options, Scheme usual, std::vector<std:
 
 DType settle_dtype(const ModelOptions& options, const Model& model,
                    std::vector<std::string>& notes) {
-  if (model.dtype) {
+  // A checkpoint may store its weights in 8 bits, which is not the type of its activations.
+  const auto own = options.parallel.framework && !model.config.empty()
+                       ? ModelConfig(parse_json(model.config)).dtype()
+                       : model.dtype;
+  if (own) {
     notes.push_back(
-        fmt::format("the type is the model's own, {}; -d gives another", info(*model.dtype).name));
+        fmt::format("the type is the model's own, {}; -d gives another", info(*own).name));
   }
-  return model.dtype.value_or(options.parallel.framework ? DType::bfloat16 : DType::float16);
+  return own.value_or(options.parallel.framework ? DType::bfloat16 : DType::float16);
 }
 
 void mind_bucket_unit(std::uint64_t bucket_bytes, std::vector<std::string>& notes) {
