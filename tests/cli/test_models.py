@@ -51,7 +51,9 @@ def sizes(collbench, write):
         ("bert-base", 109_482_240),
         ("Llama3-8B", 8_030_261_248),
         ("llama3-70b", 70_553_706_496),
+        ("llama3-405b", 405_853_388_800),
         ("mixtral-8x7b", 46_702_792_704),
+        ("deepseek-v3", 671_026_404_352),
         ("resnet50", 25_557_032),
         ("vgg19", 143_667_240),
         ("dlrm", 2_368_897),
@@ -240,7 +242,7 @@ def test_a_sharded_checkpoint(collbench, write, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("config.json", {"model_type": "mamba"}, "'mamba' is unknown.*safetensors.*CSV"),
+        ("config.json", {"model_type": "mamba"}, "'mamba' is unknown.*safetensors.*model-table"),
         ("config.json", {"hidden_size": 8}, "no model_type.*safetensors.*CSV"),
         ("config.json", LLAMA | {"vocab_size": None}, "no vocab_size"),
         ("config.json", LLAMA | {"hidden_size": -8}, "hidden_size is -8"),

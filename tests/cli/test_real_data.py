@@ -75,8 +75,13 @@ def test_a_step(collbench, file):
 def test_published_configs(collbench):
     assert sum(map(sum, sizes_of(collbench, "qwen3-30b-a3b-moe", "--shard=none"))) == 30_532_122_624
     assert "text model" in collbench("layout", "--model", MODELS / "qwen3-vl-8b-nested").err
-    outcome = collbench("layout", "--model", MODELS / "deepseek-v3", status=2)
-    outcome.expect_error("'deepseek_v3' is unknown.*safetensors.*CSV")
+    deepseek = sizes_of(collbench, "deepseek-v3", "--shard=none")
+    assert sum(map(sum, deepseek)) == 671_026_404_352
+    arguments = ["--format=sizes", "--ranks=3"]
+    published = collbench("layout", "--model", MODELS / "deepseek-v3", *arguments)
+    assert collbench("layout", "--model=deepseek-v3", *arguments).out == published.out
+    gpt_oss = sizes_of(collbench, FAULTS / "config-gpt-oss.json", "--shard=none")
+    assert sum(map(sum, gpt_oss)) == 138_448
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include "collbench/sources/models/model_source.hpp"
 #include "collbench/sources/models/sharding.hpp"
+#include "collbench/sources/models/transformer.hpp"
 #include "files.hpp"
 
 namespace collbench::fuzz {
@@ -26,6 +27,9 @@ void use_model(std::string_view bytes) {
     require(reduced >= model.elements && reduced <= kRanks * model.elements + 1000,
             "shards cover their tensors");
   }
+  const Transformer shape = transformer_of(model);
+  require(shape.head_size > 0 && (shape.experts.count == 0) == (shape.experts.top_k == 0),
+          "a decoder has heads, and routes tokens if it has experts");
 }
 
 }  // namespace
