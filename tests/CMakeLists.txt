@@ -109,7 +109,7 @@ if(COLLBENCH_FUZZ)
 endif()
 
 set(topics browser check check_logs compare compat drop_in endings import install large links megatron memory models modules
-           mpi_calls outputs per_rank predict programs recorded_steps refusals release report result_files results setup
+           mpi_calls outputs parallel per_rank plan predict programs recorded_steps refusals release report result_files results setup
            speed_check step_files steps strategies suite traces warnings)
 list(APPEND topics model_families model_table)
 set(COLLBENCH_REAL_DATA ${PROJECT_SOURCE_DIR}/../shared/data

@@ -137,6 +137,22 @@ END
   show "$peers" step --model resnet50 --shard ddp --graph --per-rank -n 6
 }
 
+# Each framework's step on several communicators, and with --overlap on several streams.
+check_parallel_steps() {
+  local config=$build/tiny-mixtral.json
+  cat >"$config" <<'END'
+{"model_type": "mixtral", "hidden_size": 256, "intermediate_size": 512, "num_hidden_layers": 7,
+ "num_attention_heads": 8, "num_key_value_heads": 4, "vocab_size": 1024, "num_local_experts": 4}
+END
+  local tiny=(step --model "$config" -n 2)
+  show 4 "${tiny[@]}" --framework megatron --pp 2 --virtual-stages 2 --uneven-stages --dp 2 --ep 2 \
+    --skew 1.5 --seq-len 64 --micro-batch 2 --microbatches 2 --distributed-optimizer \
+    --overlap-grad-reduce --overlap 5000
+  show 4 "${tiny[@]}" --tp 2 --sequence-parallel --cp 2 --recompute full --seq-len 64 --overlap 5000
+  show 4 "${tiny[@]}" --fsdp 2 --dp 2 --seq-len 64 --overlap 5000 --graph
+  show 2 "${tiny[@]}" --framework vllm --tp 2 --batch 1,32
+}
+
 check_timeline() {
   local profiled=("${programs}allgather" --sizes "1M,320" --strategy flat --profile -n 6)
   if ! command -v "${NSYS:-nsys}" >/dev/null; then
@@ -170,6 +186,7 @@ check_all() {
   check_diagnosis
   check_uneven_all_to_all
   check_step_file
+  check_parallel_steps
   check_timeline
   on_ranks 4 "$conformance" --gtest_brief=1 '--gtest_filter=Roots/*:Uneven/*' --groups stride:2
   for ranks in 1 3 4; do

@@ -14,6 +14,16 @@ OSU = """\
 1024                   15.07
 1048576              3730.69
 """
+TINY_LLAMA = {
+    "model_type": "llama",
+    "hidden_size": 64,
+    "intermediate_size": 128,
+    "num_hidden_layers": 4,
+    "num_attention_heads": 8,
+    "num_key_value_heads": 4,
+    "vocab_size": 256,
+}
+TINY_MIXTRAL = TINY_LLAMA | {"model_type": "mixtral", "num_local_experts": 4}
 
 
 def nccl_log(test="all_reduce", ranks=4, for_node=4, sizes=(1 << 10, 1 << 20, 1 << 30), **changes):

@@ -21,7 +21,9 @@ def expect_calls(collbench, write, config, options, recorded):
     """Each recorded call is [collective, dtype, count, group or peer]."""
     text = collbench("ops", "--model", config, *options, "--format", "json").out
     listed = {
-        rank: [[c["collective"], c["dtype"], c["count"], c.get("group", c.get("peer"))] for c in own]
+        rank: [
+            [c["collective"], c["dtype"], c["count"], c.get("group", c.get("peer"))] for c in own
+        ]
         for rank, own in json.loads(text)["calls"].items()
     }
     assert listed.keys() == recorded.keys()
