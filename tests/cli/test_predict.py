@@ -1,10 +1,12 @@
 """collbench predict, on a made-up cluster whose true times are known."""
 
+import json
 import math
 
 import pytest
 from conftest import strict_json
 from made_up import nccl_log, result
+from test_traces import logged
 
 SIZES = [1 << power for power in range(10, 31, 2)]
 
@@ -73,6 +75,42 @@ def test_one_rank_count_has_an_assumed_range_and_says_so(sweeps, collbench):
     assert "the range is assumed" in outcome.err
 
 
+@pytest.mark.parametrize("ranks, factor", [(12, 2), (16, 2), (128, 3.5), (2048, 5.5)])
+def test_an_assumed_range_widens_with_distance(sweeps, predict, ranks, factor):
+    (row,) = predict(sweeps(8), "--sizes", "1GiB", "--ranks", str(ranks))
+    assert row["ci_high_us"] / row["real_time"] == pytest.approx(factor)
+
+
+def test_an_assumed_range_allows_for_the_steps_of_a_ring(sweeps, predict):
+    (row,) = predict(sweeps(8, test="all_gather"), "--sizes", "1", "--ranks", "1024")
+    assert row["ci_high_us"] > true_time(0, 8) * 1024 / 8
+
+
+def test_a_split_log_speaks_for_the_shape_of_its_groups(collbench, write, predict):
+    log = nccl_log(ranks=4, sizes=SIZES)
+    others = "".join(
+        f"#  Rank {rank:2} Group  1 Pid 7 on n1 device  0 [0x07] Some GPU\n" for rank in range(4, 8)
+    )
+    write("split.log", log.replace("Some GPU\n#\n", f"Some GPU\n{others}#\n"))
+    (row,) = predict("split.log", "--sizes=1GiB", "--ranks=4")
+    assert row["real_time"] == pytest.approx(10 + (1 << 30) / 1e5)
+    outcome = collbench("predict", "split.log", "--sizes=1GiB", "--ranks=8", status=2)
+    outcome.expect_error("ran on one node.*on 2 nodes of 4 ranks")
+
+
+def test_a_rare_collective_needs_no_sweep(sweeps, collbench, write):
+    def arguments(broadcast):
+        calls = logged("AllReduce", 1 << 20, ranks=8) + logged("Broadcast", broadcast, ranks=8)
+        return ["predict", sweeps(8), "--ranks=8", "--trace", write("job.log", calls)]
+
+    outcome = collbench(*arguments(1 << 13), "--format=json")
+    assert "broadcast on 8 ranks across 2 nodes has no sweep and under 1%" in outcome.err
+    assert strict_json(outcome.out)["benchmarks"][0]["real_time"] == pytest.approx(
+        true_time(4 << 20, 8) + true_time(4 << 13, 8, "all_gather"), rel=0.01
+    )
+    collbench(*arguments(1 << 14), status=2).expect_error("run bench_broadcast")
+
+
 def test_a_sweep_of_small_sizes_says_nothing_of_large_ones(sweeps, collbench, predict):
     flags = [sweeps(8, sizes=SIZES[:4]), "--ranks", "8", "-d", "float"]
     collbench("predict", *flags, "--sizes=1GiB", status=2).expect_error("ends at 64.0 KiB.*-e")
@@ -111,17 +149,71 @@ def test_a_repeated_name_is_numbered(sweeps, predict):
 
 
 def test_a_step_is_the_calls_that_ops_lists(sweeps, predict, collbench):
-    model = ["--model", "gpt2", "--shard", "fsdp2", "--ranks", "64", "-d", "bf16"]
+    model = ["--model", "gpt2", "--shard", "fsdp1", "--ranks", "64", "-d", "bf16"]
     folder = sweeps(8, 16, test="all_gather")
     collbench("predict", folder, *model, status=2).expect_error("run bench_reducescatter")
     (row,) = predict(sweeps(8, 16, test="all_gather", redop="sum"), *model)
     calls = [int(line.split()[2]) * 2 * 64 for line in collbench("ops", *model).out.splitlines()]
-    assert row["name"].startswith("step/gpt2/bfloat16/fsdp2/ranks:64")
+    assert row["name"].startswith("step/gpt2/bfloat16/fsdp1/ranks:64")
     assert row["real_time"] == pytest.approx(
         sum(true_time(s, 64, "all_gather") for s in calls), rel=0.01
     )
     phases = ("forward_gathers_us", "backward_gathers_us", "gradient_reduction_us")
     assert sum(row[phase] for phase in phases) == pytest.approx(row["real_time"])
+
+
+@pytest.fixture
+def copy_rate(collbench, write):
+    """Gives the GB/s at which a step's copies are predicted, and the notes. Calls take 1 us."""
+
+    def rate_of(shard, copied, device="Some GPU", backend="nccl", gather_rate=None, more=()):
+        for name in ("allgather", "reducescatter", "allreduce"):
+            for size in SIZES:
+                time = size / gather_rate / 1e3 if gather_rate and name == "allgather" else 1
+                case = f"{name}/{size}/float16/grouped/in_place/ranks:2"
+                file = result({case: time}, {"backend": backend}, size)
+                write(f"sweeps/{name}-{size}.json", json.dumps(file).replace("Some GPU", device))
+        model = [write("one.csv", "name,shape\nweight,10000x10000\n"), "--ranks=2", "--format=json"]
+        outcome = collbench("predict", "sweeps", *more, "--shard", shard, "--model", *model)
+        (row,) = strict_json(outcome.out)["benchmarks"]
+        size = row["bytes"] if shard == "ddp" else row["bytes"] / 2
+        calls_us = size / gather_rate / 1e3 + 1 if gather_rate else 1 if shard == "ddp" else 2
+        return copied * size / (row["real_time"] - calls_us) / 1e3, outcome.err
+
+    return rate_of
+
+
+# On two ranks, FSDP2 copies half a tensor into a gather, all of it out, and all into a reduction.
+@pytest.mark.parametrize(
+    "shard, copied, cluster, rate, source",
+    [
+        ("ddp", 2, {"device": "NVIDIA H100 80GB HBM3"}, 0.4 * 3350, "bandwidth of the H100"),
+        ("fsdp2", 2.5, {"device": "A100-SXM4-40GB"}, 0.4 * 1555, "bandwidth of the A100"),
+        ("fsdp2", 2.5, {}, 800, "a guess"),
+        ("fsdp2", 2.5, {"backend": "mpi", "gather_rate": 6}, 6, "all-gather in one node"),
+    ],
+)
+def test_copies_that_were_not_measured_are_derived(copy_rate, shard, copied, cluster, rate, source):
+    found, notes = copy_rate(shard, copied, **cluster)
+    assert found == pytest.approx(rate, rel=1e-3)
+    assert source in notes and "--strategy flat" in notes
+
+
+@pytest.mark.parametrize("size, rate", [(200e6, 400), (20e6, 800)])
+def test_packing_that_no_cache_holds_measures_the_copies(copy_rate, write, size, rate):
+    file = result({"allreduce/a/float16/flat/in_place/ranks:2": 4000}, size=size)
+    file["benchmarks"][0]["copy_pct"] = 25
+    found, notes = copy_rate("ddp", 2, more=[write("flat.json", file)])
+    assert found == pytest.approx(rate, rel=1e-3)
+    assert ("as measured" in notes) == (size == 200e6)
+
+
+def test_a_step_measures_the_copies(copy_rate, write):
+    file = result({"step/m/float16/fsdp2/ranks:2": 9000})
+    row = {"collective": "allgather", "collectives": 2, "bytes": 200_000_000, "copy_us": 1000}
+    file["collbench"]["cases"][0]["breakdown"] = [row]
+    found, _ = copy_rate("ddp", 2, more=[write("step.json", file)])
+    assert found == pytest.approx(1.5 * 200, rel=1e-3)
 
 
 def test_a_measured_sweep_gives_its_own_times_back(bench, predict):

@@ -170,6 +170,17 @@ def test_alps_is_predicted_from_fewer_ranks(collbench, write, ranks, placement):
     )
 
 
+@pytest.mark.parametrize("placement", ["in_place", "out_of_place"])
+@pytest.mark.parametrize("known, ranks", [(8, 16), (8, 32), (8, 128), (16, 128), (32, 128)])
+def test_the_range_from_one_rank_count_holds_alps(collbench, known, ranks, placement):
+    logs = {ranks_of(log): log for log in LOGS.glob("nccl_alps*")}
+    rows = strict_json(collbench("import", logs[ranks]).out)["benchmarks"]
+    rows = [row for row in rows if f"/{placement}/" in row["name"]]
+    pairs = zip(rows, predicted(collbench, [logs[known]], ranks, rows), strict=True)
+    held = [our["ci_low_us"] <= row["real_time"] <= our["ci_high_us"] for row, our in pairs]
+    assert statistics.mean(held) >= 0.8
+
+
 def test_the_scan_of_17_nodes(collbench, tmp_path):
     with tarfile.open(LOGS.parent / "scans/h100_17_nodes.tar.gz") as archive:
         archive.extractall(tmp_path)

@@ -15,7 +15,7 @@ std::vector<std::string> prediction_notes(std::span<const Prediction> prediction
     }
   };
   note_if([](const Prediction& each) { return !each.phases.empty(); },
-          "a step is the sum of its calls, without the copies around them and without overlap");
+          "a step is the sum of its calls and of any copies around them, without overlap");
   note_if(
       [](const Prediction& each) {
         return each.id.strategy == kEach.name && each.id.layout->sizes.size() > 1;
@@ -26,8 +26,8 @@ std::vector<std::string> prediction_notes(std::span<const Prediction> prediction
           "a larger job can meet a slower tier of the network or another algorithm, which no range "
           "foresees");
   note_if([](const Prediction& each) { return each.estimate.basis == Basis::beyond_one_count; },
-          "one rank count leaves none to hold out, so the range is assumed: half to twice the "
-          "time; add a sweep on another count");
+          "one rank count leaves none to hold out, so the range is assumed, and widens with the "
+          "distance from that count; add a sweep on another count");
   note_if(
       [](const Prediction& each) { return each.estimate.high_us > 10 * each.estimate.low_us; },
       "a range is over tenfold wide, so its time is no more than a guess; measure nearer to it");

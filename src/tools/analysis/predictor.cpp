@@ -22,42 +22,20 @@ std::string sweeps_text(const Scaling& scaling) {
                      short_bytes(points.back().bytes));
 }
 
-// The nodes are those of a sweep on as many ranks, or else are filled as in the largest sweep.
-JobSize placed_job(JobSize job, std::span<const SweepSeries> sweeps) {
-  std::set<int> exact;
-  std::pair<int, int> largest;  // The ranks on all its nodes, and on each.
-  for (const SweepSeries& series : filtered(sweeps, &SweepSeries::has_nodes)) {
-    largest = std::max(
-        largest, {*series.curves.back().nodes() * series.busy_on_a_node, series.busy_on_a_node});
-    for (const Curve& curve : series.curves) {
-      if (curve.ranks() == job.ranks && series.settings->is_default("groups")) {
-        exact.insert(*curve.nodes());
-      }
-    }
+void require_one_cluster(const Run& first, const Run& run) {
+  const bool devices_differ = !run.info.ranks.empty() && !first.info.ranks.empty() &&
+                              run.info.ranks.front().device != first.info.ranks.front().device;
+  if (devices_differ || run.info.backend != first.info.backend) {
+    throw InputError("{} and {} are from different {}; give the sweeps of one cluster",
+                     quote(first.path), quote(run.path), devices_differ ? "devices" : "back ends");
   }
-  if (!job.nodes && !job.ranks_on_a_node) {
-    if (exact.size() > 1) {
-      throw InputError(
-          "the sweeps have {} ranks on different numbers of nodes; say how many nodes the job "
-          "has, with --nodes, or give fewer files",
-          job.ranks);
-    }
-    job.nodes = exact.empty() ? std::nullopt : std::optional(*exact.begin());
-    job.ranks_on_a_node =
-        job.nodes || largest.second == 0 ? std::nullopt : std::optional(largest.second);
-  }
-  if (job.ranks_on_a_node) {
-    job.nodes = divided_up(job.ranks, *job.ranks_on_a_node);
-  } else {
-    job.ranks_on_a_node = divided_up(job.ranks, job.nodes.value_or(1));
-  }
-  return job;
 }
 
 }  // namespace
 
 Predictor::Predictor(const RunSet& runs, JobSize job, Borrowing borrowing)
     : sweeps_(std::make_shared<const std::vector<SweepSeries>>(sweeps_in(runs))),
+      job_(job, *sweeps_),
       is_placed_(job.nodes || job.ranks_on_a_node),
       borrowing_(borrowing) {
   const Run* first = nullptr;
@@ -69,57 +47,14 @@ Predictor::Predictor(const RunSet& runs, JobSize job, Borrowing borrowing)
       continue;
     }
     first = first == nullptr ? &run : first;
-    const bool devices_differ = !run.info.ranks.empty() && !first->info.ranks.empty() &&
-                                run.info.ranks.front().device != first->info.ranks.front().device;
-    if (devices_differ || run.info.backend != first->info.backend) {
-      throw InputError("{} and {} are from different {}; give the sweeps of one cluster",
-                       quote(first->path), quote(run.path),
-                       devices_differ ? "devices" : "back ends");
-    }
+    require_one_cluster(*first, run);
     if (const auto difference = tuning_note_ ? std::nullopt : tuning_difference(*first, run)) {
       tuning_note_ = "the sweeps were not run alike, which can pass for an effect of the ranks: " +
                      *difference;
     }
     on_gpus_ = run.info.backend == "nccl";
   }
-  job_ = placed_job(job, *sweeps_);
-}
-
-GroupShape Predictor::shape_of(const std::shared_ptr<const std::vector<int>>& group) {
-  constexpr std::size_t kMostRemembered = 32;
-  if (!group || std::ssize(*group) == job_.ranks) {
-    return {job_.ranks, job_.nodes.value_or(1), std::min(job_.ranks, ranks_on_a_node())};
-  }
-  if (const auto known = recent_groups_.find(group); known != recent_groups_.end()) {
-    return known->second;
-  }
-  std::vector<int> on_node(static_cast<std::size_t>(std::ranges::max(*group) / ranks_on_a_node()) +
-                           1);
-  GroupShape shape{static_cast<int>(group->size()), 0};
-  for (const int rank : *group) {
-    const int count = ++on_node[static_cast<std::size_t>(rank / ranks_on_a_node())];
-    shape.nodes += count == 1 ? 1 : 0;
-    shape.on_a_node = std::max(shape.on_a_node, count);
-  }
-  if (recent_groups_.size() == kMostRemembered) {
-    recent_groups_.clear();
-  }
-  return recent_groups_[group] = shape;
-}
-
-// Every rank is taken to send as far as this one does, so as many of a node's ranks use the network
-// as that distance. The shape is that of a ring in which they would.
-GroupShape Predictor::shape_between(int rank, std::span<const Operation> messages) const {
-  const int node_ranks = ranks_on_a_node();
-  int crossing = 0;
-  for (const Operation& each : messages) {
-    const int peer = each.group ? each.group->at(static_cast<std::size_t>(each.root)) : each.root;
-    if (peer / node_ranks != rank / node_ranks) {
-      crossing = std::clamp(std::abs(peer - rank), crossing, node_ranks);
-    }
-  }
-  return crossing == 0 ? GroupShape{2, 1, 2}
-                       : GroupShape{2 * (node_ranks / crossing), 2, node_ranks / crossing};
+  copy_rate_ = copy_rate_in(runs, *sweeps_, on_gpus_);
 }
 
 Predictor::SizedCall Predictor::call_of(std::span<const Operation> launch, int rank) {
@@ -128,14 +63,14 @@ Predictor::SizedCall Predictor::call_of(std::span<const Operation> launch, int r
   std::array<double, 2> bytes{};  // Received, and all others.
   for (const Operation& each : launch) {
     bytes.at(each.collective == CollectiveId::recv ? 0 : 1) +=
-        static_cast<double>(each.whole_bytes(job_.ranks));
+        static_cast<double>(each.whole_bytes(job_.ranks()));
   }
   // The busiest rank of a permutation has a single peer.
   const bool is_shift = collective.has_peer || (collective.takes_matrix && first.size.is_uneven() &&
                                                 first.size.largest() == first.size.whole(0));
   const GroupShape shape =
-      collective.has_peer ? shape_between(rank, launch) : shape_of(first.group);
-  const bool is_whole_job = !collective.has_peer && shape.ranks == job_.ranks;
+      collective.has_peer ? job_.shape_between(rank, launch) : job_.shape_of(first.group);
+  const bool is_whole_job = !collective.has_peer && shape.ranks == job_.ranks();
   const Latitude latitude = borrowing_ == Borrowing::allowed ? Latitude::kindred
                             : is_whole_job && !is_shift      ? Latitude::same_shape
                                                              : Latitude::any_shape;
@@ -200,11 +135,10 @@ void Predictor::record_use(const SweepMatch& match, const WantedSweep& kind) {
     return;
   }
   pacing_ = series.pacing();
-  add_once(use_.notes,
-           fmt::format("from the sweeps {}: {}", series.name, sweeps_text(match.scaling)));
+  add_once(use_.sources, fmt::format("{}: {}", series.name, sweeps_text(match.scaling)));
   if (series.has_launch_gaps()) {
     add_once(use_.notes,
-             "those sweeps timed each call on its own, so every predicted call includes a launch "
+             "a sweep timed each call on its own, so every predicted call includes a launch "
              "gap that a job may hide; sweep with --timing pipelined to leave it out");
   }
   if (series.settings->dtype != info(kind.dtype).name) {
@@ -260,8 +194,23 @@ Estimate Predictor::estimate(const Operation& call, Placement placement) {
   return estimate_call(sized);
 }
 
+Estimate Predictor::estimate_copies(std::span<const Operation> launch, Copies copies) {
+  if (copies == Copies::none) {
+    return {};
+  }
+  if (!std::exchange(use_.has_copies, true)) {
+    use_.notes.push_back(copy_rate_.note());
+    if (!copy_rate_.is_measured) {
+      use_.missing_sweeps.emplace_back(kCopyCommand);
+    }
+  }
+  return copy_rate_.estimate(launch, copies, job_.ranks());
+}
+
 Estimate Predictor::estimate(std::span<const Operation> launch, Copies copies, int rank) {
-  return estimate_step(std::array{CountedLaunch{launch, copies, rank}}).front();
+  Estimate estimate = estimate_call(call_of(launch, rank));
+  estimate.add(estimate_copies(launch, copies));
+  return estimate;
 }
 
 std::vector<Estimate> Predictor::estimate_step(std::span<const CountedLaunch> launches) {
@@ -279,15 +228,22 @@ std::vector<Estimate> Predictor::estimate_step(std::span<const CountedLaunch> la
     const SizedCall& call = calls[launch];
     const bool is_rare =
         bytes_by_kind[{call.kind.collective, call.kind.shape}] < kRareShare * all_bytes;
-    return is_rare && call.kind.shape.ranks > 1 && best_match(call) == nullptr
-               ? estimate_rare_call(call)
-               : estimate_call(call);
+    Estimate estimate = is_rare && call.kind.shape.ranks > 1 && best_match(call) == nullptr
+                            ? estimate_rare_call(call)
+                            : estimate_call(call);
+    estimate.add(estimate_copies(launches[launch].operations, launches[launch].copies));
+    return estimate;
   });
 }
 
 std::vector<std::string> Predictor::notes() const {
   constexpr std::size_t kMostNamed = 4;
   std::vector<std::string> notes = present_in(std::array{tuning_note_});
+  if (use_.sources.size() > kMostNamed) {
+    notes.push_back(fmt::format("from {} of the results' sweeps", use_.sources.size()));
+  } else {
+    append(notes, mapped(use_.sources, [](const auto& each) { return "from the sweeps " + each; }));
+  }
   append(notes, use_.notes);
   if (!use_.derived.empty()) {
     notes.push_back(

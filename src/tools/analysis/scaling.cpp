@@ -6,8 +6,10 @@
 namespace collbench {
 namespace {
 
-// The error that is assumed if only one rank count was measured. docs/predict.md justifies it.
+// The errors that are assumed if only one rank count was measured: the factor at one doubling of
+// the ranks, and what each further doubling adds to it. docs/predict.md justifies them.
 constexpr double kUntestedFactor = 2;
+constexpr double kUntestedGrowth = 0.5;
 
 double doublings(double from, double to) {
   return std::log2(to / from);
@@ -63,6 +65,15 @@ double Scaling::hold_out_error(double bytes) const {
                                    doublings(known.back().ranks(), held.ranks()));
 }
 
+double Scaling::untested_high_us(double time_us) const {
+  const Curve& only = curves_.front();
+  const double factor = kUntestedFactor + kUntestedGrowth * (doublings(only.ranks(), ranks_) - 1);
+  // A rank may take a step for each block of a sharded tensor, as it does in a ring.
+  const double more_steps =
+      describe(collective_).sharded ? static_cast<double>(ranks_) / only.ranks() - 1 : 0;
+  return time_us * factor + only.start_up_us() * more_steps;
+}
+
 std::span<const Curve> Scaling::nearest_curves() const {
   const auto above = std::ranges::lower_bound(curves_, ranks_, {}, &Curve::ranks);
   const bool has_above = above != curves_.end();
@@ -88,6 +99,9 @@ Estimate Scaling::estimate(double bytes) const {
   Estimate estimate{time, known.low_us * growth, known.high_us * growth,
                     can_hold_out ? Basis::beyond_ranks : Basis::beyond_one_count};
   estimate.allow_error(can_hold_out ? hold_out_error(bytes) : std::log(kUntestedFactor));
+  if (!can_hold_out) {
+    estimate.high_us = std::max(estimate.high_us, untested_high_us(time));
+  }
   // However large that error is, more ranks are not much faster than every smaller job.
   double fastest = known.low_us;
   for (const Curve& curve : curves_) {

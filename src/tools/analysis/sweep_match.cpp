@@ -10,13 +10,15 @@ namespace collbench {
 namespace {
 
 // The factors by which a derived time may be off. docs/predict.md justifies them.
-constexpr double kOtherShapeFactor = 1.5;
-constexpr double kOtherCollectiveFactor = 2;
+constexpr double kFewerRanksFactor = 1.5;
+constexpr double kOtherTrafficFactor = 2;  // Another collective, or other groups on the same nodes.
 
-// The collectives that can stand in for each other, the likeliest first.
-constexpr std::array kKindred{CollectiveId::allgather, CollectiveId::reducescatter,
-                              CollectiveId::alltoall, CollectiveId::allreduce,
-                              CollectiveId::sendrecv};
+constexpr std::array kRings{CollectiveId::allgather, CollectiveId::reducescatter,
+                            CollectiveId::allreduce};
+// Inside a node these reach a like bus bandwidth. All-reduce is last, as a switch may speed it up.
+constexpr std::array kInANode{CollectiveId::allgather, CollectiveId::reducescatter,
+                              CollectiveId::alltoall, CollectiveId::sendrecv,
+                              CollectiveId::allreduce};
 
 bool is_all_to_all(CollectiveId id) {
   return id == CollectiveId::alltoall || id == CollectiveId::alltoallv;
@@ -32,9 +34,8 @@ double path_load(CollectiveId id, GroupShape shape, int node_ranks) {
   if (is_all_to_all(id)) {
     return node_ranks * (1 - 1.0 / shape.nodes);
   }
-  // A ring leaves each node once. On two nodes, an all-reduce sends only each node's sum.
-  const bool sends_sums = id == CollectiveId::allreduce && shape.nodes == 2;
-  return (sends_sums ? 1 : bus_factor) * node_ranks / shape.on_a_node;
+  // The ring of each group leaves a node once.
+  return bus_factor * node_ranks / shape.on_a_node;
 }
 
 // Counts settings such as another operation. The timing method and its depth do not count, but
@@ -102,14 +103,15 @@ std::optional<SweepMatch> match_series(const SweepSeries& series, CollectiveId s
     return std::nullopt;
   }
   SweepMatch match{&series, {swept, series.curves, read->ranks}};
-  const bool is_ring_shift = swept == CollectiveId::sendrecv;
   // A shift takes as long in a ring of any length, if as many ranks of a node use the network.
-  const bool needs_guess =
-      is_ring_shift && shape.nodes > 1 && (is_borrowed || read->on_a_node != shape.on_a_node);
+  const bool is_ring_shift = swept == CollectiveId::sendrecv;
+  const bool has_other_groups = shape.nodes > 1 && read->on_a_node != shape.on_a_node;
+  const bool needs_guess = is_ring_shift && shape.nodes > 1 && (is_borrowed || has_other_groups);
   if (is_borrowed || needs_guess || (*read != shape && !is_ring_shift)) {
     match.size_ratio = path_load(wanted.collective, shape, wanted.node_ranks) /
                        path_load(swept, *read, wanted.node_ranks);
-    match.transfer_error = std::log(is_borrowed ? kOtherCollectiveFactor : kOtherShapeFactor);
+    match.transfer_error =
+        std::log(is_borrowed || has_other_groups ? kOtherTrafficFactor : kFewerRanksFactor);
     match.start_up_error =
         match.transfer_error + std::log(2) * doublings_between(read->ranks, shape.ranks) / 2;
   }
@@ -133,11 +135,20 @@ std::optional<SweepMatch> match_series(const SweepSeries& series, CollectiveId s
 std::vector<CollectiveId> usable_collectives(const WantedSweep& wanted) {
   std::vector<CollectiveId> ids{wanted.collective};
   if (is_all_to_all(wanted.collective)) {
-    append(ids, std::array{CollectiveId::alltoall, CollectiveId::alltoallv});
+    append(ids, std::array{CollectiveId::alltoallv, CollectiveId::alltoall});
   }
-  if (wanted.latitude == Latitude::any_collective ||
-      (wanted.latitude == Latitude::kindred && std::ranges::count(kKindred, ids.back()) > 0)) {
-    append(ids, kKindred);
+  const auto borrow_among = [&](const auto& kindred) {
+    if (wanted.latitude >= Latitude::kindred && std::ranges::count(kindred, ids.back()) > 0) {
+      append(ids, kindred);
+    }
+  };
+  // Over a network, an all-to-all can be far slower than a ring, but does tell the rate of sends.
+  if (wanted.shape.nodes == 1) {
+    borrow_among(kInANode);
+  } else if (wanted.collective == CollectiveId::sendrecv) {
+    borrow_among(std::array{CollectiveId::sendrecv, CollectiveId::alltoall});
+  } else {
+    borrow_among(kRings);
   }
   if (wanted.latitude == Latitude::any_collective) {
     append(ids, mapped(collectives(), &Collective::id));

@@ -1,16 +1,10 @@
 #pragma once
 
-#include "collbench/core/workload/training_step.hpp"
+#include "collbench/tools/analysis/copy_rate.hpp"
+#include "collbench/tools/analysis/job_nodes.hpp"
 #include "collbench/tools/analysis/sweep_match.hpp"
 
 namespace collbench {
-
-// The ranks fill the nodes in order. Without either option, a node has as many as in the sweeps.
-struct JobSize {
-  int ranks = 1;
-  std::optional<int> nodes;
-  std::optional<int> ranks_on_a_node;  // It overrides `nodes`.
-};
 
 // Whether a collective that has no sweep may take the bandwidth of another.
 enum class Borrowing : std::uint8_t { refused, allowed };
@@ -29,8 +23,8 @@ class Predictor {
   // The runs must outlive it. Throws InputError if they are not measurements of one cluster.
   Predictor(const RunSet& runs, JobSize job, Borrowing borrowing = Borrowing::refused);
 
-  int ranks_on_a_node() const { return *job_.ranks_on_a_node; }
-  std::optional<int> nodes() const { return job_.nodes; }
+  int ranks_on_a_node() const { return job_.ranks_on_a_node(); }
+  std::optional<int> nodes() const { return job_.nodes(); }
 
   // These throw MissingSweep. The first is for a call of a layout.
   Estimate estimate(const Operation& call, Placement placement);
@@ -38,6 +32,8 @@ class Predictor {
   // The time of each launch, once. Calls of a kind that has no sweep and under 1% of the step's
   // bytes get a note and a stand-in, or else no time.
   std::vector<Estimate> estimate_step(std::span<const CountedLaunch> launches);
+  // The part of a launch's time that goes into its copies.
+  Estimate estimate_copies(std::span<const Operation> launch, Copies copies);
 
   // These describe the estimates that have been made since `forget_notes`.
   std::vector<std::string> notes() const;
@@ -55,13 +51,13 @@ class Predictor {
   // What the estimates rest on.
   struct Use {
     std::set<std::pair<WantedSweep, const SweepSeries*>> matches;
+    bool has_copies = false;
+    std::vector<std::string> sources;
     std::vector<std::string> notes;
     std::vector<std::string> derived;  // The kinds of call.
     std::vector<std::string> missing_sweeps;
   };
 
-  GroupShape shape_of(const std::shared_ptr<const std::vector<int>>& group);
-  GroupShape shape_between(int rank, std::span<const Operation> messages) const;
   SizedCall call_of(std::span<const Operation> launch, int rank);
   const std::vector<SweepMatch>& matches_for(const WantedSweep& kind);
   // Null if no sweep says enough of it.
@@ -73,14 +69,13 @@ class Predictor {
 
   // Copies of a predictor share them, since the matches point into them.
   std::shared_ptr<const std::vector<SweepSeries>> sweeps_;
-  JobSize job_;
+  JobNodes job_;
   bool is_placed_;  // Whether the user chose the nodes.
   Borrowing borrowing_;
   bool on_gpus_ = false;
+  CopyRate copy_rate_;
   std::optional<std::string> tuning_note_;
   std::map<WantedSweep, std::vector<SweepMatch>> matches_;
-  // A step's calls share a few groups, which can be long. Holding them keeps their addresses apart.
-  std::map<std::shared_ptr<const std::vector<int>>, GroupShape> recent_groups_;
   Use use_;
   Pacing pacing_;
 };

@@ -25,6 +25,8 @@ class Scaling {
  private:
   double time_beyond(std::span<const Curve> known, int ranks, double bytes) const;
   double hold_out_error(double bytes) const;
+  // The top of the range where there is only one curve.
+  double untested_high_us(double time_us) const;
 
   CollectiveId collective_;
   std::span<const Curve> curves_;

@@ -1,0 +1,82 @@
+#include "collbench/tools/analysis/job_nodes.hpp"
+
+#include "collbench/base/errors.hpp"
+
+namespace collbench {
+namespace {
+
+// The nodes are those of a sweep on as many ranks, or else are filled as in the largest sweep.
+JobSize placed_job(JobSize job, std::span<const SweepSeries> sweeps) {
+  std::set<int> exact;
+  std::pair<int, int> largest;  // The ranks on all its nodes, and on each.
+  for (const SweepSeries& series : filtered(sweeps, &SweepSeries::has_nodes)) {
+    largest = std::max(
+        largest, {*series.curves.back().nodes() * series.busy_on_a_node, series.busy_on_a_node});
+    for (const Curve& curve : series.curves) {
+      if (curve.ranks() == job.ranks && series.settings->is_default("groups")) {
+        exact.insert(*curve.nodes());
+      }
+    }
+  }
+  if (!job.nodes && !job.ranks_on_a_node) {
+    if (exact.size() > 1) {
+      throw InputError(
+          "the sweeps have {} ranks on different numbers of nodes; say how many nodes the job "
+          "has, with --nodes, or give fewer files",
+          job.ranks);
+    }
+    job.nodes = exact.empty() ? std::nullopt : std::optional(*exact.begin());
+    job.ranks_on_a_node =
+        job.nodes || largest.second == 0 ? std::nullopt : std::optional(largest.second);
+  }
+  if (job.ranks_on_a_node) {
+    job.nodes = divided_up(job.ranks, *job.ranks_on_a_node);
+  } else {
+    job.ranks_on_a_node = divided_up(job.ranks, job.nodes.value_or(1));
+  }
+  return job;
+}
+
+}  // namespace
+
+JobNodes::JobNodes(JobSize job, std::span<const SweepSeries> sweeps)
+    : job_(placed_job(job, sweeps)) {}
+
+GroupShape JobNodes::shape_of(const std::shared_ptr<const std::vector<int>>& group) {
+  constexpr std::size_t kMostRemembered = 32;
+  if (!group || std::ssize(*group) == job_.ranks) {
+    return {job_.ranks, job_.nodes.value_or(1), std::min(job_.ranks, ranks_on_a_node())};
+  }
+  if (const auto known = recent_groups_.find(group); known != recent_groups_.end()) {
+    return known->second;
+  }
+  std::vector<int> on_node(static_cast<std::size_t>(std::ranges::max(*group) / ranks_on_a_node()) +
+                           1);
+  GroupShape shape{static_cast<int>(group->size()), 0};
+  for (const int rank : *group) {
+    const int count = ++on_node[static_cast<std::size_t>(rank / ranks_on_a_node())];
+    shape.nodes += count == 1 ? 1 : 0;
+    shape.on_a_node = std::max(shape.on_a_node, count);
+  }
+  if (recent_groups_.size() == kMostRemembered) {
+    recent_groups_.clear();
+  }
+  return recent_groups_[group] = shape;
+}
+
+// Every rank is taken to send as far as this one does, so as many of a node's ranks use the network
+// as that distance.
+GroupShape JobNodes::shape_between(int rank, std::span<const Operation> messages) const {
+  const int node_ranks = ranks_on_a_node();
+  int crossing = 0;
+  for (const Operation& each : messages) {
+    const int peer = each.group ? each.group->at(static_cast<std::size_t>(each.root)) : each.root;
+    if (peer / node_ranks != rank / node_ranks) {
+      crossing = std::clamp(std::abs(peer - rank), crossing, node_ranks);
+    }
+  }
+  return crossing == 0 ? GroupShape{2, 1, 2}
+                       : GroupShape{2 * (node_ranks / crossing), 2, node_ranks / crossing};
+}
+
+}  // namespace collbench
