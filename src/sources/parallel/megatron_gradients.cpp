@@ -44,17 +44,18 @@ std::vector<Bucket> buckets_of_buffer(const Rank& rank, const Module& module, bo
       buckets.push_back(std::exchange(open, {group}));
     }
   };
-  for (auto each = module.parameters.rbegin(); each != module.parameters.rend(); ++each) {
-    if (each->is_split_over_ep != of_experts) {
+  for (std::size_t left = module.parameters.size(); left > 0; --left) {
+    const Parameter& each = module.parameters[left - 1];
+    if (each.is_split_over_ep != of_experts) {
       continue;
     }
-    const bool stands_alone = shards && each->is_tied_across_stages;
+    const bool stands_alone = shards && each.is_tied_across_stages;
     if (stands_alone) {
       close();
     }
     open.elements =
-        (shards ? padded(open.elements, kParameterAlignment) : open.elements) + each->elements;
-    open.ready_at = std::max(open.ready_at, each->ready_at);
+        (shards ? padded(open.elements, kParameterAlignment) : open.elements) + each.elements;
+    open.ready_at = std::max(open.ready_at, each.ready_at);
     if (stands_alone || open.elements >= full) {
       close();
     }

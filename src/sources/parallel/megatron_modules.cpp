@@ -32,8 +32,8 @@ Module chain_of(const std::vector<const Module*>& parts) {
       whole.parameters.emplace_back(parameter).ready_at += later;
     }
   }
-  for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-    append(whole.backward.events, (*part)->backward.events);
+  for (std::size_t left = parts.size(); left > 0; --left) {
+    append(whole.backward.events, parts[left - 1]->backward.events);
   }
   whole.backward.kept_bytes = -whole.forward.kept_bytes;
   return whole;

@@ -24,7 +24,8 @@ struct Chunk {
 // In the order of the buffers: that of the dense parameters, then that of the experts'.
 std::vector<Bucket> buckets_of(const Rank& rank, const Module& module, bool is_first_stage);
 
-// The module's events as a pass, which starts to reduce each of these buckets once it is ready.
+// A module's forward or backward events with adjacent arithmetic joined. The reduction of each of
+// these buckets starts once it is ready.
 Pass as_pass(const Rank& rank, const Pass& events, std::vector<Bucket> buckets = {});
 Pass start_reductions(const Rank& rank, const Chunk& chunk);
 // All that follows the last backward pass. With --overlap-grad-reduce, every bucket has started.
