@@ -5,6 +5,7 @@ import re
 
 import pytest
 from conftest import BUILD, LAUNCHER, SOURCE, program, strict_json
+from made_up import result
 
 
 @pytest.fixture
@@ -27,8 +28,9 @@ def test_the_standard_set_gives_a_folder_and_its_report(suite, collbench, tmp_pa
         path.stem: strict_json(path.read_text())["benchmarks"] for path in folder.glob("*.json")
     }
     assert [row["bytes"] for row in rows["sweep-alltoall-1"]] == [1024, 2048, 4096]
-    assert len(rows["strategies-reducescatter-1"]) == 6 and len(rows) == 13
-    for name in ("allgather", "allreduce", "reducescatter"):
+    assert len(rows["strategies-reducescatter-1"]) == 6 and len(rows) == 16
+    assert rows["copies-1"][0]["copy_pct"] > 0 and len(rows["pipelined-sendrecv-1"]) == 3
+    for name in ("allgather", "allreduce", "reducescatter", "alltoall"):
         isolated = [row["name"] for row in rows[f"sweep-{name}-1"]]
         pipelined = [row["name"] for row in rows[f"pipelined-{name}-1"]]
         assert [case.replace("/timing:pipelined", "") for case in pipelined] == isolated
@@ -47,15 +49,35 @@ def test_a_failed_benchmark_costs_only_itself(suite, write, tmp_path):
     """
     (tmp_path / write("launcher", launcher)).chmod(0o755)
     outcome = suite("--launcher", "./launcher", "--launches=2", "--out=out", status=1)
-    assert "2 benchmarks failed" in outcome.err
-    assert len(list(tmp_path.glob("out/*.json"))) == 23 and (tmp_path / "out/report.html").exists()
+    assert "4 benchmarks failed" in outcome.err
+    assert len(list(tmp_path.glob("out/*.json"))) == 27 and (tmp_path / "out/report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("hosts", "has_groups"), [("aabb", True), ("aaaa", False), ("abcd", False), ("aabbb", False)]
+)
+def test_hosts_that_are_filled_alike_get_sweeps_in_groups(
+    suite, write, tmp_path, hosts, has_groups
+):
+    ranks = [{"rank": rank, "host": host, "device": "GPU"} for rank, host in enumerate(hosts)]
+    write("made-up.json", result({"a": 5}, ranks=ranks))
+    launcher = """#!/bin/bash
+    echo "$*" >>asked
+    cp made-up.json "$(cut -d= -f2 <<<"${!#}")"
+    """
+    (tmp_path / write("launcher", launcher)).chmod(0o755)
+    suite("--launcher", "./launcher", "--launches=2", "--out=out", status=0)
+    asked = re.findall(r"bench_(\w+) .*pipelined --groups (\w+)", (tmp_path / "asked").read_text())
+    collectives = ("allgather", "allreduce", "reducescatter", "alltoall", "sendrecv")
+    wanted = [(name, groups) for groups in ("node", "rail") for name in collectives]
+    assert asked == (wanted if has_groups else [])
 
 
 def test_one_rank_under_a_launcher_has_no_links(suite, tmp_path):
     quick = ["--backend", "mpi", "-n", "1", "-w", "0", "--benchmark_filter=/(512|flat)/"]
     flags = ["--launches=1", "--max-bytes=1K", "--out=out", "--", *quick]
     suite("--launcher", f"{LAUNCHER} -np 1", *flags, status=0)
-    assert len(list(tmp_path.glob("out/*.json"))) == 11 and not list(tmp_path.glob("out/links*"))
+    assert len(list(tmp_path.glob("out/*.json"))) == 14 and not list(tmp_path.glob("out/links*"))
 
 
 @pytest.fixture
@@ -90,7 +112,7 @@ def test_the_programs_may_exist_only_in_a_container(sbatch, pyxis, tmp_path):
     flags = ["--launches=1", "--max-bytes=1K", "--", "--backend", "mpi", "-n", "1", "-w", "0"]
     outcome = sbatch("pyxis.sbatch", "c.sqsh", *flags, srun=pyxis)
     assert outcome.status == 0, outcome.err
-    assert len(list(tmp_path.glob("suite-7/*.json"))) == 13
+    assert len(list(tmp_path.glob("suite-7/*.json"))) == 16
     assert 'id="links"' in (tmp_path / "suite-7/report.html").read_text()
     assert not list(tmp_path.glob(".collbench-*"))
 
