@@ -124,7 +124,10 @@ Estimate CopyRate::estimate(std::span<const Operation> tensors, Copies copies, i
     return static_cast<double>((copies == Copies::none ? 0 : each.bytes(own.input)) +
                                (copies == Copies::in_and_out ? each.bytes(own.output) : 0));
   });
-  const double time = bytes / bytes_per_us;
+  // So few bytes never leave a core's first cache, and the memory's rate would overstate their
+  // time.
+  constexpr double kNegligibleBytes = 16 << 10;
+  const double time = bytes < kNegligibleBytes ? 0 : bytes / bytes_per_us;
   return {time, time / factor, time * factor};
 }
 

@@ -119,10 +119,6 @@ double Curve::time_at(double bytes) const {
                  bytes);
 }
 
-double Curve::latency_share(double bytes) const {
-  return 1 - std::min(1.0, us_per_byte_ * bytes / time_at(bytes));
-}
-
 Estimate Curve::estimate(double bytes) const {
   const double time = time_at(bytes);
   Estimate estimate{time, time, time, covers(bytes) ? Basis::between_sizes : Basis::beyond_sizes};

@@ -12,6 +12,7 @@ namespace {
 // The factors by which a derived time may be off. docs/predict.md justifies them.
 constexpr double kFewerRanksFactor = 1.5;
 constexpr double kOtherTrafficFactor = 2;  // Another collective, or other groups on the same nodes.
+constexpr double kGainOfAHalving = 0.5;  // A smaller job may also avoid a slow tier of the network.
 
 constexpr std::array kRings{CollectiveId::allgather, CollectiveId::reducescatter,
                             CollectiveId::allreduce};
@@ -38,6 +39,11 @@ double path_load(CollectiveId id, GroupShape shape, int node_ranks) {
   return bus_factor * node_ranks / shape.on_a_node;
 }
 
+// A rank may take a step for each block of a sharded tensor. Other collectives have trees.
+double steps_of(CollectiveId id, int ranks) {
+  return id == CollectiveId::sendrecv ? 1 : describe(id).sharded ? ranks : std::log2(2 * ranks);
+}
+
 // Counts settings such as another operation. The timing method and its depth do not count, but
 // `across` does: the fastest rank's time is not the job's.
 std::ptrdiff_t unusual_settings(const CaseId& id) {
@@ -49,7 +55,7 @@ std::ptrdiff_t unusual_settings(const CaseId& id) {
 }
 
 // The shape at which the series is read: its own groups on the wanted nodes, or its smallest job if
-// that is larger. Nothing if it cannot speak for the wanted shape.
+// that is larger. A ring shift needs no extrapolation. Nothing if it cannot speak for the shape.
 std::optional<GroupShape> shape_to_read(const SweepSeries& series, const WantedSweep& wanted) {
   const GroupShape& shape = wanted.shape;
   const Curve& first = series.curves.front();
@@ -67,9 +73,14 @@ std::optional<GroupShape> shape_to_read(const SweepSeries& series, const WantedS
       shape.nodes == 1 || series.on_a_node == shape.on_a_node
           ? shape
           : GroupShape{shape.nodes * series.on_a_node, shape.nodes, series.on_a_node};
-  return same_nodes.ranks >= first.ranks()
+  const Curve& last = series.curves.back();
+  const bool is_longer_shift = series.is_of(CollectiveId::sendrecv) &&
+                               same_nodes.ranks > last.ranks() &&
+                               wanted.latitude != Latitude::same_shape;
+  const Curve& end = is_longer_shift ? last : first;
+  return same_nodes.ranks >= first.ranks() && !is_longer_shift
              ? same_nodes
-             : GroupShape{first.ranks(), *first.nodes(), divided_up(first.ranks(), *first.nodes())};
+             : GroupShape{end.ranks(), *end.nodes(), divided_up(end.ranks(), *end.nodes())};
 }
 
 double doublings_between(int one, int other) {
@@ -110,10 +121,10 @@ std::optional<SweepMatch> match_series(const SweepSeries& series, CollectiveId s
   if (is_borrowed || needs_guess || (*read != shape && !is_ring_shift)) {
     match.size_ratio = path_load(wanted.collective, shape, wanted.node_ranks) /
                        path_load(swept, *read, wanted.node_ranks);
-    match.transfer_error =
-        std::log(is_borrowed || has_other_groups ? kOtherTrafficFactor : kFewerRanksFactor);
-    match.start_up_error =
-        match.transfer_error + std::log(2) * doublings_between(read->ranks, shape.ranks) / 2;
+    match.slower = is_borrowed || has_other_groups ? kOtherTrafficFactor : kFewerRanksFactor;
+    match.faster =
+        match.slower + kGainOfAHalving * std::max(0.0, std::log2(1.0 * read->ranks / shape.ranks));
+    match.step_ratio = steps_of(wanted.collective, shape.ranks) / steps_of(swept, read->ranks);
   }
   if (!std::isnormal(match.size_ratio)) {
     return std::nullopt;  // One rank has no bandwidth to lend.
@@ -193,9 +204,10 @@ Estimate SweepMatch::estimate(double bytes) const {
     estimate.low_us = std::min(estimate.low_us, other.low_us);
     estimate.high_us = std::max(estimate.high_us, other.high_us);
   }
-  const double share = scaling.nearest_curves().front().latency_share(bytes * size_ratio);
-  const double factor = std::exp(std::lerp(transfer_error, start_up_error, share));
-  return {estimate.time_us, estimate.low_us / factor, estimate.high_us * factor,
+  const double start_up = std::min(estimate.low_us, scaling.nearest_curves().front().start_up_us());
+  const double change = start_up * (step_ratio - 1);
+  return {estimate.time_us, (estimate.low_us + std::min(0.0, change)) / faster,
+          (estimate.high_us + std::max(0.0, change)) * slower,
           std::max(estimate.basis, Basis::derived)};
 }
 

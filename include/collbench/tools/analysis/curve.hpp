@@ -64,8 +64,6 @@ class Curve {
   double us_per_byte() const { return us_per_byte_; }
 
   double time_at(double bytes) const;
-  // The part of that time which the bandwidth of the largest sizes does not account for.
-  double latency_share(double bytes) const;
   Estimate estimate(double bytes) const;
 
  private:

@@ -50,14 +50,16 @@ struct SweepMatch {
   double size_ratio = 1;
   // The same if the other guess about the NICs is right. Only sends and receives need a guess.
   double other_size_ratio = 1;
-  // Of the transfer and of the start-up time. Both are 0 if the sweep has the call's own shape.
-  double transfer_error = 0;
-  double start_up_error = 0;
+  // By these factors the call may be faster and slower. They are 1 for a sweep of the call itself.
+  double faster = 1;
+  double slower = 1;
+  // The call may take this many times the sweep's steps, and its start-up as much longer.
+  double step_ratio = 1;
   // The less the better: whether it is borrowed, its unusual settings, and how far off its shape
   // is.
   std::tuple<int, std::ptrdiff_t, double> distance;
 
-  bool is_derived() const { return transfer_error > 0; }
+  bool is_derived() const { return slower > 1; }
   // Whether `holds` is true of the curves that a call of these bytes would be read from.
   bool has_size(bool (Curve::*holds)(double) const, double bytes) const;
   Estimate estimate(double bytes) const;
