@@ -18,7 +18,7 @@ struct GpuMemory {
   double gigabytes_per_s;
 };
 
-// From NVIDIA's data sheets. The first whose two texts are in the device's name applies.
+// Their nominal bandwidths. The first whose two texts are in the device's name applies.
 constexpr auto kGpuMemories = std::to_array<GpuMemory>({{"A100", "40GB", 1555},
                                                         {"A100", "", 2039},
                                                         {"H100", "PCIe", 2000},

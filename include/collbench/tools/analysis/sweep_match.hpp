@@ -35,6 +35,7 @@ struct WantedSweep {
   Latitude latitude = Latitude::same_shape;
   bool is_whole_job = false;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the generated `< 0` for a pointer.
   auto operator<=>(const WantedSweep&) const = default;
 
   // Such as "allgather on 16 ranks across 2 nodes".

@@ -12,6 +12,7 @@ struct GroupShape {
   int nodes = 1;
   int on_a_node = 1;  // The most of them that share a node.
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the generated `< 0` for a pointer.
   auto operator<=>(const GroupShape&) const = default;
 };
 
