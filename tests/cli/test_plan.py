@@ -16,13 +16,15 @@ def sweeps(write, nodes=2, for_node=8, collectives=ALL, inside=300e3, across=40e
     """A call takes its start-up time, and then its bytes at a rate in bytes a microsecond."""
     ranks = nodes * for_node
     places = [{"rank": rank, "host": f"n{rank // for_node}"} for rank in range(ranks)]
-    shapes = {"": (ranks, across if nodes > 1 else inside)}
+    shapes = {"": ([range(ranks)], across if nodes > 1 else inside)}
     if nodes > 1 and for_node > 1:
-        shapes |= {"node": (for_node, inside), "rail": (nodes, across / for_node)}
-    for groups, (size, rate) in shapes.items():
+        shapes["node"] = [range(n * for_node, (n + 1) * for_node) for n in range(nodes)], inside
+        shapes["rail"] = [range(r, ranks, for_node) for r in range(for_node)], across / for_node
+    for groups, (members, rate) in shapes.items():
+        size = len(members[0])
         setting = f"/groups:{groups}/job_ranks:{ranks}" if groups else ""
         for collective in collectives:
-            file = result({}, ranks=places)
+            file = result({}, ranks=places, groups=[list(each) for each in members])
             for count in (1 << power for power in range(10, 38, 3)):
                 name = f"{collective}/{count}/uint8/grouped/out_of_place/ranks:{size}{setting}"
                 one = result({f"{name}/timing:pipelined": start_up + count / rate}, size=count)
@@ -99,7 +101,8 @@ def test_a_missing_sweep_is_named(write, plan, collbench):
     answer = plan(LLAMA_8B.replace("llama3-8b", "mixtral-8x7b"), "200G")
     assert answer["left_out"]["missing_sweep"] > 0
     assert any(line.startswith("bench_alltoall") for line in answer["missing_sweeps"])
-    assert all(each["ep"] == 1 for each in answer["layouts"])
+    # Inside a node, another collective stands in for the all-to-all.
+    assert max(each["tp"] * each["ep"] for each in answer["layouts"] if each["ep"] > 1) == 8
 
 
 def test_one_node_says_nothing_of_the_network(write, collbench):

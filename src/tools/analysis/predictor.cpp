@@ -174,9 +174,14 @@ Estimate Predictor::estimate_call(const SizedCall& call) {
   return match->estimate(call.bytes);
 }
 
-Estimate Predictor::estimate_rare_call(SizedCall call) {
+Estimate Predictor::estimate_rare_call(const SizedCall& rare) {
+  SizedCall call = rare;
   call.kind.latitude = Latitude::any_collective;
   const SweepMatch* const match = best_match(call);
+  // On a network that nothing has measured, even a few bytes may take most of the time.
+  if (match == nullptr && call.kind.shape.nodes > 1) {
+    throw refusal_of(rare);
+  }
   if (use_.matches.emplace(call.kind, nullptr).second) {
     add_once(use_.notes, fmt::format("{} has no sweep and under 1% of the step's bytes, so {}",
                                      call.kind.text(),

@@ -49,21 +49,24 @@ std::string degrees_text(const ParallelJob& job) {
 
 Cells row_of(const PlannedLayout& layout, std::span<const Parallelism> kinds, TimeUnit unit) {
   const ParallelJob& job = layout.job;
-  const auto if_any = [&](double time_us) {
-    return time_us >= 1e-4 * layout.step.time_us ? unit.figure(time_us) : kUndefined;
+  // Every time has the decimals of the step's, since a part is known no better than the whole.
+  const std::string step = unit.figure(layout.step.time_us);
+  const std::size_t decimals = step.size() - std::min(step.size() - 1, step.find('.')) - 1;
+  const auto shown = [&](double time_us) {
+    return time_us > 0 ? fmt::format("{:.{}f}", time_us / unit.microseconds, decimals) : kUndefined;
   };
   Cells row{
       degrees_text(job),
       fmt::format("{} x {}{}{}", job.microbatches, job.micro_batch,
                   job.virtual_stages > 1 ? fmt::format(", {} virtual", job.virtual_stages) : "",
                   job.recomputes ? ", recompute" : ""),
-      unit.figure(layout.step.time_us),
+      step,
       unit.range(layout.step.low_us, layout.step.high_us),
-      unit.figure(layout.compute_us),
-      if_any(layout.bubble_us),
-      if_any(layout.exposed_us())};
-  append(row, mapped(kinds, [&](Parallelism kind) { return if_any(exposed_in(layout, kind)); }));
-  append(row, std::array{unit.figure(layout.communication_us), short_bytes(layout.memory_bytes)});
+      shown(layout.compute_us),
+      shown(layout.bubble_us),
+      shown(layout.exposed_us())};
+  append(row, mapped(kinds, [&](Parallelism kind) { return shown(exposed_in(layout, kind)); }));
+  append(row, std::array{shown(layout.communication_us), short_bytes(layout.memory_bytes)});
   return row;
 }
 
@@ -186,9 +189,11 @@ void explain(LayoutPlan& plan, Predictor& predictor) {
     add_new(plan.assumptions, describe(layout.job.framework).notes(goal.model, layout.job));
   }
   add_new(plan.assumptions, predictor.notes());
-  plan.missing_sweeps = predictor.missing_sweeps();
-  add_new(plan.missing_sweeps,
-          mapped(plan.ranking.lacking_sweep, [](const auto& each) { return each.first; }));
+  plan.missing_sweeps =
+      mapped(plan.ranking.lacking_sweep, [](const auto& each) { return each.first; });
+  std::ranges::stable_sort(plan.missing_sweeps, std::greater{},
+                           [&](const auto& run) { return plan.ranking.lacking_sweep.at(run); });
+  add_new(plan.missing_sweeps, predictor.missing_sweeps());
 }
 
 std::string plan_table(const LayoutPlan& plan, std::size_t most_rows) {

@@ -30,7 +30,7 @@ class Predictor {
   Estimate estimate(const Operation& call, Placement placement);
   Estimate estimate(std::span<const Operation> launch, Copies copies, int rank);
   // The time of each launch, once. Calls of a kind that has no sweep and under 1% of the step's
-  // bytes get a note and a stand-in, or else no time.
+  // bytes get a note and a stand-in, or inside a node else no time.
   std::vector<Estimate> estimate_step(std::span<const CountedLaunch> launches);
   // The part of a launch's time that goes into its copies.
   Estimate estimate_copies(std::span<const Operation> launch, Copies copies);
@@ -64,7 +64,7 @@ class Predictor {
   const SweepMatch* best_match(const SizedCall& call);
   MissingSweep refusal_of(const SizedCall& call);
   Estimate estimate_call(const SizedCall& call);
-  Estimate estimate_rare_call(SizedCall call);
+  Estimate estimate_rare_call(const SizedCall& rare);
   void record_use(const SweepMatch& match, const WantedSweep& kind);
 
   // Copies of a predictor share them, since the matches point into them.
