@@ -129,7 +129,7 @@ def test_each_batch_of_a_decode_step_has_its_time_a_token(step):
         ("--tp 2 --ranks 8", "is 2, and the job has 8 ranks; use 2 ranks, or --dp 4"),
         ("--tp 4 --ranks 6", "the nearest jobs have 4 and 8 ranks"),
         ("--fsdp 2 --ranks 6", "--fsdp 6"),
-        ("--pp 3", "--pp 3 does not divide the 4 layers; use --pp 2 or 4$"),
+        ("--pp 3", "--pp 3 does not divide the 4 layers; use --pp 2 or 4, or --uneven-stages"),
         ("--tp 2 --shard ddp", "a step of megatron, which has no --shard"),
         ("--fsdp 2 --distributed-optimizer", "torchtitan, which has no --distributed-optimizer"),
         ("--framework megatron --batch 4", "which has no --batch"),
@@ -144,9 +144,7 @@ def test_each_batch_of_a_decode_step_has_its_time_a_token(step):
 )
 def test_refusals(collbench, write, options, message):
     model = write("tiny.json", TINY_LLAMA)
-    collbench("ops", "--model", model, *options.split(), status=2).expect_error(
-        message.replace("$", "\n")
-    )
+    collbench("ops", "--model", model, *options.split(), status=2).expect_error(message)
 
 
 def test_a_run_needs_the_ranks_of_its_degrees(step):

@@ -14,7 +14,9 @@ void check_each_batch(const TrainingStep& step, const Plan& plan, Executable& ex
     return;
   }
   Progress& progress = group.world().progress();
-  const std::uint64_t first_seed = std::exchange(seed, seed + step.batches.size()) + 1;
+  // Ranks that differ may each know of a different number of batches.
+  const std::uint64_t first_seed =
+      std::exchange(seed, seed + (step.ranks_differ() ? 1 : step.batches.size())) + 1;
   std::set<std::size_t> checked;
   WrongData wrong;
   std::string culprit;
