@@ -123,8 +123,8 @@ Verdict objection_to_no_sharding(const Transformer& model, const ParallelJob& jo
   const Design design = design_of(model);
   return first_of({
       object_if(job.dp > 1 && job.ranks() > job.dp,
-                "torchtitan runs --dp beside --tp or --pp only with sharding; use --fsdp {} in its "
-                "place",
+                "without sharding, --dp beside --tp or --pp is refused by torchtitan's Llama "
+                "models and not modelled for its others; use --fsdp {} in its place",
                 job.dp),
       object_if(job.ep > 1 && design != Design::qwen3,
                 "torchtitan's {} model has expert parallelism only with sharding; add --fsdp",

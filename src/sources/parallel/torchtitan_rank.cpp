@@ -41,7 +41,8 @@ bool uses_ddp(const ParallelJob& job) {
 }
 
 bool cuts_within_experts(const Transformer& model, const ParallelJob& job) {
-  return job.ep > 1 && shards_of(job) * job.tp > static_cast<std::int64_t>(model.experts.count);
+  const int ranks = shards_of(job) * job.tp;
+  return job.ep > 1 && static_cast<std::uint64_t>(ranks) > model.experts.count;
 }
 
 // From the fastest to the slowest, the dense mesh is tp, cp, fsdp, dp and pp. The experts' mesh
