@@ -108,10 +108,10 @@ if(COLLBENCH_FUZZ)
   add_subdirectory(fuzz)
 endif()
 
-set(topics browser check check_logs compare compat drop_in endings import install large links megatron memory models modules
-           mpi_calls outputs parallel per_rank plan predict programs recorded_steps refusals release report result_files results setup
-           speed_check step_files steps strategies suite traces warnings)
-list(APPEND topics model_families model_table)
+set(topics browser check check_logs compare compat drop_in endings import install large links megatron memory
+           model_families model_table models modules mpi_calls outputs parallel per_rank plan predict programs
+           recorded_steps refusals release report result_files results setup speed_check step_files steps
+           strategies suite torchtitan traces vllm warnings)
 set(COLLBENCH_REAL_DATA ${PROJECT_SOURCE_DIR}/../shared/data
     CACHE PATH "A folder of published models, traces and logs to check the readers against")
 if(EXISTS ${COLLBENCH_REAL_DATA})
@@ -145,8 +145,8 @@ foreach(topic IN LISTS topics)
     ENVIRONMENT "${launcher_environment};${places};PYTHONDONTWRITEBYTECODE=1"
     PROCESSORS 2 TIMEOUT 600)
 endforeach()
-set(mostly_on_one_core browser check_logs compare import install models modules predict report result_files
-                       setup)
+set(mostly_on_one_core browser check_logs compare import install megatron model_families model_table models
+                       modules predict recorded_steps report result_files setup torchtitan vllm)
 list(TRANSFORM mostly_on_one_core PREPEND cli.)
 set_tests_properties(${mostly_on_one_core} PROPERTIES PROCESSORS 1)
 set_tests_properties(cli.browser cli.large PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped")
