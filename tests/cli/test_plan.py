@@ -96,6 +96,20 @@ def test_layouts_that_do_not_fit_are_counted(write, plan, collbench):
     refused.expect_error("none of the .* fits .* the smallest needs .* GiB")
 
 
+def test_memory_and_flags_of_plain_sharding(write, plan):
+    sweeps(write)
+    layouts = plan(LLAMA_8B.replace("4096", "2"), "1000G")["layouts"]
+    weights = 8_030_261_248
+    megatron, titan = (next(x for x in layouts if degrees(x) == {k: 16}) for k in ("dp", "fsdp"))
+    assert megatron["memory_bytes"] == pytest.approx(weights * (2 + 4 + 12 / 16), rel=1e-3)
+    assert "--use-distributed-optimizer" in megatron["flags"].split()
+    assert "--global-batch-size 32" in megatron["flags"]
+    # The largest unit is the output: two gathered copies, its gradients, and those in float32.
+    unit = 128_256 * 4096 * (2 * 2 + 2 + 4)
+    assert titan["memory_bytes"] == pytest.approx(weights * 16 / 16 + unit, rel=1e-2)
+    assert "--parallelism.data_parallel_shard_degree 16" in titan["flags"]
+
+
 def test_a_missing_sweep_is_named(write, plan, collbench):
     sweeps(write, collectives=ALL[:3])
     answer = plan(LLAMA_8B.replace("llama3-8b", "mixtral-8x7b"), "200G")

@@ -26,5 +26,34 @@ TEST(Scripts, LetCommunicationPassComputeThatItDoesNotWaitFor) {
   EXPECT_LT(executable->mark_times().at(1), timing.computing_us);
 }
 
+TEST(Scripts, HoldAStreamBackOnlyForTheStreamThatItAwaits) {
+  const Group& group = *session().group;
+  if (group.size() > 1) {
+    GTEST_SKIP() << "with peers, the order would depend on their speed";
+  }
+  StepBuilder builder;
+  for (const std::size_t stream : {0, 1}) {
+    builder.issue(StepPhase::none,
+                  {{CollectiveId::allgather, DType::float32, Reduction::sum, 0, 8}}, Copies::none,
+                  "", stream);
+  }
+  Plan plan = make_step_plan(builder.build(), {.compute_slices = 1}, group.member(), nullptr);
+  EXPECT_GT(plan.parts[1].tensors[0].output.offset, plan.parts[0].tensors[0].input.offset);
+  plan.script = {Compute{4096},
+                 StreamWait{1, kComputeStream},
+                 Issue{plan.parts[1].actions, 1},
+                 Issue{plan.parts[0].actions, 0},
+                 Mark(),
+                 StreamWait{0, 1},
+                 Mark()};
+  Workspace workspace(*session().backend, group);
+  const std::unique_ptr<Executable> executable = workspace.prepare(plan);
+  executable->construct();
+  executable->launch(1);
+  const Timing timing = executable->wait();
+  EXPECT_LT(executable->mark_times().at(0), timing.computing_us);
+  EXPECT_GE(executable->mark_times().at(1), timing.computing_us);
+}
+
 }  // namespace
 }  // namespace collbench::conformance

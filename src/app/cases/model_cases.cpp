@@ -44,8 +44,9 @@ CaseList parallel_cases(const Request& request, const Inputs& inputs) {
         job.bucket_bytes = cap;
         StepCase step = parallel_step(model.name, transformer, job, inputs.own_rank);
         step.graph = request.launches.recorded.front();
-        list.cases.push_back(
-            {.kind = std::move(step), .request = comparison, .comparison = comparison});
+        Case& added = list.cases.emplace_back();
+        added.kind = step;
+        added.request = added.comparison = comparison;
       }
       ++comparison;
     }

@@ -52,8 +52,8 @@ double fsdp_buffer_bytes(const Rank& rank, const std::vector<Stage>& stages) {
   auto sizes = mapped(stages, [](const Stage& stage) { return sum_of(stage, elements_gathered); });
   const double accumulated = sum_of(sizes) * sizeof(float);
   std::ranges::sort(sizes, std::greater());
-  sizes.resize(std::min(sizes.size(), kGatheredStages));
-  return reducing + accumulated + sum_of(sizes) * element;
+  const auto gathered = std::span(sizes).first(std::min(sizes.size(), kGatheredStages));
+  return reducing + accumulated + sum_of(gathered) * element;
 }
 
 }  // namespace
