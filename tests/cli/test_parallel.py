@@ -59,7 +59,8 @@ def test_a_recorded_step_keeps_its_streams(step, simulated):
 
 @needs_double
 def test_a_flipped_byte_fails_the_step(step):
-    fault = {"DOUBLE_FAULT": "flip:1:60"}
+    # A step has 18 all-reduces on this rank, and the second step is the one that is validated.
+    fault = {"DOUBLE_FAULT": "flip:1:30"}
     outcome = step("--tp 2 --pp 2 --seq-len 16", 4, simulated=True, env=fault, status=1)
     assert outcome.cases[0]["check"] == "failed"
 

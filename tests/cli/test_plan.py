@@ -100,7 +100,8 @@ def test_memory_and_flags_of_plain_sharding(write, plan):
     sweeps(write)
     layouts = plan(LLAMA_8B.replace("4096", "2"), "1000G")["layouts"]
     weights = 8_030_261_248
-    megatron, titan = (next(x for x in layouts if degrees(x) == {k: 16}) for k in ("dp", "fsdp"))
+    by_degrees = {(each["framework"], each["dp"], each["fsdp"]): each for each in layouts}
+    megatron, titan = by_degrees["megatron", 16, 1], by_degrees["torchtitan", 1, 16]
     assert megatron["memory_bytes"] == pytest.approx(weights * (2 + 4 + 12 / 16), rel=1e-3)
     assert "--use-distributed-optimizer" in megatron["flags"].split()
     assert "--global-batch-size 32" in megatron["flags"]
@@ -116,7 +117,8 @@ def test_a_missing_sweep_is_named(write, plan, collbench):
     assert answer["left_out"]["missing_sweep"] > 0
     assert any(line.startswith("bench_alltoall") for line in answer["missing_sweeps"])
     # Inside a node, another collective stands in for the all-to-all.
-    assert max(each["tp"] * each["ep"] for each in answer["layouts"] if each["ep"] > 1) == 8
+    experts = [x for x in answer["layouts"] if x["framework"] == "megatron" and x["ep"] > 1]
+    assert max(each["tp"] * each["ep"] for each in experts) == 8
 
 
 def test_one_node_says_nothing_of_the_network(write, collbench):

@@ -104,6 +104,7 @@ Pass as_pass(const Rank& rank, const Pass& events, std::vector<Bucket> buckets) 
   std::ranges::sort(buckets, {}, &Bucket::ready_at);
   auto bucket = buckets.begin();
   Pass pass{.kept_bytes = events.kept_bytes};
+  pass.events.reserve(events.events.size());
   for (std::size_t event = 0; event < events.events.size(); ++event) {
     if (bucket != buckets.end() && bucket->ready_at == event) {
       pass.start(reduction_of(rank, *bucket++));

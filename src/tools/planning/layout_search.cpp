@@ -1,6 +1,10 @@
 #include "collbench/tools/planning/layout_search.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <future>
+#include <thread>
 
 #include "collbench/base/limits.hpp"
 
@@ -8,9 +12,10 @@ namespace collbench {
 namespace {
 
 // These bound the search, and docs/plan.md states them.
-constexpr int kMostContextRanks = 32;
+constexpr int kMostTensorRanks = 16;                  // Or a node's GPUs, if they are more.
+constexpr std::uint64_t kFewestTokensOfARank = 2048;  // Under context parallelism, of a sequence.
+constexpr std::uint64_t kContextRanksAlwaysTried = 4;
 constexpr int kMostVirtualStages = 8;
-constexpr std::size_t kMostInterleavings = 3;
 
 // A variant that is more trouble to run must gain more than this.
 constexpr double kLeastGain = 1e-3;
@@ -30,7 +35,8 @@ std::vector<int> divisors_of(int number, std::uint64_t most) {
 }
 
 // Every set of degrees that makes up the GPUs. The framework may still object to it.
-std::vector<ParallelJob> degrees_to_try(const PlanGoal& goal, FrameworkId framework) {
+std::vector<ParallelJob> degrees_to_try(const PlanGoal& goal, FrameworkId framework,
+                                        int ranks_on_a_node) {
   const Transformer& model = goal.model;
   const bool is_megatron = framework == FrameworkId::megatron;
   std::vector<ParallelJob> jobs{goal.basis};
@@ -43,9 +49,10 @@ std::vector<ParallelJob> degrees_to_try(const PlanGoal& goal, FrameworkId framew
       }
     }
   };
-  vary(&ParallelJob::tp, model.heads);
+  vary(&ParallelJob::tp, static_cast<std::uint64_t>(std::max(kMostTensorRanks, ranks_on_a_node)));
   vary(&ParallelJob::pp, model.layers);
-  vary(&ParallelJob::cp, kMostContextRanks);
+  vary(&ParallelJob::cp,
+       std::max(kContextRanksAlwaysTried, goal.basis.sequence_length / kFewestTokensOfARank));
   vary(&ParallelJob::ep, std::clamp<std::uint64_t>(model.experts.count, 1, kMaxExpertRanks));
   vary(&ParallelJob::fsdp, is_megatron ? 1 : goal.global_batch);
   for (ParallelJob& job : jobs) {
@@ -63,103 +70,98 @@ std::vector<ParallelJob> degrees_to_try(const PlanGoal& goal, FrameworkId framew
   return jobs;
 }
 
-// The micro-batches and interleavings that the framework accepts, the simplest first.
-std::vector<ParallelJob> variants_of(ParallelJob job, const PlanGoal& goal) {
-  const auto replicas = static_cast<std::uint64_t>(job.dp) * static_cast<std::uint64_t>(job.fsdp);
-  std::vector<ParallelJob> variants;
-  for (job.micro_batch = 1;
-       goal.global_batch % (replicas * job.micro_batch) == 0 && job.micro_batch <= kMaxMicroBatch;
-       job.micro_batch *= 2) {
-    job.microbatches = goal.global_batch / replicas / job.micro_batch;
-    const std::size_t most = variants.size() + kMostInterleavings;
-    for (job.virtual_stages = 1; job.virtual_stages <= (job.pp > 1 ? kMostVirtualStages : 1) &&
-                                 variants.size() < most && job.microbatches <= kMaxMicrobatches;
-         ++job.virtual_stages) {
-      const auto stages =
-          static_cast<std::uint64_t>(job.pp) * static_cast<std::uint64_t>(job.virtual_stages);
-      job.uneven_stages = goal.basis.uneven_stages && goal.model.layers % stages != 0;
-      if (!describe(job.framework).objection(goal.model, job)) {
-        variants.push_back(job);
-      }
-    }
-  }
-  return variants;
-}
-
-class LayoutSearch {
+// Finds the best micro-batch, interleaving and recomputation for one set of degrees. The step falls
+// and then rises with each of the first two, so each grows only while that gains.
+class VariantSearch {
  public:
-  LayoutSearch(const PlanGoal& goal, Predictor& predictor)
+  struct Outcome {
+    std::optional<PlannedLayout> layout;
+    std::optional<std::string> lacking_sweep;
+    std::optional<double> least_bytes;  // Empty if the framework accepts no variant.
+  };
+
+  VariantSearch(const PlanGoal& goal, Predictor& predictor)
       : goal_(goal), predictor_(predictor), scenario_{1 / (goal.tflops * 1e6)} {}
 
-  void add(const ParallelJob& degrees) {
-    best_.reset();
-    least_bytes_.reset();
-    lacking_.reset();
-    const std::vector<ParallelJob> variants = variants_of(degrees, goal_);
-    for (const bool recomputes : {false, true}) {
-      // Memory only grows with the micro-batch, so the search ends at the first that never fits.
-      for (const auto& alike : grouped_by(variants, &ParallelJob::micro_batch)) {
-        const auto fitting = count_where(alike, [&](ParallelJob job) {
-          job.recomputes = recomputes;
-          return try_variant(job);
-        });
-        if (fitting == 0) {
-          break;
-        }
+  Outcome run(ParallelJob job) {
+    for (; job.virtual_stages <= (job.pp > 1 ? kMostVirtualStages : 1); ++job.virtual_stages) {
+      const auto stages =
+          static_cast<std::uint64_t>(job.pp) * static_cast<std::uint64_t>(job.virtual_stages);
+      job.uneven_stages = goal_.basis.uneven_stages && goal_.model.layers % stages != 0;
+      const double before_us = best_us_;
+      if (grow_micro_batch(job) && best_us_ == before_us) {
+        break;
       }
     }
     if (best_) {
-      ranking.layouts.push_back(in_detail(best_->job, best_->simulation));
-    } else if (lacking_) {
-      ++ranking.lacking_sweep[*lacking_];
-    } else if (least_bytes_) {
-      ++ranking.too_large;
-      ranking.least_memory_bytes =
-          std::min(*least_bytes_, ranking.least_memory_bytes.value_or(*least_bytes_));
+      outcome_.layout = in_detail(*best_);
     }
+    return outcome_;
   }
 
-  LayoutRanking ranking;
-
  private:
-  struct Variant {
-    ParallelJob job;
-    StepSimulation simulation;
-    double step_us;
-  };
-
-  // Returns whether it fits in memory.
-  bool try_variant(const ParallelJob& job) {
-    StepSimulation simulation(goal_.model, job);
-    const double bytes = simulation.memory_bytes();
-    least_bytes_ = std::min(bytes, least_bytes_.value_or(bytes));
-    if (bytes > kUsableMemoryShare * static_cast<double>(goal_.gpu_bytes)) {
-      return false;
-    }
-    const double to_beat_us = best_ ? best_->step_us * (1 - kLeastGain) : HUGE_VAL;
-    try {
-      if (simulation.flops() * scenario_.us_per_flop < to_beat_us) {
-        simulation.time_calls(predictor_);
-        if (const double step_us = simulation.time_us(scenario_); step_us < to_beat_us) {
-          best_ = {job, std::move(simulation), step_us};
-        }
+  // Recomputation starts where the micro-batch no longer fits. Returns whether any was accepted.
+  bool grow_micro_batch(ParallelJob job) {
+    const auto replicas = static_cast<std::uint64_t>(job.dp) * static_cast<std::uint64_t>(job.fsdp);
+    bool is_accepted = false;
+    double last_us = HUGE_VAL;
+    for (; goal_.global_batch % (replicas * job.micro_batch) == 0 &&
+           job.micro_batch <= kMaxMicroBatch;
+         job.micro_batch *= 2) {
+      job.microbatches = goal_.global_batch / replicas / job.micro_batch;
+      if (job.microbatches > kMaxMicrobatches ||
+          describe(job.framework).objection(goal_.model, job)) {
+        continue;
       }
-    } catch (const MissingSweep& missing) {
-      lacking_ = lacking_.value_or(missing.command);
+      is_accepted = true;
+      std::optional<double> step_us = try_variant(job);
+      if (!step_us && !std::exchange(job.recomputes, true)) {
+        last_us = HUGE_VAL;
+        step_us = try_variant(job);
+      }
+      if (!step_us || *step_us >= std::exchange(last_us, *step_us) * (1 - kLeastGain)) {
+        break;
+      }
     }
-    return true;
+    return is_accepted;
+  }
+
+  // Nothing if it does not fit. Infinity if it cannot be timed, or its compute alone is too slow.
+  std::optional<double> try_variant(const ParallelJob& job) {
+    const double room = kUsableMemoryShare * static_cast<double>(goal_.gpu_bytes);
+    StepSimulation simulation(goal_.model, job, room);
+    const double bytes = simulation.memory_bytes();
+    outcome_.least_bytes = std::min(bytes, outcome_.least_bytes.value_or(bytes));
+    if (bytes > room) {
+      return std::nullopt;
+    }
+    if (simulation.flops() * scenario_.us_per_flop >= best_us_) {
+      return HUGE_VAL;
+    }
+    try {
+      simulation.time_calls(predictor_);
+    } catch (const MissingSweep& missing) {
+      outcome_.lacking_sweep = missing.command;
+      return HUGE_VAL;
+    }
+    const double step_us = simulation.time_us(scenario_);
+    if (step_us < best_us_ * (1 - kLeastGain)) {
+      best_ = std::move(simulation);
+      best_us_ = step_us;
+    }
+    return step_us;
   }
 
   // A kind's exposed time is what the step gains in length when its calls begin to take time.
-  PlannedLayout in_detail(const ParallelJob& job, const StepSimulation& simulation) const {
-    PlannedLayout layout{.job = job,
+  PlannedLayout in_detail(const StepSimulation& simulation) const {
+    PlannedLayout layout{.job = simulation.job(),
                          .step = simulation.estimate(scenario_),
                          .compute_us = simulation.flops() * scenario_.us_per_flop,
                          .communication_us = simulation.time_us({}),
                          .memory_bytes = simulation.memory_bytes()};
     Scenario partial{scenario_.us_per_flop, KindSet()};
     double so_far_us = simulation.time_us(partial);
-    layout.bubble_us = job.pp > 1 ? std::max(0.0, so_far_us - layout.compute_us) : 0;
+    layout.bubble_us = layout.job.pp > 1 ? std::max(0.0, so_far_us - layout.compute_us) : 0;
     for (const Parallelism kind : kOrderOfExposure) {
       if (simulation.total_of(kind).calls > 0) {
         partial.kinds.set(static_cast<std::size_t>(kind));
@@ -173,24 +175,52 @@ class LayoutSearch {
   const PlanGoal& goal_;
   Predictor& predictor_;
   Scenario scenario_;
-  // These are about the variants of the present degrees.
-  std::optional<Variant> best_;
-  std::optional<double> least_bytes_;
-  std::optional<std::string> lacking_;
+  std::optional<StepSimulation> best_;
+  double best_us_ = HUGE_VAL;
+  Outcome outcome_;
 };
+
+// A large job has thousands of layouts, so every core takes some, with a predictor of its own.
+std::vector<VariantSearch::Outcome> search_each(const std::vector<ParallelJob>& jobs,
+                                                const PlanGoal& goal, const Predictor& predictor) {
+  constexpr unsigned kMostThreads = 8;
+  std::vector<VariantSearch::Outcome> outcomes(jobs.size());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    Predictor own = predictor;
+    for (std::size_t job = next++; job < jobs.size(); job = next++) {
+      outcomes[job] = VariantSearch(goal, own).run(jobs[job]);
+    }
+  };
+  std::vector<std::future<void>> workers(
+      std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads));
+  std::ranges::generate(workers, [&] { return std::async(std::launch::async, work); });
+  std::ranges::for_each(workers, &std::future<void>::get);
+  return outcomes;
+}
 
 }  // namespace
 
-LayoutRanking rank_layouts(const PlanGoal& goal, Predictor& predictor) {
-  LayoutSearch search(goal, predictor);
+LayoutRanking rank_layouts(const PlanGoal& goal, const Predictor& predictor) {
+  std::vector<ParallelJob> jobs;
   for (const FrameworkId framework : goal.frameworks) {
-    for (const ParallelJob& degrees : degrees_to_try(goal, framework)) {
-      search.add(degrees);
+    append(jobs, degrees_to_try(goal, framework, predictor.ranks_on_a_node()));
+  }
+  LayoutRanking ranking;
+  for (const VariantSearch::Outcome& each : search_each(jobs, goal, predictor)) {
+    if (each.layout) {
+      ranking.layouts.push_back(*each.layout);
+    } else if (each.lacking_sweep) {
+      ++ranking.lacking_sweep[*each.lacking_sweep];
+    } else if (each.least_bytes) {
+      ++ranking.too_large;
+      ranking.least_memory_bytes =
+          std::min(*each.least_bytes, ranking.least_memory_bytes.value_or(HUGE_VAL));
     }
   }
-  std::ranges::stable_sort(search.ranking.layouts, {},
+  std::ranges::stable_sort(ranking.layouts, {},
                            [](const PlannedLayout& layout) { return layout.step.time_us; });
-  return std::move(search.ranking);
+  return ranking;
 }
 
 bool gains_from_uneven_stages(const PlanGoal& goal) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <limits>
-#include <map>
 #include <stdexcept>
+#include <utility>
 
 namespace collbench {
 namespace {
@@ -57,20 +57,27 @@ class PipelineRun {
     std::size_t stretch = 0;
     // For each message of the exchange that it is in: its peer's posts, and which of them it meets.
     std::vector<std::pair<const Posts*, std::size_t>> awaited;
-    std::map<std::pair<std::size_t, bool>, Posts> posts;  // By peer, and whether they are sends.
+    // Its receives and its sends, for the next stage and then for the previous one. The last stage
+    // is followed by the first.
+    std::array<std::array<Posts, 2>, 2> posts;
   };
 
   bool is_done(std::size_t stage) const {
     return states_[stage].turn == stages_[stage].order.size();
   }
 
+  std::size_t side_of(std::size_t stage, std::size_t peer) const {
+    return peer == stage + 1 || (peer == 0 && stage + 1 == stages_.size()) ? 0 : 1;
+  }
+
   void post(std::size_t stage, const TimedPass::Stretch& stretch) {
     StageState& state = states_[stage];
     for (const Operation& message : stretch.messages) {
       const auto peer = static_cast<std::size_t>(message.root / ranks_in_a_stage_);
-      const bool sends = message.collective == CollectiveId::send;
-      Posts& own = state.posts[{peer, sends}];
-      state.awaited.emplace_back(&states_[peer].posts[{stage, !sends}], own.size());
+      const std::size_t sends = message.collective == CollectiveId::send ? 1 : 0;
+      Posts& own = state.posts.at(side_of(stage, peer)).at(sends);
+      state.awaited.emplace_back(&states_[peer].posts.at(side_of(peer, stage)).at(1 - sends),
+                                 own.size());
       own.push_back(state.clocks[stretch.stream]);
     }
   }

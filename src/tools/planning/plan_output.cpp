@@ -93,10 +93,15 @@ std::string counts_text(const LayoutPlan& plan, std::size_t shown) {
   };
   const std::size_t close = count_where(ranking.layouts, is_close) - 1;
   return fmt::format(
-      "{} of {} shown{}. Left out: {} that do not fit in memory, and {} that lack a sweep.\n",
-      shown, count_of(ranking.layouts.size(), "layout"),
-      close > 0 ? fmt::format("; the best one's range overlaps that of {} more", close) : "",
-      ranking.too_large, ranking.untimed());
+             "{} of {} shown{}. Left out: {} that do not fit in memory, and {} that lack a "
+             "sweep.\n",
+             shown, count_of(ranking.layouts.size(), "layout"),
+             close > 0 ? fmt::format("; the best one's range overlaps that of {} more", close) : "",
+             ranking.too_large, ranking.untimed()) +
+         (gains_from_uneven_stages(plan.goal)
+              ? "Some pipelines do not divide the layers and were not tried. They may be much "
+                "faster; add --uneven-stages.\n"
+              : "");
 }
 
 std::string listed(std::string_view heading, const std::vector<std::string>& lines) {
@@ -175,9 +180,10 @@ void explain(LayoutPlan& plan, Predictor& predictor) {
     plan.assumptions.emplace_back("the experts get equal numbers of tokens; --skew changes that");
   }
   if (gains_from_uneven_stages(goal)) {
-    plan.assumptions.push_back(fmt::format(
-        "the stages of a pipeline divide the {} layers evenly; --uneven-stages also tries others",
-        goal.model.layers));
+    plan.assumptions.push_back(
+        fmt::format("every stage of a pipeline has an equal share of the {} layers, since "
+                    "--uneven-stages is not given",
+                    goal.model.layers));
   }
   const auto add_new = [](std::vector<std::string>& list, const std::vector<std::string>& more) {
     append(list,

@@ -49,19 +49,14 @@ TimedPass timed(const Pass& pass, const std::vector<double>& launch_us, double u
 
 }  // namespace
 
-StepSimulation::StepSimulation(const Transformer& model, const ParallelJob& job)
-    : job_(job), stages_(mapped(numbers_below(job.pp), [&](int stage) {
-        return Stage{describe(job.framework).schedule(model, job, stage * job.ranks_in_a_stage())};
-      })) {}
-
-double StepSimulation::memory_bytes() const {
-  return std::ranges::max(
-      mapped(stages_, [](const Stage& stage) { return stage.schedule.peak_bytes(); }));
-}
-
-double StepSimulation::flops() const {
-  return std::ranges::max(
-      mapped(stages_, [](const Stage& stage) { return stage.schedule.flops(); }));
+StepSimulation::StepSimulation(const Transformer& model, const ParallelJob& job, double most_bytes)
+    : job_(job) {
+  for (int stage = 0; stage < job.pp && memory_bytes_ <= most_bytes; ++stage) {
+    stages_.push_back(
+        {describe(job.framework).schedule(model, job, stage * job.ranks_in_a_stage())});
+    memory_bytes_ = std::max(memory_bytes_, stages_.back().schedule.peak_bytes());
+    flops_ = std::max(flops_, stages_.back().schedule.flops());
+  }
 }
 
 void StepSimulation::list_launches(int stage, int ranks_on_a_node) {

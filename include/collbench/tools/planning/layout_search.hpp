@@ -50,7 +50,7 @@ struct LayoutRanking {
   }
 };
 
-LayoutRanking rank_layouts(const PlanGoal& goal, Predictor& predictor);
+LayoutRanking rank_layouts(const PlanGoal& goal, const Predictor& predictor);
 
 // Whether --uneven-stages would allow more pipelines.
 bool gains_from_uneven_stages(const PlanGoal& goal);

@@ -18,7 +18,8 @@ class TimedPass {
 
   void work(std::size_t stream, double time_us);
   void wait(StreamWait order);
-  // Sends and receives between stages. They start once the peers have reached them too.
+  // Sends and receives between neighbouring stages. They start once the peers have reached them
+  // too.
   void exchange(std::size_t stream, double time_us, std::span<const Operation> messages);
 
   static constexpr std::size_t kClocks = kScheduleStreams + 1;  // The last is the compute's.

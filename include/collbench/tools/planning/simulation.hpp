@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bitset>
+#include <cmath>
 #include <vector>
 
 #include "collbench/sources/parallel/framework.hpp"
@@ -22,12 +23,15 @@ struct Scenario {
 // The first rank of each stage stands for the others. It is also the one that skew loads most.
 class StepSimulation {
  public:
-  // The framework must have no objection to the job.
-  StepSimulation(const Transformer& model, const ParallelJob& job);
+  // The framework must have no objection to the job. It stops at the first stage that needs more
+  // than `most_bytes`, and then only its memory may be asked for.
+  StepSimulation(const Transformer& model, const ParallelJob& job, double most_bytes = HUGE_VAL);
+
+  const ParallelJob& job() const { return job_; }
 
   // Each of these is of the stage that has the most.
-  double memory_bytes() const;
-  double flops() const;
+  double memory_bytes() const { return memory_bytes_; }
+  double flops() const { return flops_; }
 
   // Call it before the rest. Throws MissingSweep.
   void time_calls(Predictor& predictor);
@@ -55,6 +59,8 @@ class StepSimulation {
   void list_launches(int stage, int ranks_on_a_node);
 
   ParallelJob job_;
+  double memory_bytes_ = 0;
+  double flops_ = 0;
   std::vector<Stage> stages_;
   std::vector<TimedLaunch> launches_;  // Those of a stage are distinct.
 };
