@@ -54,11 +54,17 @@ def test_a_failed_benchmark_costs_only_itself(suite, write, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("hosts", "has_groups"), [("aabb", True), ("aaaa", False), ("abcd", False), ("aabbb", False)]
+    ("hosts", "groups"),
+    [
+        ("aabb", "node rail"),
+        ("aabbccdd", "node rail size:4"),
+        ("abcd", "size:2"),
+        ("abc", ""),
+        ("aaaa", ""),
+        ("aabbb", ""),
+    ],
 )
-def test_hosts_that_are_filled_alike_get_sweeps_in_groups(
-    suite, write, tmp_path, hosts, has_groups
-):
+def test_hosts_that_are_filled_alike_get_sweeps_in_groups(suite, write, tmp_path, hosts, groups):
     ranks = [{"rank": rank, "host": host, "device": "GPU"} for rank, host in enumerate(hosts)]
     write("made-up.json", result({"a": 5}, ranks=ranks))
     launcher = """#!/bin/bash
@@ -67,10 +73,9 @@ def test_hosts_that_are_filled_alike_get_sweeps_in_groups(
     """
     (tmp_path / write("launcher", launcher)).chmod(0o755)
     suite("--launcher", "./launcher", "--launches=2", "--out=out", status=0)
-    asked = re.findall(r"bench_(\w+) .*pipelined --groups (\w+)", (tmp_path / "asked").read_text())
+    asked = re.findall(r"bench_(\w+) .*pipelined --groups (\S+)", (tmp_path / "asked").read_text())
     collectives = ("allgather", "allreduce", "reducescatter", "alltoall", "sendrecv")
-    wanted = [(name, groups) for groups in ("node", "rail") for name in collectives]
-    assert asked == (wanted if has_groups else [])
+    assert asked == [(name, each) for each in groups.split() for name in collectives]
 
 
 def test_one_rank_under_a_launcher_has_no_links(suite, tmp_path):
