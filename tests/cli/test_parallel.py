@@ -107,6 +107,15 @@ def test_only_the_calls_that_a_framework_waits_for_hold_up_the_compute(step):
     assert buckets.count("compute stream: wait for stream 1") == 1
 
 
+def test_the_copies_of_fsdp_hold_up_the_compute(step):
+    text = step("--fsdp 2 --seq-len 16 --overlap --dry-run", 2).out
+    lines = [line.strip() for line in text.split("in this order:\n")[1].splitlines()[:-2]]
+    around = {
+        (lines[n - 1], lines[n + 1]) for n, line in enumerate(lines[:-1]) if line.endswith("unpack")
+    }
+    assert around == {("stream 1: wait for the compute", "compute stream: wait for stream 1")}
+
+
 def test_the_breakdown_says_which_groups_cross_hosts(shaped, write):
     options = f"--model {write('tiny.json', TINY_LLAMA)} --tp 2 --pp 2 --seq-len 16 -n 1"
     outcome = shaped("900/900,900/900", program("step"), *options.split())
@@ -129,6 +138,8 @@ def test_each_batch_of_a_decode_step_has_its_time_a_token(step):
     [
         ("--tp 2 --ranks 8", "is 2, and the job has 8 ranks; use 2 ranks, or --dp 4"),
         ("--tp 4 --ranks 6", "the nearest jobs have 4 and 8 ranks"),
+        ("--framework vllm --tp 2 --ranks 3", "use 2 ranks, or other degrees"),
+        ("--pp 2 --virtual-stages 3", "4 layers; change --virtual-stages"),
         ("--fsdp 2 --ranks 6", "--fsdp 6"),
         ("--pp 3", "--pp 3 does not divide the 4 layers; use --pp 2 or 4, or --uneven-stages"),
         ("--tp 2 --shard ddp", "a step of megatron, which has no --shard"),

@@ -163,6 +163,29 @@ def test_a_predicted_pipeline_waits_for_its_stages(write, collbench):
     assert (row["real_time"], row["pp_us"]) == pytest.approx((600, 400), rel=1e-3)
 
 
+def test_a_group_that_straddles_two_nodes_sets_the_time(write, collbench):
+    sweeps(write, for_node=6, inside=1e6, across=1e3)
+
+    def tensor_us(tp):
+        options = f"--model {write('m.json', TINY_LLAMA)} --tp {tp} --dp {12 // tp} --format json"
+        (row,) = json.loads(collbench("predict", "sweeps", *options.split()).out)["benchmarks"]
+        return row["tp_us"]
+
+    assert tensor_us(4) > 10 * tensor_us(2)
+
+
+def test_skew_costs_time_and_memory(write, plan):
+    sweeps(write)
+    job = LLAMA_8B.replace("llama3-8b", "mixtral-8x7b") + " --framework megatron"
+    wanted = {"dp": 16, "ep": 8}
+    even, skewed = (
+        next(x for x in plan(f"{job} --skew {f}", "999G")["layouts"] if degrees(x) == wanted)
+        for f in (1, 2)
+    )
+    for key in ("memory_bytes", "compute_us", "comm_us"):
+        assert skewed[key] > 1.05 * even[key]
+
+
 def test_the_report_draws_the_plan(write, collbench):
     sweeps(write)
     outcome = collbench("plan", "sweeps", *LLAMA_8B.split(), "--gpu-memory=80G", "-o", "plan.json")

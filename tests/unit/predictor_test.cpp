@@ -57,7 +57,7 @@ class PredictorTest : public testing::Test {
   }
 
   Estimate estimate(const std::vector<Operation>& launch, int rank = 0) {
-    return predictor_->estimate(launch, Copies::none, rank);
+    return predictor_->estimate_step(std::array{CountedLaunch{launch, Copies::none, rank}}).front();
   }
 
   double time_of(const Operation& operation, int rank = 0) {

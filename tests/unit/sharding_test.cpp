@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "collbench/core/plan/step_plan.hpp"
+#include "collbench/core/plan/step_script.hpp"
 #include "collbench/sources/models/presets.hpp"
 #include "property.hpp"
 

@@ -142,8 +142,8 @@ std::optional<std::string> lanes_caveat(const Plan& plan, const NcclLibrary& ncc
   if (!orders_launches(nccl)) {
     return fmt::format(
         "several streams can deadlock if their kernels do not fit on a GPU together; if the job "
-        "hangs, use --streams 1, or NCCL 2.26 with {}=1",
-        kLaunchOrderVariable);
+        "hangs, {}, or use NCCL 2.26 with {}=1",
+        plan.parts.empty() ? "use --streams 1" : "leave out --overlap", kLaunchOrderVariable);
   }
   if (const int needed = plan.recorded ? 12090 : 12030; driver < needed) {
     return fmt::format(

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include "collbench/core/plan/step_plan.hpp"
+#include "collbench/core/plan/step_script.hpp"
 #include "collbench/results/step_breakdown.hpp"
 
 namespace collbench {

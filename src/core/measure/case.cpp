@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <set>
 
 #include "collbench/base/limits.hpp"
 
@@ -53,9 +54,16 @@ std::optional<std::string> why_impossible(const Case& spec, const Workload& work
   }
   std::uint64_t packed =
       strategy_of(spec).packs() || workload.wire ? count_shards(workload, spec.ranks()) : 0;
-  for (const Batch& batch : training_step_of(spec).batches) {
+  const TrainingStep& step = training_step_of(spec);
+  for (const Batch& batch : step.batches) {
     why = why ? why : why_inexact(batch.call, std::nullopt, batch.call.group_size(spec.ranks()));
-    packed += batch.copies == Copies::none ? 0 : count_shards(batch.workload, spec.ranks());
+  }
+  const std::vector<std::size_t> used = mapped(step.transfers, &Transfer::batch);
+  for (const std::size_t number : std::set(used.begin(), used.end())) {
+    const Batch& batch = step.batches[number];
+    packed += batch.copies == Copies::none
+                  ? 0
+                  : count_shards(batch.workload, batch.call.group_size(spec.ranks()));
   }
   if (!why && packed > kMaxPackedParts) {
     why = fmt::format("packing {} shards is past the limit of {}; use fewer tensors", packed,

@@ -55,7 +55,7 @@ void require_possible_degrees(const ParallelJob& job) {
 
 // Data parallelism takes up the ranks that the other degrees leave, so the message names its
 // degree.
-void require_ranks(const ParallelJob& job, int ranks) {
+void require_ranks(const Transformer& model, const ParallelJob& job, int ranks) {
   if (job.ranks() == ranks) {
     return;
   }
@@ -63,7 +63,11 @@ void require_ranks(const ParallelJob& job, int ranks) {
                            : job.framework == FrameworkId::megatron ? Parallelism::dp
                                                                     : Parallelism::fsdp;
   const int others = job.ranks() / job.*degree_of(rest);
-  std::string fix = fmt::format("--{} {}", name_of(rest), ranks / others);
+  ParallelJob filled = job;
+  filled.*degree_of(rest) = std::max(1, ranks / others);
+  std::string fix = describe(job.framework).objection(model, filled)
+                        ? "other degrees"
+                        : fmt::format("--{} {}", name_of(rest), ranks / others);
   if (ranks % others != 0) {
     fix = fmt::format("degrees that divide {}: with these, the nearest jobs have {}{} ranks", ranks,
                       ranks > others ? fmt::format("{} and ", ranks / others * others) : "",
@@ -168,7 +172,7 @@ std::vector<ParallelJob> jobs_of(const ParallelOptions& options, const Transform
     job.dtype = dtype;
     job.bucket_bytes = bucket_bytes;
     require_runnable(model, job);
-    require_ranks(job, ranks.value_or(job.ranks()));
+    require_ranks(model, job, ranks.value_or(job.ranks()));
     append(notes, filtered(describe(job.framework).notes(model, job), [&](const std::string& note) {
              return std::ranges::count(notes, note) == 0;
            }));

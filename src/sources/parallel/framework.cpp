@@ -16,8 +16,9 @@ std::optional<int> nearest_degree(const Transformer& model, ParallelJob job, Par
                                   int direction) {
   constexpr int kFarthest = 4096;
   int& degree = job.*degree_of(kind);
+  const int least = kind == Parallelism::pp && job.virtual_stages > 1 ? 2 : 1;
   const int most = std::min(kFarthest, static_cast<int>(kMaxRanks) / job.ranks() * degree);
-  for (degree = std::min(degree + direction, most + 1); degree >= 1 && degree <= most + 1;
+  for (degree = std::min(degree + direction, most + 1); degree >= least && degree <= most + 1;
        degree += direction) {
     const auto objection = describe(job.framework).objection(model, job);
     if (!objection || objection->kind != kind) {
@@ -65,13 +66,14 @@ void require_runnable(const Transformer& model, const ParallelJob& job) {
   ParallelJob uneven = job;
   uneven.uneven_stages = true;
   const auto left = describe(job.framework).objection(model, uneven);
-  throw InputError("{}; {}{}", objection->reason,
-                   nearest.empty()
-                       ? "change the other options"
-                       : fmt::format("use --{} {}", name_of(kind), joined(nearest, " or ")),
-                   left && left->kind == kind
-                       ? ""
-                       : ", or --uneven-stages to give the first and the last stage fewer layers");
+  throw InputError(
+      "{}; {}{}", objection->reason,
+      nearest.empty()
+          ? (kind == Parallelism::pp ? "change --virtual-stages" : "change the other degrees")
+          : fmt::format("use --{} {}", name_of(kind), joined(nearest, " or ")),
+      left && left->kind == kind
+          ? ""
+          : ", or --uneven-stages to give the first and the last stage fewer layers");
 }
 
 }  // namespace collbench

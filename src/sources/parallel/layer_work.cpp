@@ -81,12 +81,17 @@ LayerActivations activation_bytes(const Transformer& model, const ParallelJob& j
   const double element = real(info(job.dtype).bytes);
   const double hidden = real(model.hidden);
   const double input = element * hidden * (splits_sequence ? token_share(job) : real(job.tokens()));
-  // The queries, keys, values and attention's output; then the MLPs' inner tensors; then each
-  // routed token's copies on its way to an expert and back.
+  // A routed token has a copy on its way to an expert and another on its way back. Where tp cuts
+  // the experts, each of its ranks holds the first copy of all their tokens.
+  const bool cuts_experts = job.framework == FrameworkId::megatron || job.ep == 1;
+  const double routed_copies =
+      model.has_experts(layer) ? real(model.experts.top_k) * (1 + (cuts_experts ? job.tp : 1)) : 0;
+  // The queries, keys, values and attention's output, and then the MLPs' inner tensors.
   const double split =
       real((model.heads + model.key_value_heads) * (model.head_size + value_size(model))) +
-      (model.has_gated_mlp ? 3 : 2) * (mlp_inner(model, layer) + routed_inner(model, layer)) +
-      (model.has_experts(layer) ? 2 * hidden * real(model.experts.top_k) : 0);
+      (model.has_gated_mlp ? 3 : 2) *
+          (mlp_inner(model, layer) + job.skew * routed_inner(model, layer)) +
+      job.skew * routed_copies * hidden;
   // Each of the two norms keeps its input and its output.
   return {input, 4 * input + element * split * token_share(job)};
 }

@@ -1,5 +1,7 @@
 #include "collbench/tools/analysis/job_nodes.hpp"
 
+#include <numeric>
+
 #include "collbench/base/errors.hpp"
 
 namespace collbench {
@@ -37,6 +39,18 @@ JobSize placed_job(JobSize job, std::span<const SweepSeries> sweeps) {
   return job;
 }
 
+GroupShape shape_at(const std::vector<int>& group, int shift, int node_ranks) {
+  std::vector<int> on_node(
+      static_cast<std::size_t>((std::ranges::max(group) + shift) / node_ranks) + 1);
+  GroupShape shape{static_cast<int>(group.size()), 0};
+  for (const int rank : group) {
+    const int count = ++on_node[static_cast<std::size_t>((rank + shift) / node_ranks)];
+    shape.nodes += count == 1 ? 1 : 0;
+    shape.on_a_node = std::max(shape.on_a_node, count);
+  }
+  return shape;
+}
+
 }  // namespace
 
 JobNodes::JobNodes(JobSize job, std::span<const SweepSeries> sweeps)
@@ -50,13 +64,16 @@ GroupShape JobNodes::shape_of(const std::shared_ptr<const std::vector<int>>& gro
   if (const auto known = recent_groups_.find(group); known != recent_groups_.end()) {
     return known->second;
   }
-  std::vector<int> on_node(static_cast<std::size_t>(std::ranges::max(*group) / ranks_on_a_node()) +
-                           1);
-  GroupShape shape{static_cast<int>(group->size()), 0};
-  for (const int rank : *group) {
-    const int count = ++on_node[static_cast<std::size_t>(rank / ranks_on_a_node())];
-    shape.nodes += count == 1 ? 1 : 0;
-    shape.on_a_node = std::max(shape.on_a_node, count);
+  // Its copies follow each other through the job. Where they do not nest in the nodes, some lie
+  // across more nodes than others, and the step waits for those.
+  const auto [first, last] = std::ranges::minmax(*group);
+  const int size = static_cast<int>(group->size());
+  const int span = size == 1 ? 1 : (last - first) / (size - 1) * size;
+  const std::int64_t period = std::lcm<std::int64_t, std::int64_t>(span, ranks_on_a_node());
+  GroupShape shape = shape_at(*group, 0, ranks_on_a_node());
+  for (int shift = span; shift < period && last + shift < job_.ranks; shift += span) {
+    const GroupShape other = shape_at(*group, shift, ranks_on_a_node());
+    shape = other.nodes > shape.nodes ? other : shape;
   }
   if (recent_groups_.size() == kMostRemembered) {
     recent_groups_.clear();

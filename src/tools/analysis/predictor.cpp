@@ -212,12 +212,6 @@ Estimate Predictor::estimate_copies(std::span<const Operation> launch, Copies co
   return copy_rate_.estimate(launch, copies, job_.ranks());
 }
 
-Estimate Predictor::estimate(std::span<const Operation> launch, Copies copies, int rank) {
-  Estimate estimate = estimate_call(call_of(launch, rank));
-  estimate.add(estimate_copies(launch, copies));
-  return estimate;
-}
-
 std::vector<Estimate> Predictor::estimate_step(std::span<const CountedLaunch> launches) {
   constexpr double kRareShare = 0.01;
   const auto calls = mapped(

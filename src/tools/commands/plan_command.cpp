@@ -101,16 +101,19 @@ void require_a_layout(const LayoutPlan& plan) {
   const char* const uneven = gains_from_uneven_stages(goal) ? ", or --uneven-stages" : "";
   if (ranking.least_memory_bytes) {
     throw InputError(
-        "none of the {} fits in {:.0f}% of {}: the smallest needs {} a GPU; use more --gpus, a "
+        "none of the {} fits in {:.0f}% of {}: the smallest needs at least {} a GPU; use more "
+        "--gpus, a "
         "shorter --seq-len{}",
         count_of(ranking.too_large, "layout"), 100 * kUsableMemoryShare,
         short_bytes(static_cast<double>(goal.gpu_bytes), false),
         short_bytes(*ranking.least_memory_bytes), uneven);
   }
-  ParallelJob one_gpu = goal.basis;
-  one_gpu.framework = goal.frameworks.front();
-  one_gpu.skew = 1;
-  require_runnable(goal.model, one_gpu);
+  // An objection to the simplest job is to the model, its type or its sequence length.
+  ParallelJob simplest = goal.basis;
+  simplest.framework = goal.frameworks.front();
+  simplest.fsdp = simplest.framework == FrameworkId::torchtitan ? 2 : 1;
+  simplest.skew = 1;
+  require_runnable(goal.model, simplest);
   throw InputError(
       "no degrees divide {} GPUs, the model's heads and layers, and a global batch of {}; use a "
       "--global-batch that is a multiple of --gpus{}",

@@ -62,10 +62,15 @@ std::vector<ParallelJob> degrees_to_try(const PlanGoal& goal, FrameworkId framew
     job.sequence_parallel = is_megatron && job.tp > 1;
     job.distributed_optimizer = job.overlap_grad_reduce = is_megatron && job.dp * job.cp > 1;
   }
-  // Without sharding, torchtitan keeps even Adam's state in bfloat16 beside these two degrees. That
-  // would fit where other layouts do not, but it is not the same training.
   std::erase_if(jobs, [&](const ParallelJob& job) {
-    return !is_megatron && job.fsdp * job.cp == 1 && job.tp * job.pp > 1;
+    // The simulation follows the first ring of a stage, and would miss a later one that straddles
+    // two nodes.
+    const int ring = job.cp > 1 ? job.tp * job.cp : 1;
+    const bool straddles =
+        goal.gpus > ranks_on_a_node && ring % ranks_on_a_node != 0 && ranks_on_a_node % ring != 0;
+    // Without sharding, torchtitan keeps even Adam's state in bfloat16 beside these two degrees.
+    // That would fit where other layouts do not, but it is not the same training.
+    return straddles || (!is_megatron && job.fsdp * job.cp == 1 && job.tp * job.pp > 1);
   });
   return jobs;
 }

@@ -25,10 +25,11 @@ std::string confirming_line(const LayoutPlan& plan, const PlannedLayout& layout)
   std::vector<std::string> words{"mpirun",     "-np",     std::to_string(plan.goal.gpus),
                                  "bench_step", "--model", plan.model_source};
   append(words, options_for(layout.job));
-  if (layout.compute_us <= kMaxComputeMicroseconds) {
-    append(words, std::array<std::string, 2>{"--overlap",
-                                             fmt::format("{:.0f}", std::ceil(layout.compute_us))});
+  if (layout.compute_us > kMaxComputeMicroseconds) {
+    return shell_join(words) + "  # the communication alone, since --overlap is limited to 100 s";
   }
+  append(words, std::array<std::string, 2>{"--overlap",
+                                           fmt::format("{:.0f}", std::ceil(layout.compute_us))});
   return shell_join(words);
 }
 
@@ -171,6 +172,7 @@ void explain(LayoutPlan& plan, Predictor& predictor) {
           "micro-batches and wide tensor parallelism really get less",
           goal.tflops),
       "the optimizer's arithmetic, data loading and stragglers take no time",
+      "every layer attends to the whole of its causal context, even if it has a window",
       fmt::format("the ranks fill the nodes in order, {} on each", plan.ranks_on_a_node),
       fmt::format("a layout fits if its parameters, gradients, Adam state and activations take at "
                   "most {:.0f}% of {}; the memory is counted, and not measured",

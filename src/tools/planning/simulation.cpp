@@ -17,27 +17,29 @@ bool takes_as_long(const Communication& one, const Communication& other) {
          std::ranges::equal(one.operations, other.operations, is_alike);
 }
 
-// The ranks fill the nodes in order, and a group lists its ranks in order.
-bool crosses_nodes(const Communication& launch, Member member, int ranks_on_a_node) {
-  const auto is_elsewhere = [&](int rank) {
-    return rank / ranks_on_a_node != member.rank / ranks_on_a_node;
-  };
-  return std::ranges::any_of(launch.operations, [&](const Operation& each) {
-    return describe(each.collective).has_peer ? is_elsewhere(each.root)
-           : each.group ? is_elsewhere(each.group->front()) || is_elsewhere(each.group->back())
-                        : member.ranks > ranks_on_a_node;
-  });
-}
+struct LaunchTime {
+  double call_us = 0;
+  double copy_us = 0;
+};
 
-// `launch_us` has the time of each of the pass's Communication events.
-TimedPass timed(const Pass& pass, const std::vector<double>& launch_us, double us_per_flop) {
+// `times` has those of the pass's Communication events. FSDP makes its copies on the stream that
+// computes.
+TimedPass timed(const Pass& pass, const std::vector<LaunchTime>& times, double us_per_flop) {
   TimedPass result;
-  auto next_us = launch_us.begin();
+  const auto stream_for = [&](std::size_t stream) {
+    return us_per_flop > 0 ? stream : kMainStream;
+  };
+  auto next = times.begin();
   for (const ScheduleEvent& event : pass.events) {
     if (const auto* const launch = std::get_if<Communication>(&event)) {
-      const std::size_t stream = us_per_flop > 0 ? launch->stream : kMainStream;
-      launch->joins_stages() ? result.exchange(stream, *next_us++, launch->operations)
-                             : result.work(stream, *next_us++);
+      const std::size_t stream = stream_for(launch->stream);
+      const LaunchTime time = *next++;
+      result.work(stream_for(kComputeStream), time.copy_us);
+      if (launch->copies == Copies::in) {
+        result.wait({stream, kComputeStream});
+      }
+      launch->joins_stages() ? result.exchange(stream, time.call_us, launch->operations)
+                             : result.work(stream, time.call_us);
     } else if (const auto* const work = std::get_if<Arithmetic>(&event)) {
       result.work(kComputeStream, work->flops * us_per_flop);
     } else {
@@ -59,9 +61,8 @@ StepSimulation::StepSimulation(const Transformer& model, const ParallelJob& job,
   }
 }
 
-void StepSimulation::list_launches(int stage, int ranks_on_a_node) {
+void StepSimulation::list_launches(int stage) {
   Stage& own = stages_.at(static_cast<std::size_t>(stage));
-  const Member member{stage * job_.ranks_in_a_stage(), job_.ranks()};
   std::vector<std::uint64_t> repeats(own.schedule.passes.size());
   std::ranges::for_each(own.schedule.order, [&](std::size_t pass) { ++repeats[pass]; });
   const std::size_t first = launches_.size();
@@ -77,7 +78,7 @@ void StepSimulation::list_launches(int stage, int ranks_on_a_node) {
         ++place;
       }
       if (place == launches_.size()) {
-        launches_.push_back({launch, stage, 0, crosses_nodes(*launch, member, ranks_on_a_node)});
+        launches_.push_back({launch, stage});
       }
       launches_[place].times += repeats[pass];
       own.launches_of_pass[pass].push_back(place);
@@ -88,7 +89,7 @@ void StepSimulation::list_launches(int stage, int ranks_on_a_node) {
 void StepSimulation::time_calls(Predictor& predictor) {
   launches_.clear();
   for (int stage = 0; stage < job_.pp; ++stage) {
-    list_launches(stage, predictor.ranks_on_a_node());
+    list_launches(stage);
   }
   const std::vector<Estimate> estimates =
       predictor.estimate_step(mapped(launches_, [&](const TimedLaunch& each) {
@@ -96,16 +97,21 @@ void StepSimulation::time_calls(Predictor& predictor) {
                              each.stage * job_.ranks_in_a_stage(), static_cast<double>(each.times)};
       }));
   for (std::size_t place = 0; place < launches_.size(); ++place) {
-    launches_[place].estimate = estimates[place];
+    TimedLaunch& each = launches_[place];
+    each.estimate = estimates[place];
+    each.copies = predictor.estimate_copies(each.launch->operations, each.launch->copies);
+    each.crosses_nodes =
+        predictor.crosses_nodes(each.launch->operations, each.stage * job_.ranks_in_a_stage());
   }
 }
 
 double StepSimulation::time_us(const Scenario& scenario) const {
   const auto time_of = [&](std::size_t place) {
     const TimedLaunch& each = launches_[place];
+    const double copy_us = each.copies.*scenario.time;
     return scenario.kinds[static_cast<std::size_t>(each.launch->kind)]
-               ? each.estimate.*scenario.time
-               : 0;
+               ? LaunchTime{each.estimate.*scenario.time - copy_us, copy_us}
+               : LaunchTime();
   };
   const std::vector<TimedStage> stages = mapped(stages_, [&](const Stage& stage) {
     const auto time_pass = [&](std::size_t pass) {
@@ -121,7 +127,7 @@ double StepSimulation::time_us(const Scenario& scenario) const {
   for (std::size_t place = 0; place < launches_.size(); ++place) {
     const TimedLaunch& each = launches_[place];
     network_us[static_cast<std::size_t>(each.stage)] +=
-        each.crosses_nodes ? static_cast<double>(each.times) * time_of(place) : 0;
+        each.crosses_nodes ? static_cast<double>(each.times) * time_of(place).call_us : 0;
   }
   return std::max(end_of_step(stages, job_.ranks_in_a_stage()), std::ranges::max(network_us));
 }

@@ -28,12 +28,14 @@ class Predictor {
 
   // These throw MissingSweep. The first is for a call of a layout.
   Estimate estimate(const Operation& call, Placement placement);
-  Estimate estimate(std::span<const Operation> launch, Copies copies, int rank);
   // The time of each launch, once. Calls of a kind that has no sweep and under 1% of the step's
   // bytes get a note and a stand-in, or inside a node else no time.
   std::vector<Estimate> estimate_step(std::span<const CountedLaunch> launches);
   // The part of a launch's time that goes into its copies.
   Estimate estimate_copies(std::span<const Operation> launch, Copies copies);
+  bool crosses_nodes(std::span<const Operation> launch, int rank) {
+    return call_of(launch, rank).kind.shape.nodes > 1;
+  }
 
   // These describe the estimates that have been made since `forget_notes`.
   std::vector<std::string> notes() const;

@@ -47,7 +47,8 @@ class StepSimulation {
     int stage;
     std::uint64_t times = 0;  // In a step.
     bool crosses_nodes = false;
-    Estimate estimate;
+    Estimate estimate;  // With the copies.
+    Estimate copies;
   };
 
   struct Stage {
@@ -56,7 +57,7 @@ class StepSimulation {
     std::vector<std::vector<std::size_t>> launches_of_pass;
   };
 
-  void list_launches(int stage, int ranks_on_a_node);
+  void list_launches(int stage);
 
   ParallelJob job_;
   double memory_bytes_ = 0;
