@@ -98,9 +98,8 @@ ChosenBackend choose_backend(const Request& request, BackendChoice choice, const
   }
   NcclSettings settings = request.nccl;
   settings.gpus = gpus;
-  // A parallel step's streams go without ordered launches, as in the frameworks. In order, a call
-  // that waits in one stream would hold up the later calls of all the others.
   settings.several_lanes = world.size() > 1 && std::ranges::max(request.launches.lanes) > 1;
+  settings.overlaps_groups = request.overlap_us && request.source.parallel.framework;
   ChosenBackend chosen{make_nccl_backend(group, timeline, settings),
                        request.backend == BackendChoice::nccl ? kAskedFor : "every rank has a GPU"};
   chosen.shares_gpus = gpus.shared;

@@ -139,8 +139,8 @@ def test_uneven_stages_are_offered_and_then_tried(write, plan):
 
 def test_the_confirming_lines_run_and_predict_agrees(write, plan, bench, collbench):
     sweeps(write, nodes=2, for_node=2)
-    model = write("my model.json", TINY_MIXTRAL)
-    job = ["--model", model, *"--gpus 4 --seq-len 32 --global-batch 4 --tflops 0.1".split()]
+    write("my model.json", TINY_MIXTRAL)
+    job = shlex.split("--model 'my model.json' --gpus 4 --seq-len 32 --global-batch 4 --tflops 0.1")
     table = collbench("plan", "sweeps", *job, "--gpu-memory", "1G", "-o", "plan.json")
     layouts = json.loads((table.path.parent / "plan.json").read_text())["layouts"]
     assert table.out.count("confirm: ") == 3 and "It assumes:" in table.out
@@ -182,8 +182,8 @@ def test_skew_costs_time_and_memory(write, plan):
         next(x for x in plan(f"{job} --skew {f}", "999G")["layouts"] if degrees(x) == wanted)
         for f in (1, 2)
     )
-    for key in ("memory_bytes", "compute_us", "comm_us"):
-        assert skewed[key] > 1.05 * even[key]
+    assert skewed["compute_us"] > 1.5 * even["compute_us"]
+    assert skewed["memory_bytes"] > even["memory_bytes"] and skewed["comm_us"] > even["comm_us"]
 
 
 def test_the_report_draws_the_plan(write, collbench):

@@ -178,11 +178,12 @@ def test_help_under_the_name_of_nccl_tests_has_that_tools_flags_and_defaults(run
 
 
 @pytest.mark.parametrize("name", ["alltoallv", "alltoall", "step", "links", "check"])
-def test_only_alltoallv_takes_a_matrix_and_a_skew(run, name):
+def test_only_uneven_all_to_alls_take_a_matrix_or_a_skew(run, name):
     listed = options_in(run([program(name), "--help"]).out)
     for option in ("--matrix", "--skew"):
-        assert (option in listed) == (name == "alltoallv")
-        assert ("not expected" in run([program(name), option, "1"]).err) == (name != "alltoallv")
+        is_taken = name == "alltoallv" or (name, option) == ("step", "--skew")
+        assert (option in listed) == is_taken
+        assert ("not expected" in run([program(name), option, "1"]).err) != is_taken
 
 
 @pytest.mark.parametrize("simulated", BACK_ENDS)

@@ -100,7 +100,6 @@ CommandSpec step_command(Draft& draft) {
           "  mpirun -np 8 bench_step --model resnet50 --shard ddp --overlap 90000 --tune\n"
           "  mpirun -np 64 bench_step --model llama3-70b --framework megatron --tp 8 --pp 4 --dp "
           "2\n"
-          "  mpirun -np 8 bench_step --model llama3-70b --framework vllm --tp 8 --batch 1,32\n"
           "  mpirun -np 2 bench_step --trace rank0.pt.trace.json.gz\n"
           "  mpirun -np 8 bench_step --trace step.json --per-rank",
       .groups =
@@ -110,7 +109,14 @@ CommandSpec step_command(Draft& draft) {
                               "--benchmark_enable_random_interleaving", "--benchmark_filter"},
                              draft)};
   append(spec.groups.front().options, trace_options(draft.source));
-  spec.groups.insert(spec.groups.begin() + 1, parallel_options(draft.source.parallel));
+  OptionGroup parallel = parallel_options(draft.source.parallel);
+  const std::set<std::string> details{"--virtual-stages",      "--uneven-stages",
+                                      "--sequence-parallel",   "--distributed-optimizer",
+                                      "--overlap-grad-reduce", "--recompute"};
+  for (OptionSpec& each : parallel.options) {
+    each.is_rare = details.contains(each.long_name());
+  }
+  spec.groups.insert(spec.groups.begin() + 1, parallel);
   set_help(
       spec,
       {{"--shard", "How it is spread: zero3, fsdp1, fsdp2 (default), ddp or none"},

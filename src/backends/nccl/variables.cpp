@@ -62,6 +62,11 @@ std::vector<std::string> set_nccl_variables(const World& world, const NcclLibrar
   if (settings.several_lanes && !nccl.is_before(26)) {
     set_default(kLaunchOrderVariable, "1");
   }
+  // The frameworks take that risk. With ordered launches, a reduction that waits in one stream
+  // would hold up the later calls of all the others, and so seem exposed.
+  if (settings.overlaps_groups && !nccl.is_before(26)) {
+    set_default(kLaunchOrderVariable, "0");
+  }
   return done;
 }
 

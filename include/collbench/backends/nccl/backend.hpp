@@ -23,10 +23,11 @@ std::vector<RankGpus> survey_gpus(const World& world, std::optional<int> wanted 
 
 struct NcclSettings {
   GpuAssignment gpus;
-  bool host_clock = false;      // Time on the host until the stream is idle, and not with events.
-  bool several_lanes = false;   // Any case of the run may communicate on several at once.
-  bool nccl_allocates = false;  // Even memory that is not registered comes from ncclMemAlloc.
-  int stream_priority = 0;      // Of the collectives. Compute has 0, and lower is more urgent.
+  bool host_clock = false;       // Time on the host until the stream is idle, and not with events.
+  bool several_lanes = false;    // Any case of the run may communicate on several at once.
+  bool overlaps_groups = false;  // A framework's step runs its groups' calls side by side.
+  bool nccl_allocates = false;   // Even memory that is not registered comes from ncclMemAlloc.
+  int stream_priority = 0;       // Of the collectives. Compute has 0, and lower is more urgent.
   std::vector<std::string> variables_set;  // By the back end itself, as NAME=VALUE.
 };
 
