@@ -63,6 +63,21 @@ void append(List& list, const Items& more) {
   list.insert(list.end(), std::begin(more), std::end(more));
 }
 
+// These two leave out what the list already has.
+template <typename Item>
+void add_once(std::vector<Item>& list, std::type_identity_t<Item> item) {
+  if (std::ranges::count(list, item) == 0) {
+    list.push_back(std::move(item));
+  }
+}
+
+template <typename Item>
+void append_new(std::vector<Item>& list, const std::vector<Item>& more) {
+  for (const Item& item : more) {
+    add_once(list, item);
+  }
+}
+
 // The items with each key, in the order in which the keys first appear.
 template <typename Item, typename Key>
 std::vector<std::vector<Item>> grouped_by(const std::vector<Item>& items, Key key) {

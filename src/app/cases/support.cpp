@@ -28,11 +28,7 @@ std::optional<Plan> check_case(Case& spec, const Backend& backend,
   }
   spec.calls = {calls.begin(), calls.end()};
   spec.skip_reason = backend.why_unsupported(plan);
-  for (const std::string& caveat : backend.caveats(plan)) {
-    if (std::ranges::count(notes, caveat) == 0) {
-      notes.push_back(caveat);
-    }
-  }
+  append_new(notes, backend.caveats(plan));
   return spec.skip_reason ? std::nullopt : std::optional(std::move(plan));
 }
 

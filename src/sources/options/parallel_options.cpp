@@ -16,10 +16,7 @@ constexpr std::uint64_t kUsualSequenceLength = 4096;
 std::vector<std::uint64_t> read_batches(std::string_view text) {
   std::vector<std::uint64_t> batches;
   for (const std::string_view item : split(text, ',')) {
-    const std::uint64_t batch = read_count(trim(item), 1, kMaxMicroBatch);
-    if (std::ranges::count(batches, batch) == 0) {
-      batches.push_back(batch);
-    }
+    add_once(batches, read_count(trim(item), 1, kMaxMicroBatch));
   }
   return batches;
 }
@@ -173,9 +170,7 @@ std::vector<ParallelJob> jobs_of(const ParallelOptions& options, const Transform
     job.bucket_bytes = bucket_bytes;
     require_runnable(model, job);
     require_ranks(model, job, ranks.value_or(job.ranks()));
-    append(notes, filtered(describe(job.framework).notes(model, job), [&](const std::string& note) {
-             return std::ranges::count(notes, note) == 0;
-           }));
+    append_new(notes, describe(job.framework).notes(model, job));
     return job;
   });
 }

@@ -18,10 +18,6 @@ double token_share(const ParallelJob& job) {
   return real(job.tokens()) / job.tp;
 }
 
-std::uint64_t value_size(const Transformer& model) {
-  return model.latent ? model.latent->value_size : model.head_size;
-}
-
 double query_key_value_weights(const Transformer& model) {
   const double hidden = real(model.hidden);
   const double queries = real(model.heads * model.head_size);
@@ -63,8 +59,8 @@ LayerFlops layer_flops(const Transformer& model, const ParallelJob& job, std::ui
   const double inputs = model.has_gated_mlp ? 2 : 1;
   return {.query_key_value = for_a_weight * query_key_value_weights(model),
           .attention = for_a_weight * real(job.sequence_length) / 2 *
-                       real(model.heads * (model.head_size + value_size(model))),
-          .output = for_a_weight * hidden * real(model.heads * value_size(model)),
+                       real(model.heads * (model.head_size + model.value_size())),
+          .output = for_a_weight * hidden * real(model.heads * model.value_size()),
           .mlp_in = for_a_weight * hidden * inputs * mlp_inner(model, layer),
           .mlp_out = for_a_weight * hidden * mlp_inner(model, layer),
           .experts = for_a_weight * hidden * (inputs + 1) * routed_inner(model, layer)};
@@ -88,7 +84,7 @@ LayerActivations activation_bytes(const Transformer& model, const ParallelJob& j
       model.has_experts(layer) ? real(model.experts.top_k) * (1 + (cuts_experts ? job.tp : 1)) : 0;
   // The queries, keys, values and attention's output, and then the MLPs' inner tensors.
   const double split =
-      real((model.heads + model.key_value_heads) * (model.head_size + value_size(model))) +
+      real((model.heads + model.key_value_heads) * (model.head_size + model.value_size())) +
       (model.has_gated_mlp ? 3 : 2) *
           (mlp_inner(model, layer) + job.skew * routed_inner(model, layer)) +
       job.skew * routed_copies * hidden;

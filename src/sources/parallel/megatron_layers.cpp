@@ -7,10 +7,6 @@
 namespace collbench::megatron {
 namespace {
 
-std::uint64_t value_size_of(const Transformer& model) {
-  return model.latent ? model.latent->value_size : model.head_size;
-}
-
 Module grouped_projection(const Rank& rank, double flops) {
   const Transformer& model = rank.model;
   const std::uint64_t outputs =
@@ -78,7 +74,7 @@ Module core_attention(const Rank& rank, double flops) {
   const Transformer& model = rank.model;
   const std::uint64_t heads =
       std::max<std::uint64_t>(1, rank.shard(model.latent ? model.heads : model.key_value_heads));
-  const std::uint64_t count = rank.job.tokens() * heads * (model.head_size + value_size_of(model));
+  const std::uint64_t count = rank.job.tokens() * heads * (model.head_size + model.value_size());
   const int steps = rank.cp.size;
   const double piece = flops / steps;
   Module module;
@@ -97,7 +93,7 @@ Module self_attention(const Rank& rank, const LayerFlops& flops) {
                              : grouped_projection(rank, flops.query_key_value),
                 declared_as(Declared::attention_output,
                             chain({core_attention(rank, flops.attention),
-                                   row_linear(rank, rank.shard(model.heads * value_size_of(model)),
+                                   row_linear(rank, rank.shard(model.heads * model.value_size()),
                                               model.has_output_bias, flops.output)}))});
 }
 

@@ -1,21 +1,13 @@
 // Megatron's two pipeline schedules: one forward, one backward (1F1B), and its interleaved form.
 #include <algorithm>
 #include <array>
-#include <map>
 #include <optional>
 
 #include "collbench/sources/parallel/megatron_step.hpp"
+#include "collbench/sources/parallel/stage_exchanges.hpp"
 
 namespace collbench::megatron {
 namespace {
-
-// The messages of one exchange. Activations go to the next stage, and gradients to the previous.
-enum Message : std::uint8_t {
-  kSendGradient = 1,
-  kReceiveActivation = 2,
-  kSendActivation = 4,
-  kReceiveGradient = 8,
-};
 
 // A chunk's passes, as indices into the schedule.
 struct ChunkPasses {
@@ -30,7 +22,9 @@ class Pipeline {
         job_(rank.job),
         is_first_(rank.stage == 0),
         is_last_(rank.stage == job_.pp - 1),
-        microbatches_(static_cast<int>(job_.microbatches)) {}
+        microbatches_(static_cast<int>(job_.microbatches)),
+        exchanges_(job_, rank.number, rank.own_tokens() * rank.model.hidden,
+                   {kSendGradient, kReceiveActivation, kSendActivation, kReceiveGradient}) {}
 
   RankSchedule build() {
     for (int chunk = 0; chunk < job_.virtual_stages; ++chunk) {
@@ -94,31 +88,7 @@ class Pipeline {
     }
   }
 
-  // The messages are posted together, in the order of `Message`.
-  void exchange(int messages) {
-    if (messages == 0) {
-      return;
-    }
-    const auto [known, is_new] = exchanges_.try_emplace(messages, schedule_.passes.size());
-    if (is_new) {
-      Communication batch{Parallelism::pp};
-      for (const int each :
-           {kSendGradient, kReceiveActivation, kSendActivation, kReceiveGradient}) {
-        const bool sends = each == kSendGradient || each == kSendActivation;
-        const int stages_on = each < kSendActivation ? job_.pp - 1 : 1;
-        if ((messages & each) != 0) {
-          batch.operations.push_back(
-              message(sends ? CollectiveId::send : CollectiveId::recv, job_.dtype,
-                      rank_.own_tokens() * rank_.model.hidden,
-                      (rank_.number + stages_on * job_.ranks_in_a_stage()) % job_.ranks()));
-        }
-      }
-      Pass pass;
-      overlap(pass, std::move(batch), 0);
-      schedule_.add(std::move(pass));
-    }
-    run(known->second);
-  }
+  void exchange(int messages) { exchanges_.run(schedule_, messages); }
 
   void run_one_chunk() {
     const int possible = (is_first_ ? 0 : kSendGradient | kReceiveActivation) |
@@ -205,7 +175,7 @@ class Pipeline {
   std::vector<Chunk> chunks_;
   std::vector<ChunkPasses> passes_;
   std::vector<bool> awaits_reduction_;
-  std::map<int, std::size_t> exchanges_;
+  StageExchanges exchanges_;
   RankSchedule schedule_;
 };
 

@@ -2,57 +2,25 @@
 #include <algorithm>
 #include <optional>
 
+#include "collbench/sources/parallel/stage_exchanges.hpp"
 #include "collbench/sources/parallel/torchtitan.hpp"
 
 namespace collbench::titan {
 namespace {
 
-// The messages that a rank posts together.
-enum Message : std::uint8_t {
-  kSendForward = 1,
-  kSendBackward = 2,
-  kReceiveForward = 4,
-  kReceiveBackward = 8,
-};
-
 class Pipeline {
  public:
-  Pipeline(const Rank& rank, RankSchedule& schedule) : rank_(rank), schedule_(schedule) {}
+  Pipeline(const Rank& rank, RankSchedule& schedule)
+      : schedule_(schedule),
+        exchanges_(rank.job, rank.number, rank.activation,
+                   {kSendActivation, kSendGradient, kReceiveActivation, kReceiveGradient}) {}
 
   void run(std::size_t pass) { schedule_.order.push_back(pass); }
-
-  void exchange(int messages) {
-    if (messages != 0) {
-      const auto [entry, is_new] = exchanges_.try_emplace(messages);
-      if (is_new) {
-        entry->second = schedule_.add(exchange_pass(messages));
-      }
-      run(entry->second);
-    }
-  }
+  void exchange(int messages) { exchanges_.run(schedule_, messages); }
 
  private:
-  Pass exchange_pass(int messages) const {
-    const ParallelJob& job = rank_.job;
-    Communication launch{Parallelism::pp};
-    for (const Message each : {kSendForward, kSendBackward, kReceiveForward, kReceiveBackward}) {
-      if ((messages & each) != 0) {
-        const bool sends = each == kSendForward || each == kSendBackward;
-        const int hops = each == kSendForward || each == kReceiveBackward ? 1 : job.pp - 1;
-        launch.operations.push_back(
-            message(sends ? CollectiveId::send : CollectiveId::recv, job.dtype, rank_.activation,
-                    (rank_.number + hops * job.ranks_in_a_stage()) % job.ranks()));
-      }
-    }
-    Pass pass;
-    pass.start(std::move(launch));
-    pass.await();
-    return pass;
-  }
-
-  const Rank& rank_;
   RankSchedule& schedule_;
-  std::map<int, std::size_t> exchanges_;
+  StageExchanges exchanges_;
 };
 
 int place_in_pipeline(const Rank& rank) {
@@ -70,8 +38,8 @@ void accumulate_gradients(const Rank& rank, const Stage& stage, RankSchedule& sc
 
 void one_forward_one_backward(const Rank& rank, const Stage& stage, RankSchedule& schedule) {
   const int place = place_in_pipeline(rank);
-  const int possible = (place > 0 ? kReceiveForward | kSendBackward : 0) |
-                       (place + 1 < rank.job.pp ? kSendForward | kReceiveBackward : 0);
+  const int possible = (place > 0 ? kReceiveActivation | kSendGradient : 0) |
+                       (place + 1 < rank.job.pp ? kSendActivation | kReceiveGradient : 0);
   const std::size_t first_forward = schedule.add(forward_pass(rank, stage, true));
   const std::size_t forward = schedule.add(forward_pass(rank, stage, false));
   const std::size_t backward = schedule.add(backward_pass(rank, stage));
@@ -80,18 +48,18 @@ void one_forward_one_backward(const Rank& rank, const Stage& stage, RankSchedule
 
   const auto warm_up = static_cast<std::uint64_t>(rank.job.pp - place - 1);
   for (std::uint64_t microbatch = 0; microbatch < rank.job.microbatches; ++microbatch) {
-    exchange(kReceiveForward | (microbatch > warm_up ? kSendBackward : 0));
+    exchange(kReceiveActivation | (microbatch > warm_up ? kSendGradient : 0));
     pipeline.run(microbatch == 0 ? first_forward : forward);
-    exchange(kSendForward | (microbatch >= warm_up ? kReceiveBackward : 0));
+    exchange(kSendActivation | (microbatch >= warm_up ? kReceiveGradient : 0));
     if (microbatch >= warm_up) {
       pipeline.run(backward);
     }
   }
-  exchange(kSendBackward);
+  exchange(kSendGradient);
   for (std::uint64_t microbatch = 0; microbatch < warm_up; ++microbatch) {
-    exchange(kReceiveBackward);
+    exchange(kReceiveGradient);
     pipeline.run(backward);
-    exchange(kSendBackward);
+    exchange(kSendGradient);
   }
   pipeline.run(schedule.add(reduce_pass(rank, stage)));
 }
@@ -120,11 +88,11 @@ class Ticks {
 
   int messages_after(int place, int tick) const {
     if (is_forward(tick)) {
-      return (sends_after(place, tick) ? kSendForward : 0) |
-             (sends_after(place - 1, tick) ? kReceiveForward : 0);
+      return (sends_after(place, tick) ? kSendActivation : 0) |
+             (sends_after(place - 1, tick) ? kReceiveActivation : 0);
     }
-    return (sends_after(place, tick) ? kSendBackward : 0) |
-           (sends_after(place + 1, tick) ? kReceiveBackward : 0);
+    return (sends_after(place, tick) ? kSendGradient : 0) |
+           (sends_after(place + 1, tick) ? kReceiveGradient : 0);
   }
 
  private:

@@ -6,12 +6,6 @@
 namespace collbench {
 namespace {
 
-void add_once(std::vector<std::string>& list, std::string item) {
-  if (std::ranges::count(list, item) == 0) {
-    list.push_back(std::move(item));
-  }
-}
-
 std::string sweeps_text(const Scaling& scaling) {
   const auto jobs = mapped(scaling.curves(), [](const Curve& curve) {
     return count_of(curve.ranks(), "rank") +

@@ -102,8 +102,7 @@ void require_a_layout(const LayoutPlan& plan) {
   if (ranking.least_memory_bytes) {
     throw InputError(
         "none of the {} fits in {:.0f}% of {}: the smallest needs at least {} a GPU; use more "
-        "--gpus, a "
-        "shorter --seq-len{}",
+        "--gpus, a shorter --seq-len{}",
         count_of(ranking.too_large, "layout"), 100 * kUsableMemoryShare,
         short_bytes(static_cast<double>(goal.gpu_bytes), false),
         short_bytes(*ranking.least_memory_bytes), uneven);

@@ -187,21 +187,17 @@ void explain(LayoutPlan& plan, Predictor& predictor) {
                     "--uneven-stages is not given",
                     goal.model.layers));
   }
-  const auto add_new = [](std::vector<std::string>& list, const std::vector<std::string>& more) {
-    append(list,
-           filtered(more, [&](const auto& each) { return std::ranges::count(list, each) == 0; }));
-  };
   predictor.forget_notes();
   for (const PlannedLayout& layout : best_of(plan, kLayoutsToConfirm)) {
     StepSimulation(goal.model, layout.job).time_calls(predictor);
-    add_new(plan.assumptions, describe(layout.job.framework).notes(goal.model, layout.job));
+    append_new(plan.assumptions, describe(layout.job.framework).notes(goal.model, layout.job));
   }
-  add_new(plan.assumptions, predictor.notes());
+  append_new(plan.assumptions, predictor.notes());
   plan.missing_sweeps =
       mapped(plan.ranking.lacking_sweep, [](const auto& each) { return each.first; });
   std::ranges::stable_sort(plan.missing_sweeps, std::greater{},
                            [&](const auto& run) { return plan.ranking.lacking_sweep.at(run); });
-  add_new(plan.missing_sweeps, predictor.missing_sweeps());
+  append_new(plan.missing_sweeps, predictor.missing_sweeps());
 }
 
 std::string plan_table(const LayoutPlan& plan, std::size_t most_rows) {

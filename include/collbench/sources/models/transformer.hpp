@@ -48,6 +48,7 @@ struct Transformer {
   std::optional<LatentAttention> latent;
   Experts experts;
 
+  std::uint64_t value_size() const { return latent ? latent->value_size : head_size; }
   bool has_experts(std::uint64_t layer) const {
     return layer < experts.in_layer.size() && experts.in_layer[layer];
   }
