@@ -1,6 +1,7 @@
 #include "collbench/base/json_field.hpp"
 
 #include "collbench/base/errors.hpp"
+#include "collbench/base/limits.hpp"
 
 namespace collbench {
 
@@ -59,10 +60,8 @@ std::size_t JsonField::choice(std::span<const std::string_view> names) const {
 }
 
 std::optional<double> JsonField::amount() const {
-  // Far beyond any time or size, and safe to add up and to multiply.
-  constexpr double kLargest = 1e18;
   const double number = value_->IsNumber() ? value_->GetDouble() : -1;
-  require(!*this || (number >= 0 && number <= kLargest), "a number from 0 to 1e18");
+  require(!*this || (number >= 0 && number <= kMaxFigure), "a number from 0 to 1e18");
   return *this ? std::optional(number) : std::nullopt;
 }
 

@@ -281,10 +281,19 @@ def test_the_doubles_table_is_refused(bench, collbench, write):
     collbench("import", write("a.log", table), status=2).expect_error("simulated")
 
 
-def test_a_time_whose_bandwidth_would_overflow_is_left_out(collbench, write):
-    log = write("osu.log", OSU.replace("3730.69", "1.00e-305"))
-    outcome = collbench("import", log, "--ranks=2")
-    assert "line 6 is left out: its time is too short" in outcome.err
+@pytest.mark.parametrize(
+    "log, cause",
+    [
+        (OSU.replace("3730.69", "1.00e-305"), "line 6 is left out: its time is too short"),
+        (OSU.replace("3730.69", "1.53e27"), "line 6 is left out: its time or bandwidth is too"),
+        (OLD_LOG.replace("1.50   0.00   0.00", "0.50   2e18   2e18"), "line 5 is left out"),
+        (OLD_LOG.replace("1.40   0.00   0.00", "1.40   0.00   2e18"), "line 5 is left out"),
+    ],
+)
+def test_figures_that_no_result_file_may_hold_are_left_out(collbench, write, log, cause):
+    outcome = collbench("import", write("a.log", log), "--ranks=2")
+    assert cause in outcome.err
+    assert max(row["real_time"] for row in strict_json(outcome.out)["benchmarks"]) < 1e4
 
 
 @pytest.mark.parametrize(

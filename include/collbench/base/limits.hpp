@@ -27,4 +27,7 @@ inline constexpr std::uint64_t kMaxLayoutFileBytes = 256U << 20U;
 // Byte counts stay exact as JSON numbers, and sums of buffers cannot overflow.
 inline constexpr std::uint64_t kMaxLayoutBytes = std::uint64_t{1} << 53;
 
+// Of a time or a rate in a result file. It is far beyond a real one, and safe to add and multiply.
+inline constexpr double kMaxFigure = 1e18;
+
 }  // namespace collbench

@@ -34,12 +34,15 @@ LogTable& BenchmarkLog::begin_table(const LogLine& line, TimingMethod method) {
 }
 
 void BenchmarkLog::add_row(LoggedRow row) {
-  // A bandwidth would overflow.
-  static constexpr double kShortestUs = 1e-6;
-  if (std::ranges::any_of(row.times, [](const LoggedTime& time) {
-        return time.time_us > 0 && time.time_us < kShortestUs;
-      })) {
-    return leave_out(row.line, "its time is too short to be real");
+  // In a shorter time, the largest size would have a bandwidth that no result file may hold.
+  constexpr double kShortestUs = 1e-4;
+  for (const LoggedTime& time : row.times) {
+    if (time.time_us > 0 && time.time_us < kShortestUs) {
+      return leave_out(row.line, "its time is too short to be real");
+    }
+    if (std::max({time.time_us, time.algbw, time.busbw}) > kMaxFigure) {
+      return leave_out(row.line, "its time or bandwidth is too large to be real");
+    }
   }
   require_few_enough(rows += row.times.size());
   tables.back().rows.push_back(std::move(row));
