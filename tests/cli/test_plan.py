@@ -155,6 +155,22 @@ def test_the_confirming_lines_run_and_predict_agrees(write, plan, bench, collben
         assert (row["collectives"], row["bytes"]) == (measured["collectives"], measured["bytes"])
 
 
+def test_a_confirming_line_stays_within_the_limit_on_calls(write, plan, collbench):
+    sweeps(write, nodes=2, for_node=2)
+    model = write("m.json", TINY_LLAMA | {"num_hidden_layers": 64})
+    job = f"--model {model} --gpus 4 --seq-len 32 --global-batch 8190 --tflops 400"
+    layouts = plan(f"{job} --framework megatron")["layouts"]
+    cut = [each for each in layouts if "limited to 1000000 calls" in each["confirm"]]
+    assert 0 < len(cut) < len(layouts)
+    words = shlex.split(cut[0]["confirm"], comments=True)[4:-2]
+    place = words.index("--microbatches") + 1
+    assert f"# {words[place]} of the {cut[0]['microbatches']} microbatches" in cut[0]["confirm"]
+    predicted = collbench("predict", "sweeps", *words, "--format", "json")
+    (row,) = json.loads(predicted.out)["benchmarks"]
+    share = int(words[place]) / cut[0]["microbatches"]
+    assert row["real_time"] == pytest.approx(share * cut[0]["comm_us"], rel=0.01)
+
+
 def test_a_predicted_pipeline_waits_for_its_stages(write, collbench):
     sweeps(write, nodes=4, for_node=1, across=1e12, start_up=100)
     options = f"--model {write('m.json', TINY_LLAMA)} --pp 4 --microbatches 1 --format json"

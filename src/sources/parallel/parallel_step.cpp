@@ -28,12 +28,7 @@ std::vector<FileCall> file_calls_of(const Communication& launch, Member member) 
 
 RankSchedule limited_schedule(const Transformer& model, const ParallelJob& job, int rank) {
   RankSchedule schedule = describe(job.framework).schedule(model, job, rank);
-  const auto calls = mapped(schedule.passes, [](const Pass& pass) {
-    return count_where(pass.events, [](const ScheduleEvent& event) {
-      return std::holds_alternative<Communication>(event);
-    });
-  });
-  if (sum_of(schedule.order, [&](std::size_t pass) { return calls[pass]; }) > kMaxTensors) {
+  if (schedule.launches() > kMaxTensors) {
     throw InputError("a rank's step is past the limit of {} calls; use fewer --microbatches",
                      kMaxTensors);
   }

@@ -62,6 +62,15 @@ double RankSchedule::flops() const {
   return sum_of(order, [&](std::size_t pass) { return of_passes[pass]; });
 }
 
+std::size_t RankSchedule::launches() const {
+  const auto of_passes = mapped(passes, [](const Pass& pass) {
+    return count_where(pass.events, [](const ScheduleEvent& event) {
+      return std::holds_alternative<Communication>(event);
+    });
+  });
+  return sum_of(order, [&](std::size_t pass) { return of_passes[pass]; });
+}
+
 StridedGroup::StridedGroup(const ParallelJob& job, int rank, int stride, int size)
     : size(size), place(rank / stride % size) {
   if (size == 1 || size < job.ranks()) {

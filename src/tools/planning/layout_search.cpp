@@ -163,7 +163,8 @@ class VariantSearch {
                          .step = simulation.estimate(scenario_),
                          .compute_us = simulation.flops() * scenario_.us_per_flop,
                          .communication_us = simulation.time_us({}),
-                         .memory_bytes = simulation.memory_bytes()};
+                         .memory_bytes = simulation.memory_bytes(),
+                         .launches = simulation.launches()};
     Scenario partial{scenario_.us_per_flop, KindSet()};
     double so_far_us = simulation.time_us(partial);
     layout.bubble_us = layout.job.pp > 1 ? std::max(0.0, so_far_us - layout.compute_us) : 0;

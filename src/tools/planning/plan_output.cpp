@@ -21,16 +21,31 @@ std::string flags_of(const LayoutPlan& plan, const ParallelJob& job) {
   return shell_join(describe(job.framework).flags(plan.goal.model, job));
 }
 
+// A step that is past a limit of bench_step is cut down to one that runs, and a comment says how.
 std::string confirming_line(const LayoutPlan& plan, const PlannedLayout& layout) {
+  ParallelJob job = layout.job;
+  std::vector<std::string> cuts;
+  if (layout.launches > kMaxTensors) {
+    // Half of the limit leaves room for the calls that a step makes only once. Interleaving needs a
+    // multiple of the stages.
+    const auto stages = static_cast<std::uint64_t>(job.pp);
+    const std::uint64_t fitting = job.microbatches * (kMaxTensors / 2) / layout.launches;
+    job.microbatches = std::max(stages, fitting - fitting % stages);
+    cuts.push_back(fmt::format("{} of the {} microbatches, since a rank is limited to {} calls",
+                               job.microbatches, layout.job.microbatches, kMaxTensors));
+  }
   std::vector<std::string> words{"mpirun",     "-np",     std::to_string(plan.goal.gpus),
                                  "bench_step", "--model", plan.model_source};
-  append(words, options_for(layout.job));
-  if (layout.compute_us > kMaxComputeMicroseconds) {
-    return shell_join(words) + "  # the communication alone, since --overlap is limited to 100 s";
+  append(words, options_for(job));
+  const double compute_us = layout.compute_us * (static_cast<double>(job.microbatches) /
+                                                 static_cast<double>(layout.job.microbatches));
+  if (compute_us > kMaxComputeMicroseconds) {
+    cuts.emplace_back("the communication alone, since --overlap is limited to 100 s");
+  } else {
+    append(words,
+           std::array<std::string, 2>{"--overlap", fmt::format("{:.0f}", std::ceil(compute_us))});
   }
-  append(words, std::array<std::string, 2>{"--overlap",
-                                           fmt::format("{:.0f}", std::ceil(layout.compute_us))});
-  return shell_join(words);
+  return shell_join(words) + (cuts.empty() ? "" : "  # " + joined(cuts, "; "));
 }
 
 double exposed_in(const PlannedLayout& layout, Parallelism kind) {

@@ -61,6 +61,11 @@ StepSimulation::StepSimulation(const Transformer& model, const ParallelJob& job,
   }
 }
 
+std::size_t StepSimulation::launches() const {
+  return std::ranges::max(
+      mapped(stages_, [](const Stage& stage) { return stage.schedule.launches(); }));
+}
+
 void StepSimulation::list_launches(int stage) {
   Stage& own = stages_.at(static_cast<std::size_t>(stage));
   std::vector<std::uint64_t> repeats(own.schedule.passes.size());

@@ -66,6 +66,7 @@ struct RankSchedule {
   std::size_t add(Pass pass);  // Returns its index, and does not put it into the order.
   double peak_bytes() const;
   double flops() const;
+  std::size_t launches() const;
 };
 
 // `size` ranks that lie `stride` apart, among them this rank. Operation::group takes `members`.

@@ -34,6 +34,7 @@ struct PlannedLayout {
   std::array<double, kParallelisms.size()> exposed_by_kind_us{};
   double communication_us = 0;  // Alone, as bench_step times it.
   double memory_bytes = 0;
+  std::size_t launches = 0;  // Of the rank that has the most.
 
   double exposed_us() const { return sum_of(exposed_by_kind_us); }
 };

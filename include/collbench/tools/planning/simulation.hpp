@@ -32,6 +32,7 @@ class StepSimulation {
   // Each of these is of the stage that has the most.
   double memory_bytes() const { return memory_bytes_; }
   double flops() const { return flops_; }
+  std::size_t launches() const;
 
   // Call it before the rest. Throws MissingSweep.
   void time_calls(Predictor& predictor);
