@@ -50,7 +50,7 @@ def modelled(calls):
     return kept
 
 
-@pytest.mark.parametrize("path", PUBLISHED, ids=lambda path: path.parent.name)
+@pytest.mark.parametrize("path", PUBLISHED, ids=[path.parent.name for path in PUBLISHED])
 def test_published_recordings_match(collbench, write, path):
     step = json.loads(path.read_text())
     values = step["parallel"] | {

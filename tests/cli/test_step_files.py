@@ -93,7 +93,7 @@ def test_predict_refuses_a_step_file(bench, collbench, write):
     outcome.expect_error("does not take a step file")
 
 
-@pytest.mark.parametrize("path", RECORDED, ids=lambda path: path.parent.name)
+@pytest.mark.parametrize("path", RECORDED, ids=[path.parent.name for path in RECORDED])
 def test_the_frameworks_own_steps_run(bench, write, path):
     recorded = json.loads(path.read_text())
     keys = ("collective", "dtype", "count", "group", "peer")
