@@ -167,6 +167,7 @@ def test_a_confirming_line_stays_within_the_limit_on_calls(write, plan, collbenc
     assert f"# {words[place]} of the {cut[0]['microbatches']} microbatches" in cut[0]["confirm"]
     predicted = collbench("predict", "sweeps", *words, "--format", "json")
     (row,) = json.loads(predicted.out)["benchmarks"]
+    assert row["collectives"] <= 1_000_000
     share = int(words[place]) / cut[0]["microbatches"]
     assert row["real_time"] == pytest.approx(share * cut[0]["comm_us"], rel=0.01)
 
