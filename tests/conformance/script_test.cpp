@@ -2,7 +2,6 @@
 
 #include "collbench/core/measure/workspace.hpp"
 #include "collbench/core/plan/step_plan.hpp"
-#include "collbench/sources/traces/replay.hpp"
 #include "session.hpp"
 
 namespace collbench::conformance {
@@ -14,8 +13,12 @@ TEST(Scripts, LetCommunicationPassComputeThatItDoesNotWaitFor) {
   if (group.size() > 1) {
     GTEST_SKIP() << "with peers, the order would depend on their speed";
   }
-  const std::vector<TracedOperation> calls{{.count = 1}, {.count = 2}};
-  Plan plan = make_step_plan(replay_of(calls), {}, group.member(), nullptr);
+  StepBuilder builder;
+  for (const std::uint64_t count : {1, 2}) {
+    builder.issue(StepPhase::replay, {{CollectiveId::allreduce, DType::float32, {}, 0, count}},
+                  Copies::none);
+  }
+  Plan plan = make_step_plan(builder.build(), {}, group.member(), nullptr);
   plan.script.insert(plan.script.begin(), Compute{4096});
   plan.computes = true;
   Workspace workspace(*session().backend, group);

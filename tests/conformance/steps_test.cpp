@@ -9,7 +9,7 @@
 #include "collbench/core/measure/step_check.hpp"
 #include "collbench/sources/models/readers.hpp"
 #include "collbench/sources/models/sharding.hpp"
-#include "collbench/sources/traces/replay.hpp"
+#include "collbench/sources/steps/step_file.hpp"
 #include "session.hpp"
 
 namespace collbench::conformance {
@@ -33,18 +33,16 @@ Model awkward_model() {
   return model;
 }
 
-std::vector<TracedOperation> every_collective_twice(int ranks) {
-  std::vector<TracedOperation> operations;
+TrainingStep every_collective_twice(int ranks) {
+  StepFile file{ranks};
   for (const std::uint64_t count : {333, 0, 333, 1}) {
     for (const Collective& collective : collectives()) {
-      operations.push_back({.count = count,
-                            .root = ranks - 1,
-                            .collective = collective.id,
-                            .dtype = count == 1 ? DType::int64 : DType::bfloat16,
-                            .reduction = count == 1 ? Reduction::max : Reduction::sum});
+      file.calls[kEveryRank].push_back(
+          {{collective.id, count == 1 ? DType::int64 : DType::bfloat16,
+            count == 1 ? Reduction::max : Reduction::sum, ranks - 1, count}});
     }
   }
-  return operations;
+  return match_calls(file);
 }
 
 // A scheme, or `trace`.
@@ -53,7 +51,7 @@ Case step_case(const std::string& source, bool overlaps) {
   const auto scheme = std::ranges::find(kSchemeNames, source) - kSchemeNames.begin();
   Case spec = case_of(StepCase{
       source, std::make_shared<const TrainingStep>(
-                  source == "trace" ? replay_of(every_collective_twice(ranks))
+                  source == "trace" ? every_collective_twice(ranks)
                                     : step_of(awkward_model(), {static_cast<Scheme>(scheme), ranks,
                                                                 DType::float32, 1U << 20U}))});
   spec.overlap_us = overlaps ? std::optional<std::uint64_t>(0) : std::nullopt;

@@ -87,11 +87,11 @@ void share_model(const Request& request, Inputs& inputs, const World& world) {
 TrainingStep share_trace(const TraceSource& source, Inputs& inputs, const World& world) {
   world.progress().enter("the reading of the trace");
   const int ranks = inputs.partition->group_size();
-  Trace trace;
+  std::vector<std::uint64_t> packed;
   const std::string step_file = read_on_root(world, [&] {
-    trace = read_trace(source, [&] { world.progress().beat(); });
-    if (!trace.is_step_file) {
-      fit_to_ranks(trace, ranks);
+    TracedJob job = read_job({source.path}, source, [&] { world.progress().beat(); });
+    if (!job.is_step_file()) {
+      packed = pack_calls(replay_of(std::move(job), ranks, inputs.notes));
       return std::string();
     }
     if (!std::filesystem::is_regular_file(source.path)) {
@@ -103,10 +103,9 @@ TrainingStep share_trace(const TraceSource& source, Inputs& inputs, const World&
   if (!step_file.empty()) {
     return read_step(source.path, step_file, ranks, inputs.notes);
   }
-  append(inputs.notes, trace.notes);
-  trace.operations.resize(world.sum(trace.operations.size()));
-  world.broadcast(std::as_writable_bytes(std::span(trace.operations)), 0);
-  return replay_of(trace.operations);
+  packed.resize(world.sum(packed.size()));
+  world.broadcast(std::as_writable_bytes(std::span(packed)), 0);
+  return match_calls(unpack_calls(packed));
 }
 
 }  // namespace

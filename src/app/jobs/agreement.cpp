@@ -46,7 +46,7 @@ std::string settings_text(const Request& request) {
       "{}",
       std::tuple(static_cast<int>(request.tuning), static_cast<int>(request.backend),
                  static_cast<int>(groups.kind), groups.numbers, groups.operation, files,
-                 request.source.trace.process, request.dtypes.values.empty(),
+                 request.source.trace.process, request.source.trace.step.value_or(kNoStep), request.dtypes.values.empty(),
                  request.launches.strategies.front().batches_per_graph, schedule.profile,
                  schedule.per_rank, schedule.warmups, schedule.checks, schedule.repeats.value_or(0),
                  schedule.repeats ? 0 : schedule.min_time_seconds, request.time_limit.quiet.count(),

@@ -64,6 +64,11 @@ class ItemBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ItemB
   bool Uint64(std::uint64_t value) { return (!reader_ || item_.Uint64(value)) && end_value(); }
   bool Double(double value) { return (!reader_ || item_.Double(value)) && end_value(); }
   bool String(const char* text, unsigned length, bool copy) {
+    if (depth_ == 1 && section_depth_ == 2) {
+      if (const JsonItemReader reader = reader_for_(key_)) {
+        reader("", Json(text, length));
+      }
+    }
     return (!reader_ || item_.String(text, length, copy)) && end_value();
   }
   bool Key(const char* text, unsigned length, bool copy) {

@@ -7,6 +7,7 @@
 #include "collbench/sources/models/model_source.hpp"
 #include "collbench/sources/models/presets.hpp"
 #include "collbench/sources/options/values.hpp"
+#include "collbench/sources/traces/job.hpp"
 
 namespace collbench {
 namespace {
@@ -31,11 +32,16 @@ std::vector<OptionSpec> model_options(ModelOptions& options) {
              options.scheme, read_scheme)};
 }
 
+OptionSpec step_option(TraceSource& source) {
+  return count<int>("--step", "Only the trace's ProfilerStep#N (all steps)", source.step, 0, INT_MAX);
+}
+
 std::vector<OptionSpec> trace_options(ModelOptions& options) {
-  return {option("--trace", "FILE",
-                 "A step file, an NCCL debug log, a PyTorch profiler trace or a flight recorder's "
-                 "JSON; plain or gzipped",
+  return {option("--trace", "PATH",
+                 "A step file; a PyTorch trace, a flight recorder's JSON or an NCCL log; or a folder "
+                 "with one for each rank",
                  options.trace.path, read_name),
+          step_option(options.trace),
           option("--trace-process", "HOST[:PID]",
                  "Whose calls to take from an NCCL log (the first to make one)",
                  options.trace.process, read_name)};
@@ -47,8 +53,10 @@ void require_model_or_trace(const std::set<std::string>& given, bool takes_trace
       throw InputError("give --model with a path or one of {}{}", preset_model_names(),
                        takes_traces ? "; or --trace FILE" : "");
     }
-    if (given.contains("--trace-process")) {
-      throw InputError("--trace-process is for --trace; drop it");
+    for (const char* option : {"--trace-process", "--step"}) {
+      if (given.contains(option)) {
+        throw InputError("{} is for --trace; drop it", option);
+      }
     }
     return;
   }
@@ -63,7 +71,7 @@ void require_model_or_trace(const std::set<std::string>& given, bool takes_trace
 std::vector<std::string> input_files(const ModelOptions& options,
                                      const std::vector<LayoutSpec>& layouts) {
   std::vector<std::string> files = files_of_model(options.model);
-  files.push_back(options.trace.path);
+  append(files, trace_files_at(options.trace.path));
   append(files, mapped(layouts, &LayoutSpec::file));
   return files;
 }

@@ -292,6 +292,14 @@ class Matcher {
 }  // namespace
 
 TrainingStep match_calls(const StepFile& file) {
+  if (const auto alike = file.calls.find(kEveryRank); alike != file.calls.end()) {
+    StepBuilder builder;
+    for (std::size_t number = 0; number < alike->second.size(); ++number) {
+      builder.spread_compute(number, alike->second.size());
+      builder.issue(StepPhase::replay, {alike->second[number].operation}, Copies::none);
+    }
+    return builder.build();
+  }
   Matcher matcher(file);
   matcher.match();
   matcher.require_no_deadlock();

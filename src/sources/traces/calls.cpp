@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
 #include "collbench/base/limits.hpp"
@@ -23,49 +24,109 @@ std::string bare_call_name(std::string_view name) {
       bare.erase(bare.size() - ending.size());
     }
   }
-  return bare == "alltoallv" ? "alltoall" : bare;
+  return bare == "alltoall" ? "alltoallv" : bare;
+}
+
+// The peer in `nccl:send 0->1` and `nccl:recv 1<-0`.
+int peer_in_name(std::string_view name) {
+  const auto arrow = name.find_last_of(">-");
+  const auto peer = arrow == name.npos ? std::nullopt : parse_digits(name.substr(arrow + 1));
+  return peer && *peer < kMaxRanks ? static_cast<int>(*peer) : kUnknownPeer;
+}
+
+bool splits_its_input(CollectiveId id) {
+  return id == CollectiveId::reducescatter || id == CollectiveId::scatter;
+}
+
+// Turns the split sizes into elements. Returns false if they do not fit the tensor.
+bool scale_to(std::vector<std::uint64_t>& splits, std::uint64_t elements) {
+  const double rows = sum_of(splits, [](std::uint64_t each) { return static_cast<double>(each); });
+  if (rows == 0 || rows > static_cast<double>(elements) ||
+      elements % static_cast<std::uint64_t>(rows) != 0) {
+    return false;
+  }
+  for (std::uint64_t& each : splits) {
+    each *= elements / static_cast<std::uint64_t>(rows);
+  }
+  return true;
 }
 
 }  // namespace
 
-std::optional<CollectiveId> collective_called(std::string_view name, LeftOut& left_out) {
+std::optional<TracedCall> call_named(std::string_view name, LeftOut& left_out) {
   constexpr std::size_t kLongestShown = 40;
   const std::string bare = bare_call_name(name);
-  if (bare.starts_with("send") || bare.starts_with("recv")) {
-    left_out.add("sends and receives, which cannot be replayed without their peers' traces");
-    return std::nullopt;
-  }
-  for (const Collective& collective : collectives()) {
-    if (bare == collective.name) {
-      return collective.id;
+  for (const Collective& collective : calls_of_a_step()) {
+    if (bare == collective.name || (bare == "recvanysource" && collective.name == "recv")) {
+      return TracedCall{.root = collective.has_peer ? peer_in_name(name) : 0,
+                        .collective = collective.id};
     }
   }
   if (bare.ends_with("barrier")) {
-    left_out.add("barriers, which move no tensor");
-  } else if (bare == "wait" || bare == "init" || bare == "coalesced") {
-    left_out.add(fmt::format("`{}` entries, which move no data", bare));
+    return TracedCall{.is_barrier = true};
+  }
+  if (bare == "wait" || bare == "init" || bare == "coalesced") {
+    left_out.add(fmt::format("`{}` entries, which move no data", bare), 0);
   } else {
     left_out.add(fmt::format("calls of {}, which is no known collective",
-                             quote(name.substr(0, kLongestShown))));
+                             quote(name.substr(0, kLongestShown))),
+                 std::nullopt);
   }
   return std::nullopt;
 }
 
-std::optional<DType> torch_dtype(std::string_view name) {
-  constexpr auto kOtherNames =
-      std::to_array<std::pair<std::string_view, DType>>({{"bool", DType::uint8},
-                                                         {"unsigned char", DType::uint8},
-                                                         {"signed char", DType::int8},
-                                                         {"long int", DType::int64},
-                                                         {"long long", DType::int64}});
-  const std::string bare = lower_case(name.substr(name.find_last_of(":.") + 1));
+std::optional<TorchType> torch_type(std::string_view name) {
+  constexpr auto kOtherNames = std::to_array<std::pair<std::string_view, TorchType>>(
+      {{"bool", {DType::uint8}},
+       {"unsigned char", {DType::uint8}},
+       {"signed char", {DType::int8}},
+       {"long int", {DType::int64}},
+       {"long long", {DType::int64}},
+       {"short", {DType::uint8, 2}},
+       {"short int", {DType::uint8, 2}},
+       {"uint16", {DType::uint8, 2}},
+       {"complexhalf", {DType::float16, 2}},
+       {"complexfloat", {DType::float32, 2}},
+       {"complex<float>", {DType::float32, 2}},
+       {"complexdouble", {DType::float64, 2}},
+       {"complex<double>", {DType::float64, 2}}});
+  name = name.substr(0, name.find(')'));
+  const std::string bare = lower_case(name.substr(name.find_last_of(":.(") + 1));
   const auto* const other =
       std::ranges::find(kOtherNames, bare, [](const auto& each) { return each.first; });
-  return other == kOtherNames.end() ? find_dtype(bare) : other->second;
+  if (other != kOtherNames.end()) {
+    return other->second;
+  }
+  if (const auto dtype = find_dtype(bare)) {
+    return TorchType{*dtype};
+  }
+  // PyTorch has more floats of a byte than NCCL, and packs two float4 into one.
+  const bool is_one_byte = bare.starts_with("float8") || bare.starts_with("float4");
+  return is_one_byte ? std::optional(TorchType{DType::uint8}) : std::nullopt;
 }
 
 std::optional<std::uint64_t> count_in(const Json& value) {
   return value.IsString() ? parse_digits(trim(string_of(value))) : whole_number(value);
+}
+
+std::optional<int> rank_in(const Json& value) {
+  const auto count = count_in(value);
+  if (count > kMaxRanks) {
+    throw InputError("it is past the limit of {} ranks; the file is damaged", kMaxRanks);
+  }
+  return count ? std::optional(static_cast<int>(*count)) : std::nullopt;
+}
+
+std::vector<std::uint64_t> numbers_in(const Json& value) {
+  const std::string_view list = trim(string_of(value));
+  const auto numbers =
+      list.size() > 2 && list.starts_with('[')
+          ? mapped(split(list.substr(1, list.size() - 2), ','),
+                   [](std::string_view each) { return parse_digits(trim(each)); })
+          : mapped(items_of(value), count_in);
+  return std::ranges::count(numbers, std::optional<std::uint64_t>()) == 0
+             ? present_in(numbers)
+             : std::vector<std::uint64_t>();
 }
 
 std::string_view first_string_in(const Json& value) {
@@ -92,52 +153,75 @@ std::optional<std::uint64_t> elements_in_shapes(std::span<const Json> shapes) {
   return are_lists ? std::optional(static_cast<std::uint64_t>(total)) : std::nullopt;
 }
 
-void add_call(Trace& trace, const TorchCall& call, std::uint64_t job_ranks) {
-  const bool scatters =
-      call.collective == CollectiveId::reducescatter || call.collective == CollectiveId::scatter;
-  const Collective& collective = describe(call.collective);
-  const auto part = scatters ? call.output : call.input;
-  const auto whole = scatters ? call.input : call.output;
-  if (!part) {
-    return trace.left_out.add(
-        "calls whose sizes are missing or not whole numbers; profile with record_shapes=True");
-  }
-  if (!call.dtype) {
-    return trace.left_out.add("calls whose data type is not recorded, or is none of NCCL's");
-  }
-  std::uint64_t ranks = call.ranks;
-  if (ranks == 0) {
-    const bool sizes_give_ranks = collective.sharded && !collective.exchanges && *part > 0 &&
-                                  whole > part && *whole % *part == 0;
-    ranks = sizes_give_ranks ? *whole / *part : job_ranks;
-  }
-  std::uint64_t count = *part;
-  if (collective.exchanges) {
-    if (ranks == 0 || call.has_uneven_splits || whole != part || count % ranks != 0) {
-      return trace.left_out.add("all-to-alls whose parts are uneven or of unknown size");
-    }
-    count /= ranks;
-  }
-  add_operation(trace, {.count = count, .collective = call.collective, .dtype = *call.dtype}, ranks,
-                0);
+int TorchTensors::ranks(CollectiveId collective) const {
+  const bool scatters = splits_its_input(collective);
+  const std::uint64_t part = (scatters ? output : input).value_or(0);
+  const std::uint64_t whole = (scatters ? input : output).value_or(0);
+  const bool tells = describe(collective).sharded && !describe(collective).exchanges && part > 0 &&
+                     whole > part && whole % part == 0 && whole / part <= kMaxRanks;
+  return tells ? static_cast<int>(whole / part) : 0;
 }
 
-void add_operation(Trace& trace, TracedOperation operation, std::uint64_t ranks,
-                   std::uint64_t root) {
-  require_room_for_one_more(trace.operations.size());
-  if (operation.count > kMaxLayoutBytes || ranks > kMaxRanks || root > kMaxRanks) {
-    throw InputError(
-        "collective {} is past the limit of 2^53 elements or {} ranks; the file is damaged",
-        trace.operations.size() + 1, kMaxRanks);
+void set_splits(Trace& trace, TracedCall& call, std::vector<std::uint64_t> sent,
+                const std::vector<std::uint64_t>& received) {
+  const auto differ = [](const std::vector<std::uint64_t>& splits) {
+    return std::ranges::adjacent_find(splits, std::not_equal_to()) != splits.end();
+  };
+  call.is_uneven = differ(sent) || differ(received);
+  if (differ(sent)) {
+    call.parts = static_cast<std::uint32_t>(trace.parts.size());
+    trace.parts.push_back(std::move(sent));
   }
-  operation.ranks = static_cast<int>(ranks);
-  operation.root = static_cast<int>(root);
-  trace.operations.push_back(operation);
 }
 
-void require_room_for_one_more(std::size_t operations) {
-  if (operations >= kMaxTensors) {
+void add_call(Trace& trace, TracedCall call, const TorchTensors& tensors) {
+  std::optional<std::uint64_t> count = splits_its_input(call.collective) ? tensors.output : tensors.input;
+  const int size = trace.group_of(call).size;
+  if (const auto ranks = static_cast<std::uint64_t>(size > 0 ? size : trace.job_ranks);
+      !count && call.collective == CollectiveId::reducescatter && tensors.input && ranks > 0) {
+    count = *tensors.input / ranks;
+  }
+  call.has_count = count.has_value();
+  call.count = std::min(count.value_or(0), kMaxLayoutBytes + 1);
+  if (tensors.type) {
+    call.dtype = tensors.type->dtype;
+    call.count *= tensors.type->elements;
+  }
+  if (call.collective == CollectiveId::alltoallv) {
+    call.is_uneven = call.is_uneven || (tensors.output && tensors.output != tensors.input);
+    call.parts = scale_to(trace.parts[call.parts], call.count) ? call.parts : 0;
+  }
+  add_call(trace, call);
+}
+
+void add_call(Trace& trace, const TracedCall& call) {
+  require_room_for_one_more(trace.calls.size());
+  if (call.count > kMaxLayoutBytes) {
+    throw InputError("collective {} is past the limit of 2^53 elements; the file is damaged",
+                     trace.calls.size() + 1);
+  }
+  trace.calls.push_back(call);
+}
+
+void require_room_for_one_more(std::size_t calls) {
+  if (calls >= kMaxTensors) {
     throw InputError("it is past the limit of {} operations; trace fewer steps", kMaxTensors);
+  }
+}
+
+void guess_launches(Trace& trace) {
+  std::set<std::pair<CollectiveId, int>> launch;
+  std::uint32_t group = 0;
+  for (TracedCall& call : trace.calls) {
+    const std::pair message(call.collective, call.root);
+    if (std::exchange(group, call.group) != call.group || !call.has_peer() ||
+        launch.contains(message)) {
+      launch.clear();
+    }
+    call.with_previous = !launch.empty();
+    if (call.has_peer()) {
+      launch.insert(message);
+    }
   }
 }
 

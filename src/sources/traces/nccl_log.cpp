@@ -7,9 +7,12 @@
 #include <array>
 
 #include "collbench/base/errors.hpp"
+#include "collbench/base/limits.hpp"
 #include "collbench/base/text.hpp"
+#include "collbench/sources/files/file_kinds.hpp"
 #include "collbench/sources/traces/calls.hpp"
 #include "collbench/sources/traces/formats.hpp"
+#include "collbench/sources/traces/groups.hpp"
 
 namespace collbench {
 namespace {
@@ -25,13 +28,27 @@ constexpr std::array kLoggedTypes{DType::int8,     DType::uint8,      DType::int
 constexpr std::array kLoggedReductions{Reduction::sum, Reduction::prod, Reduction::max,
                                        Reduction::min, Reduction::avg};
 
-// A number at the very end of the text is not trusted, since the line may have been cut within it.
-std::optional<std::uint64_t> number_after(std::string_view key, std::string_view text) {
+// A word at the very end of the text is not trusted, since the line may have been cut within it.
+std::string_view word_after(std::string_view key, std::string_view text) {
   const auto at = text.find(key);
   text = text.substr(at == std::string_view::npos ? text.size() : at + key.size());
   const auto end = text.find_first_of(" ]");
-  return end == std::string_view::npos ? std::nullopt : parse_digits(text.substr(0, end));
+  return text.substr(0, end == std::string_view::npos ? 0 : end);
 }
+
+std::optional<std::uint64_t> number_after(std::string_view key, std::string_view text) {
+  return parse_digits(word_after(key, text));
+}
+
+int ranks_after(std::string_view key, std::string_view text) {
+  return rank_in(Json(number_after(key, text).value_or(0))).value_or(0);
+}
+
+// What a line with "Init COMPLETE" says of a communicator.
+struct Communicator {
+  std::string name;  // It is the same on all its ranks, unlike the address in a call's line.
+  Member own;
+};
 
 // Names a rank as `HOST:PID [GPU]`, without a launcher's prefix. The thread is left out, since
 // PyTorch's backward pass runs on a thread of its own.
@@ -71,17 +88,19 @@ class NcclLogReader {
       const std::string_view name = message.substr(0, message.find(':'));
       if (message.substr(name.size()).starts_with(kCallMark)) {
         read_call(rank_before(before), name, message);
+      } else if (message.find("- Init COMPLETE") != std::string_view::npos) {
+        read_init(rank_before(before), message);
       }
     }
   }
 
   Trace finish() {
     if (!first_rank_) {
-      throw InputError(
+      throw NotATrace(
           has_info_ ? "its NCCL log has no line with `opCount`; run the job with NCCL_DEBUG=INFO "
                       "NCCL_DEBUG_SUBSYS=COLL"
                     : "it is no NCCL debug log (NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=COLL), PyTorch "
-                      "profiler trace, flight recorder's JSON or step file; give one of those");
+                      "trace, flight recorder's JSON or step file; give one of those");
     }
     if (!rank_) {
       throw InputError("it has no process {}; give one such as {} to --trace-process",
@@ -91,7 +110,7 @@ class NcclLogReader {
       trace_.left_out.add(
           fmt::format("calls of ranks other than {}; --trace-process HOST:PID chooses another",
                       quote(*rank_)),
-          other_lines_);
+          std::nullopt, other_lines_);
     }
     if (has_merged_lines_) {
       trace_.notes.emplace_back(
@@ -100,6 +119,14 @@ class NcclLogReader {
     if (has_own_reduction_) {
       trace_.notes.emplace_back("a reduction of the job's own, such as PreMulSum, counts as a sum");
     }
+    trace_.host = as_name_part(rank_->substr(0, rank_->find(':')), "");
+    for (const auto& each : communicators_[*rank_]) {
+      if (each.second.own.ranks > trace_.job_ranks) {
+        trace_.job_ranks = each.second.own.ranks;
+        trace_.rank = each.second.own.rank;
+      }
+    }
+    guess_launches(trace_);
     return std::move(trace_);
   }
 
@@ -107,6 +134,26 @@ class NcclLogReader {
   bool is_wanted(std::string_view rank) const {
     return process_.empty() || (rank.starts_with(process_) &&
                                 rank.substr(process_.size(), 1).find_first_not_of(": ") != 0);
+  }
+
+  // ncclCommSplit logs no commId, but its parent, its count and its colour tell it from others.
+  void read_init(const std::string& rank, std::string_view message) {
+    auto& known = communicators_[rank];
+    std::string name(word_after(" commId ", message));
+    if (const auto parent = known.find(std::string(word_after(" parent ", message)));
+        name.empty() && parent != known.end()) {
+      name = fmt::format("{:.100}/{}/{}", parent->second.name, word_after(" splitCount ", message),
+                         word_after(" color ", message));
+    }
+    known[std::string(word_after("comm ", message))] = {
+        name, {ranks_after(" rank ", message), ranks_after(" nranks ", message)}};
+  }
+
+  std::uint32_t group_in(std::string_view message) {
+    const auto& known = communicators_[*rank_];
+    const auto found = known.find(std::string(word_after(" comm ", message)));
+    return groups_.find(found == known.end() ? "" : found->second.name,
+                        ranks_after("[nranks=", message));
   }
 
   void read_call(const std::string& rank, std::string_view name, std::string_view message) {
@@ -123,34 +170,37 @@ class NcclLogReader {
     if (rank.size() < rank_->size()) {
       rank_ = rank;
     }
-    if (const auto collective = collective_called(name, trace_.left_out)) {
-      read_arguments(describe(*collective), message);
+    if (const auto call = call_named(name, trace_.left_out)) {
+      read_arguments(*call, message);
     }
   }
 
-  void read_arguments(const Collective& collective, std::string_view message) {
+  void read_arguments(TracedCall call, std::string_view message) {
+    const Collective& collective = describe(call.collective);
     const auto count = number_after(" count ", message);
     const auto type = number_after(" datatype ", message);
     const auto reduction = collective.reduces ? number_after(" op ", message) : 0;
-    const auto root = collective.rooted ? number_after(" root ", message) : 0;
-    if (!count || !type || !reduction || !root) {
-      return trace_.left_out.add("lines that are cut short or garbled");
-    }
-    if (*type >= kLoggedTypes.size()) {
-      return trace_.left_out.add("calls with a data type that is not known");
+    const bool has_root = collective.rooted || collective.has_peer;
+    if (!count || !type || !reduction || (has_root && !number_after(" root ", message))) {
+      return trace_.left_out.add("lines that are cut short or garbled", std::nullopt);
     }
     const bool is_built_in = *reduction < kLoggedReductions.size();
     has_own_reduction_ = has_own_reduction_ || !is_built_in;
-    add_operation(trace_,
-                  {.count = *count,
-                   .collective = collective.id,
-                   .dtype = kLoggedTypes.at(*type),
-                   .reduction = kLoggedReductions.at(is_built_in ? *reduction : 0)},
-                  number_after("[nranks=", message).value_or(0), *root);
+    call.count = *count;
+    call.has_count = true;
+    call.dtype = *type < kLoggedTypes.size() ? std::optional(kLoggedTypes.at(*type)) : std::nullopt;
+    call.reduction = kLoggedReductions.at(is_built_in ? *reduction : 0);
+    call.root = has_root ? ranks_after(" root ", message) : 0;
+    call.group = group_in(message);
+    // NCCL's own all-to-all is even, and its count is that for each peer.
+    call.collective = collective.takes_matrix ? CollectiveId::alltoall : call.collective;
+    add_call(trace_, call);
   }
 
   std::string_view process_;
-  Trace trace_{.kind = "an NCCL debug log"};
+  Trace trace_{.format = TraceFormat::nccl_log};
+  GroupTable groups_{trace_};
+  std::map<std::string, std::map<std::string, Communicator>> communicators_;  // By rank, address.
   std::optional<std::string> first_rank_;
   std::optional<std::string> rank_;
   std::uint64_t other_lines_ = 0;

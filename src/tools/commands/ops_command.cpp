@@ -22,7 +22,7 @@ std::string line_of(const Operation& call) {
   const Collective& collective = describe(call.collective);
   return fmt::format("{} {} {}{}{}\n", collective.name, info(call.dtype).name,
                      format_sizes({call.size}),
-                     collective.has_peer ? fmt::format(" peer {}", call.root) : "",
+                     collective.has_peer && call.root >= 0 ? fmt::format(" peer {}", call.root) : "",
                      call.group ? " group " + joined(*call.group, ",") : "");
 }
 
@@ -64,19 +64,16 @@ std::string as_step_file(CallsOf calls_of, int ranks, const OpsRequest& request)
   return step_file_text(file);
 }
 
-// The step of ranks that all make these calls together. A trace may have a million calls, so in
-// text each becomes an Operation only while it is printed.
-template <typename Calls, typename ToOperation>
-std::string on_every_rank(const Calls& calls, ToOperation operation_of, int ranks,
-                          const OpsRequest& request) {
-  require_rank(request, ranks);
-  if (!request.as_json) {
-    return sum_of(calls, [&](const auto& call) { return line_of(operation_of(call)); });
+std::string calls_text(const StepFile& file, const OpsRequest& request,
+                       std::vector<std::string>& notes) {
+  require_rank(request, file.ranks);
+  const bool are_alike = file.calls.contains(kEveryRank);
+  const auto calls_of = [&](int rank) { return file.calls.at(are_alike ? kEveryRank : rank); };
+  if (!are_alike && !request.as_json && !request.rank) {
+    note_listed_rank(0, notes);
   }
-  const auto calls_of = [&](int /*rank*/) {
-    return mapped(calls, [&](const auto& call) { return FileCall{operation_of(call)}; });
-  };
-  return as_step_file(calls_of, ranks, request);
+  return request.as_json ? as_step_file(calls_of, file.ranks, request)
+                         : lines_of(calls_of(request.rank.value_or(0)));
 }
 
 // A file with every rank is checked as bench_step would check it.
@@ -109,27 +106,29 @@ std::string step_in_file(const OpsRequest& request, std::vector<std::string>& no
 }
 
 std::string traced_step(const OpsRequest& request, std::vector<std::string>& notes) {
-  Trace trace = read_trace(request.step.source.trace);
-  if (trace.is_step_file) {
+  const TraceSource& source = request.step.source.trace;
+  TracedJob job = read_job({source.path}, source);
+  if (job.is_step_file()) {
     return step_in_file(request, notes);
   }
-  std::optional<int> ranks = request.step.ranks;
-  if (request.as_json && !ranks) {
-    ranks = std::ranges::max(trace.operations, {}, &TracedOperation::ranks).ranks;
-    if (ranks == 0) {
-      throw InputError("the trace does not say how many ranks it had; give --ranks");
-    }
+  if (job.traces.size() == 1 && !request.step.ranks && !request.as_json) {
+    std::string text;
+    list_calls(std::move(job), notes, [&](const Operation& call) { text += line_of(call); });
+    return text;
   }
-  ranks ? fit_to_ranks(trace, *ranks) : note_group_sizes(trace);
-  append(notes, trace.notes);
-  return on_every_rank(trace.operations, std::mem_fn(&TracedOperation::operation),
-                       ranks.value_or(kMaxRanks), request);
+  const int ranks = request.step.ranks.value_or(job.ranks);
+  if (ranks == 0) {
+    throw InputError("the trace does not say how many ranks it had; give --ranks");
+  }
+  return calls_text(replay_of(std::move(job), ranks, notes), request, notes);
 }
 
 std::string model_step(const OpsRequest& request, std::vector<std::string>& notes) {
   const ShardedModel sharded = request.step.load(notes);
-  return on_every_rank(step_of(sharded.model, sharded.sharding).calls(), std::identity(),
-                       sharded.sharding.ranks, request);
+  StepFile file{sharded.sharding.ranks};
+  file.calls[kEveryRank] = mapped(step_of(sharded.model, sharded.sharding).calls(),
+                                  [](const Operation& call) { return FileCall{call}; });
+  return calls_text(file, request, notes);
 }
 
 std::string framework_step(const OpsRequest& request, std::vector<std::string>& notes) {

@@ -73,7 +73,7 @@ void require_one_workload(const std::set<std::string>& given, bool has_degrees) 
   if (!given.contains("--sizes") && !given.contains("--layout")) {
     throw InputError("say what to predict: give --sizes, --layout, --model or --trace");
   }
-  for (const char* option : {"--shard", "--bucket-size", "--trace-process"}) {
+  for (const char* option : {"--shard", "--bucket-size", "--trace-process", "--step"}) {
     if (given.contains(option)) {
       throw InputError("{} is for a step; drop it, or give --model or --trace", option);
     }
@@ -125,14 +125,13 @@ std::vector<BatchCase> layouts_to_predict(const PredictRequest& request, Collect
 
 StepCase step_to_predict(const ModelRequest& request, std::vector<std::string>& notes) {
   if (request.source.model.empty()) {
-    Trace trace = read_trace(request.source.trace);
-    if (trace.is_step_file) {
+    const TraceSource& source = request.source.trace;
+    TracedJob job = read_job({source.path}, source);
+    if (job.is_step_file()) {
       throw InputError("predict does not take a step file; time it with bench_step --trace");
     }
-    fit_to_ranks(trace, *request.ranks);
-    notes = trace.notes;
-    return {trace_name_of(request.source.trace.path),
-            std::make_shared<const TrainingStep>(replay_of(trace.operations))};
+    return {trace_name_of(source.path), std::make_shared<const TrainingStep>(match_calls(
+                                            replay_of(std::move(job), *request.ranks, notes)))};
   }
   const ShardedModel sharded = request.load(notes);
   return {

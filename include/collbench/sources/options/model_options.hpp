@@ -23,6 +23,7 @@ struct ModelOptions {
 };
 
 std::vector<OptionSpec> model_options(ModelOptions& options);
+OptionSpec step_option(TraceSource& source);
 std::vector<OptionSpec> trace_options(ModelOptions& options);
 
 // Throws InputError unless there is a model or a trace, without the other's options.

@@ -19,7 +19,8 @@ struct FileCall {
 
 struct StepFile {
   int ranks = 0;
-  std::map<int, std::vector<FileCall>> calls;  // By rank. A file may leave ranks out.
+  // By rank. A file may leave ranks out. A replay whose ranks are all alike has only kEveryRank.
+  std::map<int, std::vector<FileCall>> calls;
 };
 
 // Checks each call on its own, and notes the keys that it ignores. Throws InputError.
@@ -27,6 +28,10 @@ StepFile parse_step_file(std::string_view text, std::vector<std::string>& notes)
 
 // The JSON, with a line for each call.
 std::string step_file_text(const StepFile& file);
+
+// For a replay, whose calls have no kinds.
+std::vector<std::uint64_t> pack_calls(const StepFile& file);
+StepFile unpack_calls(std::span<const std::uint64_t> words);
 
 // Matches the calls of all ranks with each other. Throws InputError, naming the ranks and the call,
 // if they disagree or if their order must deadlock.

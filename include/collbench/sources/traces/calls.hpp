@@ -1,4 +1,4 @@
-// Turns what a trace records about a call into an operation.
+// Turns what a trace records about a call into a TracedCall.
 #pragma once
 
 #include <cstdint>
@@ -11,14 +11,27 @@
 
 namespace collbench {
 
-// Takes any of NCCL's and PyTorch's spellings. A call that is no collective is added to `left_out`.
-std::optional<CollectiveId> collective_called(std::string_view name, LeftOut& left_out);
+// Takes any of NCCL's and PyTorch's spellings. A name that is no call is added to `left_out`.
+// An all-to-all is taken for an alltoallv, until its group is known.
+std::optional<TracedCall> call_named(std::string_view name, LeftOut& left_out);
 
-// Takes `Float`, `c10::BFloat16`, `long int` and the like.
-std::optional<DType> torch_dtype(std::string_view name);
+// A type that NCCL lacks travels as several elements of another, as a complex number does.
+struct TorchType {
+  DType dtype;
+  std::uint8_t elements = 1;
+};
+
+// Takes `Float`, `c10::BFloat16`, `long int`, `GenericList[Tensor(float)]` and the like.
+std::optional<TorchType> torch_type(std::string_view name);
 
 // A whole number, which older traces write as a string.
 std::optional<std::uint64_t> count_in(const Json& value);
+// The same for a rank or a number of ranks. Throws InputError past the limit.
+std::optional<int> rank_in(const Json& value);
+
+// A list of whole numbers, which may be written as a string. It is empty if it has anything else,
+// such as the "..." with which the profiler shortens a long list.
+std::vector<std::uint64_t> numbers_in(const Json& value);
 
 // The first item of a list that is a string and not empty, or the value itself if it is a string.
 std::string_view first_string_in(const Json& value);
@@ -27,25 +40,29 @@ std::string_view first_string_in(const Json& value);
 // there is no shape, or a dimension is no whole number.
 std::optional<std::uint64_t> elements_in_shapes(std::span<const Json> shapes);
 
-// A call as PyTorch records it, with the elements of its whole input and output.
-struct TorchCall {
+// The whole input and output of a call, as PyTorch records them.
+struct TorchTensors {
   std::optional<std::uint64_t> input;
   std::optional<std::uint64_t> output;
-  std::uint64_t ranks = 0;
-  CollectiveId collective = CollectiveId::allreduce;
-  std::optional<DType> dtype;
-  bool has_uneven_splits = false;
+  std::optional<TorchType> type;
+
+  // The size of the group, if the input and the output of that collective tell it, and else 0.
+  int ranks(CollectiveId collective) const;
 };
 
-// Adds the call to the trace's operations, or to what was left out. If neither the call nor its
-// sizes tell the size of its group, that is taken to be `job_ranks`.
-void add_call(Trace& trace, const TorchCall& call, std::uint64_t job_ranks);
+// Gives an all-to-all its split sizes, which may count rows and not elements.
+void set_splits(Trace& trace, TracedCall& call, std::vector<std::uint64_t> sent,
+                const std::vector<std::uint64_t>& received);
 
-// Throws InputError for a count, a root or a group that is past a limit.
-void add_operation(Trace& trace, TracedOperation operation, std::uint64_t ranks,
-                   std::uint64_t root);
+// These two add a call to the trace, and throw InputError past a limit.
+void add_call(Trace& trace, TracedCall call, const TorchTensors& tensors);
+void add_call(Trace& trace, const TracedCall& call);
 
-// Throws InputError if this many operations are already the limit.
-void require_room_for_one_more(std::size_t operations);
+// Throws InputError if this many calls are already the limit.
+void require_room_for_one_more(std::size_t calls);
+
+// For a trace that does not say which sends and receives were launched together: consecutive ones
+// on a group are, until a peer comes again in the same direction.
+void guess_launches(Trace& trace);
 
 }  // namespace collbench

@@ -19,7 +19,8 @@ class JsonTraceReader {
   virtual std::optional<Trace> finish() = 0;
 };
 
-std::unique_ptr<JsonTraceReader> make_profiler_reader();
+std::unique_ptr<JsonTraceReader> make_profiler_reader(const TraceSource& source);
+std::unique_ptr<JsonTraceReader> make_execution_trace_reader();
 std::unique_ptr<JsonTraceReader> make_flight_recorder_reader();
 
 Trace read_nccl_log(InputStream& stream, std::string_view process);

@@ -1,19 +1,18 @@
+// Makes a step to run from a job's traces.
 #pragma once
 
-#include <span>
-
-#include "collbench/core/workload/training_step.hpp"
-#include "collbench/sources/traces/trace.hpp"
+#include "collbench/sources/steps/step_file.hpp"
+#include "collbench/sources/traces/job.hpp"
 
 namespace collbench {
 
-// Notes it if the operations are on groups of several sizes.
-void note_group_sizes(Trace& trace);
+// The calls for a run on that many ranks: exactly the job's if it had as many and each has a trace,
+// and else a mirror of the first trace. Calls that all ranks make alike are under kEveryRank. The
+// notes say what was read, assumed and left out. Throws InputError if no call is left.
+StepFile replay_of(TracedJob job, int ranks, std::vector<std::string>& notes);
 
-// A run has groups of one size. This keeps the operations on groups of that size, or else those of
-// the size that moves the most, and notes what differs.
-void fit_to_ranks(Trace& trace, int ranks);
-
-TrainingStep replay_of(std::span<const TracedOperation> operations);
+// The same for the first trace's own calls, each without its group.
+void list_calls(TracedJob job, std::vector<std::string>& notes,
+                const std::function<void(const Operation& call)>& take);
 
 }  // namespace collbench

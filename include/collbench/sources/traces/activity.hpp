@@ -1,0 +1,36 @@
+// Collects what a rank did besides communicating, from the events of a profiler trace.
+#pragma once
+
+#include <deque>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "collbench/sources/traces/trace.hpp"
+
+namespace collbench {
+
+// Two names in RankActivity::time_by_name that are of no event.
+inline constexpr std::string_view kGpuCompute = "its GPU's compute kernels";
+inline constexpr std::string_view kUntraced = "code that the profiler does not see";
+
+class ActivityLog {
+ public:
+  void add_cpu_event(std::string_view name, Span span);
+  void add_compute_kernel(Span span) { kernels_.push_back(span); }
+
+  // Covers the trace's steps, or that one of them.
+  RankActivity summary(const Trace& trace, std::optional<int> step) const;
+
+ private:
+  struct Event {
+    Span span;
+    const std::string* name;
+  };
+
+  std::set<std::string, std::less<>> names_;
+  std::deque<Event> events_;
+  std::vector<Span> kernels_;
+};
+
+}  // namespace collbench
