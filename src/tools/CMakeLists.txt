@@ -1,4 +1,5 @@
 add_module(analysis analysis PUBLIC collbench_check collbench_logs PRIVATE Boost::boost Threads::Threads)
+add_module(diagnosis diagnosis PUBLIC collbench_analysis collbench_traces)
 add_subdirectory(report)
 add_module(planning planning PUBLIC collbench_analysis collbench_options PRIVATE Threads::Threads)
-add_module(commands commands PUBLIC collbench_planning collbench_report)
+add_module(commands commands PUBLIC collbench_diagnosis collbench_planning collbench_report)

@@ -6,7 +6,9 @@ namespace collbench {
 
 std::vector<std::uint64_t> pack_calls(const StepFile& file) {
   std::vector<std::uint64_t> words;
-  const auto put = [&](auto... values) { (words.push_back(static_cast<std::uint64_t>(values)), ...); };
+  const auto put = [&](auto... values) {
+    (words.push_back(static_cast<std::uint64_t>(values)), ...);
+  };
   std::map<const std::vector<int>*, std::size_t> groups{{nullptr, 0}};
   put(file.ranks);
   for (const auto& [rank, calls] : file.calls) {
@@ -28,7 +30,9 @@ std::vector<std::uint64_t> pack_calls(const StepFile& file) {
 }
 
 StepFile unpack_calls(std::span<const std::uint64_t> words) {
-  const auto take = [&](std::uint64_t count) { return std::exchange(words, words.subspan(count)).first(count); };
+  const auto take = [&](std::uint64_t count) {
+    return std::exchange(words, words.subspan(count)).first(count);
+  };
   const auto next = [&] { return take(1).front(); };
   const auto as_int = [](std::uint64_t word) { return static_cast<int>(word); };
   std::vector<std::shared_ptr<const std::vector<int>>> groups{nullptr};

@@ -41,7 +41,9 @@ std::vector<std::uint64_t> splits_at(const TorchArguments& arguments, std::size_
   if (shapes.size() < 2) {
     return numbers_in(item_at(arguments.values, kFirstSplits + position));
   }
-  return mapped(shapes, [](const Json& each) { return elements_in_shapes({&each, 1}).value_or(0); });
+  return mapped(shapes, [](const Json& each) {
+    return elements_in_shapes({&each, 1}).value_or(0);
+  });
 }
 
 // c10d's calls take their output first and then their input, unless one tensor is both. The root
@@ -69,8 +71,8 @@ void read_c10d_arguments(CallEvent& event, const TorchArguments& arguments, Trac
 
 // A send or a receive has its peer within the group as its "Rank", and within the job beside it.
 int recorded_root(const RecordedArguments& arguments, const TracedCall& call, const Trace& trace) {
-  const auto peer = rank_in(
-      arguments.other(call.collective == CollectiveId::send ? "Dst Rank" : "Src Rank"));
+  const auto peer =
+      rank_in(arguments.other(call.collective == CollectiveId::send ? "Dst Rank" : "Src Rank"));
   const std::vector<int>& ranks = trace.group_of(call).ranks;
   if (const auto found = std::ranges::find(ranks, peer.value_or(kUnknownPeer));
       found != ranks.end()) {
@@ -118,8 +120,8 @@ std::optional<CallEvent> recorded_event(const RecordedArguments& arguments, Trac
                              torch_type(string_of(arguments.dtype))};
   const Collective& collective = describe(call->collective);
   // Before groups had names, only their ranks told two of one size apart.
-  const Json& group = arguments.group_name.IsNull() ? arguments.other("Process Group Ranks")
-                                                    : arguments.group_name;
+  const Json& group =
+      arguments.group_name.IsNull() ? arguments.other("Process Group Ranks") : arguments.group_name;
   call->group = groups.find(string_of(group) == "[]" ? "" : string_of(group),
                             rank_in(arguments.group_size).value_or(tensors.ranks(collective.id)));
   if (trace.group_of(*call).ranks.empty()) {

@@ -119,11 +119,10 @@ std::optional<int> rank_in(const Json& value) {
 
 std::vector<std::uint64_t> numbers_in(const Json& value) {
   const std::string_view list = trim(string_of(value));
-  const auto numbers =
-      list.size() > 2 && list.starts_with('[')
-          ? mapped(split(list.substr(1, list.size() - 2), ','),
-                   [](std::string_view each) { return parse_digits(trim(each)); })
-          : mapped(items_of(value), count_in);
+  const auto numbers = list.size() > 2 && list.starts_with('[')
+                           ? mapped(split(list.substr(1, list.size() - 2), ','),
+                                    [](std::string_view each) { return parse_digits(trim(each)); })
+                           : mapped(items_of(value), count_in);
   return std::ranges::count(numbers, std::optional<std::uint64_t>()) == 0
              ? present_in(numbers)
              : std::vector<std::uint64_t>();
@@ -175,7 +174,8 @@ void set_splits(Trace& trace, TracedCall& call, std::vector<std::uint64_t> sent,
 }
 
 void add_call(Trace& trace, TracedCall call, const TorchTensors& tensors) {
-  std::optional<std::uint64_t> count = splits_its_input(call.collective) ? tensors.output : tensors.input;
+  std::optional<std::uint64_t> count =
+      splits_its_input(call.collective) ? tensors.output : tensors.input;
   const int size = trace.group_of(call).size;
   if (const auto ranks = static_cast<std::uint64_t>(size > 0 ? size : trace.job_ranks);
       !count && call.collective == CollectiveId::reducescatter && tensors.input && ranks > 0) {

@@ -34,7 +34,7 @@ bool agree(const TracedCall& one, const TracedCall& other) {
 }
 
 std::string call_text(const TracedCall& call) {
-  return call.is_barrier ? "barrier"
+  return call.is_barrier  ? "barrier"
          : call.has_count ? fmt::format("{} {}", describe(call.collective).name, call.count)
                           : std::string(describe(call.collective).name);
 }
@@ -116,11 +116,10 @@ class RankMatcher {
       const TracedCall& other = call_at(*job_, channel.sides[side], next[side]);
       if (!agree(first, other)) {
         if (!channel.is_assumed && disagreements_++ == 0) {
-          disagreement_ = fmt::format("{} has {} where {} has {}",
-                                      quote(job_->traces[channel.sides.front().trace].path),
-                                      call_text(first),
-                                      quote(job_->traces[channel.sides[side].trace].path),
-                                      call_text(other));
+          disagreement_ =
+              fmt::format("{} has {} where {} has {}",
+                          quote(job_->traces[channel.sides.front().trace].path), call_text(first),
+                          quote(job_->traces[channel.sides[side].trace].path), call_text(other));
         }
         return false;
       }
@@ -134,8 +133,9 @@ class RankMatcher {
     std::vector<Channel::Side>& sides = channel.sides;
     std::vector<std::size_t> next(sides.size());
     const auto stretch_at = [&](std::size_t side) {
-      return next[side] < sides[side].calls.size() ? stretch_of(call_at(*job_, sides[side], next[side]))
-                                                   : INT64_MAX;
+      return next[side] < sides[side].calls.size()
+                 ? stretch_of(call_at(*job_, sides[side], next[side]))
+                 : INT64_MAX;
     };
     const std::vector<std::size_t> all = numbers_below(sides.size());
     for (std::size_t kept = 0;;) {
@@ -146,7 +146,8 @@ class RankMatcher {
         return;
       }
       const bool is_match = earliest == latest && meet(channel, next);
-      const auto lacking = static_cast<std::size_t>(std::ranges::find(stretches, latest) - stretches.begin());
+      const auto lacking =
+          static_cast<std::size_t>(std::ranges::find(stretches, latest) - stretches.begin());
       for (const std::size_t side : all) {
         if (is_match) {
           sides[side].calls[kept] = sides[side].calls[next[side]++];

@@ -19,7 +19,8 @@ struct Meeting {
 
 // A job runs the calls of different groups side by side, so its ranks may issue them in different
 // orders. A replay runs a rank's launches one after another, and that could deadlock. So the step
-// is run on paper, and where it sticks, a call is moved forward on the ranks that have not reached it.
+// is run on paper, and where it sticks, a call is moved forward on the ranks that have not reached
+// it.
 class ExactReplay {
  public:
   ExactReplay(const TracedJob& job, const std::vector<Channel>& channels, ReplayLog& log)
@@ -66,15 +67,21 @@ class ExactReplay {
     bool has_issued = false;         // Some of that launch.
   };
 
+  // In a scatter on gloo, only the root's trace has the type.
+  const TracedCall& best_known(const Channel& channel, std::size_t turn) const {
+    const auto is_runnable = [&](const Channel::Side& side) {
+      return !obstacle_to(call_at(*job_, side, turn));
+    };
+    return call_at(*job_, *std::ranges::max_element(channel.sides, {}, is_runnable), turn);
+  }
+
   void add_meetings(const Channel& channel) {
     const bool is_all = channel.has_peers || channel.ranks == numbers_below(job_->ranks);
     const auto group = is_all ? nullptr : std::make_shared<const std::vector<int>>(channel.ranks);
     for (std::size_t turn = 0; turn < channel.turns(); ++turn) {
-      std::optional<std::string> obstacle;
-      for (const Channel::Side& side : channel.sides) {
-        obstacle = obstacle ? obstacle : obstacle_to(call_at(*job_, side, turn));
-      }
-      obstacle = channel.is_complete() ? obstacle : "calls with a rank that the job does not have";
+      const std::optional<std::string> obstacle =
+          channel.is_complete() ? obstacle_to(best_known(channel, turn))
+                                : "calls with a rank that the job does not have";
       for (const Channel::Side& side : channel.sides) {
         const Trace& trace = job_->traces[side.trace];
         const TracedCall& call = call_at(*job_, side, turn);
@@ -123,12 +130,13 @@ class ExactReplay {
 
   // An all-to-all is even only if it looks so, with one size, on every rank.
   Operation operation_of(const Meeting& meeting) const {
-    const TracedCall& first = call_at(*job_, meeting.channel->sides.front(), meeting.turn);
+    const TracedCall& first = best_known(*meeting.channel, meeting.turn);
     const auto is_unlike = [&](const Channel::Side& side) {
       const TracedCall& call = call_at(*job_, side, meeting.turn);
       return call.collective != first.collective || call.count != first.count;
     };
-    const bool is_uneven = !first.has_peer() && std::ranges::any_of(meeting.channel->sides, is_unlike);
+    const bool is_uneven = describe(first.collective).exchanges && !first.has_peer() &&
+                           std::ranges::any_of(meeting.channel->sides, is_unlike);
     return {is_uneven ? CollectiveId::alltoallv : first.collective,
             first.dtype.value(),
             first.reduction,

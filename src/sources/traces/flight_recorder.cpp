@@ -80,7 +80,8 @@ class FlightRecorderReader final : public JsonTraceReader {
       }
       if (call.is_timed) {
         Span& before = previous[call.group];
-        call.start_us = std::max(call.start_us, call.with_previous ? before.start_us : before.end_us);
+        call.start_us =
+            std::max(call.start_us, call.with_previous ? before.start_us : before.end_us);
         before = call.span();
       }
       add_call(trace_, call, calls_.front().tensors);
@@ -99,7 +100,9 @@ class FlightRecorderReader final : public JsonTraceReader {
 
   void add_entry(const Json& entry) {
     constexpr double kLongestMilliseconds = 1e12;
-    const auto number_at = [&](std::string_view key) { return whole_number(member_of(entry, key)); };
+    const auto number_at = [&](std::string_view key) {
+      return whole_number(member_of(entry, key));
+    };
     const auto number = number_at("record_id");
     if (number) {
       first_number_ = std::min(first_number_.value_or(UINT64_MAX), *number);

@@ -107,8 +107,9 @@ std::map<std::uint64_t, std::uint32_t> GroupTable::groups_of_threads(
   std::map<std::uint64_t, std::uint32_t> groups;
   auto thread = sizes.rbegin();
   for (auto group = listed_.rbegin(); group != listed_.rend(); ++group) {
-    for (std::size_t taken = 0; taken < kThreadsOfAGroup && thread != sizes.rend() &&
-                                (thread->second == 0 || thread->second == trace_->groups[*group].size);
+    for (std::size_t taken = 0;
+         taken < kThreadsOfAGroup && thread != sizes.rend() &&
+         (thread->second == 0 || thread->second == trace_->groups[*group].size);
          ++taken) {
       groups[(thread++)->first] = *group;
     }

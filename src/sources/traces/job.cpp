@@ -67,7 +67,8 @@ std::optional<int> rank_in_name(const std::string& path, bool takes_any_number) 
     const auto last = takes_any_number ? name.find_last_of(kDigits) : std::string::npos;
     start = last == std::string::npos ? name.size() : name.find_last_not_of(kDigits, last) + 1;
   }
-  const auto rank = parse_digits(name.substr(start, name.find_first_not_of(kDigits, start) - start));
+  const auto rank =
+      parse_digits(name.substr(start, name.find_first_not_of(kDigits, start) - start));
   return rank && *rank < kMaxRanks ? std::optional(static_cast<int>(*rank)) : std::nullopt;
 }
 
@@ -116,7 +117,8 @@ int ranks_of_job(const std::vector<Trace>& traces) {
                        trace.job_ranks);
     }
     for (const TracedGroup& group : trace.groups) {
-      ranks = std::max({ranks, group.size, group.ranks.empty() ? 0 : std::ranges::max(group.ranks) + 1});
+      ranks = std::max(
+          {ranks, group.size, group.ranks.empty() ? 0 : std::ranges::max(group.ranks) + 1});
     }
   }
   return ranks;

@@ -145,8 +145,9 @@ class EventJoiner {
              !(is_gloo && each->is_on_nccl) && may_be_work_of(work.call, each->call);
     };
     // NCCL's calls never get gloo's work, and would pile up in front of those that do.
-    while (!idle_.empty() && (idle_.front()->call.is_timed ||
-                              (is_gloo && idle_.front()->is_on_nccl && std::ssize(idle_) > kMostPassed))) {
+    while (!idle_.empty() &&
+           (idle_.front()->call.is_timed ||
+            (is_gloo && idle_.front()->is_on_nccl && std::ssize(idle_) > kMostPassed))) {
       idle_.pop_front();
     }
     const auto end = idle_.begin() + std::min(std::ssize(idle_), kMostPassed);
@@ -158,7 +159,8 @@ class EventJoiner {
     if (found != end) {
       last_worked_ = *found;
       idle_.erase(found);
-    } else if (!is_gloo || last_worked_ == nullptr || !may_be_work_of(work.call, last_worked_->call) ||
+    } else if (!is_gloo || last_worked_ == nullptr ||
+               !may_be_work_of(work.call, last_worked_->call) ||
                !describe(last_worked_->call.collective).sharded) {
       return false;  // Otherwise it is further work for a list of tensors.
     }
@@ -233,7 +235,8 @@ void join_events(std::deque<CallEvent> events, Trace& trace, GroupTable& groups)
       continue;
     }
     call.step = steps.at(joined.span.start_us);
-    call.root = call.has_peer() || (describe(call.collective).rooted && call.root > 0) ? call.root : 0;
+    call.root =
+        call.has_peer() || (describe(call.collective).rooted && call.root > 0) ? call.root : 0;
     // gloo's send or receive lasts until it is waited for.
     if (joined.is_on_gloo && call.has_peer() && !trace.calls.empty()) {
       const TracedCall& previous = trace.calls.back();

@@ -34,4 +34,10 @@ std::vector<std::string> LeftOut::notes(double kept_bytes) const {
   });
 }
 
+std::vector<std::string> LeftOut::counts(std::string_view start) const {
+  return mapped(tallies_, [&](const auto& each) {
+    return fmt::format("{} {}: {}", start, each.second.calls, each.first);
+  });
+}
+
 }  // namespace collbench

@@ -106,10 +106,10 @@ void note_assumptions(const Trace& trace, const Mirror& mirror, int job_ranks, i
   if (job_ranks == 0) {
     note_if(always, "the trace does not say how many ranks it had; its counts are kept");
   } else if (job_ranks != ranks) {
-    note_if(always, fmt::format(
-        "the trace is from {} ranks and this run has {}; each call keeps its count, so the whole "
-        "tensors of gathers, scatters and all-to-alls differ in size",
-        job_ranks, ranks));
+    note_if(always, fmt::format("the trace is from {} ranks and this run has {}; each call keeps "
+                                "its count, so the whole "
+                                "tensors of gathers, scatters and all-to-alls differ in size",
+                                job_ranks, ranks));
   }
   std::map<int, int> sizes;
   for (const TracedCall& call : trace.calls) {
@@ -126,14 +126,16 @@ void note_assumptions(const Trace& trace, const Mirror& mirror, int job_ranks, i
         "one rank's trace is mirrored, so every rank makes its calls in a group of its own: " +
         first_few(mapped(sizes, size_text), kMostShown));
   }
-  note_if(std::mem_fn(&TracedCall::has_peer),
-          "one rank's sends and receives are mirrored: the ranks form pairs, in which one makes "
-          "the traced call and the other its opposite; a folder of all ranks' traces replays exactly");
+  note_if(
+      std::mem_fn(&TracedCall::has_peer),
+      "one rank's sends and receives are mirrored: the ranks form pairs, in which one makes "
+      "the traced call and the other its opposite; a folder of all ranks' traces replays exactly");
   note_if([](const TracedCall& call) { return call.parts != 0; },
           "in an uneven all-to-all every rank sends the traced rank's parts, counted from its own "
           "place in the group");
-  note_if([&](const TracedCall& call) { return !call.has_peer() && call.root >= mirror.size_of(call); },
-          fmt::format("roots above {} are taken modulo {}", ranks - 1, ranks));
+  note_if(
+      [&](const TracedCall& call) { return !call.has_peer() && call.root >= mirror.size_of(call); },
+      fmt::format("roots above {} are taken modulo {}", ranks - 1, ranks));
 }
 
 }  // namespace
@@ -142,8 +144,9 @@ StepFile mirrored_replay(const Trace& trace, int job_ranks, int ranks, ReplayLog
   Mirror mirror(trace, job_ranks, ranks);
   note_assumptions(trace, mirror, job_ranks, ranks, log);
   StepFile file{ranks};
-  if (std::ranges::all_of(trace.calls,
-                          [&](const TracedCall& call) { return mirror.is_alike_on_all_ranks(call); })) {
+  if (std::ranges::all_of(trace.calls, [&](const TracedCall& call) {
+        return mirror.is_alike_on_all_ranks(call);
+      })) {
     file.calls[kEveryRank] = mirror.calls_of(0);
     return file;
   }

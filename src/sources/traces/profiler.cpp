@@ -88,7 +88,8 @@ class ProfilerReader final : public JsonTraceReader {
     // tensorboard_trace_handler names a file HOST_PID.TIME.pt.trace.json.
     const std::string file = std::filesystem::path(source_->path).filename().string();
     if (const auto end = file.rfind(fmt::format("_{}.", process_.value_or(0)));
-        trace_.host.empty() && end != std::string::npos && std::ranges::count(file.substr(end), '.') >= 4) {
+        trace_.host.empty() && end != std::string::npos &&
+        std::ranges::count(file.substr(end), '.') >= 4) {
       trace_.host = as_name_part(file.substr(0, end), "", kLongestHost);
     }
     return std::move(trace_);
@@ -135,9 +136,10 @@ class ProfilerReader final : public JsonTraceReader {
 
   std::optional<CallEvent> recorded_in(const Json& arguments) {
     const auto at = [&](std::string_view key) -> const Json& { return member_of(arguments, key); };
-    auto event = recorded_event({at("Collective name"), at("dtype"), at("In msg nelems"),
-                                 at("Out msg nelems"), at("Process Group Name"), at("Group size"), at},
-                                trace_, groups_);
+    auto event =
+        recorded_event({at("Collective name"), at("dtype"), at("In msg nelems"),
+                        at("Out msg nelems"), at("Process Group Name"), at("Group size"), at},
+                       trace_, groups_);
     if (event) {
       event->call.sequence = static_cast<std::uint32_t>(count_in(at("Seq")).value_or(0));
     }
@@ -150,7 +152,8 @@ class ProfilerReader final : public JsonTraceReader {
     std::optional<CallEvent> found =
         kind == EventKind::record
             ? recorded_in(arguments)
-            : operator_event(name, {list("Input Dims"), list("Input type"), list("Concrete Inputs")},
+            : operator_event(name,
+                             {list("Input Dims"), list("Input type"), list("Concrete Inputs")},
                              trace_, groups_);
     if (!found) {
       return;
@@ -164,8 +167,9 @@ class ProfilerReader final : public JsonTraceReader {
     if (process_ == id_in(event, "pid")) {
       keep(*found);
     } else {
-      trace_.left_out.add("events of other processes' calls, in a trace that was merged from several",
-                          std::nullopt);
+      trace_.left_out.add(
+          "events of other processes' calls, in a trace that was merged from several",
+          std::nullopt);
     }
   }
 
@@ -179,7 +183,8 @@ class ProfilerReader final : public JsonTraceReader {
       }
       return;
     }
-    std::optional<CallEvent> recorded = called == "coalesced" ? std::nullopt : recorded_in(arguments);
+    std::optional<CallEvent> recorded =
+        called == "coalesced" ? std::nullopt : recorded_in(arguments);
     CallEvent kernel = recorded.value_or(CallEvent{{.collective = collective_of_kernel(name)}});
     kernel.kind = EventKind::kernel;
     kernel.span = span_of(event);
@@ -192,7 +197,8 @@ class ProfilerReader final : public JsonTraceReader {
   void add_kernels() {
     std::ranges::sort(launches_, {}, &KernelLaunch::correlation);
     // The kernels of a CUDA graph have one launch, and then keep this order.
-    std::ranges::stable_sort(kernels_, {}, [](const CallEvent& each) { return each.span.start_us; });
+    std::ranges::stable_sort(kernels_, {},
+                             [](const CallEvent& each) { return each.span.start_us; });
     for (; !kernels_.empty(); kernels_.pop_front()) {
       CallEvent& kernel = kernels_.front();
       const auto launch =

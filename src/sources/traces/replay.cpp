@@ -35,7 +35,8 @@ void write_notes(const TracedJob& job, ReplayLog& log, std::vector<std::string>&
     throw unreadable_file(
         first.path,
         fmt::format("it is {} with no collective to replay: {:.500}; trace a distributed training "
-                    "step", text_of(first.format), joined(left_out, "; ")));
+                    "step",
+                    text_of(first.format), joined(left_out, "; ")));
   }
   notes.push_back(job.traces.size() == 1
                       ? fmt::format("{} is {} with {}", quote(first.path), text_of(first.format),
@@ -44,9 +45,9 @@ void write_notes(const TracedJob& job, ReplayLog& log, std::vector<std::string>&
                                     count_of(job.ranks, "rank"), text_of(first.format), log.calls));
   append(notes, job.notes);
   if (first.steps.size() > 1) {
-    notes.push_back(fmt::format(
-        "it covers {} profiler steps, and all count; --step picks one from {} to {}",
-        first.steps.size(), first.steps.begin()->first, first.steps.rbegin()->first));
+    notes.push_back(
+        fmt::format("it covers {} profiler steps, and all count; --step picks one from {} to {}",
+                    first.steps.size(), first.steps.begin()->first, first.steps.rbegin()->first));
   }
   append(notes, log.assumptions);
   append(notes, left_out);
@@ -116,11 +117,11 @@ StepFile replay_of(TracedJob job, int ranks, std::vector<std::string>& notes) {
       write_notes(job, log, notes);
       return file;
     }
-    job.notes.push_back(fmt::format(
-        "{}, so only the trace of rank {} is used",
-        missing.empty() ? fmt::format("an exact replay takes {} ranks", job.ranks)
-                        : "there is no trace of " + list_ranks(missing),
-        job.traces.front().rank.value_or(0)));
+    job.notes.push_back(fmt::format("{}, so only the trace of rank {} is used",
+                                    missing.empty()
+                                        ? fmt::format("an exact replay takes {} ranks", job.ranks)
+                                        : "there is no trace of " + list_ranks(missing),
+                                    job.traces.front().rank.value_or(0)));
     job.traces.resize(1);
   }
   drop_what_cannot_run(job.traces.front(), ranks, log);

@@ -29,8 +29,8 @@ double Spans::length_within(Span span) const {
 }
 
 double Spans::length_outside(const Spans& other) const {
-  return sum_of(parts_,
-                [&](Span part) { return std::max(0.0, part.length() - other.length_within(part)); });
+  return sum_of(
+      parts_, [&](Span part) { return std::max(0.0, part.length() - other.length_within(part)); });
 }
 
 }  // namespace collbench

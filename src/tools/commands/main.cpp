@@ -28,6 +28,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>(
      {"compare", "Say whether one run is slower than another", compare_command},
      {"predict", "Estimate a layout or a step from sweeps, also on more ranks", predict_command},
      {"plan", "Rank a model's parallel layouts on a cluster, from its sweeps", plan_command},
+     {"diagnose", "Say why a job is slow, from its traces", diagnose_command},
      {"report", "Write results as one HTML page", report_command}});
 
 CommandOutput run_subcommand(const std::vector<std::string>& command) try {

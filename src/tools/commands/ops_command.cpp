@@ -20,10 +20,10 @@ struct OpsRequest {
 
 std::string line_of(const Operation& call) {
   const Collective& collective = describe(call.collective);
-  return fmt::format("{} {} {}{}{}\n", collective.name, info(call.dtype).name,
-                     format_sizes({call.size}),
-                     collective.has_peer && call.root >= 0 ? fmt::format(" peer {}", call.root) : "",
-                     call.group ? " group " + joined(*call.group, ",") : "");
+  return fmt::format(
+      "{} {} {}{}{}\n", collective.name, info(call.dtype).name, format_sizes({call.size}),
+      collective.has_peer && call.root >= 0 ? fmt::format(" peer {}", call.root) : "",
+      call.group ? " group " + joined(*call.group, ",") : "");
 }
 
 std::string lines_of(const std::vector<FileCall>& calls) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "collbench/base/text.hpp"
+#include "collbench/sources/files/file_kinds.hpp"
 #include "collbench/tools/report/html.hpp"
 #include "collbench/tools/report/sections.hpp"
 #include "report_assets.hpp"
@@ -61,18 +62,25 @@ std::string page_subtitle(ReportRuns runs) {
 
 }  // namespace
 
-std::string report_page(std::span<const RunSet> sets, const ReportSettings& settings) {
+std::string report_page(std::span<const RunSet> sets, const ReportSettings& settings,
+                        std::span<const DiagnosedJob> jobs) {
   const std::vector<ReportRun> runs = report_runs(sets, settings);
   std::string sections;
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    sections += naming_file(jobs[job].path, [&] {
+      return job_section(JsonField(parse_json(jobs[job].json)), readable(jobs[job].path), job + 1);
+    });
+  }
   for (const auto render : {verdict_section, findings_section, layouts_section, size_section,
                             changes_section, strategies_section, links_section, steps_section,
                             spread_section, ranks_section, cases_section, environment_section}) {
-    sections += render(runs);
+    sections += runs.empty() ? "" : render(runs);
   }
   return fmt::format(fmt::runtime(assets::page_html), fmt::arg("style", assets::style_css),
                      fmt::arg("script", assets::script_js), fmt::arg("sections", sections),
                      fmt::arg("title", escaped(readable(settings.title))),
-                     fmt::arg("subtitle", escaped(page_subtitle(runs))),
+                     fmt::arg("subtitle", escaped(runs.empty() ? count_of(jobs.size(), "job")
+                                                               : page_subtitle(runs))),
                      fmt::arg("version", settings.version));
 }
 

@@ -21,13 +21,15 @@ struct Channel {
   bool is_complete() const { return sides.size() == ranks.size(); }
 };
 
-inline const TracedCall& call_at(const TracedJob& job, const Channel::Side& side, std::size_t turn) {
+inline const TracedCall& call_at(const TracedJob& job, const Channel::Side& side,
+                                 std::size_t turn) {
   return job.traces[side.trace].calls[side.calls[turn]];
 }
 
 // Matches by the calls' order within a profiler step, or else by their sequence numbers or their
 // order in the trace. A call that has no partner is in no channel, and is added to `left_out`.
-// Throws InputError, naming two files, if their calls are so unlike that they are of different jobs.
+// Throws InputError, naming two files, if their calls are so unlike that they are of different
+// jobs.
 std::vector<Channel> match_ranks(const TracedJob& job, LeftOut& left_out);
 
 }  // namespace collbench

@@ -21,8 +21,9 @@ struct TracedJob {
 // The file itself, or the files in a folder.
 std::vector<std::string> trace_files_at(const std::string& path);
 
-// Reads files and folders in parallel, each as `settings` says. Throws InputError, naming the files,
-// if none can be read or they are not of one job. Only the calling thread calls `on_progress`.
+// Reads files and folders in parallel, each as `settings` says. Throws InputError, naming the
+// files, if none can be read or they are not of one job. Only the calling thread calls
+// `on_progress`.
 TracedJob read_job(const std::vector<std::string>& paths, const TraceSource& settings,
                    const std::function<void()>& on_progress = {});
 

@@ -60,6 +60,8 @@ class LeftOut {
   void add(const LeftOut& other);
   // Each gives its share of all the bytes, which are these and those that were left out.
   std::vector<std::string> notes(double kept_bytes) const;
+  // The same without the bytes, for calls that are only left out of something.
+  std::vector<std::string> counts(std::string_view start) const;
 
  private:
   struct Tally {

@@ -7,6 +7,11 @@
 
 namespace collbench {
 
+struct DiagnosedJob {
+  std::string path;
+  std::string json;  // As collbench diagnose writes it.
+};
+
 struct ReportSettings {
   std::string version;
   std::string title = "collbench report";
@@ -15,6 +20,7 @@ struct ReportSettings {
 };
 
 // The whole report as one HTML file. Its charts show without a network and without JavaScript.
-std::string report_page(std::span<const RunSet> sets, const ReportSettings& settings);
+std::string report_page(std::span<const RunSet> sets, const ReportSettings& settings,
+                        std::span<const DiagnosedJob> jobs = {});
 
 }  // namespace collbench

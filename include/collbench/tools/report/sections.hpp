@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "collbench/base/json_field.hpp"
 #include "collbench/tools/analysis/compare.hpp"
 
 namespace collbench {
@@ -39,6 +40,8 @@ std::string steps_section(ReportRuns runs);
 std::string layouts_section(ReportRuns runs);
 std::string cases_section(ReportRuns runs);
 std::string environment_section(ReportRuns runs);
+// Takes the JSON of collbench diagnose, and throws InputError if it is damaged.
+std::string job_section(const JsonField& job, std::string_view label, std::size_t number);
 
 inline bool is_planned_layout(const CaseRecord& record) {
   return record.metrics["memory_bytes"].has_value();
