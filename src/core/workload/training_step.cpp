@@ -84,7 +84,7 @@ void StepBuilder::issue(StepPhase phase, std::vector<Operation> operations, Copi
   step_.transfers.push_back(std::exchange(next_, {}));
 }
 
-TrainingStep StepBuilder::build(int ranks) {
+TrainingStep StepBuilder::build(int ranks, std::optional<int> shown_rank) {
   const auto load_of = [&](const auto& rank) {
     const auto bytes_of = [&](const Transfer& each) {
       return static_cast<double>(step_.call_of(each).whole_bytes(ranks));
@@ -92,7 +92,9 @@ TrainingStep StepBuilder::build(int ranks) {
     return std::pair(sum_of(rank.second, bytes_of), rank.second.size());
   };
   if (step_.ranks_differ()) {
-    step_.transfers = std::ranges::max_element(step_.transfers_by_rank, {}, load_of)->second;
+    step_.transfers = shown_rank
+                          ? step_.transfers_of(*shown_rank)
+                          : std::ranges::max_element(step_.transfers_by_rank, {}, load_of)->second;
   }
   for (const Transfer& transfer : step_.transfers) {
     ++step_.rows[transfer.row].transfers;

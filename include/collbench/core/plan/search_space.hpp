@@ -27,4 +27,8 @@ std::size_t most_ways_to_launch(SearchSpace space);
 // Bucket sizes are compared only with each other, since some frameworks offer no other choice.
 std::vector<Strategy> candidates_of(SearchSpace space, const Workload& workload, int ranks);
 
+// The same for the fusible runs of a trace. The first is `each`, against which a gain is measured.
+std::vector<Strategy> candidates_for_runs(SearchSpace space, const std::vector<Workload>& runs,
+                                          int ranks);
+
 }  // namespace collbench

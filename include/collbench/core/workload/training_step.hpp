@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -110,8 +111,9 @@ class StepBuilder {
   // For a step whose ranks differ: what was issued since the last call is this rank's.
   void finish_rank(int rank) { step_.transfers_by_rank[rank] = std::exchange(step_.transfers, {}); }
 
-  // `ranks` is needed only if ranks differ.
-  TrainingStep build(int ranks = 1);
+  // The arguments matter only if ranks differ. `shown_rank` gives TrainingStep::transfers, and is
+  // by default the rank that moves most bytes.
+  TrainingStep build(int ranks = 1, std::optional<int> shown_rank = {});
 
  private:
   using Key = std::vector<std::uint64_t>;
