@@ -94,6 +94,12 @@ check_diagnosis() {
     --exclude-file "$build/exclude.txt" --prometheus "$build/check.prom"
   show "$peers" step --model resnet50 --shard fsdp2 --overlap -n 6
   show 2 step --trace tests/fuzz/seeds/trace/profiler_nccl.json -n 6
+  local small_calls=$build/small-calls.log count
+  for count in 64 64 320 65536 262144 64; do
+    echo "h:1:1 [0] NCCL INFO AllReduce: opCount 0 sendbuff 0x1 recvbuff 0x1 count $count" \
+      "datatype 7 op 0 root 0 comm 0x2 [nranks=2] stream 0x3"
+  done >"$small_calls"
+  show 2 step --trace "$small_calls" --strategy all --bucket-size 1K --pack-below 4K -n 6
 }
 
 # Three ranks, so that each has peers with different counts. Some pairs send nothing.

@@ -96,7 +96,8 @@ std::optional<double> least_speedup(const Advice& advice, const Search& search) 
 }
 
 std::string launch_flags(const CaseId& id) {
-  std::string flags = (id.kind == CaseKind::step ? "--shard " : "--strategy ") + id.strategy;
+  std::string flags = id.kind == CaseKind::step && !is_trace(id) ? "--shard " : "--strategy ";
+  flags += id.strategy == kTraceStrategy ? kEach.name : id.strategy;
   const auto add = [&](std::string_view flag, std::string_view value) {
     flags += value.empty() ? "" : fmt::format(" {} {}", flag, value);
   };
@@ -113,7 +114,8 @@ TunedLaunch tuned_launch(const CaseRecord& result, const CaseRecord* baseline) {
     launch.interval = gain->interval;
     launch.within_noise = !gain->is_clear_gain() && !gain->is_clear_loss();
   }
-  if (const auto bytes = result.id.number("bucket")) {
+  // A trace's buckets hold any calls and not only gradients, so they are no framework's setting.
+  if (const auto bytes = result.id.number("bucket"); bytes && !is_trace(result.id)) {
     launch.bucket_cap_mb = static_cast<double>(*bytes) / (1U << 20U);
     launch.reduce_bucket_size = *bytes / info(parse_dtype(result.id.dtype)).bytes;
   }

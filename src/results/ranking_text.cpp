@@ -7,9 +7,11 @@
 namespace collbench {
 namespace {
 
-// A layout is tuned by its strategy, and a step by DDP's buckets.
+// A layout and a trace are tuned by their strategy, and a model's step by DDP's buckets.
 std::string_view baseline_name(const CaseId& id) {
-  return id.kind == CaseKind::step ? "DDP's default" : kGrouped.name;
+  return is_trace(id)                ? "the trace as recorded"
+         : id.kind == CaseKind::step ? "DDP's default"
+                                     : kGrouped.name;
 }
 
 std::string strategy_label(const CaseId& id) {
@@ -27,6 +29,27 @@ std::string remark_on(const CaseRecord& ranked) {
                                                     : "within noise of the best";
 }
 
+std::string ratio_text(std::optional<double> ratio) {
+  return ratio ? fmt::format("{:.2f}x", *ratio) : kUndefined;
+}
+
+// A trace's ranking also says how many times as fast each way is as the calls that were recorded.
+void add_gains(std::vector<Cells>& rows, const std::vector<CaseRecord>& ranked) {
+  constexpr std::ptrdiff_t kColumn = 4;
+  const auto recorded = std::ranges::find_if(
+      ranked, [](const CaseRecord& each) { return each.id.strategy == kTraceStrategy; });
+  if (recorded == ranked.end()) {
+    return;
+  }
+  auto row = rows.begin();
+  row->insert(row->begin() + kColumn, "gain over each");
+  for (const CaseRecord& each : ranked) {
+    const auto gain = speedup_of(each, *recorded);
+    ++row;
+    row->insert(row->begin() + kColumn, gain ? ratio_text(gain->factor) : kUndefined);
+  }
+}
+
 std::string ranking_table(std::span<const CaseRecord> results) {
   const auto place_of = [](const CaseRecord& each) { return each.metrics["place"]; };
   std::vector<CaseRecord> ranked =
@@ -40,15 +63,15 @@ std::string ranking_table(std::span<const CaseRecord> results) {
       {"#", "strategy", unit.heading("latency"), "vs best", "extra memory", "copying"}};
   bool packs_in_cache = false;
   for (const CaseRecord& each : ranked) {
-    const auto ratio = each.metrics["ratio_to_best"];
     const auto copying = each.metrics["copy_pct"];
     rows.push_back({std::to_string(rows.size()), strategy_label(each.id), unit.figure(each.time_us),
-                    ratio ? fmt::format("{:.2f}x", *ratio) : kUndefined,
+                    ratio_text(each.metrics["ratio_to_best"]),
                     short_bytes(each.metrics["extra_bytes"].value_or(0)),
                     copying ? fmt::format("{:.0f}%", *copying) : kUndefined, remark_on(each)});
     packs_in_cache |=
         std::ranges::count(each.warnings, in_cache_warning().kind, &Warning::kind) > 0;
   }
+  add_gains(rows, ranked);
   const std::size_t rounds = ranked.front().round_median_us.size();
   return fmt::format(
       "\n  ranking, from {}\n{}{}",
@@ -80,6 +103,19 @@ std::string order_caution(const Advice& advice, double least) {
                 : "that could be the whole gain, so time each of the two in a run of its own");
 }
 
+// What a job would have to do to its runs of calls.
+std::string fusion_text(const CaseId& id) {
+  if (id.strategy == kHybrid.name) {
+    return fmt::format("in each run, pack the calls under {} into one, and group the others",
+                       id.setting("pack_below"));
+  }
+  if (id.strategy == kBucketed.name) {
+    return fmt::format("pack each run's calls into buckets of {}", id.setting("bucket"));
+  }
+  return id.strategy == kFlat.name ? "pack each run into one call, whatever its size"
+                                   : "launch each run as one group, without packing";
+}
+
 std::string advice_text(std::span<const CaseRecord> results, const Search& search) {
   const Advice advice = advice_from(results, search);
   const auto ran = std::ranges::count(search.trials, "", &Trial::reason);
@@ -107,6 +143,15 @@ std::string advice_text(std::span<const CaseRecord> results, const Search& searc
     add("caution", order_caution(advice, *least));
   }
   const CaseId& pick = advice.pick->id;
+  if (is_trace(pick)) {
+    if (!is_baseline(pick)) {
+      add("fuse", fusion_text(pick));
+      add("", fmt::format("that leaves {} of {}, if a group counts as one",
+                          pick.collectives.value(), count_of(pick.tensors, "call")));
+      add("caution", kFusionCaveat);
+    }
+    return text;
+  }
   const bool is_step = pick.kind == CaseKind::step;
   if (is_step && !pick.number("bucket")) {
     add("bucket", "leave bucket_cap_mb unset");
@@ -143,7 +188,13 @@ std::string advice_text(std::span<const CaseRecord> results, const Search& searc
 }  // namespace
 
 std::string ranking_text(std::span<const CaseRecord> results, const std::optional<Search>& search) {
-  return ranking_table(results) + (search ? advice_text(results, *search) : "");
+  const std::string table = ranking_table(results);
+  if (search) {
+    return table + advice_text(results, *search);
+  }
+  return table.empty() || !is_trace(results.front().id)
+             ? table
+             : fmt::format("{}  {}\n", table, kFusionCaveat);
 }
 
 }  // namespace collbench

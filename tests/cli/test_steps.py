@@ -160,7 +160,7 @@ def test_cublas_is_needed_only_for_overlap(bench):
         ("step", "--model gpt2 --shard fsdp2 --tune", "needs --model and --shard ddp"),
         ("step", "--trace t -d bf16", "drop --dtype or --trace"),
         ("step", "--trace missing.json", "cannot read 'missing.json': No such file"),
-        ("step", "--model gpt2 --strategy flat", "not expected: '--strategy flat'"),
+        ("step", "--model gpt2 --streams 2", "not expected: '--streams 2'"),
         ("allgather", "--shard zero3", "add --model"),
         ("allgather", "--overlap 0", "--overlap: '0' is not a whole number of microseconds"),
         ("allgather", "--overlap --timing pipelined", "drop it, or --timing pipelined"),

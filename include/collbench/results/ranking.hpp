@@ -5,6 +5,10 @@
 
 namespace collbench {
 
+// Goes with every gain that comes from fusing a trace's calls.
+inline constexpr std::string_view kFusionCaveat =
+    "a trace does not say which calls depend on each other, so a gain is an upper bound";
+
 // How many times as fast one case is as another of the same rounds.
 struct Speedup {
   double factor = 1;

@@ -70,6 +70,7 @@ void require_few_enough_cases(double total) {
 CaseList select_cases(const Request& request, const Inputs& inputs,
                       std::uint64_t most_sweep_bytes) {
   CaseList list = request.program.collective ? batch_cases(request, inputs, most_sweep_bytes)
+                  : inputs.traced_step       ? trace_cases(request, inputs)
                                              : step_cases(request, inputs);
   require_few_enough_cases(static_cast<double>(list.cases.size() * request.repetitions));
   for (Case& each : list.cases) {

@@ -1,4 +1,4 @@
-// What a model or a trace gives: layouts for a collective's program, and bench_step's cases.
+// What a model gives: layouts for a collective's program, and bench_step's cases.
 
 #include <fmt/format.h>
 
@@ -93,13 +93,7 @@ CaseList step_cases(const Request& request, const Inputs& inputs) {
   }
   CaseList list;
   const bool graph = request.launches.recorded.front();
-  if (!inputs.model) {
-    list.cases.push_back({.kind = StepCase{.name = trace_name_of(request.source.trace.path),
-                                           .step = inputs.traced_step,
-                                           .graph = graph}});
-    return list;
-  }
-  const Model& model = *inputs.model;
+  const Model& model = inputs.model.value();
   std::size_t comparison = 0;
   for (const DType dtype : dtypes_to_run(request, inputs, list)) {
     for (const Reduction reduction : request.reductions.values) {

@@ -78,6 +78,9 @@ void widen_for_tuning(Draft& draft) {
     launches.strategies = {kGrouped, kEach, kFlat, kBucketed, kHybrid};
     draft.all_strategies = true;
   }
+  if (draft.program.kind == Program::Kind::step) {
+    return;  // A trace has one stream, and its search is only about what to fuse.
+  }
   if (!draft.has("--streams")) {
     launches.lanes = {1, 2, 4};
   }
@@ -166,22 +169,41 @@ void complete_collective(Draft& draft, const Collective& collective) {
   complete_pacing(draft);
 }
 
+void complete_trace(Draft& draft) {
+  std::vector<Strategy>& strategies = draft.launches.strategies;
+  if (!draft.has("--strategy")) {
+    strategies = {kEach};
+  }
+  refuse_if(std::erase(strategies, kContiguous) > 0 && !draft.all_strategies,
+            "--strategy contiguous needs the tensors stored flat, which a trace's are not; use "
+            "flat, which packs them");
+  complete_strategies(draft);
+}
+
 void complete_step(Draft& draft) {
-  require_model_or_trace(draft.given, true);
+  // With a trace, --bucket-size belongs to --strategy bucketed and says nothing about a model.
+  std::set<std::string> about_the_source = draft.given;
+  about_the_source.erase("--bucket-size");
+  require_model_or_trace(about_the_source, true);
   settle_parallel(draft.source.parallel, draft.given, draft.notes);
+  if (draft.has("--trace")) {
+    return complete_trace(draft);
+  }
+  refuse_if(draft.has("--strategy") || draft.has("--pack-below"),
+            "--strategy and --pack-below fuse the calls of a --trace, and a model's step is fused "
+            "as its framework does it; drop them, or write the step with collbench ops --format "
+            "json and give that file to --trace");
   if (draft.source.parallel.framework) {
     return take_model_settings(draft, true);
   }
   const bool tunes = draft.tuning != Tuning::none;
-  if (draft.has("--model")) {
-    const Scheme scheme =
-        complete_model(draft, tunes ? Scheme::ddp : Scheme::fsdp2, {Scheme::ddp, Scheme::zero3});
-    if (draft.has("--bucket-size") && !has_buckets(scheme)) {
-      draft.notes.push_back(
-          fmt::format("--bucket-size has no effect: {} has no buckets", name_of(scheme)));
-    }
+  const Scheme scheme =
+      complete_model(draft, tunes ? Scheme::ddp : Scheme::fsdp2, {Scheme::ddp, Scheme::zero3});
+  if (draft.has("--bucket-size") && !has_buckets(scheme)) {
+    draft.notes.push_back(
+        fmt::format("--bucket-size has no effect: {} has no buckets", name_of(scheme)));
   }
-  refuse_if(tunes && draft.source.scheme != Scheme::ddp,
+  refuse_if(tunes && scheme != Scheme::ddp,
             "--tune finds DDP's bucket size, so it needs --model and --shard ddp; to tune how a "
             "unit is launched, use bench_allgather --model M --tune");
   if (tunes && !draft.overlap_us) {

@@ -100,14 +100,14 @@ CommandSpec step_command(Draft& draft) {
           "  mpirun -np 8 bench_step --model resnet50 --shard ddp --overlap 90000 --tune\n"
           "  mpirun -np 64 bench_step --model llama3-70b --framework megatron --tp 8 --pp 4 --dp "
           "2\n"
-          "  mpirun -np 2 bench_step --trace rank0.pt.trace.json.gz\n"
+          "  mpirun -np 2 bench_step --trace rank0.pt.trace.json.gz --strategy all\n"
           "  mpirun -np 8 bench_step --trace step.json --per-rank",
-      .groups =
-          common_options_and({"--model", "--shard", "--op", "--bucket-size", "--tune",
-                              "--tune-exhaustive", "--graph", "--cudagraph", "--per-rank",
-                              "--overlap", "--profile", "--dry-run", "--benchmark_repetitions",
-                              "--benchmark_enable_random_interleaving", "--benchmark_filter"},
-                             draft)};
+      .groups = common_options_and(
+          {"--model", "--shard", "--op", "--strategy", "--bucket-size", "--pack-below", "--tune",
+           "--tune-exhaustive", "--graph", "--cudagraph", "--per-rank", "--overlap", "--profile",
+           "--dry-run", "--benchmark_repetitions", "--benchmark_enable_random_interleaving",
+           "--benchmark_filter"},
+          draft)};
   append(spec.groups.front().options, trace_options(draft.source));
   OptionGroup parallel = parallel_options(draft.source.parallel);
   const std::set<std::string> details{"--virtual-stages",      "--uneven-stages",
@@ -117,17 +117,16 @@ CommandSpec step_command(Draft& draft) {
     each.is_rare = details.contains(each.long_name());
   }
   spec.groups.insert(spec.groups.begin() + 1, parallel);
-  set_help(
-      spec,
-      {{"--shard", "How it is spread: zero3, fsdp1, fsdp2 (default), ddp or none"},
-       {"--dtype", "The type of parameters and gradients (the model's own, or float16)"},
-       {"--op", "The gradients' reduction: sum (default) or avg"},
-       {"--bucket-size", "The cap of ddp's, zero3's or Megatron's buckets; several are ranked"},
-       {"--tune", "Search ddp's bucket size, and print the best"},
-       {"--overlap",
-        "Also time US microseconds of compute in a step, alone and with its collectives"},
-       {"--warmup", "Untimed steps after the first (0)"},
-       {"--repeat", "Timed steps (6 or more, until the median is known to 2%)"}});
+  set_help(spec,
+           {{"--shard", "How it is spread: zero3, fsdp1, fsdp2 (default), ddp or none"},
+            {"--dtype", "The type of parameters and gradients (the model's own, or float16)"},
+            {"--op", "The gradients' reduction: sum (default) or avg"},
+            {"--strategy", "For a trace: each (default), grouped, flat, bucketed, hybrid, or all"},
+            {"--bucket-size", "The cap of bucketed, ddp, zero3 or Megatron; several are ranked"},
+            {"--tune", "Search ddp's bucket size or how to fuse a trace, and print the best"},
+            {"--overlap", "Also time US microseconds of compute, alone and beside the step"},
+            {"--warmup", "Untimed steps after the first (0)"},
+            {"--repeat", "Timed steps (6 or more, until the median is known to 2%)"}});
   return spec;
 }
 

@@ -15,7 +15,7 @@ std::string_view default_setting(const CaseId& id, std::string_view key) {
   if (key == "op" || key == "root") {
     const Collective* const collective = collective_of(id);
     if (collective == nullptr) {
-      return key == "op" && id.kind == CaseKind::step && id.strategy != kTraceStrategy ? "sum" : "";
+      return key == "op" && id.kind == CaseKind::step && !is_trace(id) ? "sum" : "";
     }
     return key == "op" ? (collective->reduces ? "sum" : "") : (collective->rooted ? "0" : "");
   }
@@ -24,7 +24,7 @@ std::string_view default_setting(const CaseId& id, std::string_view key) {
     return key == "depth" ? (timing == "pipelined" || timing == "nccl-tests" ? "20" : "1")
                           : (timing == "nccl-tests" || timing == "osu" ? "mean" : "max");
   }
-  // A step has no default bucket: to DDP, a cap of 25M that is given is not the same as none.
+  // A model's step has no default bucket: to DDP, a cap of 25M that is given differs from none.
   return key == "bucket" && id.strategy == kBucketed.name     ? "25M"
          : key == "pack_below" && id.strategy == kHybrid.name ? "256K"
          : key == "streams"                                   ? "1"
@@ -89,6 +89,12 @@ const Collective* collective_of(const CaseId& id) {
   return found == collectives().end() ? nullptr : &*found;
 }
 
+bool is_trace(const CaseId& id) {
+  return id.kind == CaseKind::step &&
+         (id.strategy == kTraceStrategy ||
+          std::ranges::count(kStrategies, id.strategy, &Strategy::name) > 0);
+}
+
 std::string name_of(const CaseId& id, std::span<const std::string_view> without) {
   std::string name;
   const auto add = [&](std::string_view key, const std::string& text) {
@@ -108,11 +114,14 @@ std::string name_of(const CaseId& id, std::span<const std::string_view> without)
 std::span<const std::string_view> launch_axes(const CaseId& id) {
   static constexpr auto kLaunch =
       std::to_array<std::string_view>({"bucket", "graph", "strategy", "pack_below", "streams"});
-  // A step's strategy is its sharding, which changes the calls and not only their launch.
-  return std::span(kLaunch).first(id.kind == CaseKind::step ? 2 : kLaunch.size());
+  // A model's strategy is its sharding, which changes the calls and not only their launch.
+  return std::span(kLaunch).first(id.kind == CaseKind::step && !is_trace(id) ? 2 : kLaunch.size());
 }
 
 int launch_choices(const CaseId& id) {
+  if (is_trace(id)) {
+    return id.strategy == kTraceStrategy ? 0 : 1;
+  }
   const auto choice = [&](std::string_view key) { return id.is_default(key) ? 0 : 1; };
   return id.kind == CaseKind::step
              ? choice("bucket")

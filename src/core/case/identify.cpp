@@ -23,6 +23,13 @@ void add_groups(CaseId& id, const Partition& partition) {
   }
 }
 
+void add_limit(CaseId& id, const Strategy& strategy) {
+  if (strategy.has_limit()) {
+    id.set(strategy.fusion == Fusion::buckets ? "bucket" : "pack_below",
+           format_bytes(strategy.limit_bytes));
+  }
+}
+
 void add_axes(CaseId& id, const BatchCase& batch, const Partition& partition) {
   const Strategy& strategy = batch.strategy;
   id.collective = describe(batch.collective).name;
@@ -37,10 +44,7 @@ void add_axes(CaseId& id, const BatchCase& batch, const Partition& partition) {
   id.set("spread", traffic.spread.value_or(0) == 0 ? "" : fmt::to_string(*traffic.spread));
   add_groups(id, partition);
   id.set("wire", batch.wire ? info(*batch.wire).name : "");
-  if (strategy.has_limit()) {
-    id.set(strategy.fusion == Fusion::buckets ? "bucket" : "pack_below",
-           format_bytes(strategy.limit_bytes));
-  }
+  add_limit(id, strategy);
   id.set("streams", std::to_string(strategy.lanes));
   id.set("graph", strategy.recorded ? "1" : "");
   id.set("alloc", name_of(batch.allocation));
@@ -64,11 +68,12 @@ void add_axes(CaseId& id, const StepCase& step, const Partition& partition) {
   id.dtype = step.dtype || std::ranges::count(calls, dtype, &Operation::dtype) == std::ssize(calls)
                  ? info(dtype).name
                  : "mixed";
-  id.strategy = step.sharding;
+  id.strategy = step.fused_by.name == kEach.name ? step.sharding : step.fused_by.name;
   id.set("op", step.reduction == Reduction::sum ? "" : name_of(step.reduction));
   append(id.settings, step.settings);
   add_groups(id, partition);
   id.set("bucket", step.bucket_bytes ? format_bytes(*step.bucket_bytes) : "");
+  add_limit(id, step.fused_by);
   id.set("graph", step.graph ? "1" : "");
   add_sizes(id, calls);
   for (const Transfer& transfer : step.step->transfers) {

@@ -67,7 +67,8 @@ std::optional<CopyRate> measured_copy_rate(const RunSet& runs, double least_byte
   std::vector<double> rates;
   for (const CaseLaunches& launches : runs.cases()) {
     for (const CaseRecord* const each : launches.measured) {
-      if (each->id.is_default("wire") && each->id.is_default("share_gpu")) {
+      // A row of a fused trace may count calls that were packed together with calls that were not.
+      if (!is_trace(each->id) && each->id.is_default("wire") && each->id.is_default("share_gpu")) {
         add_measured_rates(*each, least_bytes, rates);
       }
     }

@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include "collbench/results/ranking.hpp"
 #include "collbench/tools/report/contests.hpp"
 #include "collbench/tools/report/findings.hpp"
 #include "collbench/tools/report/html.hpp"
@@ -17,7 +18,8 @@ std::string contest_text(const Contest& contest) {
     const std::string way = way_of(other->typical().id);
     if (contest.is_tied_with(*other)) {
       tied.push_back(way);
-    } else if (beaten == nullptr || way == kGrouped.name) {
+    } else if (beaten == nullptr ||
+               way == (is_trace(best.typical().id) ? kTraceStrategy : kGrouped.name)) {
       beaten = other;
     }
   }
@@ -36,6 +38,9 @@ std::string contest_text(const Contest& contest) {
   if (!tied.empty()) {
     text +=
         fmt::format(". Within noise of {}: {}", way_of(best.typical().id), fmt::join(tied, ", "));
+  }
+  if (const CaseId& id = best.typical().id; is_trace(id) && !is_baseline(id)) {
+    text += fmt::format(". Note that {}", kFusionCaveat);
   }
   const bool has_intervals = std::ranges::all_of(
       contest.candidates, [](const CaseLaunches* each) { return each->spread().has_value(); });

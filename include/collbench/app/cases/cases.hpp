@@ -42,8 +42,11 @@ void check_support(CaseList& list, const Backend& backend, Progress& progress);
 void require_few_enough_cases(double total);
 CaseList batch_cases(const Request& request, const Inputs& inputs, std::uint64_t most_sweep_bytes);
 
-// One case for a trace, and for a model one for each type, reduction, bucket size and batch.
+// For a model, one case for each type, reduction, bucket size and batch.
 CaseList step_cases(const Request& request, const Inputs& inputs);
+
+// For a trace or a step file, one case for each strategy.
+CaseList trace_cases(const Request& request, const Inputs& inputs);
 
 // A layout for each distinct unit of the model.
 std::vector<Layout> model_layouts(const Request& request, const Inputs& inputs, DType dtype);

@@ -78,7 +78,7 @@ struct CaseId {
   std::string collective;
   std::shared_ptr<const Layout> layout;  // A step's has the size of each call.
   std::string dtype;                     // "mixed" for a step with several.
-  std::string strategy;                  // A step's is its sharding or its framework.
+  std::string strategy;                  // A model's step has its sharding or its framework.
   std::string placement;                 // A step has none.
   int ranks = 1;                         // In one group.
   KeyValues settings;                    // Only those that are not the default.
@@ -109,6 +109,10 @@ struct CaseId {
 // Null for a step and for a link.
 const Collective* collective_of(const CaseId& id);
 
+// Whether it is the step of a trace or a step file. Its strategy is then kTraceStrategy if the
+// calls are launched as recorded, and otherwise the one that fuses them.
+bool is_trace(const CaseId& id);
+
 // The axes that are not the default, joined by slashes. Leaving some out gives the name that cases
 // share if they differ only in those.
 std::string name_of(const CaseId& id, std::span<const std::string_view> without = {});
@@ -122,7 +126,8 @@ std::span<const std::string_view> launch_axes(const CaseId& id);
 // How many choices a user must make to launch it this way.
 int launch_choices(const CaseId& id);
 
-// What a search compares its pick with: the default launch, or DDP's default buckets.
+// What a search compares its pick with: the default launch, DDP's default buckets, or a trace as it
+// was recorded.
 inline bool is_baseline(const CaseId& id) {
   return launch_choices(id) == 0;
 }
