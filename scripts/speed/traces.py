@@ -1,4 +1,4 @@
-"""The time and memory that reading a long profiler trace takes."""
+"""The time and memory that reading a long profiler trace, or a job's traces, takes."""
 
 import json
 import random
@@ -13,6 +13,8 @@ from .finding import Finding, at_most
 from .launcher import CheckError, Launcher, run_command
 
 MEGABYTES = 500
+JOB_RANKS = 64
+JOB_MEGABYTES = 100
 TURNS = 3
 # The other events that come with each collective.
 OPERATORS = {"mixed": 50, "only collectives": 0}
@@ -93,6 +95,47 @@ def of_long_traces(launcher: Launcher) -> Iterator[Finding]:
             at_most(4.8),
             f"{seconds:.2f} / {quarter:.2f} s",
         )
+
+
+def write_job(folder: Path, megabytes: int) -> None:
+    """Each rank's trace has all-reduces with their kernels, among 50 times as many operators."""
+    step = [{"name": "ProfilerStep#@", "cat": "user_annotation", "ts": 0, "dur": 100_000}]
+    for call in range(20):
+        start = call * 5000
+        step += [OPERATOR | {"ts": start + 20 * each, "dur": 10} for each in range(50)]
+        recorded = {"Collective name": "allreduce", "In msg nelems": 2049000, "dtype": "Float"}
+        arguments = {"args": recorded | {"Group size": JOB_RANKS}}
+        step.append(COLLECTIVE | arguments | {"ts": start + 2000, "dur": 50})
+        step.append({"name": "ncclDevKernel", "cat": "kernel", "ts": start + 2100, "dur": 900})
+    common = {"ph": "X", "cat": "cpu_op", "pid": 1, "tid": 1}
+    steps = int(megabytes * 1e6 / len(json.dumps([common | event for event in step])))
+    events = ",\n".join(
+        json.dumps(common | event | {"ts": number * 100_000 + int(str(event["ts"]))}).replace("@", str(number))
+        for number in range(steps)
+        for event in step
+    )
+    for rank in range(JOB_RANKS):
+        head = json.dumps({"rank": rank, "world_size": JOB_RANKS})
+        text = f'{{"distributedInfo": {head}, "traceEvents": [{events}]}}'
+        Path(folder, f"rank-{rank}.json").write_text(text)
+
+
+def diagnose_job(launcher: Launcher, megabytes: int) -> tuple[float, int]:
+    with tempfile.TemporaryDirectory() as folder:
+        write_job(Path(folder), megabytes)
+        runs = [run_command([launcher.tool, "diagnose", folder]) for _ in range(TURNS)]
+    if f"{JOB_RANKS} ranks, " not in runs[0].text:
+        raise CheckError(f"collbench diagnose did not read {JOB_RANKS} traces")
+    return statistics.median(run.seconds for run in runs), max(run.peak_bytes for run in runs)
+
+
+def of_a_job(launcher: Launcher) -> Iterator[Finding]:
+    quarter, _ = diagnose_job(launcher, JOB_MEGABYTES // 4)
+    seconds, peak = diagnose_job(launcher, JOB_MEGABYTES)
+    size = f"{JOB_RANKS} traces of {JOB_MEGABYTES} MB"
+    yield Finding("diagnose: MB of memory", peak / 1e6, at_most(1000), size)
+    times = f"{seconds:.2f} / {quarter:.2f} s"
+    yield Finding("diagnose: time / a quarter's", seconds / quarter, at_most(4.8), times)
 
 
 def probes(folder: Path) -> list[Probe]:

@@ -109,6 +109,7 @@ CommandSpec step_command(Draft& draft) {
            "--benchmark_filter"},
           draft)};
   append(spec.groups.front().options, trace_options(draft.source));
+  spec.groups.front().options.back().is_rare = true;
   OptionGroup parallel = parallel_options(draft.source.parallel);
   const std::set<std::string> details{"--virtual-stages",      "--uneven-stages",
                                       "--sequence-parallel",   "--distributed-optimizer",

@@ -38,15 +38,13 @@ OptionSpec step_option(TraceSource& source) {
 }
 
 std::vector<OptionSpec> trace_options(ModelOptions& options) {
-  return {
-      option("--trace", "PATH",
-             "A step file; a PyTorch trace, a flight recorder's JSON or an NCCL log; or a folder "
-             "with one for each rank",
-             options.trace.path, read_name),
-      step_option(options.trace),
-      option("--trace-process", "HOST[:PID]",
-             "Whose calls to take from an NCCL log (the first to make one)", options.trace.process,
-             read_name)};
+  return {option("--trace", "PATH",
+                 "A step file, a trace or an NCCL log, or a folder with one for each rank",
+                 options.trace.path, read_name),
+          step_option(options.trace),
+          option("--trace-process", "HOST[:PID]",
+                 "Whose calls to take from an NCCL log (the first to make one)",
+                 options.trace.process, read_name)};
 }
 
 void require_model_or_trace(const std::set<std::string>& given, bool takes_traces) {

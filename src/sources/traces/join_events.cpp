@@ -193,6 +193,18 @@ void take_groups_from_threads(std::deque<JoinedCall>& calls, const Trace& trace,
   }
 }
 
+// The profiler drops the arguments of work that had not ended when it stopped. Such a call takes
+// the type of the call of its collective and size before it, which is that of the step before.
+void take_types_from_earlier_calls(std::deque<JoinedCall>& calls) {
+  std::map<std::pair<CollectiveId, std::optional<std::uint64_t>>, std::optional<TorchType>> types;
+  for (JoinedCall& each : calls) {
+    if (each.is_on_gloo) {
+      std::optional<TorchType>& known = types[{each.call.collective, each.tensors.input}];
+      known = each.tensors.type = each.tensors.type ? each.tensors.type : known;
+    }
+  }
+}
+
 // Gives the step in which a time lies. Times must be asked for in order.
 class StepFinder {
  public:
@@ -226,6 +238,7 @@ void join_events(std::deque<CallEvent> events, Trace& trace, GroupTable& groups)
   std::deque<JoinedCall>& calls = joiner.calls;
   take_groups_from_threads(calls, trace, groups);
   groups.finish();
+  take_types_from_earlier_calls(calls);
   trace.uses_gloo = std::ranges::none_of(calls, &JoinedCall::is_on_nccl);
   StepFinder steps(trace.steps);
   for (; !calls.empty(); calls.pop_front()) {

@@ -62,8 +62,8 @@ std::string call_table(const Diagnosis& diagnosis) {
       diagnosis.kinds, [](const CallKind& kind) { return kind.expected_us.has_value(); });
   const TimeUnit unit = TimeUnit::suiting(diagnosis.kinds.front().time_us);
   std::vector<Cells> rows{{"call", std::string(diagnosis.period()), "size", unit.heading("each"),
-                           unit.heading("waiting"), unit.heading("transfer"), "busbw GB/s",
-                           unit.heading("benchmark")}};
+                           unit.heading("waiting"), unit.heading("transfer"), unit.heading("alone"),
+                           "busbw GB/s", unit.heading("benchmark")}};
   for (const CallKind& kind :
        std::span(diagnosis.kinds).first(std::min(diagnosis.kinds.size(), kMostRowsShown))) {
     rows.push_back({kind.text(), fmt::format("{:.4g}", kind.per_step()),
@@ -71,7 +71,7 @@ std::string call_table(const Diagnosis& diagnosis) {
                     kind.example.is_timed ? unit.figure(kind.time_us) : kUndefined,
                     kind.is_split ? unit.figure(kind.wait_us) : kUndefined,
                     kind.is_split ? unit.figure(kind.time_us - kind.wait_us) : kUndefined,
-                    figure(kind.busbw()),
+                    kind.is_split ? unit.figure(kind.alone_us()) : kUndefined, figure(kind.busbw()),
                     kind.expected_us ? unit.figure(*kind.expected_us) : kUndefined});
   }
   for (Cells& row : rows) {

@@ -52,16 +52,24 @@ void add_expectations(const RunSet& benchmark, Diagnosis& diagnosis) {
   std::vector<std::string> missing;
   std::vector<std::string> commands;
   for (CallKind& kind : diagnosis.kinds) {
-    if (const auto operation = operation_of(kind, diagnosis.uses_gloo)) {
-      try {
-        const CountedLaunch launch{.operations = {&*operation, 1}, .rank = kind.example_rank};
-        const Estimate estimate = predictor.estimate_step({&launch, 1}).front();
-        kind.expected_us = estimate.time_us;
-        kind.expected_most_us = estimate.high_us;
-      } catch (const MissingSweep& sweep) {
-        missing.push_back(kind.text());
-        add_once(commands, sweep.command);
-      }
+    const auto operation = operation_of(kind, diagnosis.uses_gloo);
+    if (!operation) {
+      continue;
+    }
+    const CountedLaunch launch{.operations = {&*operation, 1}, .rank = kind.example_rank};
+    if (diagnosis.uses_gloo && !predictor.crosses_nodes(launch.operations, launch.rank)) {
+      add_once(diagnosis.warnings,
+               "calls within a host are not held against the benchmark, since gloo uses TCP there "
+               "and MPI uses shared memory");
+      continue;
+    }
+    try {
+      const Estimate estimate = predictor.estimate_step({&launch, 1}).front();
+      kind.expected_us = estimate.time_us;
+      kind.expected_most_us = estimate.high_us;
+    } catch (const MissingSweep& sweep) {
+      missing.push_back(kind.text());
+      add_once(commands, sweep.command);
     }
   }
   append(diagnosis.notes, predictor.notes());

@@ -226,14 +226,18 @@ class FindingList {
     return kind.expected_us.value_or(has_peers ? times[(times.size() - 1) / 4] : times.back());
   }
 
+  static double slow_above(const CallKind& kind) {
+    return std::max(kSlowRatio * due_time(kind), kind.expected_most_us.value_or(0));
+  }
+
   template <typename Test>
   Slowness slowness_of(Test is_wanted) const {
     Slowness slow;
     for (const CallKind& kind : diagnosis_->kinds) {
       const double due_us = due_time(kind);
+      const double slow_above_us = slow_above(kind);
       for (const CallKind::OnRank& own : kind.on_ranks) {
-        if (kind.is_split && is_large(kind) && is_wanted(kind) &&
-            own.alone_us > kSlowRatio * kind.expected_most_us.value_or(due_us)) {
+        if (kind.is_split && is_large(kind) && is_wanted(kind) && own.alone_us > slow_above_us) {
           const double excess_us = own.exposed_us * (1 - due_us / own.alone_us);
           slow.by_trace[own.trace] += excess_us;
           slow.by_kind[&kind] += excess_us;
@@ -257,11 +261,12 @@ class FindingList {
     const CallKind& worst = *std::ranges::max_element(slow.by_kind, {}, [](const auto& each) {
                                return each.second;
                              })->first;
+    const double slow_above_us = slow_above(worst);
     std::vector<int> ranks;
     std::vector<std::string> hosts;
     std::vector<double> times;
     for (const CallKind::OnRank& own : worst.on_ranks) {
-      if (own.alone_us > kSlowRatio * worst.expected_most_us.value_or(due_time(worst))) {
+      if (own.alone_us > slow_above_us) {
         ranks.push_back(diagnosis_->ranks[own.trace].rank);
         add_once(hosts, diagnosis_->ranks[own.trace].host);
         times.push_back(own.alone_us);
@@ -284,13 +289,17 @@ class FindingList {
   std::string largest_text() const {
     const CallKind& kind = costliest();
     const auto busbw = kind.busbw();
-    return fmt::format(
-        " The costliest is {}{}. {}", kind.text(),
-        busbw ? fmt::format(", at a bus bandwidth of {} GB/s", figure(busbw)) : "",
-        kind.expected_us
-            ? fmt::format("It takes {}, and the benchmark gives {}.",
-                          duration_text(kind.alone_us()), duration_text(*kind.expected_us))
-            : "A benchmark given to --against tells whether that is slow.");
+    const std::string rate =
+        busbw ? fmt::format(", at a bus bandwidth of {} GB/s", figure(busbw)) : "";
+    if (!kind.expected_us) {
+      return fmt::format(
+          " The costliest is {}{}. A sweep given to --against tells whether that is slow.",
+          kind.text(), rate);
+    }
+    return kind.alone_us() > slow_above(kind)
+               ? fmt::format(" The costliest is {}.", kind.text())
+               : fmt::format(" The costliest is {}{}, which is about the benchmark's or better.",
+                             kind.text(), rate);
   }
 
   void add_unexplained(double cost_us) {

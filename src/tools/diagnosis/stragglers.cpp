@@ -115,8 +115,8 @@ std::vector<std::map<int, double>> own_lateness(const MatchedJob& matched) {
   return lateness;
 }
 
-// A rank must be late in half of the steps, or by much in three. Profilers start at different
-// times, which makes some rank late in the first step of any job.
+// A rank must be late in three quarters of the steps, or by much in three of them. Noise makes some
+// rank late now and then, and profilers that start at different times do so in any first step.
 std::optional<LateRank> as_straggler(const std::map<int, double>& lateness,
                                      const Diagnosis& diagnosis) {
   const std::size_t steps = diagnosis.steps > 0 ? diagnosis.steps : lateness.size();
@@ -130,7 +130,7 @@ std::optional<LateRank> as_straggler(const std::map<int, double>& lateness,
   }
   const double total_us = median(late) * static_cast<double>(late.size());
   const double cost_us = total_us / static_cast<double>(std::max<std::size_t>(diagnosis.steps, 1));
-  const bool is_habit = late.size() >= std::max(std::min<std::size_t>(steps, 2), (steps + 1) / 2);
+  const bool is_habit = 4 * late.size() >= 3 * steps;
   if (!is_habit && (late.size() < 3 || cost_us < 2 * kLateShare * diagnosis.step_us)) {
     return std::nullopt;
   }

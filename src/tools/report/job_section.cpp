@@ -104,14 +104,15 @@ std::string job_calls(const JsonField& job) {
   constexpr std::size_t kMostShown = 30;
   const std::vector<JsonField> calls = job["calls"].items();
   std::vector<Cells> rows{
-      {"Call", "Calls", "Each", "Waiting", "Transfer", "Bus GB/s", "Benchmark"}};
+      {"Call", "Calls", "Each", "Waiting", "Transfer", "Alone", "Bus GB/s", "Benchmark"}};
   for (const JsonField& call : std::span(calls).first(std::min(calls.size(), kMostShown))) {
     const auto time_at = [&](std::string_view key) {
       return call[key] ? time_text(call[key].amount_or_zero()) : kUndefined;
     };
     rows.push_back({call["name"].text(), fmt::format("{:.4g}", call["per_step"].amount_or_zero()),
                     time_at("time_us"), time_at("wait_us"), time_at("transfer_us"),
-                    figure(call["busbw_GBps"].amount()), time_at("expected_us")});
+                    time_at("alone_us"), figure(call["busbw_GBps"].amount()),
+                    time_at("expected_us")});
   }
   return html_table(rows, 1) + left_out_note(kMostShown, calls.size(), "kinds of call");
 }
