@@ -46,7 +46,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--only",
         nargs="+",
-        choices=[*HOST_PARTS, "osu", *GPU_PARTS],
+        choices=[*HOST_PARTS, "diagnose", "osu", *GPU_PARTS],
         metavar="PART",
         help=f"of %(choices)s (default: {', '.join(HOST_PARTS)}, and the peers that are given)",
     )
@@ -98,6 +98,7 @@ def chosen_parts(arguments: argparse.Namespace) -> list[Part]:
         "memory": memory.beside_plans,
         "long-run": memory.of_a_long_run,
         "traces": traces.of_long_traces,
+        "diagnose": traces.of_a_job,
         "results": results.of_many_cases,
         "gpu": kernels.on_gpu,
     }

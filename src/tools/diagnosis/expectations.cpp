@@ -37,6 +37,24 @@ std::optional<Operation> operation_of(const CallKind& kind, bool uses_gloo) {
   return operation;
 }
 
+Estimate estimate_of(const Operation& operation, int rank, Predictor& predictor) {
+  const CountedLaunch launch{.operations = {&operation, 1}, .rank = rank};
+  return predictor.estimate_step({&launch, 1}).front();
+}
+
+// gloo's all-reduce is a ring, which moves twice what an all-gather does and keeps the links full.
+// MPI's may reach only half of their rate, and as a yardstick it would hide a link that slow.
+std::optional<Estimate> ring_estimate(Operation all_reduce, const CallKind& kind,
+                                      Predictor& predictor) try {
+  all_reduce.collective = CollectiveId::allgather;
+  all_reduce.size = all_reduce.size.largest() / static_cast<std::uint64_t>(kind.ranks);
+  Estimate twice;
+  twice.add(estimate_of(all_reduce, kind.example_rank, predictor), 2);
+  return twice;
+} catch (const MissingSweep&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
 void add_expectations(const RunSet& benchmark, Diagnosis& diagnosis) {
@@ -56,15 +74,22 @@ void add_expectations(const RunSet& benchmark, Diagnosis& diagnosis) {
     if (!operation) {
       continue;
     }
-    const CountedLaunch launch{.operations = {&*operation, 1}, .rank = kind.example_rank};
-    if (diagnosis.uses_gloo && !predictor.crosses_nodes(launch.operations, launch.rank)) {
+    if (diagnosis.uses_gloo && !predictor.crosses_nodes({&*operation, 1}, kind.example_rank)) {
       add_once(diagnosis.warnings,
                "calls within a host are not held against the benchmark, since gloo uses TCP there "
                "and MPI uses shared memory");
       continue;
     }
     try {
-      const Estimate estimate = predictor.estimate_step({&launch, 1}).front();
+      const bool is_ring = diagnosis.uses_gloo && operation->collective == CollectiveId::allreduce;
+      const auto ring = is_ring ? ring_estimate(*operation, kind, predictor) : std::nullopt;
+      const Estimate estimate =
+          ring ? *ring : estimate_of(*operation, kind.example_rank, predictor);
+      if (is_ring && !ring && kind.ranks > 2) {
+        add_once(diagnosis.notes,
+                 "MPI's all-reduce can be slower than gloo's, and hide a slow link; a sweep of "
+                 "bench_allgather is the stricter yardstick");
+      }
       kind.expected_us = estimate.time_us;
       kind.expected_most_us = estimate.high_us;
     } catch (const MissingSweep& sweep) {
