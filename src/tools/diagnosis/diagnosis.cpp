@@ -113,16 +113,23 @@ void add_notes(const MatchedJob& matched, LeftOut left_out, Diagnosis& diagnosis
   }
   double bytes = 0;
   std::size_t untimed = 0;
+  std::size_t unsized = 0;
   for (const Trace& trace : job.traces) {
     left_out.add(trace.left_out);
     for (const TracedCall& call : trace.calls) {
       bytes += trace.bytes_of(call).value_or(0);
+      unsized += trace.bytes_of(call) ? 0 : 1;
       untimed += !call.is_timed && trace.group_of(call).size != 1 ? 1 : 0;
     }
   }
   if (diagnosis.is_timed && untimed > 0) {
     notes.push_back(fmt::format("no time is recorded for {}, such as those that had not ended",
                                 count_of(untimed, "call")));
+  }
+  if (unsized > 0) {
+    notes.push_back(
+        fmt::format("no size or type is recorded for {}; profile with record_shapes=True",
+                    count_of(unsized, "call")));
   }
   append(notes, left_out.notes(bytes));
 }
@@ -189,7 +196,8 @@ Diagnosis diagnose(TracedJob job, const RunSet* benchmark) {
                       .notes = job.notes,
                       .warnings = job.warnings};
   diagnosis.is_timed = std::ranges::any_of(job.traces, [](const Trace& trace) {
-    return std::ranges::any_of(trace.calls, [](const TracedCall& call) { return call.is_timed; });
+    return std::ranges::any_of(trace.calls,
+                               [](const TracedCall& call) { return call.duration_us > 0; });
   });
   MatchedJob matched{std::move(job)};
   LeftOut unmatched;
@@ -205,7 +213,7 @@ Diagnosis diagnose(TracedJob job, const RunSet* benchmark) {
   add_timeline(matched, diagnosis);
   add_notes(matched, std::move(left_out), diagnosis);
   if (matched.job.traces.size() > 1) {
-    append(diagnosis.notes, unmatched.counts("could not match"));
+    append(diagnosis.warnings, unmatched.counts("could not match"));
   }
   return diagnosis;
 }

@@ -14,13 +14,23 @@ std::string hidden_rows(std::size_t rows, std::string_view what) {
                                : "";
 }
 
+std::vector<Cells> without_empty_columns(std::vector<Cells> rows) {
+  for (auto column = std::ssize(rows.front()) - 1; column > 0; --column) {
+    if (std::all_of(rows.begin() + 1, rows.end(),
+                    [&](const Cells& row) { return *(row.begin() + column) == kUndefined; })) {
+      std::ranges::for_each(rows, [&](Cells& row) { row.erase(row.begin() + column); });
+    }
+  }
+  return rows;
+}
+
 std::string opening_line(const Diagnosis& diagnosis) {
   const std::string ranks =
       diagnosis.missing_ranks.empty()
           ? count_of(diagnosis.ranks.size(), "rank")
           : fmt::format("{} of {} ranks", diagnosis.ranks.size(), diagnosis.job_ranks);
   if (!diagnosis.is_timed) {
-    return fmt::format("{}, each with {}.\n", ranks, text_of(diagnosis.format));
+    return fmt::format("{}, with no times.\n", ranks);
   }
   const double exposed_us = diagnosis.mean_of(&RankUsage::exposed_us);
   return fmt::format("{}, {} of {}. A rank is in calls for {} {}{}.\n", ranks,
@@ -54,12 +64,11 @@ std::string rank_table(const Diagnosis& diagnosis) {
                         ? fmt::format("{:.1f}%", rank.overlap_pct())
                         : kUndefined});
   }
-  return "\n" + in_columns(rows, 2) + hidden_rows(diagnosis.ranks.size(), "ranks that wait longer");
+  return "\n" + in_columns(without_empty_columns(rows), shown.front().host.empty() ? 1 : 2) +
+         hidden_rows(diagnosis.ranks.size(), "ranks that wait longer");
 }
 
 std::string call_table(const Diagnosis& diagnosis) {
-  const bool has_expected = std::ranges::any_of(
-      diagnosis.kinds, [](const CallKind& kind) { return kind.expected_us.has_value(); });
   const TimeUnit unit = TimeUnit::suiting(diagnosis.kinds.front().time_us);
   std::vector<Cells> rows{{"call", std::string(diagnosis.period()), "size", unit.heading("each"),
                            unit.heading("waiting"), unit.heading("transfer"), unit.heading("alone"),
@@ -74,10 +83,8 @@ std::string call_table(const Diagnosis& diagnosis) {
                     kind.is_split ? unit.figure(kind.alone_us()) : kUndefined, figure(kind.busbw()),
                     kind.expected_us ? unit.figure(*kind.expected_us) : kUndefined});
   }
-  for (Cells& row : rows) {
-    row.resize(row.size() - (has_expected ? 0 : 1));
-  }
-  return "\n" + in_columns(rows, 1) + hidden_rows(diagnosis.kinds.size(), "kinds of call");
+  return "\n" + in_columns(without_empty_columns(rows), 1) +
+         hidden_rows(diagnosis.kinds.size(), "kinds of call");
 }
 
 }  // namespace

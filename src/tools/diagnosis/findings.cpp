@@ -17,8 +17,12 @@ constexpr double kHarmlessExposure = 0.1;
 constexpr double kSlowRatio = 1.5;
 constexpr std::size_t kMostNamedRanks = 4;
 
+// A call of unknown size is taken for a small one if it is as brief as those are on GPUs.
 bool is_small(const CallKind& kind) {
-  return kind.bytes && !kind.example.is_barrier && kind.ranks != 1 && *kind.bytes < kSmallCallBytes;
+  constexpr double kBriefUs = 50;
+  return !kind.example.is_barrier && kind.ranks != 1 &&
+         (kind.bytes ? *kind.bytes < kSmallCallBytes
+                     : kind.example.is_timed && kind.alone_us() < kBriefUs);
 }
 
 bool is_large(const CallKind& kind) {
@@ -85,6 +89,9 @@ class FindingList {
       });
       text += fmt::format(" They also wait for {}.", first_few(others, kMostNamedRanks));
     }
+    if (!diagnosis_->missing_ranks.empty()) {
+      text += " It may itself be waiting for a rank that has no trace.";
+    }
     add("straggler", worst.cost_us, text, straggler_remedy(worst));
     wait_left_us_ -= worst.cost_us * (1 - static_cast<double>(all.size()) / ranks_);
   }
@@ -92,7 +99,7 @@ class FindingList {
   // Unaligned calls are blamed on their sizes, unless aligned ones are slow as well.
   void add_slow_transfers() {
     const auto is_aligned = [&](const CallKind& kind) { return !suffers_unaligned(kind); };
-    if (slowness_of(is_aligned).cost_us() >= kLeastFault * diagnosis_->step_us) {
+    if (slowness_of(is_aligned).cost_us() > kLeastFault * diagnosis_->step_us) {
       const Slowness slow = take(slowness_of(is_large));
       add("slow_network", slow.cost_us(), "The network is slow: " + slow_text(slow),
           "Run bench_check on these hosts to find the link at fault. If it passes, compare the "
@@ -107,7 +114,7 @@ class FindingList {
     const std::string_view remedy =
         "Pad each shard to a multiple of 16 bytes, since NCCL uses its widest loads only there. To "
         "measure the gain, give the collective's benchmark both sizes.";
-    if (slow.cost_us() >= kLeastFault * diagnosis_->step_us) {
+    if (slow.cost_us() > kLeastFault * diagnosis_->step_us) {
       add("unaligned_sizes", slow.cost_us(),
           "Calls whose shards are no multiple of 16 bytes are slow: " + slow_text(slow), remedy);
     } else if (!unaligned.empty() && !std::ranges::all_of(unaligned, [](const CallKind& kind) {
@@ -145,7 +152,12 @@ class FindingList {
       }
     }
     const double cost_us = sum_of(costs, [](const auto& each) { return each.second; });
-    if (calls < kMany || cost_us < kLeastFault * diagnosis_->step_us) {
+    const bool matter =
+        diagnosis_->is_timed
+            ? cost_us > kLeastFault * diagnosis_->step_us
+            : 2 * calls > static_cast<double>(diagnosis_->ranks.front().calls) /
+                              static_cast<double>(std::max<std::size_t>(diagnosis_->steps, 1));
+    if (calls < kMany || !matter) {
       return;
     }
     std::ranges::for_each(costs, [&](const auto& each) { left_us_[each.first] -= each.second; });
@@ -158,7 +170,7 @@ class FindingList {
   }
 
   void add_other_waits() {
-    if (wait_left_us_ >= kLeastCost * diagnosis_->step_us) {
+    if (wait_left_us_ > kLeastCost * diagnosis_->step_us) {
       add("waiting", wait_left_us_,
           fmt::format("The ranks wait for each other, with no {}rank to blame for it. The longest "
                       "wait is {}.",
@@ -175,10 +187,10 @@ class FindingList {
     for (const auto& [kind, left_us] : left_us_) {
       costs_us.at(kind->is_split && diagnosis_->has_compute ? 1 : 0) += left_us;
     }
-    if (costs_us[0] >= kLeastCost * diagnosis_->step_us) {
+    if (costs_us[0] > kLeastCost * diagnosis_->step_us) {
       add_unexplained(costs_us[0]);
     }
-    if (costs_us[1] < kLeastCost * diagnosis_->step_us) {
+    if (costs_us[1] <= kLeastCost * diagnosis_->step_us) {
       return;
     }
     if (costs_us[1] > diagnosis_->mean_of(&RankUsage::free_compute_us)) {
@@ -305,7 +317,8 @@ class FindingList {
   void add_unexplained(double cost_us) {
     const CallKind& kind = costliest();
     const std::string most = fmt::format(
-        "The costliest is {}, at {} a call{}.", kind.text(), duration_text(kind.alone_us()),
+        "The costliest is {}, at {} a call{}.", kind.text(),
+        duration_text(kind.is_split ? kind.alone_us() : kind.time_us),
         kind.expected_us ? ", where the benchmark gives " + duration_text(*kind.expected_us) : "");
     if (kind.is_split) {
       add("communication", cost_us,
@@ -343,15 +356,15 @@ JobFinding lack_of_times(const Diagnosis& diagnosis) {
 void add_findings(Diagnosis& diagnosis) {
   std::vector<JobFinding>& findings = diagnosis.findings;
   FindingList list(diagnosis);
-  if (!diagnosis.is_timed || diagnosis.step_us <= 0) {
-    findings = {lack_of_times(diagnosis)};
-    return;
-  }
   list.add_stragglers();
   list.add_slow_transfers();
   list.add_small_calls();
   list.add_other_waits();
   list.add_other_transfers();
+  if (!diagnosis.is_timed) {
+    findings.insert(findings.begin(), lack_of_times(diagnosis));
+    return;
+  }
   std::ranges::stable_sort(findings, std::greater(), &JobFinding::cost_us);
   const double exposed_us = diagnosis.mean_of(&RankUsage::exposed_us);
   const bool has_fault = std::ranges::any_of(findings, [](const JobFinding& each) {
@@ -364,7 +377,10 @@ void add_findings(Diagnosis& diagnosis) {
          fmt::format("Communication is not your problem: it holds {} up for {:.1f}% of the time.",
                      diagnosis.ranks.size() == 1 ? "this rank" : "a rank",
                      100 * exposed_us / diagnosis.step_us),
-         "Look at the compute and the input pipeline."}};
+         diagnosis.missing_ranks.empty()
+             ? "Look at the compute and the input pipeline."
+             : "Look at the compute and the input pipeline. A straggler's own trace looks like "
+               "this too, and only the other ranks' traces show one."}};
   } else if (findings.empty() || !findings.front().cost_us) {
     findings.insert(findings.begin(),
                     {"communication", exposed_us,

@@ -139,8 +139,11 @@ std::optional<LateRank> as_straggler(const std::map<int, double>& lateness,
                   .late_steps = diagnosis.steps > 0 ? late.size() : 0};
 }
 
-// Gives each trace's lateness at each of its calls, and describes the longest.
-std::vector<std::vector<float>> lateness_at_calls(const MatchedJob& matched, Diagnosis& diagnosis) {
+// Gives each trace's lateness at each of its calls, and describes the longest of a rank that is no
+// straggler.
+std::vector<std::vector<float>> lateness_at_calls(
+    const MatchedJob& matched, const std::vector<std::optional<LateRank>>& stragglers,
+    Diagnosis& diagnosis) {
   std::vector<std::vector<float>> lateness(matched.job.traces.size());
   double longest_us = 0;
   for (const Channel& channel : matched.channels) {
@@ -152,8 +155,8 @@ std::vector<std::vector<float>> lateness_at_calls(const MatchedJob& matched, Dia
         const Channel::Side& side = channel.sides[place];
         const double late = usual_among_others(sorted, durations[place]) - durations[place];
         lateness[side.trace].push_back(static_cast<float>(std::max(late, 0.0)));
-        if (late > longest_us) {
-          const RankUsage& rank = diagnosis.ranks[side.trace];
+        if (const RankUsage& rank = diagnosis.ranks[side.trace];
+            late > longest_us && !stragglers[side.trace]) {
           const int step = call_at(matched.job, side, turn).step;
           diagnosis.longest_wait = fmt::format(
               "{}, for {}{}", duration_text(longest_us = late), rank_text(rank.rank, rank.host),
@@ -209,10 +212,12 @@ void add_activity(const TracedJob& job, const Trace& own, double step_us, LateRa
 }  // namespace
 
 void add_stragglers(const MatchedJob& matched, Diagnosis& diagnosis) {
-  const std::vector<std::map<int, double>> lateness = own_lateness(matched);
-  const std::vector<std::vector<float>> at_calls = lateness_at_calls(matched, diagnosis);
-  for (std::size_t number = 0; number < lateness.size(); ++number) {
-    if (std::optional<LateRank> straggler = as_straggler(lateness[number], diagnosis)) {
+  std::vector<std::optional<LateRank>> found =
+      mapped(own_lateness(matched),
+             [&](const auto& lateness) { return as_straggler(lateness, diagnosis); });
+  const std::vector<std::vector<float>> at_calls = lateness_at_calls(matched, found, diagnosis);
+  for (std::size_t number = 0; number < found.size(); ++number) {
+    if (std::optional<LateRank>& straggler = found[number]) {
       straggler->rank = diagnosis.ranks[number].rank;
       straggler->host = diagnosis.ranks[number].host;
       add_typical_lateness(at_calls[number], *straggler);

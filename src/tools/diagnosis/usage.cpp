@@ -158,7 +158,7 @@ std::string CallKind::text() const {
   if (bytes && !example.is_barrier) {
     const DTypeInfo& type = info(example.dtype.value());
     text += example.collective == CollectiveId::alltoallv
-                ? fmt::format(" {} about {:.0f} in all", type.name, *bytes / type.bytes)
+                ? fmt::format(" {} of about {:.0f}", type.name, *bytes / type.bytes)
                 : fmt::format(" {} {}", type.name, example.count);
   }
   return ranks == 0 || example.has_peer() ? text : text + " on " + count_of(ranks, "rank");

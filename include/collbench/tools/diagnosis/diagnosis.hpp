@@ -99,8 +99,8 @@ struct Diagnosis {
   std::vector<RankUsage> ranks;
   std::vector<CallKind> kinds;  // The longest in all first.
   std::vector<LateRank> stragglers;
-  std::string longest_wait;          // Such as "30 ms, for rank 2 in step 5".
-  std::vector<JobFinding> findings;  // At least one, and the costliest first.
+  std::string longest_wait = "not known";  // Such as "30 ms, for rank 2 in step 5".
+  std::vector<JobFinding> findings;        // At least one, and the costliest first.
   JobTimeline timeline;
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
