@@ -108,10 +108,10 @@ if(COLLBENCH_FUZZ)
   add_subdirectory(fuzz)
 endif()
 
-set(topics browser check check_logs compare compat drop_in endings import install large links megatron memory
+set(topics browser check check_logs compare compat diagnose drop_in endings import install large links megatron memory
            model_families model_table models modules mpi_calls outputs parallel per_rank plan predict programs
            recorded_steps refusals release report result_files results setup speed_check step_files steps
-           strategies suite torchtitan trace_strategies traces vllm warnings)
+           strategies suite torchtitan trace_replay trace_strategies traces vllm warnings)
 set(COLLBENCH_REAL_DATA ${PROJECT_SOURCE_DIR}/../shared/data
     CACHE PATH "A folder of published models, traces and logs to check the readers against")
 if(EXISTS ${COLLBENCH_REAL_DATA})

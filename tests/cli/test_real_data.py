@@ -1,5 +1,6 @@
 """Published models and traces, against what PyTorch says of them. CTest says where they are."""
 
+import json
 import csv
 import os
 from pathlib import Path
@@ -110,6 +111,30 @@ def test_published_configs(collbench):
 )
 def test_traces(collbench, file, operations):
     assert collbench("ops", "--trace", TRACES / file).out.splitlines() == operations
+
+
+@pytest.mark.parametrize(
+    ("file", "operations"),
+    [
+        ("allreduce-size-in-child.trace.json", "allreduce 5000000, alltoall 100, allreduce 1200"),
+        ("alltoall-without-c10d.trace.json", "alltoall 1000, alltoall 200, allgather 100"),
+        ("uneven-alltoall.trace.json", f"alltoallv {'/'.join(['1000000'] * 8)}, alltoall 100"),
+        ("execution-trace.json", "allreduce 4096, allreduce 300000"),
+        ("pipeline-send-recv.log", ", ".join(["send 500000 peer 1, recv 500000 peer 1"] * 2)),
+    ],
+)
+def test_traces_whose_calls_are_easily_lost(collbench, file, operations):
+    outcome = collbench("ops", "--trace", MODELS.parent / "faults" / file)
+    assert ", ".join(outcome.out.replace(" float32", "").splitlines()) == operations
+    assert "left out" not in outcome.err
+
+
+@pytest.mark.parametrize(("job", "late"), [("ddp_slow", [(1, "host-2", "work")]), ("ddp_even", [])])
+def test_recorded_stragglers(collbench, job, late):
+    outcome = collbench("diagnose", MODELS.parent / "rank-traces" / job, "--format", "json")
+    stragglers = json.loads(outcome.out)["stragglers"]
+    assert [(each["rank"], each["host"], each["activity"]) for each in stragglers] == late
+    assert [each["late_us"] for each in stragglers] == [pytest.approx(60_000, rel=0.1)] * len(late)
 
 
 @pytest.mark.parametrize(

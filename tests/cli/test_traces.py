@@ -60,8 +60,13 @@ def test_an_nccl_log_gives_one_ranks_calls(ops):
         + logged("Broadcast", 12, dtype=10).split("0 op")[0]
     )  # fmt: skip
     outcome = ops(log)
-    assert outcome.out == "allgather bfloat16 8\nreducescatter float32 7\nallreduce int64 6\n"
-    for note in ["1: sends and receives", "1: lines that are cut", "2: calls of ranks other than"]:
+    assert outcome.out.splitlines() == [
+        "allgather bfloat16 8",
+        "reducescatter float32 7",
+        "allreduce int64 6",
+        "send float32 5 peer 0",
+    ]
+    for note in ["1: lines that are cut", "2: calls of ranks other than"]:
         assert f"left out {note}" in outcome.err
     assert ops(log, "--trace-process", "node-2").out == "allgather float32 9\n"
     ops(log, "--trace-process", "node", status=2).expect_error("no process 'node'.*'node-1:70'")
@@ -78,6 +83,7 @@ def test_a_merged_profiler_trace_gives_one_process(ops):
     outcome = ops([comms(1, "allreduce", 5, 5) | {"pid": pid} for pid in (70, 71)])
     assert outcome.out == "allreduce float32 5\n"
     assert "left out 1: calls of other processes" in outcome.err
+    assert "(50% of the bytes)" in outcome.err
 
 
 def test_a_profiler_trace_is_sorted_and_counts_each_call_once(ops):
@@ -98,9 +104,11 @@ def test_a_profiler_trace_is_sorted_and_counts_each_call_once(ops):
         "allgather float16 3",
         "allreduce float32 7",
         "alltoall int64 5",
+        "alltoallv float32 3/7",
+        "allreduce float32 2",
         "reducescatter bfloat16 4",
     ]
-    for note in ["`wait`", "all-to-alls whose", "calls whose data type", "calls that did not go"]:
+    for note in ["`wait`", "calls whose data type"]:
         assert f"left out 1: {note}" in outcome.err
 
 
@@ -134,14 +142,12 @@ def test_a_flight_recorder_and_groups_of_two_sizes(ops):
         "pg_config": {"0": {"ranks": str(list(range(8)))}, "1": {"ranks": "[0, 1]"}},
     }
     outcome = ops(dump)
-    assert outcome.out == "allgather bfloat16 3\nallreduce float32 13\n"
-    for note in ["dropped its first 7", "1 call on groups of 2, 1 call on", "1: barriers"]:
+    assert outcome.out == "allgather bfloat16 3\nallreduce float32 13\nsend float32 3 peer 1\n"
+    for note in ["dropped its first 7", "1: barriers"]:
         assert note in outcome.err
-    assert ops(dump, "--ranks", "2").out == "allreduce float32 13\n"
     outcome = ops(dump, "--ranks", "4")
-    assert outcome.out == "allreduce float32 13\n"
-    assert "from 2 ranks and this run has 4" in outcome.err
-    assert "left out 1 call on groups of 8" in outcome.err
+    assert outcome.out.splitlines()[:2] == ["allgather bfloat16 3", "allreduce float32 13 group 0,1"]
+    assert "from 8 ranks and this run has 4" in outcome.err
 
 
 def test_infinity_nan_and_broken_kernel_names_do_not_spoil_a_trace(ops):
@@ -206,9 +212,9 @@ def test_a_replay_says_how_it_differs(bench, write):
     outcome = bench("--trace", write("job.log", log + logged("Recv", 1)), collective="step")
     (row,) = outcome.rows
     assert row["name"] == "step/job/mixed/trace/ranks:2"
-    assert (row["collectives"], row["bytes"]) == (3, 72 + 2 * 128)
-    assert row["busbw_GBps"] == pytest.approx((72 + 128) / row["real_time"] / 1e3)
+    assert (row["collectives"], row["bytes"]) == (4, 72 + 2 * 128 + 4)
+    assert row["busbw_GBps"] == pytest.approx((72 + 128 + 4) / row["real_time"] / 1e3)
     notes = "\n".join(outcome.file["collbench"]["notes"])
-    for note in ["from 8 ranks and this run has 2", "modulo 2", "left out 1: sends"]:
+    for note in ["from 8 ranks and this run has 2", "modulo 2", "sends and receives are mirrored"]:
         assert note in notes
         assert note in outcome.err

@@ -12,6 +12,6 @@ foreach(target layout_file model result sizes trace)
                    ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${target})
 endforeach()
 
-foreach(module base workload files layouts models traces steps logs analysis)
+foreach(module base workload files layouts models traces steps logs analysis diagnosis)
   target_compile_options(collbench_${module} PRIVATE -O1 -fsanitize=fuzzer-no-link)
 endforeach()

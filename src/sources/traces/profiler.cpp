@@ -80,6 +80,7 @@ class ProfilerReader final : public JsonTraceReader {
     if (!has_events_) {
       return std::nullopt;
     }
+    count_other_processes();
     add_kernels();
     join_events(std::move(events_), trace_, groups_);
     if (source_->wants_activity) {
@@ -164,12 +165,16 @@ class ProfilerReader final : public JsonTraceReader {
       found->call.add_time(found->span);
     }
     process_ = process_.value_or(id_in(event, "pid"));
-    if (process_ == id_in(event, "pid")) {
-      keep(*found);
-    } else {
-      trace_.left_out.add(
-          "events of other processes' calls, in a trace that was merged from several",
-          std::nullopt);
+    keep(*found, process_ == id_in(event, "pid") ? events_ : others_events_);
+  }
+
+  void count_other_processes() {
+    Trace others{.job_ranks = trace_.job_ranks, .groups = trace_.groups, .parts = trace_.parts};
+    GroupTable groups(others);
+    join_events(std::move(others_events_), others, groups);
+    for (const TracedCall& call : others.calls) {
+      trace_.left_out.add("calls of other processes, in a trace that was merged from several",
+                          others.bytes_of(call));
     }
   }
 
@@ -211,21 +216,22 @@ class ProfilerReader final : public JsonTraceReader {
         trace_.left_out.add("kernels that were launched before the trace began", std::nullopt);
         continue;
       }
-      keep(kernel);
+      keep(kernel, events_);
     }
   }
 
-  void keep(CallEvent& event) {
+  static void keep(CallEvent& event, std::deque<CallEvent>& events) {
     constexpr std::size_t kEventsOfACall = 4;
-    require_room_for_one_more(events_.size() / kEventsOfACall);
-    event.id = static_cast<std::uint32_t>(events_.size());
-    events_.push_back(event);
+    require_room_for_one_more(events.size() / kEventsOfACall);
+    event.id = static_cast<std::uint32_t>(events.size());
+    events.push_back(event);
   }
 
   const TraceSource* source_;
   Trace trace_;
   GroupTable groups_{trace_};
   std::deque<CallEvent> events_;
+  std::deque<CallEvent> others_events_;
   std::deque<CallEvent> kernels_;
   std::deque<KernelLaunch> launches_;
   ActivityLog activity_;
