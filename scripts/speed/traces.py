@@ -110,7 +110,9 @@ def write_job(folder: Path, megabytes: int) -> None:
     common = {"ph": "X", "cat": "cpu_op", "pid": 1, "tid": 1}
     steps = int(megabytes * 1e6 / len(json.dumps([common | event for event in step])))
     events = ",\n".join(
-        json.dumps(common | event | {"ts": number * 100_000 + int(str(event["ts"]))}).replace("@", str(number))
+        json.dumps(common | event | {"ts": number * 100_000 + int(str(event["ts"]))}).replace(
+            "@", str(number)
+        )
         for number in range(steps)
         for event in step
     )

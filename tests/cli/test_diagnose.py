@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import shutil
 
 import pytest
 from conftest import strict_json
@@ -62,8 +63,9 @@ def pipeline(stage_times):
 
 
 @pytest.fixture
-def diagnose(collbench, write):
+def diagnose(collbench, write, tmp_path):
     def run_diagnose(job, *arguments):
+        shutil.rmtree(tmp_path / "job", ignore_errors=True)
         folder = save(write, job.traces() if isinstance(job, Job) else job)
         assert "Where the time goes" in collbench("diagnose", folder, *arguments).out
         return strict_json(collbench("diagnose", folder, *arguments, "--format", "json").out)
@@ -129,7 +131,9 @@ def test_a_rank_that_passes_a_delay_on_is_not_named(diagnose):
 def test_every_rank_of_a_slow_host_is_named(diagnose):
     found = diagnose(ddp(lambda job, _: job.compute(20_000, range(4, 8)), ranks=8))
     assert sorted(named(found)) == [4, 5, 6, 7]
-    assert [(each["kind"], each["cost_us"]) for each in found["findings"]] == [("straggler", 20_000)]
+    assert [(each["kind"], each["cost_us"]) for each in found["findings"]] == [
+        ("straggler", 20_000)
+    ]
 
 
 def test_a_slow_group_is_a_slow_network_and_its_ranks_are_no_stragglers(diagnose):
@@ -150,8 +154,10 @@ def test_a_pipelines_bubble_blames_no_stage_unless_one_is_slow(diagnose):
 def test_one_stall_makes_no_straggler(diagnose):
     found = diagnose(ddp(lambda job, step: job.stall(1, "save", 300_000 * (step == 3))))
     assert (named(found), kinds(found)) == ([], ["waiting"])
-    assert "300.0 ms, for rank 1 on node-0 in step 13" in found["findings"][0]["summary"]
-    assert named(diagnose(ddp(lambda job, step: job.stall(1, "save", 300_000)), "--step", "13")) == [1]
+    assert "waits 300.0 ms for rank 1 on node-0, in step 13" in found["findings"][0]["summary"]
+    assert named(
+        diagnose(ddp(lambda job, step: job.stall(1, "save", 300_000)), "--step", "13")
+    ) == [1]
 
 
 def test_ranks_that_take_turns_at_being_late_are_not_named(diagnose):
@@ -237,9 +243,15 @@ def renumbered(trace):
     [
         (lambda: list(ddp(ranks=8).traces())[3], "is of a job of 8 ranks"),
         (lambda: next(ddp().traces()), "both of rank 0"),
-        (lambda: list(ddp(slow_input).traces())[2] | {"distributedInfo": {"rank": 3}}, "cannot have run"),
+        (
+            lambda: list(ddp(slow_input).traces())[2] | {"distributedInfo": {"rank": 3}},
+            "cannot have run",
+        ),
         (lambda: renumbered(list(ddp().traces())[3]), "does not share a profiler step"),
-        (lambda: json.loads(json.dumps(list(ddp().traces())[3]).replace("4194304", "64")), "has allreduce 64"),
+        (
+            lambda: json.loads(json.dumps(list(ddp().traces())[3]).replace("4194304", "64")),
+            "has allreduce 64",
+        ),
     ],
 )
 def test_traces_of_different_jobs_are_named(collbench, write, other, cause):
@@ -285,7 +297,7 @@ def test_the_report_draws_traces_and_a_saved_diagnosis(collbench, diagnose, writ
     for source in ["job", "job.json"]:
         collbench("report", source, "-o", "page.html")
         page = (tmp_path / "page.html").read_text()
-        assert "wait for rank 2 on &lt;i&gt;n" in page
+        assert "wait for rank 2 on &#60;i&#62;n" in page
         assert "<i>" not in page
         assert page.count("transfer: 6.000 ms in this view") == 4
         assert page.count("waiting for another rank: 90.00 ms in this view") == 3
@@ -304,6 +316,4 @@ def test_the_report_draws_traces_and_a_saved_diagnosis(collbench, diagnose, writ
 )
 def test_bad_requests(collbench, write, arguments, cause):
     save(write, ddp().traces())
-    outcome = collbench("diagnose", *arguments, status=None)
-    assert re.search(cause, outcome.err)
-    assert outcome.status == 2
+    collbench("diagnose", *arguments, status=2).expect_error(cause)

@@ -63,7 +63,12 @@ def test_the_events_of_a_call_add_up_to_one_call(ops):
 
 
 def test_kernels_without_a_call_are_counted(ops):
-    events = [comms(1, "allreduce", 5, 5) | {"dur": 2}, *kernel(2, 7), *kernel(9, 8), kernel(0, 3)[1]]
+    events = [
+        comms(1, "allreduce", 5, 5) | {"dur": 2},
+        *kernel(2, 7),
+        *kernel(9, 8),
+        kernel(0, 3)[1],
+    ]
     outcome = ops(events)
     assert outcome.out == "allreduce float32 5\n"
     assert "left out 1: kernels that were launched before the trace" in outcome.err
@@ -71,10 +76,14 @@ def test_kernels_without_a_call_are_counted(ops):
 
 
 def test_coalesced_messages_are_one_launch(ops):
-    messages = [comms(ts, name, 4, 4, Rank=1) for ts, name in enumerate(["recv", "send", "send"], 1)]
+    messages = [
+        comms(ts, name, 4, 4, Rank=1) for ts, name in enumerate(["recv", "send", "send"], 1)
+    ]
     trace = of_rank(0, 2, [*messages, *kernel(2.5, 1), *kernel(3.5, 2)])
     calls = json.loads(ops(trace, "--format", "json").out)["calls"]
-    launches = [[(call["collective"], call["with_previous"]) for call in calls[rank]] for rank in "01"]
+    launches = [
+        [(call["collective"], call["with_previous"]) for call in calls[rank]] for rank in "01"
+    ]
     assert launches[0] == [("recv", False), ("send", True), ("send", False)]
     assert launches[1] == [("send", False), ("recv", True), ("recv", False)]
 
@@ -114,10 +123,14 @@ def test_gloos_threads_tell_its_groups_apart(ops):
     events = []
     for number, thread in enumerate([31, 21, 32, 22]):
         events.append(event(10 * number, "c10d::allreduce_", [[[thread]]], TENSORS))
-        events.append(event(10 * number + 1, "gloo:all_reduce", [[thread]], ["float"]) | {"tid": thread})
+        events.append(
+            event(10 * number + 1, "gloo:all_reduce", [[thread]], ["float"]) | {"tid": thread}
+        )
     trace = of_rank(1, 4, events)
     trace["distributedInfo"]["pg_config"] = config
-    groups = [line.split()[-1] for line in ops(trace, "--ranks", "4", "--rank", "1").out.splitlines()]
+    groups = [
+        line.split()[-1] for line in ops(trace, "--ranks", "4", "--rank", "1").out.splitlines()
+    ]
     assert groups == ["1,3", "0,1", "1,3", "0,1"]
 
 
@@ -162,7 +175,10 @@ def test_all_ranks_traces_are_replayed_exactly(ops, bench, write):
         "send float32 20 peer 1",
         "alltoallv float32 2/2/2",
     ]
-    assert ops("job", "--step", "11", "--rank", "1").out == "recv float32 20 peer 2\nalltoallv float32 1/2/2\n"
+    assert (
+        ops("job", "--step", "11", "--rank", "1").out
+        == "recv float32 20 peer 2\nalltoallv float32 1/2/2\n"
+    )
     outcome = bench("--trace", "job/", "-n", "1", collective="step", ranks=3)
     assert outcome.rows[0]["name"] == "step/job/float32/trace/ranks:3"
     assert "left out" not in outcome.err
@@ -180,7 +196,13 @@ def test_any_order_of_groups_replays_without_loss(ops, write, seed):
         own = [each for each in channels if rank in each[1]] * 3
         entries = []
         for name, group in chance.sample(own, len(own)):
-            title = name if name != "send" else f"send 0->{group[1]}" if rank == group[0] else f"recv 0<-{group[0]}"
+            title = (
+                name
+                if name != "send"
+                else f"send 0->{group[1]}"
+                if rank == group[0]
+                else f"recv 0<-{group[0]}"
+            )
             members = [0, 1, 2, 3] if name == "send" else group
             entries.append(entry(len(entries), f"nccl:{title}", [[4]], [[4]], group=str(members)))
             entries[-1] |= {"process_group": [str(members), ""], "p2p_seq_id": chance.randrange(3)}
@@ -198,7 +220,9 @@ def test_what_another_rank_lacks_is_counted_with_its_bytes(ops, write):
     save(write, [of_rank(0, 2, calls), of_rank(1, 2, calls[:1])])
     outcome = ops("job")
     assert outcome.out == "allreduce float32 30\n"
-    assert "left out 1: calls that the trace of rank 1 does not have (25% of the bytes)" in outcome.err
+    assert (
+        "left out 1: calls that the trace of rank 1 does not have (25% of the bytes)" in outcome.err
+    )
 
 
 def test_a_folder_of_nccl_logs(ops, write):

@@ -146,7 +146,10 @@ def test_a_flight_recorder_and_groups_of_two_sizes(ops):
     for note in ["dropped its first 7", "1: barriers"]:
         assert note in outcome.err
     outcome = ops(dump, "--ranks", "4")
-    assert outcome.out.splitlines()[:2] == ["allgather bfloat16 3", "allreduce float32 13 group 0,1"]
+    assert outcome.out.splitlines()[:2] == [
+        "allgather bfloat16 3",
+        "allreduce float32 13 group 0,1",
+    ]
     assert "from 8 ranks and this run has 4" in outcome.err
 
 

@@ -154,7 +154,8 @@ class RankMatcher {
         } else if (stretches[side] == earliest) {
           leave_out(job_->traces[sides[side].trace], sides[side].calls[next[side]++],
                     earliest == latest
-                        ? "calls on which the ranks disagree, as those of different jobs would"
+                        ? "calls on which the ranks disagree, since their groups are not recorded "
+                          "or their jobs differ"
                         : fmt::format("calls that the trace of rank {} does not have",
                                       job_->traces[sides[lacking].trace].rank.value_or(0)));
         }

@@ -57,12 +57,13 @@ class ExecutionTraceReader final : public JsonTraceReader {
       return std::nullopt;
     }
     // An event is made to last until its last child has ended.
-    std::ranges::sort(events_, std::greater(), &CallEvent::id);
-    std::unordered_map<std::uint32_t, double> ends;
+    std::unordered_map<std::uint32_t, std::uint32_t> last_within;
+    for (const auto& [id, parent] : parents_) {
+      const std::uint32_t last = std::max(id, last_within[id]);
+      last_within[parent] = std::max(last_within[parent], last);
+    }
     for (CallEvent& event : events_) {
-      event.span.end_us = std::max(event.span.end_us, ends[event.id]);
-      double& parents_end = ends[parents_[event.id]];
-      parents_end = std::max(parents_end, event.span.end_us);
+      event.span.end_us = std::max(event.id, last_within[event.id]) + 0.5;
     }
     join_events(std::move(events_), trace_, groups_);
     return std::move(trace_);
@@ -92,20 +93,22 @@ class ExecutionTraceReader final : public JsonTraceReader {
       trace_.steps[*step] = {start, UINT32_MAX};
     } else if (name == "## process_group:init ##" && !arguments_of(node).values.empty()) {
       groups_.list_groups(parse_json(string_of(arguments_of(node).values.front())));
-    } else if (auto event = kind_of_event(name) ? event_in(node, name) : std::nullopt) {
-      event->span = {start, start + 0.5};
-      event->thread = number_in(attribute_of(node, "tid"));
-      event->id = id;
+    } else if (kind_of_event(name)) {
       const Json* const parent = find_member(node, "ctrl_deps");
       parents_[id] = number_in(parent != nullptr ? *parent : member_of(node, "parent"));
-      events_.push_back(*event);
+      if (std::optional<CallEvent> event = event_in(node, name)) {
+        event->span = {start};
+        event->thread = number_in(attribute_of(node, "tid"));
+        event->id = id;
+        events_.push_back(*event);
+      }
     }
   }
 
   Trace trace_{.format = TraceFormat::execution};
   GroupTable groups_{trace_};
   std::deque<CallEvent> events_;
-  std::unordered_map<std::uint32_t, std::uint32_t> parents_;
+  std::map<std::uint32_t, std::uint32_t, std::greater<>> parents_;  // Children come first.
   bool has_nodes_ = false;
 };
 

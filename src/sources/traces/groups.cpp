@@ -6,31 +6,9 @@
 #include "collbench/sources/traces/calls.hpp"
 
 namespace collbench {
-namespace {
 
 std::vector<int> strided_ranks(int first, int stride, int size) {
   return mapped(numbers_below(size), [&](int place) { return first + place * stride; });
-}
-
-// A group of unknown ranks is taken to be all the job's, or a block of consecutive ones.
-void assume_ranks(TracedGroup& group, std::optional<int> rank, int job_ranks) {
-  group.is_assumed = group.size != job_ranks && group.size != 1 && job_ranks > 2;
-  group.size = group.size > 0 ? group.size : job_ranks;
-  if (group.size > 0 && job_ranks % group.size == 0) {
-    group.ranks = strided_ranks(rank.value_or(0) / group.size * group.size, 1, group.size);
-  }
-}
-
-void settle_all_to_alls(Trace& trace) {
-  for (TracedCall& call : trace.calls) {
-    const auto ranks = static_cast<std::uint64_t>(trace.group_of(call).size);
-    if (call.collective == CollectiveId::alltoallv && !call.is_uneven && ranks > 0 &&
-        call.count % ranks == 0) {
-      call.collective = CollectiveId::alltoall;
-      call.count /= ranks;
-    }
-    call.parts = ranks == 0 || trace.parts[call.parts].size() == ranks ? call.parts : 0;
-  }
 }
 
 void require_room_for_members(std::uint64_t members) {
@@ -39,8 +17,6 @@ void require_room_for_members(std::uint64_t members) {
                      kMaxTensorsInAllCases);
   }
 }
-
-}  // namespace
 
 std::uint32_t GroupTable::find(std::string_view name, int size) {
   constexpr std::size_t kMostGroups = 100'000;
@@ -95,7 +71,7 @@ void GroupTable::list_groups(const Json& config) {
       set_stride(group, Json(0), Json(1));
       trace_->job_ranks = trace_->groups[group].size;
     }
-    add_once(listed_, group);
+    add_once(trace_->listed_groups, group);
   }
 }
 
@@ -106,7 +82,8 @@ std::map<std::uint64_t, std::uint32_t> GroupTable::groups_of_threads(
   constexpr std::size_t kThreadsOfAGroup = 2;
   std::map<std::uint64_t, std::uint32_t> groups;
   auto thread = sizes.rbegin();
-  for (auto group = listed_.rbegin(); group != listed_.rend(); ++group) {
+  for (auto group = trace_->listed_groups.rbegin(); group != trace_->listed_groups.rend();
+       ++group) {
     for (std::size_t taken = 0;
          taken < kThreadsOfAGroup && thread != sizes.rend() &&
          (thread->second == 0 || thread->second == trace_->groups[*group].size);
@@ -118,14 +95,15 @@ std::map<std::uint64_t, std::uint32_t> GroupTable::groups_of_threads(
     return {};
   }
   for (const auto& each : groups) {
-    trace_->groups[each.second].is_assumed = sizes.size() < kThreadsOfAGroup * listed_.size();
+    trace_->groups[each.second].is_assumed =
+        sizes.size() < kThreadsOfAGroup * trace_->listed_groups.size();
   }
   return groups;
 }
 
 void GroupTable::finish() {
   std::map<int, std::set<std::vector<int>>> fitting;  // By size, and all of them under 0.
-  for (const std::uint32_t place : listed_) {
+  for (const std::uint32_t place : trace_->listed_groups) {
     for (const int size : {0, trace_->groups[place].size}) {
       fitting[size].insert(trace_->groups[place].ranks);
     }
@@ -136,33 +114,6 @@ void GroupTable::finish() {
       group.ranks = *lists.begin();
       group.size = static_cast<int>(group.ranks.size());
     }
-  }
-}
-
-void complete_groups(std::span<Trace> traces, int job_ranks) {
-  std::map<std::string, std::vector<int>> users;
-  for (const Trace& trace : traces) {
-    for (const TracedGroup& group : trace.groups) {
-      users[group.name].push_back(trace.rank.value_or(0));
-    }
-  }
-  const bool has_all = std::ssize(traces) == job_ranks;
-  for (Trace& trace : traces) {
-    std::uint64_t members = 0;
-    for (TracedGroup& group : trace.groups) {
-      const std::vector<int>& named = users[group.name];
-      if (!group.ranks.empty()) {
-        continue;
-      }
-      if (!group.name.empty() && (group.size == 0 ? has_all : group.size == std::ssize(named))) {
-        group.ranks = named;
-        group.size = static_cast<int>(named.size());
-      } else {
-        assume_ranks(group, trace.rank, job_ranks);
-      }
-      require_room_for_members(members += group.ranks.size());
-    }
-    settle_all_to_alls(trace);
   }
 }
 

@@ -81,7 +81,12 @@ TracedJob job_in(std::vector<TraceFile>& files) {
   };
   const TraceFile& best = *std::ranges::min_element(files, {}, preference);
   if (!best.trace) {
-    throw InputError(best.error);
+    throw InputError(
+        "{}{}",
+        best.is_in_folder
+            ? "no file in the folder is a whole trace, and its subfolders are not searched: "
+            : "",
+        best.error);
   }
   const TraceFormat format = best.trace->format;
   TracedJob job;
@@ -89,7 +94,8 @@ TracedJob job_in(std::vector<TraceFile>& files) {
   for (TraceFile& file : files) {
     if (file.trace && file.trace->format == format) {
       job.traces.push_back(std::move(*file.trace));
-    } else if (!file.trace && !file.is_other_kind) {
+    } else if (std::error_code error;
+               !file.trace && !file.is_other_kind && std::filesystem::exists(file.path, error)) {
       job.warnings.push_back(file.error);
     } else if (file.is_in_folder) {
       passed_over.push_back(quote(file.path));

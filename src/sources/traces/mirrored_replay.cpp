@@ -130,9 +130,10 @@ void note_assumptions(const Trace& trace, const Mirror& mirror, int job_ranks, i
       std::mem_fn(&TracedCall::has_peer),
       "one rank's sends and receives are mirrored: the ranks form pairs, in which one makes "
       "the traced call and the other its opposite; a folder of all ranks' traces replays exactly");
-  note_if([](const TracedCall& call) { return call.parts != 0; },
-          "in an uneven all-to-all every rank sends the traced rank's parts, counted from its own "
-          "place in the group");
+  note_if(
+      [](const TracedCall& call) { return call.parts != 0; },
+      "in an uneven all-to-all every rank sends the traced rank's parts, turned so that each keeps "
+      "as much for itself as that rank did");
   note_if(
       [&](const TracedCall& call) { return !call.has_peer() && call.root >= mirror.size_of(call); },
       fmt::format("roots above {} are taken modulo {}", ranks - 1, ranks));

@@ -84,7 +84,7 @@ class ProfilerReader final : public JsonTraceReader {
     add_kernels();
     join_events(std::move(events_), trace_, groups_);
     if (source_->wants_activity) {
-      trace_.activity = activity_.summary(trace_, source_->step);
+      activity_.add_to(trace_, source_->step);
     }
     // tensorboard_trace_handler names a file HOST_PID.TIME.pt.trace.json.
     const std::string file = std::filesystem::path(source_->path).filename().string();
@@ -130,7 +130,7 @@ class ProfilerReader final : public JsonTraceReader {
       // The category Trace is the profiler's own span, and cuda_sync repeats the CPU's waits.
       if (source_->wants_activity && category != "Trace" && category != "cuda_sync" &&
           time_in(event, "dur") > 0) {
-        activity_.add_cpu_event(name, span_of(event));
+        activity_.add_cpu_event(name, span_of(event), id_in(event, "tid"));
       }
     }
   }
@@ -163,6 +163,8 @@ class ProfilerReader final : public JsonTraceReader {
     found->thread = id_in(event, "tid");
     if (kind == EventKind::gloo) {
       found->call.add_time(found->span);
+    } else if (source_->wants_activity) {
+      activity_.add_cpu_event("", found->span, found->thread);
     }
     process_ = process_.value_or(id_in(event, "pid"));
     keep(*found, process_ == id_in(event, "pid") ? events_ : others_events_);

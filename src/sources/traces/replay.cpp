@@ -66,8 +66,8 @@ void ReplayLog::keep(const Trace& trace, const TracedCall& call) {
   assume(call.collective == CollectiveId::alltoallv && call.parts == 0,
          "an uneven all-to-all whose split sizes are not recorded sends each rank an equal part");
   assume(trace.group_of(call).is_assumed,
-         "the trace does not name the ranks of each call's group; where sizes and gloo's threads "
-         "do not tell them, they are taken to be all ranks, or consecutive ones");
+         "the trace does not name each call's group, so the groups are inferred; a call that gives "
+         "no clue is taken to be on all ranks, or on consecutive ones");
 }
 
 std::optional<std::string> obstacle_to(const TracedCall& call) {

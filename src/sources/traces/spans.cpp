@@ -1,5 +1,7 @@
 #include "collbench/sources/traces/spans.hpp"
 
+#include <utility>
+
 #include "collbench/base/lists.hpp"
 
 namespace collbench {
@@ -31,6 +33,18 @@ double Spans::length_within(Span span) const {
 double Spans::length_outside(const Spans& other) const {
   return sum_of(
       parts_, [&](Span part) { return std::max(0.0, part.length() - other.length_within(part)); });
+}
+
+Spans Spans::without(const Spans& other) const {
+  std::vector<Span> left;
+  for (Span part : parts_) {
+    for (auto cut = std::ranges::upper_bound(other.parts_, part.start_us, {}, &Span::end_us);
+         cut != other.parts_.end() && cut->start_us < part.end_us; ++cut) {
+      left.push_back({std::exchange(part.start_us, cut->end_us), cut->start_us});
+    }
+    left.push_back(part);
+  }
+  return Spans(std::move(left));
 }
 
 }  // namespace collbench

@@ -47,18 +47,31 @@ std::size_t keep_common_steps(TracedJob& job, LeftOut& left_out) {
   return common.size();
 }
 
-// The last rank to arrive waits for nobody, so the shortest duration is the transfer.
+// The last rank to arrive waits for nobody, so the shortest duration is the transfer. Both ends of
+// a message can be waiting for third ranks in the same launch, so it takes the shortest of its
+// size.
 void split_calls(MatchedJob& matched) {
   matched.waits = mapped(matched.job.traces, [](const Trace& trace) {
     return std::vector<CallWait>(trace.calls.size());
   });
   for (const Channel& channel : matched.channels) {
+    std::map<std::uint64_t, double> shortest;
+    const auto key_of = [&](std::size_t turn) {
+      return channel.has_peers && channel.is_complete()
+                 ? call_at(matched.job, channel.sides.front(), turn).count
+                 : turn;
+    };
+    for (std::size_t turn = 0; turn < channel.turns(); ++turn) {
+      for (const double duration : matched.durations_of(channel, turn)) {
+        double& known = shortest.try_emplace(key_of(turn), duration).first->second;
+        known = std::min(known, duration);
+      }
+    }
     for (std::size_t turn = 0; turn < channel.turns(); ++turn) {
       const std::vector<double> durations = matched.durations_of(channel, turn);
-      const double shortest = durations.empty() ? 0 : std::ranges::min(durations);
       for (std::size_t side = 0; side < durations.size(); ++side) {
         matched.waits[channel.sides[side].trace][channel.sides[side].calls[turn]] = {
-            static_cast<float>(durations[side] - shortest), channel.is_complete()};
+            static_cast<float>(durations[side] - shortest[key_of(turn)]), channel.is_complete()};
       }
     }
   }
@@ -105,8 +118,8 @@ void add_notes(const MatchedJob& matched, LeftOut left_out, Diagnosis& diagnosis
   }
   if (job.traces.size() > 1 && std::ranges::any_of(matched.channels, &Channel::is_assumed)) {
     notes.emplace_back(
-        "the traces do not name the ranks of each call's group, so a call's split rests on assumed "
-        "groups; a straggler is told by each rank's whole time in calls, which does not");
+        "the traces do not name each call's group, so the split into waiting and transfer rests on "
+        "inferred groups; stragglers are found without them");
   }
   if (!diagnosis.is_timed && diagnosis.format == TraceFormat::flight_recorder) {
     note_late_issue(matched, notes);
@@ -118,7 +131,7 @@ void add_notes(const MatchedJob& matched, LeftOut left_out, Diagnosis& diagnosis
     left_out.add(trace.left_out);
     for (const TracedCall& call : trace.calls) {
       bytes += trace.bytes_of(call).value_or(0);
-      unsized += trace.bytes_of(call) ? 0 : 1;
+      unsized += call.has_count || call.is_barrier ? 0 : 1;
       untimed += !call.is_timed && trace.group_of(call).size != 1 ? 1 : 0;
     }
   }
@@ -127,9 +140,8 @@ void add_notes(const MatchedJob& matched, LeftOut left_out, Diagnosis& diagnosis
                                 count_of(untimed, "call")));
   }
   if (unsized > 0) {
-    notes.push_back(
-        fmt::format("no size or type is recorded for {}; profile with record_shapes=True",
-                    count_of(unsized, "call")));
+    notes.push_back(fmt::format("no size is recorded for {}; profile with record_shapes=True",
+                                count_of(unsized, "call")));
   }
   append(notes, left_out.notes(bytes));
 }
@@ -192,6 +204,7 @@ Diagnosis diagnose(TracedJob job, const RunSet* benchmark) {
                       .missing_ranks = job.missing_ranks(),
                       .steps = keep_common_steps(job, left_out),
                       .has_compute = job.traces.front().activity.has_value(),
+                      .has_benchmark = benchmark != nullptr,
                       .uses_gloo = std::ranges::all_of(job.traces, &Trace::uses_gloo),
                       .notes = job.notes,
                       .warnings = job.warnings};

@@ -34,8 +34,7 @@ void write_tables(JsonWriter& json, const Diagnosis& diagnosis) {
     json.field("calls", rank.calls);
     json.field_if(diagnosis.is_timed, "comm_us", rank.comm_us);
     json.field_if(has_waits, "wait_us", rank.wait_us);
-    json.field_if(has_waits && diagnosis.missing_ranks.empty(), "transfer_us",
-                  rank.comm_us - rank.wait_us);
+    json.field_if(has_waits && diagnosis.missing_ranks.empty(), "transfer_us", rank.transfer_us);
     json.field_if(has_exposure, "exposed_us", rank.exposed_us);
     json.field_if(has_exposure && rank.comm_us > 0, "overlap_pct", rank.overlap_pct());
   });

@@ -55,14 +55,13 @@ std::string rank_table(const Diagnosis& diagnosis) {
   std::vector<Cells> rows{{"rank", "host", unit.heading("in calls"), unit.heading("waiting"),
                            unit.heading("transfer"), unit.heading("exposed"), "overlap"}};
   for (const RankUsage& rank : shown) {
-    rows.push_back({std::to_string(rank.rank), rank.host.empty() ? kUndefined : rank.host,
-                    unit.figure(rank.comm_us), figure_if(diagnosis.ranks.size() > 1, rank.wait_us),
-                    figure_if(diagnosis.missing_ranks.empty() && diagnosis.ranks.size() > 1,
-                              rank.comm_us - rank.wait_us),
-                    figure_if(diagnosis.has_compute, rank.exposed_us),
-                    diagnosis.has_compute && rank.comm_us > 0
-                        ? fmt::format("{:.1f}%", rank.overlap_pct())
-                        : kUndefined});
+    rows.push_back(
+        {std::to_string(rank.rank), rank.host.empty() ? kUndefined : rank.host,
+         unit.figure(rank.comm_us), figure_if(diagnosis.ranks.size() > 1, rank.wait_us),
+         figure_if(diagnosis.missing_ranks.empty() && diagnosis.ranks.size() > 1, rank.transfer_us),
+         figure_if(diagnosis.has_compute, rank.exposed_us),
+         diagnosis.has_compute && rank.comm_us > 0 ? fmt::format("{:.1f}%", rank.overlap_pct())
+                                                   : kUndefined});
   }
   return "\n" + in_columns(without_empty_columns(rows), shown.front().host.empty() ? 1 : 2) +
          hidden_rows(diagnosis.ranks.size(), "ranks that wait longer");

@@ -61,10 +61,11 @@ void add_expectations(const RunSet& benchmark, Diagnosis& diagnosis) {
   constexpr std::size_t kMostNamed = 3;
   append(diagnosis.warnings, benchmark.warnings_with_paths());
   const std::string& backend = benchmark.runs().front().info.backend;
-  if (diagnosis.is_timed && diagnosis.uses_gloo == (backend == "nccl")) {
-    throw InputError("--against: the job ran on {}, and {} is of {}; give a benchmark of {}",
-                     diagnosis.uses_gloo ? "gloo" : "NCCL", quote(benchmark.runs().front().path),
-                     backend, diagnosis.uses_gloo ? "the MPI back end" : "NCCL");
+  const bool is_of_nccl = backend == "nccl";
+  if (diagnosis.uses_gloo == is_of_nccl) {
+    diagnosis.warnings.push_back(
+        fmt::format("the job ran on {} and the benchmark on {}, which may explain any difference",
+                    diagnosis.uses_gloo ? "gloo" : "NCCL", is_of_nccl ? "NCCL" : "MPI"));
   }
   Predictor predictor(benchmark, size_of_job(diagnosis));
   std::vector<std::string> missing;
@@ -74,14 +75,16 @@ void add_expectations(const RunSet& benchmark, Diagnosis& diagnosis) {
     if (!operation) {
       continue;
     }
-    if (diagnosis.uses_gloo && !predictor.crosses_nodes({&*operation, 1}, kind.example_rank)) {
+    if (diagnosis.uses_gloo && !is_of_nccl &&
+        !predictor.crosses_nodes({&*operation, 1}, kind.example_rank)) {
       add_once(diagnosis.warnings,
                "calls within a host are not held against the benchmark, since gloo uses TCP there "
                "and MPI uses shared memory");
       continue;
     }
     try {
-      const bool is_ring = diagnosis.uses_gloo && operation->collective == CollectiveId::allreduce;
+      const bool is_ring =
+          diagnosis.uses_gloo && !is_of_nccl && operation->collective == CollectiveId::allreduce;
       const auto ring = is_ring ? ring_estimate(*operation, kind, predictor) : std::nullopt;
       const Estimate estimate =
           ring ? *ring : estimate_of(*operation, kind.example_rank, predictor);

@@ -39,9 +39,9 @@ bool is_unaligned(const CallKind& kind) {
 std::string activity_text(const LateRank& late, std::string_view period) {
   const bool is_event = late.activity != kGpuCompute && late.activity != kUntraced;
   return late.activity.empty() ? ""
-                               : fmt::format(" It spends {} more {} than they do in {}.",
-                                             duration_text(late.activity_us), period,
-                                             is_event ? quote(late.activity) : late.activity);
+                               : fmt::format(" Its time in {} is {} longer than theirs {}.",
+                                             is_event ? quote(late.activity) : late.activity,
+                                             duration_text(late.activity_us), period);
 }
 
 std::string_view straggler_remedy(const LateRank& late) {
@@ -54,8 +54,9 @@ std::string_view straggler_remedy(const LateRank& late) {
     return "Its input is late. Check that host's storage and CPU load, and raise num_workers or "
            "prefetch_factor.";
   }
-  return "Look for work that only this rank does, such as logging, and at its host's CPU load, "
-         "binding and input. If the fault stays with the host when the ranks move, exclude it.";
+  return "If it has more to do, such as a longer pipeline stage, a busier expert or the logging, "
+         "even the work out. Otherwise check its host's CPU load, binding and input, and exclude a "
+         "host that stays slow.";
 }
 
 class FindingList {
@@ -152,33 +153,27 @@ class FindingList {
       }
     }
     const double cost_us = sum_of(costs, [](const auto& each) { return each.second; });
-    const bool matter =
-        diagnosis_->is_timed
-            ? cost_us > kLeastFault * diagnosis_->step_us
-            : 2 * calls > static_cast<double>(diagnosis_->ranks.front().calls) /
-                              static_cast<double>(std::max<std::size_t>(diagnosis_->steps, 1));
-    if (calls < kMany || !matter) {
-      return;
-    }
-    std::ranges::for_each(costs, [&](const auto& each) { left_us_[each.first] -= each.second; });
-    add("small_calls", diagnosis_->is_timed ? std::optional(cost_us) : std::nullopt,
-        fmt::format("There are many small calls: {:.4g} {} are under {}, and most of their time is "
-                    "start-up.",
-                    calls, diagnosis_->period(), short_bytes(kSmallCallBytes, false)),
+    const std::string_view remedy =
         "Fuse them, with larger buckets or by flattening their tensors. bench_step --trace TRACE "
-        "--tune measures the gain.");
+        "--tune measures the gain.";
+    const std::string text =
+        fmt::format("There are many small calls: {:.4g} {} are under {}.", calls,
+                    diagnosis_->period(), short_bytes(kSmallCallBytes, false));
+    if (diagnosis_->is_timed && calls >= kMany && cost_us > kLeastFault * diagnosis_->step_us) {
+      std::ranges::for_each(costs, [&](const auto& each) { left_us_[each.first] -= each.second; });
+      add("small_calls", cost_us, text, remedy);
+    } else if (!diagnosis_->is_timed && diagnosis_->steps > 0 && calls >= kMany) {
+      add("small_calls", std::nullopt, text + " The traces do not show what that costs.", remedy);
+    }
   }
 
   void add_other_waits() {
     if (wait_left_us_ > kLeastCost * diagnosis_->step_us) {
       add("waiting", wait_left_us_,
-          fmt::format("The ranks wait for each other, with no {}rank to blame for it. The longest "
-                      "wait is {}.",
-                      diagnosis_->stragglers.empty() ? "one " : "further ",
-                      diagnosis_->longest_wait),
-          "In a pipeline this is the bubble, which more microbatches shrink. Otherwise even out "
-          "the "
-          "ranks' batches, and have them collect garbage and log in the same steps.");
+          "The ranks wait for each other, and no straggler explains it." + diagnosis_->longest_wait,
+          "For one long wait, --step with its step's number shows what the late rank did. "
+          "Otherwise even out the ranks' batches, or in a pipeline use more microbatches to shrink "
+          "the bubble.");
     }
   }
 
@@ -303,15 +298,13 @@ class FindingList {
     const auto busbw = kind.busbw();
     const std::string rate =
         busbw ? fmt::format(", at a bus bandwidth of {} GB/s", figure(busbw)) : "";
-    if (!kind.expected_us) {
-      return fmt::format(
-          " The costliest is {}{}. A sweep given to --against tells whether that is slow.",
-          kind.text(), rate);
+    std::string_view verdict;
+    if (!diagnosis_->has_benchmark) {
+      verdict = " A sweep given to --against tells whether that is slow.";
+    } else if (kind.expected_us && kind.alone_us() <= slow_above(kind)) {
+      verdict = " The benchmark is not much faster.";
     }
-    return kind.alone_us() > slow_above(kind)
-               ? fmt::format(" The costliest is {}.", kind.text())
-               : fmt::format(" The costliest is {}{}, which is about the benchmark's or better.",
-                             kind.text(), rate);
+    return fmt::format(" The costliest is {}{}.{}", kind.text(), rate, verdict);
   }
 
   void add_unexplained(double cost_us) {
@@ -327,7 +320,9 @@ class FindingList {
     } else {
       add("communication", cost_us,
           "Calls take this long, in waiting for other ranks or in moving data. " + most,
-          "Give the traces of all ranks, for the same steps, to tell the two apart.");
+          diagnosis_->missing_ranks.empty()
+              ? "They could not be matched across the ranks, as the warnings say."
+              : "Give the traces of all ranks, for the same steps, to tell the two apart.");
     }
   }
 

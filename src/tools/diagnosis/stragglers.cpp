@@ -115,8 +115,9 @@ std::vector<std::map<int, double>> own_lateness(const MatchedJob& matched) {
   return lateness;
 }
 
-// A rank must be late in three quarters of the steps, or by much in three of them. Noise makes some
-// rank late now and then, and profilers that start at different times do so in any first step.
+// A rank must be late in three quarters of the steps, or by much in two after the first. Noise
+// makes some rank late now and then, and profilers that start at different times do so in a first
+// step.
 std::optional<LateRank> as_straggler(const std::map<int, double>& lateness,
                                      const Diagnosis& diagnosis) {
   const std::size_t steps = diagnosis.steps > 0 ? diagnosis.steps : lateness.size();
@@ -131,7 +132,9 @@ std::optional<LateRank> as_straggler(const std::map<int, double>& lateness,
   const double total_us = median(late) * static_cast<double>(late.size());
   const double cost_us = total_us / static_cast<double>(std::max<std::size_t>(diagnosis.steps, 1));
   const bool is_habit = 4 * late.size() >= 3 * steps;
-  if (!is_habit && (late.size() < 3 || cost_us < 2 * kLateShare * diagnosis.step_us)) {
+  const bool is_late_at_first = lateness.begin()->second > kLateShare * step_us;
+  if (!is_habit &&
+      (late.size() < (is_late_at_first ? 3 : 2) || cost_us < 2 * kLateShare * diagnosis.step_us)) {
     return std::nullopt;
   }
   return LateRank{.late_us = median(late),
@@ -139,33 +142,46 @@ std::optional<LateRank> as_straggler(const std::map<int, double>& lateness,
                   .late_steps = diagnosis.steps > 0 ? late.size() : 0};
 }
 
-// Gives each trace's lateness at each of its calls, and describes the longest of a rank that is no
-// straggler.
-std::vector<std::vector<float>> lateness_at_calls(
-    const MatchedJob& matched, const std::vector<std::optional<LateRank>>& stragglers,
-    Diagnosis& diagnosis) {
+std::vector<std::vector<float>> lateness_at_calls(const MatchedJob& matched) {
   std::vector<std::vector<float>> lateness(matched.job.traces.size());
-  double longest_us = 0;
   for (const Channel& channel : matched.channels) {
     for (std::size_t turn = 0; turn < channel.turns() && channel.sides.size() > 1; ++turn) {
       const std::vector<double> durations = matched.durations_of(channel, turn);
       std::vector<double> sorted = durations;
       std::ranges::sort(sorted);
-      for (std::size_t place = 0; place < durations.size(); ++place) {
-        const Channel::Side& side = channel.sides[place];
-        const double late = usual_among_others(sorted, durations[place]) - durations[place];
-        lateness[side.trace].push_back(static_cast<float>(std::max(late, 0.0)));
-        if (const RankUsage& rank = diagnosis.ranks[side.trace];
-            late > longest_us && !stragglers[side.trace]) {
-          const int step = call_at(matched.job, side, turn).step;
-          diagnosis.longest_wait = fmt::format(
-              "{}, for {}{}", duration_text(longest_us = late), rank_text(rank.rank, rank.host),
-              step == kNoStep ? "" : fmt::format(" in step {}", step));
-        }
+      for (std::size_t side = 0; side < durations.size(); ++side) {
+        const double late = usual_among_others(sorted, durations[side]) - durations[side];
+        lateness[channel.sides[side].trace].push_back(static_cast<float>(std::max(late, 0.0)));
       }
     }
   }
   return lateness;
+}
+
+void add_longest_wait(const MatchedJob& matched,
+                      const std::vector<std::optional<LateRank>>& stragglers,
+                      Diagnosis& diagnosis) {
+  double longest_us = 0;
+  for (const Channel& channel : matched.channels) {
+    for (std::size_t turn = 0; turn < channel.turns(); ++turn) {
+      const std::vector<double> durations = matched.durations_of(channel, turn);
+      if (durations.empty()) {
+        continue;
+      }
+      const auto [least, most] = std::ranges::minmax_element(durations);
+      const Channel::Side& last = *(channel.sides.begin() + (least - durations.begin()));
+      const Channel::Side& first = *(channel.sides.begin() + (most - durations.begin()));
+      if (*most - *least > longest_us && !stragglers[last.trace]) {
+        longest_us = *most - *least;
+        const RankUsage& late = diagnosis.ranks[last.trace];
+        const int step = call_at(matched.job, last, turn).step;
+        diagnosis.longest_wait =
+            fmt::format(" At worst, rank {} waits {} for {}{}.", diagnosis.ranks[first.trace].rank,
+                        duration_text(longest_us), rank_text(late.rank, late.host),
+                        step == kNoStep ? "" : fmt::format(", in step {}", step));
+      }
+    }
+  }
 }
 
 // Most of a rank's calls may be punctual, so this is the lateness that half of all its lateness is
@@ -215,7 +231,8 @@ void add_stragglers(const MatchedJob& matched, Diagnosis& diagnosis) {
   std::vector<std::optional<LateRank>> found =
       mapped(own_lateness(matched),
              [&](const auto& lateness) { return as_straggler(lateness, diagnosis); });
-  const std::vector<std::vector<float>> at_calls = lateness_at_calls(matched, found, diagnosis);
+  const std::vector<std::vector<float>> at_calls = lateness_at_calls(matched);
+  add_longest_wait(matched, found, diagnosis);
   for (std::size_t number = 0; number < found.size(); ++number) {
     if (std::optional<LateRank>& straggler = found[number]) {
       straggler->rank = diagnosis.ranks[number].rank;

@@ -61,6 +61,9 @@ class UsageCounter {
     add_kinds(number, shared_times(transfers, compute));
     const Spans calls(mapped(trace.calls, &TracedCall::span));
     const Spans moving(transfers);
+    const Spans split(mapped(numbers_below(transfers.size()), [&](std::size_t call) {
+      return matched_->waits[number][call].is_split ? transfers[call] : Span{};
+    }));
     const double traced = traced_time(trace, calls);
     const double exposed = calls.length_outside(compute);
     // A CPU's work need not be in operators, so all its time outside calls is taken for compute.
@@ -74,6 +77,7 @@ class UsageCounter {
             .step_us = traced / steps_,
             .comm_us = calls.length() / steps_,
             .wait_us = calls.length_outside(moving) / steps_,
+            .transfer_us = split.length() / steps_,
             .exposed_us = exposed / steps_,
             .exposed_wait_us = std::max(0.0, exposed - moving.length_outside(compute)) / steps_,
             .free_compute_us = free_compute / steps_};
@@ -97,19 +101,23 @@ class UsageCounter {
  private:
   using Key = std::tuple<CollectiveId, std::optional<DType>, std::uint64_t, int, int, unsigned>;
 
-  // Uneven all-to-alls seldom have one size twice, so those within a factor of two are alike.
-  static Key key_of(const Trace& trace, const TracedCall& call, bool is_split) {
-    const TracedGroup& group = trace.group_of(call);
+  int stride_of(const Trace& trace, const TracedCall& call) const {
+    const std::vector<int>& ranks = trace.group_of(call).ranks;
     const int own = trace.rank.value_or(0);
-    const int stride = call.has_peer()          ? std::abs(trace.peer_of(call).value_or(own) - own)
-                       : group.ranks.size() > 1 ? group.ranks[1] - group.ranks[0]
-                                                : 0;
+    if (call.has_peer()) {
+      return std::abs(trace.peer_of(call).value_or(own) - own);
+    }
+    return ranks.size() > 1 && std::ssize(ranks) < matched_->job.ranks ? ranks[1] - ranks[0] : 0;
+  }
+
+  // Uneven all-to-alls seldom have one size twice, so those within a factor of two are alike.
+  Key key_of(const Trace& trace, const TracedCall& call, bool is_split) const {
     const bool is_uneven = call.collective == CollectiveId::alltoallv;
     return {call.collective,
             call.dtype,
             is_uneven ? std::bit_floor(call.count) : call.count,
-            group.size,
-            stride,
+            trace.group_of(call).size,
+            stride_of(trace, call),
             (is_split ? 1U : 0U) + (call.is_timed ? 2U : 0U) + (call.is_barrier ? 4U : 0U) +
                 (call.has_count ? 8U : 0U)};
   }
@@ -127,6 +135,7 @@ class UsageCounter {
                 .group = call.has_peer() ? present_in(std::array{trace.peer_of(call)})
                                          : trace.group_of(call).ranks,
                 .ranks = call.has_peer() ? 2 : trace.group_of(call).size,
+                .stride = stride_of(trace, call),
                 .is_split = wait.is_split};
       }
       if (kind.on_ranks.empty() || kind.on_ranks.back().trace != number) {
@@ -161,7 +170,8 @@ std::string CallKind::text() const {
                 ? fmt::format(" {} of about {:.0f}", type.name, *bytes / type.bytes)
                 : fmt::format(" {} {}", type.name, example.count);
   }
-  return ranks == 0 || example.has_peer() ? text : text + " on " + count_of(ranks, "rank");
+  text += ranks == 0 || example.has_peer() ? "" : " on " + count_of(ranks, "rank");
+  return stride > 1 ? fmt::format("{}, stride {}", text, stride) : text;
 }
 
 double CallKind::per_step() const {

@@ -16,17 +16,22 @@ inline constexpr std::string_view kUntraced = "code that the profiler does not s
 
 class ActivityLog {
  public:
-  void add_cpu_event(std::string_view name, Span span);
+  // An event of a call is given without its name.
+  void add_cpu_event(std::string_view name, Span span, std::uint64_t thread);
   void add_compute_kernel(Span span) { kernels_.push_back(span); }
 
-  // Covers the trace's steps, or that one of them.
-  RankActivity summary(const Trace& trace, std::optional<int> step) const;
+  // Sets Trace::activity for the trace's steps, or that one of them. On gloo it also cuts each send
+  // and receive down to the time for which it was waited.
+  void add_to(Trace& trace, std::optional<int> step);
 
  private:
   struct Event {
     Span span;
     const std::string* name;
+    std::uint64_t thread;
   };
+
+  Spans cpu_compute(const Trace& trace);
 
   std::set<std::string, std::less<>> names_;
   std::deque<Event> events_;

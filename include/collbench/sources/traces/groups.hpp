@@ -36,9 +36,13 @@ class GroupTable {
  private:
   Trace* trace_;
   std::map<std::pair<std::string, int>, std::uint32_t> places_{{{"", 0}, 0}};
-  std::vector<std::uint32_t> listed_;
   std::uint64_t members_ = 0;
 };
+
+std::vector<int> strided_ranks(int first, int stride, int size);
+
+// Throws InputError if a trace's groups have too many members in all.
+void require_room_for_members(std::uint64_t members);
 
 // Gives the groups of a job's traces the sizes and ranks that they lack, from the other traces or
 // by assumption, and makes all-to-alls even where they may be. `job_ranks` may be 0.

@@ -23,6 +23,7 @@ class Spans {
   double length() const { return covered_before_.back(); }
   double length_within(Span span) const;
   double length_outside(const Spans& other) const;
+  Spans without(const Spans& other) const;
 
  private:
   double length_before(double time_us) const;

@@ -94,8 +94,9 @@ struct Trace {
   std::optional<int> rank;
   int job_ranks = 0;  // 0 if it is not stated.
   bool uses_gloo = false;
-  std::deque<TracedCall> calls;                      // In the order of issue.
-  std::vector<TracedGroup> groups{1};                // The first is for calls that tell nothing.
+  std::deque<TracedCall> calls;              // In the order of issue.
+  std::vector<TracedGroup> groups{1};        // The first is for calls that tell nothing.
+  std::vector<std::uint32_t> listed_groups;  // Those that the rank is in, in the order of creation.
   std::vector<std::vector<std::uint64_t>> parts{1};  // What an alltoallv sends to each member.
   std::map<int, Span> steps;                         // By the N of ProfilerStep#N.
   std::optional<RankActivity> activity;

@@ -16,7 +16,8 @@ struct RankUsage {
   double comm_us = 0;  // While any call ran.
   // The part of that in which every running call was waiting for another rank.
   double wait_us = 0;
-  double exposed_us = 0;  // The part of comm_us that no compute overlapped.
+  double transfer_us = 0;  // While any call that is split moved data.
+  double exposed_us = 0;   // The part of comm_us that no compute overlapped.
   double exposed_wait_us = 0;
   double free_compute_us = 0;  // Compute that no call overlapped.
 
@@ -37,6 +38,7 @@ struct CallKind {
   int example_rank = 0;
   std::vector<int> group;  // The example's ranks, if they are known. Of a message, its peer.
   int ranks = 0;           // In its group, or 0.
+  int stride = 0;  // Between the ranks of a group that is not the whole job, or to the peer.
   std::optional<double> bytes;
   // Whether every rank of these calls has them timed. If not, a transfer may include waiting.
   bool is_split = false;
@@ -95,12 +97,13 @@ struct Diagnosis {
   double step_us = 0;
   bool is_timed = false;     // If not, no time is known.
   bool has_compute = false;  // If not, all communication counts as exposed.
+  bool has_benchmark = false;
   bool uses_gloo = false;
   std::vector<RankUsage> ranks;
   std::vector<CallKind> kinds;  // The longest in all first.
   std::vector<LateRank> stragglers;
-  std::string longest_wait = "not known";  // Such as "30 ms, for rank 2 in step 5".
-  std::vector<JobFinding> findings;        // At least one, and the costliest first.
+  std::string longest_wait;          // A sentence on the longest that is for no straggler.
+  std::vector<JobFinding> findings;  // At least one, and the costliest first.
   JobTimeline timeline;
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
