@@ -60,7 +60,8 @@ class Job:
         arguments |= {"Group size": len(group), "dtype": "Float"} | more
         self.add(rank, "cpu_op", "record_param_comms", start, 0.5, **arguments)
         self.launch(rank, "ncclDevKernel_Generic(ncclDevComm*)", start, end - start)
-        self.calls[rank].append((name, count, group, start, end))
+        peer = f" {rank}->{more['Rank']}" if more else ""
+        self.calls[rank].append((name + peer, count, group, start, end))
         self.clocks[rank] = end
 
     def steps(self, count, step):

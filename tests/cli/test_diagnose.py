@@ -317,3 +317,100 @@ def test_the_report_draws_traces_and_a_saved_diagnosis(collbench, diagnose, writ
 def test_bad_requests(collbench, write, arguments, cause):
     save(write, ddp().traces())
     collbench("diagnose", *arguments, status=2).expect_error(cause)
+
+
+def test_a_rank_that_is_late_by_much_now_and_then_is_named(diagnose):
+    found = diagnose(ddp(lambda job, step: job.stall(1, "save", 200_000 * (step % 3 == 2))))
+    (straggler,) = found["stragglers"]
+    assert (straggler["late_us"], straggler["late_steps"], straggler["activity"]) == (
+        200_000,
+        2,
+        "save",
+    )
+    assert named(diagnose(ddp(lambda job, step: job.stall(step % 4, "gc", 90_000)))) == []
+
+
+def test_slower_compute_that_calls_hide_delays_nobody(diagnose):
+    traces = list(ddp(transfer=60_000, beside=10_000).traces())
+    for event in traces[1]["traceEvents"]:
+        if event["dur"] == 10_000:
+            event.update(ts=event["ts"] - 30_000, dur=40_000)
+    assert named(diagnose(traces)) == []
+
+
+def test_a_slow_group_is_no_straggler_though_replicas_sizes_differ(diagnose):
+    job = Job(8)
+
+    def step(_):
+        job.compute(20_000)
+        job.call("allreduce", MIB, 1000, TENSOR_GROUPS[0])
+        job.call("allreduce", MIB + 64, 9000, TENSOR_GROUPS[1])
+        job.call("allreduce", 8 * MIB, 2000)
+
+    assert named(diagnose(job.steps(4, step))) == []
+
+
+def test_calls_of_other_groups_do_not_share_a_transfers_time(diagnose):
+    job = Job(8)
+
+    def step(_):
+        job.compute(20_000)
+        starts = list(job.clocks)
+        job.call("allreduce", 8 * MIB, 1000, [0, 1])
+        job.clocks = starts
+        for group in TENSOR_GROUPS:
+            job.call("allreduce", MIB, 1000, group)
+
+    found = diagnose(job.steps(3, step))
+    assert [call["alone_us"] for call in found["calls"]] == [1000, 1000]
+    assert "slow_network" not in kinds(found)
+
+
+def test_kernels_of_other_libraries_are_no_compute(diagnose):
+    text = json.dumps(list(ddp(slow_input).traces()))
+    text = text.replace("ncclDevKernel_Generic", "void deep_ep::dispatch<8>")
+    assert named(diagnose(json.loads(text.replace("record_param_comms", "other")))) == [2]
+
+
+def test_recorders_that_have_wrapped_blame_no_stage(diagnose):
+    dumps = list(pipeline([10_000] * 4).flight_recorders())
+    assert named(diagnose(dumps)) == []
+    found = diagnose([dump | {"entries": dump["entries"][-11:]} for dump in dumps])
+    assert named(found) == []
+    assert "recorders have dropped entries" in found["warnings"][0]
+
+
+def on_gloo(rank, events_of_step):
+    """A step lasts 100 ms. An event is a name, a start and an end in milliseconds."""
+    events = []
+    for step in range(4):
+        for name, start, end in [(f"ProfilerStep#{step}", 0, 100), *events_of_step]:
+            shapes = {"Input Dims": [[9]], "Input type": ["float"]}
+            shapes["Concrete Inputs"] = ["", "", str(1 - rank)]
+            times = {"ts": 1000 * (100 * step + start), "dur": 1000 * (end - start)}
+            events.append(
+                {"name": name, "tid": 1 + name.startswith("gloo:all"), "args": shapes} | times
+            )
+    return {"distributedInfo": {"rank": rank, "world_size": 2}, "traceEvents": events}
+
+
+def all_reduce(start, end):
+    return [("c10d::allreduce_", start, start + 0.1), ("gloo:all_reduce", start + 0.2, end)]
+
+
+def test_on_gloo_a_wait_within_an_operator_is_no_compute(diagnose):
+    waiting = [("aten::sum", 11, 99), ("_c10d_functional::wait_tensor", 12, 98)]
+    traces = [on_gloo(0, all_reduce(10, 97) + waiting), on_gloo(1, all_reduce(95, 97))]
+    assert named(diagnose(traces)) == [1]
+
+
+def test_on_gloo_other_work_can_hide_a_call(diagnose):
+    traces = [on_gloo(0, [*all_reduce(10, 70), ("load", 11, 99)]), on_gloo(1, all_reduce(68, 70))]
+    assert kinds(diagnose(traces)) == ["none"]
+
+
+def test_on_gloo_a_send_counts_only_while_it_is_waited_for(diagnose):
+    sender = [("c10d::send", 10, 10.1), ("gloo:send", 10.05, 99), ("aten::mm", 97, 98)]
+    receiver = [("c10d::recv_", 10, 10.1), ("gloo:recv", 10.05, 11)]
+    found = diagnose([on_gloo(0, sender), on_gloo(1, receiver)])
+    assert (kinds(found), found["ranks"][0]["comm_us"]) == (["none"], 1000)

@@ -1,7 +1,7 @@
 """Published models and traces, against what PyTorch says of them. CTest says where they are."""
 
-import json
 import csv
+import json
 import os
 from pathlib import Path
 

@@ -41,14 +41,30 @@ def ops(collbench, write):
 def test_the_events_of_a_call_add_up_to_one_call(ops):
     bare_record = {"name": "record_param_comms", "args": {}}
     events = [
-        *nested(0, event(0, "c10d::allreduce_", [[], []], TENSORS), bare_record, event(0, "nccl:all_reduce", [[50]], ["float"])),
+        *nested(
+            0,
+            event(0, "c10d::allreduce_", [[], []], TENSORS),
+            bare_record,
+            event(0, "nccl:all_reduce", [[50]], ["float"]),
+        ),
         *nested(10, bare_record, event(0, "nccl:all_to_all", [[80]], ["c10::Half"])),
-        *nested(20, event(0, "c10d::reduce_scatter_", [[], []], TENSORS), event(0, "nccl:reduce_scatter", [[8, 3]], ["float"])),
+        *nested(
+            20,
+            event(0, "c10d::reduce_scatter_", [[], []], TENSORS),
+            event(0, "nccl:reduce_scatter", [[8, 3]], ["float"]),
+        ),
         *nested(30, event(0, "c10d::alltoall_base_", [[70], [80]], ["float", "float"])),
-        *nested(40, event(0, "c10d::barrier", [[1]], ["float"]), comms(0, "barrier", 0, 0), comms(0, "allreduce", 1, 1)),
-        *nested(50, comms(0, "all_gather", 3, 8), comms(0, "_broadcast_oop", 3, 3, Rank=0) | {"dur": 1}),
+        *nested(
+            40,
+            event(0, "c10d::barrier", [[1]], ["float"]),
+            comms(0, "barrier", 0, 0),
+            comms(0, "allreduce", 1, 1),
+        ),
+        *nested(
+            50, comms(0, "all_gather", 3, 8), comms(0, "_broadcast_oop", 3, 3, Rank=0) | {"dur": 1}
+        ),
         *nested(60, event(0, "nccl:send 0->3", [[9]], ["short int"])),
-    ]  # fmt: skip
+    ]
     outcome = ops(of_rank(0, 4, events))
     assert outcome.out.splitlines() == [
         "allreduce float32 50",
@@ -107,9 +123,16 @@ def test_an_execution_trace(ops, is_old):
         node(5, 4, "record_param_comms", [[], 1, "send"], [], [], **recorded),
         node(4, 3, "c10d::send", [[], "<Object>", 1], [[[3, 4]]], tensors),
         node(3, 1, "ProfilerStep#1", [], [], []),
-        node(8, 7, "c10d::alltoall_base_", [[], [], "", [2, 2], [1, 3]], [[4, 5]] * 2, ["Tensor(float)"] * 2),
+        node(
+            8,
+            7,
+            "c10d::alltoall_base_",
+            [[], [], "", [2, 2], [1, 3]],
+            [[4, 5]] * 2,
+            ["Tensor(float)"] * 2,
+        ),
         node(7, 1, "ProfilerStep#2", [], [], []),
-    ]  # fmt: skip
+    ]
     trace = {"schema": "1.1.1-chakra.0.0.4", "nodes": nodes}
     assert ops(trace).out == "send bfloat16 12 peer 1\nalltoallv float32 5/15\n"
     assert ops(trace, "--step", "2").out == "alltoallv float32 5/15\n"
@@ -238,3 +261,52 @@ def test_a_folder_of_nccl_logs(ops, write):
 def test_step_needs_a_trace_with_steps(ops, collbench):
     ops(logged("AllReduce", 5), "--step", "1", status=2).expect_error("marks no ProfilerStep")
     collbench("ops", "--model", "gpt2", "--step", "1", status=2).expect_error("is for --trace")
+
+
+def test_an_uneven_all_gather_is_the_broadcasts_that_run(ops, write):
+    for rank in range(2):
+        parts = [event(2 + root, "nccl:_broadcast_oop", [[3 + root]], ["float"]) for root in (0, 1)]
+        gather = comms(1, "all_gather", 3 + rank, 7) | {"dur": 8}
+        end = {"name": "nccl:ALLGATHER_coalesced", "ts": 5, "dur": 2}
+        write(f"job/{rank}.json", of_rank(rank, 2, [gather, *parts, end, *kernel(6, 1)]))
+    calls = json.loads(ops("job", "--format", "json").out)["calls"]["1"]
+    assert [(each["collective"], each["count"], each["root"]) for each in calls] == [
+        ("broadcast", 3, 0),
+        ("broadcast", 4, 1),
+    ]
+
+
+@pytest.mark.parametrize(("given", "got"), [(10, 20), (20, 10), (0, 10), (10, 0)])
+def test_a_scatters_count_is_its_shard_either_way_round(ops, given, got):
+    assert ops([comms(1, "scatter", given, got)]).out == "scatter float32 10\n"
+
+
+def test_gloos_messages_and_collectives_are_found_their_subgroup(ops, write):
+    for rank in range(4):
+        groups = [[0, 1, 2, 3], [rank & 2, rank & 2 | 1], [rank % 2, rank % 2 + 2]]
+        message = event(1, "c10d::send" if rank < 2 else "c10d::recv_", [[6]], ["float"])
+        message["args"]["Concrete Inputs"] = ["", "", str(1 - rank // 2)]
+        trace = of_rank(
+            rank, 4, [message, event(2, "c10d::allreduce_", [[7 + rank // 2]], ["float"])]
+        )
+        trace["distributedInfo"]["pg_config"] = [
+            {"pg_name": str(group), "ranks": group} for group in groups
+        ]
+        write(f"job/{rank}.json", trace)
+    assert ops("job", "--rank", "3").out == "recv float32 6 peer 1\nallreduce float32 8 group 2,3\n"
+
+
+def test_an_unfinished_call_on_gloo_keeps_its_type(ops):
+    calls = [event(ts, "c10d::allreduce_", [[[6]]], TENSORS) for ts in (1, 3)]
+    work = [event(2, "gloo:all_reduce", [[6]], ["double"]), {"name": "gloo:all_reduce", "ts": 4}]
+    assert ops(calls + work).out == "allreduce float64 6\n" * 2
+
+
+@pytest.mark.parametrize("key", ["splitCount", "childCount"])
+def test_split_communicators_of_one_colour_stay_apart(ops, key):
+    start = "node-1:70:70 [0] NCCL INFO ncclCommSplit comm"
+    log = f"{start} 0x1 rank 0 nranks 8 commId 0xaa - Init COMPLETE\n"
+    for size in (2, 4):
+        log += f"{start} 0x{size} rank 0 nranks {size} parent 0x1 {key} {size} color 0 - Init COMPLETE\n"
+        log += logged("AllReduce", 5, ranks=size).replace("0x55c1", f"0x{size}")
+    assert ops(log, "--ranks", "8").out.split()[4::5] == ["0,1", "0,1,2,3"]

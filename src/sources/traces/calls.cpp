@@ -16,6 +16,10 @@ namespace {
 // `allgather` for `nccl:_all_gather_base` and `c10d::allgather_into_tensor_coalesced_`.
 std::string bare_call_name(std::string_view name) {
   name = name.substr(0, name.find(' '));
+  // `nccl:ALLGATHER_coalesced` only ends the calls that were coalesced before it.
+  if (name.ends_with("R_coalesced") || name.ends_with("E_coalesced")) {
+    return "coalesced";
+  }
   std::string bare = lower_case(name.substr(name.rfind(':') + 1));
   std::erase(bare, '_');
   for (const std::string_view ending :
@@ -176,6 +180,11 @@ void set_splits(Trace& trace, TracedCall& call, std::vector<std::uint64_t> sent,
 void add_call(Trace& trace, TracedCall call, const TorchTensors& tensors) {
   std::optional<std::uint64_t> count =
       splits_its_input(call.collective) ? tensors.output : tensors.input;
+  // NCCL's process group has recorded a scatter's input and output both ways round.
+  if (call.collective == CollectiveId::scatter && tensors.input > 0U &&
+      (count == 0U || tensors.input < count)) {
+    count = tensors.input;
+  }
   const int size = trace.group_of(call).size;
   if (const auto ranks = static_cast<std::uint64_t>(size > 0 ? size : trace.job_ranks);
       !count && call.collective == CollectiveId::reducescatter && tensors.input && ranks > 0) {

@@ -42,10 +42,11 @@ class FlightRecorderReader final : public JsonTraceReader {
     }
     trace_.job_ranks = default_group_ ? trace_.groups[*default_group_].size : 0;
     add_calls();
-    if (first_number_.value_or(0) > 0) {
+    trace_.lacks_its_start = first_number_.value_or(0) > 0;
+    if (trace_.lacks_its_start) {
       trace_.notes.push_back(fmt::format(
           "the recorder had dropped its first {} entries, so the trace may start within a step",
-          *first_number_));
+          first_number_.value_or(0)));
     }
     if (has_gloo_all_reduce_) {
       trace_.notes.emplace_back(

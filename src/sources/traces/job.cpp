@@ -84,7 +84,7 @@ TracedJob job_in(std::vector<TraceFile>& files) {
     throw InputError(
         "{}{}",
         best.is_in_folder
-            ? "no file in the folder is a whole trace, and its subfolders are not searched: "
+            ? "no file in the folder can be used, and its subfolders are not searched: "
             : "",
         best.error);
   }

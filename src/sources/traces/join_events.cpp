@@ -60,6 +60,8 @@ class EventJoiner {
   struct Thread {
     std::vector<JoinedCall*> unlaunched;
     JoinedCall* last = nullptr;
+    JoinedCall* uneven = nullptr;  // The last call that ran as one for each root.
+    int roots = 0;
   };
 
   static void note_kind(JoinedCall& joined, const CallEvent& event) {
@@ -92,14 +94,42 @@ class EventJoiner {
     }
   }
 
-  // An all-gather of uneven shards is recorded, and within it the broadcasts that really run.
-  bool join_nested(const CallEvent& event) {
-    JoinedCall* const last = threads_[event.thread].last;
-    if (last == nullptr || event.span.start_us >= last->span.end_us) {
+  // An all-gather of uneven shards is recorded, and within it the broadcast from each rank that
+  // really runs. A reduce-scatter likewise has reduces.
+  bool start_part_of_uneven(CallEvent event) {
+    Thread& thread = threads_[event.thread];
+    JoinedCall* const last = thread.last;
+    if (!describe(event.call.collective).rooted || last == nullptr) {
       return false;
     }
-    if (event.kind == EventKind::record && last->has_record && !last->call.is_barrier) {
-      last->is_replaced = last->call.collective != event.call.collective;
+    if (event.span.start_us < last->span.end_us) {
+      if (describe(last->call.collective).rooted || !describe(last->call.collective).sharded) {
+        return false;
+      }
+      last->is_replaced = true;
+      thread.uneven = last;
+      thread.roots = 0;
+    } else if (!is_within(thread.uneven, event)) {
+      return false;
+    }
+    event.call.group = thread.uneven->call.group;
+    event.call.root = thread.roots++;
+    event.tensors.type = event.tensors.type ? event.tensors.type : thread.uneven->tensors.type;
+    start_call(event);
+    return true;
+  }
+
+  static bool is_within(const JoinedCall* call, const CallEvent& event) {
+    return call != nullptr && event.span.start_us < call->span.end_us;
+  }
+
+  bool join_nested(const CallEvent& event) {
+    if (start_part_of_uneven(event)) {
+      return true;
+    }
+    JoinedCall* const last = threads_[event.thread].last;
+    if (!is_within(last, event) ||
+        (event.kind == EventKind::record && last->has_record && !last->call.is_barrier)) {
       return false;
     }
     if (event.kind == EventKind::c10d) {
@@ -122,7 +152,8 @@ class EventJoiner {
     for (auto each = unlaunched.rbegin(); each != unlaunched.rend(); ++each) {
       JoinedCall& joined = **each;
       const TracedCall& last = thread.last->call;
-      if (joined.is_on_gloo || !may_be_work_of(kernel.call, joined.call) ||
+      if (joined.is_on_gloo ||
+          !(may_be_work_of(kernel.call, joined.call) || is_within(thread.uneven, kernel)) ||
           (last.has_peer() ? !joined.call.has_peer() : joined.call.collective != last.collective)) {
         break;
       }

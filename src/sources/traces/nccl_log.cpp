@@ -142,8 +142,9 @@ class NcclLogReader {
     std::string name(word_after(" commId ", message));
     if (const auto parent = known.find(std::string(word_after(" parent ", message)));
         name.empty() && parent != known.end()) {
-      name = fmt::format("{:.100}/{}/{}", parent->second.name, word_after(" splitCount ", message),
-                         word_after(" color ", message));
+      name = fmt::format("{:.100}/{}{}/{}/{}", parent->second.name,
+                         word_after(" splitCount ", message), word_after(" childCount ", message),
+                         word_after(" color ", message), word_after(" nranks ", message));
     }
     known[std::string(word_after("comm ", message))] = {
         name, {ranks_after(" rank ", message), ranks_after(" nranks ", message)}};

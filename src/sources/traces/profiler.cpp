@@ -33,9 +33,16 @@ std::uint64_t id_in(const Json& event, std::string_view key) {
   return count_in(id).value_or(std::hash<std::string_view>()(string_of(id)));
 }
 
-bool is_nccl_kernel(std::string_view name) {
-  name.remove_prefix(name.starts_with("void ") ? name.find(' ') + 1 : 0);
-  return name.starts_with("nccl") || name.starts_with("rccl") || name.starts_with("msccl");
+// Besides NCCL's, these are the kernels of DeepEP, vLLM, NVSHMEM and PyTorch's symmetric memory.
+// They wait for their peers too, and counted as compute they would hide a straggler.
+bool is_communication_kernel(std::string_view name) {
+  constexpr auto kLibraries =
+      std::to_array<std::string_view>({"nccl", "rccl", "msccl", "deep_ep::", "nvshmem"});
+  name = name.substr(0, name.find('<')).substr(name.starts_with("void ") ? name.find(' ') + 1 : 0);
+  return std::ranges::any_of(kLibraries,
+                             [&](std::string_view each) { return name.starts_with(each); }) ||
+         name.find("cross_device_reduce") != name.npos ||
+         name.find("_shot_all_reduce") != name.npos;
 }
 
 // Such as ncclDevKernel_AllReduce_Sum_f32_RING_LL. One that names no collective is a sendrecv.
@@ -80,7 +87,9 @@ class ProfilerReader final : public JsonTraceReader {
     if (!has_events_) {
       return std::nullopt;
     }
-    count_other_processes();
+    if (!others_events_.empty()) {
+      count_other_processes();
+    }
     add_kernels();
     join_events(std::move(events_), trace_, groups_);
     if (source_->wants_activity) {
@@ -170,7 +179,12 @@ class ProfilerReader final : public JsonTraceReader {
     keep(*found, process_ == id_in(event, "pid") ? events_ : others_events_);
   }
 
+  // Nothing tells whose a kernel is, so none is used.
   void count_other_processes() {
+    if (source_->wants_activity) {
+      throw InputError("it was merged from several processes' traces; give each rank's own file");
+    }
+    kernels_.clear();
     Trace others{.job_ranks = trace_.job_ranks, .groups = trace_.groups, .parts = trace_.parts};
     GroupTable groups(others);
     join_events(std::move(others_events_), others, groups);
@@ -184,7 +198,8 @@ class ProfilerReader final : public JsonTraceReader {
   void add_kernel(const Json& event, std::string_view name) {
     const Json& arguments = member_of(event, "args");
     const std::string_view called = string_of(member_of(arguments, "Collective name"));
-    if (!is_nccl_kernel(name) && (called.empty() || name.find("nccl") == std::string_view::npos)) {
+    if (!is_communication_kernel(name) &&
+        (called.empty() || name.find("nccl") == std::string_view::npos)) {
       if (source_->wants_activity) {
         activity_.add_compute_kernel(span_of(event));
       }

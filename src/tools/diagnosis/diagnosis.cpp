@@ -47,6 +47,13 @@ std::size_t keep_common_steps(TracedJob& job, LeftOut& left_out) {
   return common.size();
 }
 
+// A recorder whose buffer has wrapped starts at another time on each stage of a pipeline, and
+// messages have no numbers that both ends share. Returns whether any were given up for that.
+bool drop_messages_of_wrapped_recorders(MatchedJob& matched) {
+  return std::ranges::any_of(matched.job.traces, &Trace::lacks_its_start) &&
+         std::erase_if(matched.channels, std::mem_fn(&Channel::has_peers)) > 0;
+}
+
 // The last rank to arrive waits for nobody, so the shortest duration is the transfer. Both ends of
 // a message can be waiting for third ranks in the same launch, so it takes the shortest of its
 // size.
@@ -215,13 +222,21 @@ Diagnosis diagnose(TracedJob job, const RunSet* benchmark) {
   MatchedJob matched{std::move(job)};
   LeftOut unmatched;
   matched.channels = match_ranks(matched.job, unmatched);
+  const bool lacks_messages = drop_messages_of_wrapped_recorders(matched);
   require_one_run(matched);
   split_calls(matched);
   add_usage(matched, diagnosis);
   if (benchmark != nullptr) {
     add_expectations(*benchmark, diagnosis);
   }
-  add_stragglers(matched, diagnosis);
+  if (lacks_messages) {
+    diagnosis.warnings.emplace_back(
+        "the recorders have dropped entries, so sends and receives cannot be paired and no "
+        "straggler is named; "
+        "raise TORCH_NCCL_TRACE_BUFFER_SIZE, or use the profiler");
+  } else {
+    add_stragglers(matched, diagnosis);
+  }
   add_findings(diagnosis);
   add_timeline(matched, diagnosis);
   add_notes(matched, std::move(left_out), diagnosis);

@@ -2,8 +2,8 @@
 // left.
 
 #include "collbench/results/figure.hpp"
-#include "collbench/results/statistics.hpp"
 #include "collbench/sources/traces/activity.hpp"
+#include "collbench/tools/diagnosis/slowness.hpp"
 #include "collbench/tools/diagnosis/stages.hpp"
 
 namespace collbench {
@@ -13,8 +13,6 @@ namespace {
 constexpr double kLeastFault = 0.02;
 constexpr double kLeastCost = 0.05;
 constexpr double kHarmlessExposure = 0.1;
-// A transfer beside compute, or in another library, can be this much slower than a benchmark's.
-constexpr double kSlowRatio = 1.5;
 constexpr std::size_t kMostNamedRanks = 4;
 
 // A call of unknown size is taken for a small one if it is as brief as those are on GPUs.
@@ -23,10 +21,6 @@ bool is_small(const CallKind& kind) {
   return !kind.example.is_barrier && kind.ranks != 1 &&
          (kind.bytes ? *kind.bytes < kSmallCallBytes
                      : kind.example.is_timed && kind.alone_us() < kBriefUs);
-}
-
-bool is_large(const CallKind& kind) {
-  return kind.bytes >= kSmallCallBytes && kind.ranks != 1;
 }
 
 bool is_unaligned(const CallKind& kind) {
@@ -100,9 +94,9 @@ class FindingList {
   // Unaligned calls are blamed on their sizes, unless aligned ones are slow as well.
   void add_slow_transfers() {
     const auto is_aligned = [&](const CallKind& kind) { return !suffers_unaligned(kind); };
-    if (slowness_of(is_aligned).cost_us() > kLeastFault * diagnosis_->step_us) {
-      const Slowness slow = take(slowness_of(is_large));
-      add("slow_network", slow.cost_us(), "The network is slow: " + slow_text(slow),
+    if (Slowness(*diagnosis_, is_aligned).cost_us > kLeastFault * diagnosis_->step_us) {
+      const Slowness slow = take(Slowness(*diagnosis_, is_large));
+      add("slow_network", slow.cost_us, "The network is slow: " + slow.text,
           "Run bench_check on these hosts to find the link at fault. If it passes, compare the "
           "job's "
           "NCCL variables with the benchmark's, and look for other traffic on its links.");
@@ -111,13 +105,13 @@ class FindingList {
     const auto unaligned =
         filtered(diagnosis_->kinds, [&](const CallKind& kind) { return suffers_unaligned(kind); });
     const Slowness slow =
-        take(slowness_of([&](const CallKind& kind) { return suffers_unaligned(kind); }));
+        take(Slowness(*diagnosis_, [&](const CallKind& kind) { return suffers_unaligned(kind); }));
     const std::string_view remedy =
         "Pad each shard to a multiple of 16 bytes, since NCCL uses its widest loads only there. To "
         "measure the gain, give the collective's benchmark both sizes.";
-    if (slow.cost_us() > kLeastFault * diagnosis_->step_us) {
-      add("unaligned_sizes", slow.cost_us(),
-          "Calls whose shards are no multiple of 16 bytes are slow: " + slow_text(slow), remedy);
+    if (slow.cost_us > kLeastFault * diagnosis_->step_us) {
+      add("unaligned_sizes", slow.cost_us,
+          "Calls whose shards are no multiple of 16 bytes are slow: " + slow.text, remedy);
     } else if (!unaligned.empty() && !std::ranges::all_of(unaligned, [](const CallKind& kind) {
                  return kind.is_split && kind.expected_us;
                })) {
@@ -147,7 +141,7 @@ class FindingList {
       if (is_small(kind) && !kind.example.has_peer()) {
         const double count = sum_of(kind.on_ranks, &CallKind::OnRank::calls) / ranks_;
         const double start_up =
-            kind.alone_us() - (bytes_per_us > 0 ? *kind.bytes / bytes_per_us : 0);
+            kind.alone_us() - (bytes_per_us > 0 ? kind.bytes.value_or(0) / bytes_per_us : 0);
         calls += count;
         costs[&kind] = std::clamp(count * start_up, 0.0, std::max(left_us_[&kind], 0.0));
       }
@@ -204,18 +198,6 @@ class FindingList {
   }
 
  private:
-  // The exposed time by which each rank's transfers exceed what they should take.
-  struct Slowness {
-    std::map<std::size_t, double> by_trace;
-    std::map<const CallKind*, double> by_kind;  // The sum over the ranks.
-
-    double cost_us() const {
-      return by_trace.empty()
-                 ? 0
-                 : std::ranges::max(mapped(by_trace, [](const auto& each) { return each.second; }));
-    }
-  };
-
   void add(std::string_view kind, std::optional<double> cost_us, std::string summary,
            std::string_view remedy) {
     diagnosis_->findings.push_back({kind, cost_us, std::move(summary), std::string(remedy)});
@@ -225,66 +207,14 @@ class FindingList {
     return !diagnosis_->uses_gloo && is_unaligned(kind);
   }
 
-  // Without a benchmark, a group is held against the others that make the same call.
-  static double due_time(const CallKind& kind) {
-    std::vector<double> times = mapped(kind.on_ranks, &CallKind::OnRank::alone_us);
-    std::ranges::sort(times);
-    const bool has_peers = holds_all_ranks(kind.example) && std::ssize(times) > kind.ranks;
-    return kind.expected_us.value_or(has_peers ? times[(times.size() - 1) / 4] : times.back());
-  }
-
-  static double slow_above(const CallKind& kind) {
-    return std::max(kSlowRatio * due_time(kind), kind.expected_most_us.value_or(0));
-  }
-
-  template <typename Test>
-  Slowness slowness_of(Test is_wanted) const {
-    Slowness slow;
-    for (const CallKind& kind : diagnosis_->kinds) {
-      const double due_us = due_time(kind);
-      const double slow_above_us = slow_above(kind);
-      for (const CallKind::OnRank& own : kind.on_ranks) {
-        if (kind.is_split && is_large(kind) && is_wanted(kind) && own.alone_us > slow_above_us) {
-          const double excess_us = own.exposed_us * (1 - due_us / own.alone_us);
-          slow.by_trace[own.trace] += excess_us;
-          slow.by_kind[&kind] += excess_us;
-        }
-      }
-    }
-    return slow;
-  }
-
   // The other ranks spend the slow ones' excess in waiting for them.
   Slowness take(Slowness slow) {
-    wait_left_us_ -= slow.cost_us();
+    wait_left_us_ -= slow.cost_us;
     for (const auto& [kind, excess_us] : slow.by_kind) {
       left_us_[kind] -= excess_us / ranks_;
       wait_left_us_ += excess_us / ranks_;
     }
     return slow;
-  }
-
-  std::string slow_text(const Slowness& slow) const {
-    const CallKind& worst = *std::ranges::max_element(slow.by_kind, {}, [](const auto& each) {
-                               return each.second;
-                             })->first;
-    const double slow_above_us = slow_above(worst);
-    std::vector<int> ranks;
-    std::vector<std::string> hosts;
-    std::vector<double> times;
-    for (const CallKind::OnRank& own : worst.on_ranks) {
-      if (own.alone_us > slow_above_us) {
-        ranks.push_back(diagnosis_->ranks[own.trace].rank);
-        add_once(hosts, diagnosis_->ranks[own.trace].host);
-        times.push_back(own.alone_us);
-      }
-    }
-    std::erase(hosts, "");
-    return fmt::format("once all have arrived, {} takes {} on {}{}, where {} {}.", worst.text(),
-                       duration_text(median(times)), list_ranks(ranks),
-                       hosts.empty() ? "" : fmt::format(" ({})", first_few(hosts, kMostNamedRanks)),
-                       worst.expected_us ? "the benchmark gives" : "other groups take",
-                       duration_text(due_time(worst)));
   }
 
   const CallKind& costliest() const {
@@ -301,7 +231,7 @@ class FindingList {
     std::string_view verdict;
     if (!diagnosis_->has_benchmark) {
       verdict = " A sweep given to --against tells whether that is slow.";
-    } else if (kind.expected_us && kind.alone_us() <= slow_above(kind)) {
+    } else if (kind.expected_us && is_large(kind) && slow_ranks_of(kind).empty()) {
       verdict = " The benchmark is not much faster.";
     }
     return fmt::format(" The costliest is {}{}.{}", kind.text(), rate, verdict);

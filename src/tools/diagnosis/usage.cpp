@@ -36,6 +36,26 @@ std::vector<SharedTime> shared_times(const std::vector<Span>& spans, const Spans
   return shares;
 }
 
+// The same among the calls on the same ranks only.
+std::vector<double> times_shared_within_groups(const Trace& trace, const std::vector<Span>& spans) {
+  std::map<std::vector<int>, std::vector<std::size_t>> calls_by_ranks;
+  const auto lists =
+      mapped(trace.groups, [&](const TracedGroup& group) { return &calls_by_ranks[group.ranks]; });
+  for (std::size_t call = 0; call < spans.size(); ++call) {
+    lists[trace.calls[call].group]->push_back(call);
+  }
+  std::vector<double> times(spans.size());
+  for (const auto& each : calls_by_ranks) {
+    const std::vector<std::size_t>& calls = each.second;
+    const auto shares =
+        shared_times(mapped(calls, [&](std::size_t call) { return spans[call]; }), {});
+    for (std::size_t place = 0; place < calls.size(); ++place) {
+      times[calls[place]] = shares[place].all_us;
+    }
+  }
+  return times;
+}
+
 // A GPU can run on after the CPU has ended its last step.
 double traced_time(const Trace& trace, const Spans& calls) {
   const Span extent = !trace.steps.empty() ? Span{trace.steps.begin()->second.start_us,
@@ -58,7 +78,7 @@ class UsageCounter {
         mapped(numbers_below(trace.calls.size()),
                [&](std::size_t call) { return matched_->transfer_of(number, call); });
     const Spans& compute = compute_of(trace);
-    add_kinds(number, shared_times(transfers, compute));
+    add_kinds(number, transfers);
     const Spans calls(mapped(trace.calls, &TracedCall::span));
     const Spans moving(transfers);
     const Spans split(mapped(numbers_below(transfers.size()), [&](std::size_t call) {
@@ -122,9 +142,11 @@ class UsageCounter {
                 (call.has_count ? 8U : 0U)};
   }
 
-  void add_kinds(std::size_t number, const std::vector<SharedTime>& shares) {
+  void add_kinds(std::size_t number, const std::vector<Span>& transfers) {
     const Trace& trace = matched_->job.traces[number];
-    std::map<CallKind*, std::vector<double>> alone;
+    const std::vector<SharedTime> shares = shared_times(transfers, compute_of(trace));
+    const std::vector<double> alone = times_shared_within_groups(trace, transfers);
+    std::map<CallKind*, std::vector<std::size_t>> calls_of_kind;
     for (std::size_t place = 0; place < shares.size(); ++place) {
       const TracedCall& call = trace.calls[place];
       const CallWait wait = matched_->waits[number][place];
@@ -148,10 +170,12 @@ class UsageCounter {
       kind.wait_us += wait.wait_us;
       kind.on_ranks.back().calls += 1 / steps_;
       kind.on_ranks.back().exposed_us += shares[place].exposed_us / steps_;
-      alone[&kind].push_back(shares[place].all_us);
+      calls_of_kind[&kind].push_back(place);
     }
-    for (auto& [kind, times] : alone) {
-      kind->on_ranks.back().alone_us = median(std::move(times));
+    for (const auto& [kind, calls] : calls_of_kind) {
+      CallKind::OnRank& own = kind->on_ranks.back();
+      own.alone_us = median(mapped(calls, [&](std::size_t call) { return alone[call]; }));
+      own.least_us = median(mapped(calls, [&](std::size_t call) { return shares[call].all_us; }));
     }
   }
 
@@ -197,7 +221,7 @@ void add_usage(const MatchedJob& matched, Diagnosis& diagnosis) {
   diagnosis.ranks = mapped(numbers_below(matched.job.traces.size()),
                            [&](std::size_t trace) { return counter.add_rank(trace); });
   diagnosis.kinds = counter.kinds();
-  diagnosis.step_us = median(mapped(diagnosis.ranks, &RankUsage::step_us));
+  diagnosis.step_us = std::ranges::max(mapped(diagnosis.ranks, &RankUsage::step_us));
 }
 
 }  // namespace collbench

@@ -94,6 +94,7 @@ struct Trace {
   std::optional<int> rank;
   int job_ranks = 0;  // 0 if it is not stated.
   bool uses_gloo = false;
+  bool lacks_its_start = false;              // A flight recorder had dropped its first entries.
   std::deque<TracedCall> calls;              // In the order of issue.
   std::vector<TracedGroup> groups{1};        // The first is for calls that tell nothing.
   std::vector<std::uint32_t> listed_groups;  // Those that the rank is in, in the order of creation.

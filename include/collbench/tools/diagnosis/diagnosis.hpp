@@ -29,8 +29,10 @@ struct CallKind {
   struct OnRank {
     std::size_t trace = 0;
     double calls = 0;  // In a step.
-    // The median transfer. Transfers that run at once share their time, as they share the links.
+    // The median transfer, where those of one group that run at once share their time, as they
+    // share the links. In the second, those of other groups do too, since they may.
     double alone_us = 0;
+    double least_us = 0;
     double exposed_us = 0;  // Of all its transfers in a step.
   };
 

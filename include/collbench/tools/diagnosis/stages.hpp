@@ -36,6 +36,11 @@ void require_one_run(const MatchedJob& matched);
 // What to add to each trace's times, for them to be on the first one's clock.
 std::vector<double> clock_offsets(const MatchedJob& matched);
 
+// How much less time a rank spent in calls than the others did. `sorted` has all ranks' times.
+double lateness_among(const std::vector<double>& sorted, double own);
+// For each trace, the lateness that is its own doing, by step or by stretch of the trace.
+std::vector<std::map<int, double>> lateness_by_step(const MatchedJob& matched);
+
 // These fill in the diagnosis: `ranks` and `kinds`, the kinds' expected times, `stragglers` and
 // `longest_wait`, `findings`, and `timeline`.
 void add_usage(const MatchedJob& matched, Diagnosis& diagnosis);
@@ -43,8 +48,5 @@ void add_expectations(const RunSet& benchmark, Diagnosis& diagnosis);
 void add_stragglers(const MatchedJob& matched, Diagnosis& diagnosis);
 void add_findings(Diagnosis& diagnosis);
 void add_timeline(const MatchedJob& matched, Diagnosis& diagnosis);
-
-// Under this size a call's time is mostly its start-up, which says little of the network.
-inline constexpr double kSmallCallBytes = 256 << 10;
 
 }  // namespace collbench
