@@ -357,7 +357,7 @@ def test_calls_of_other_groups_do_not_share_a_transfers_time(diagnose):
         job.compute(20_000)
         starts = list(job.clocks)
         job.call("allreduce", 8 * MIB, 1000, [0, 1])
-        job.clocks = starts
+        job.clocks = [start + 1 for start in starts]
         for group in TENSOR_GROUPS:
             job.call("allreduce", MIB, 1000, group)
 

@@ -307,6 +307,7 @@ def test_split_communicators_of_one_colour_stay_apart(ops, key):
     start = "node-1:70:70 [0] NCCL INFO ncclCommSplit comm"
     log = f"{start} 0x1 rank 0 nranks 8 commId 0xaa - Init COMPLETE\n"
     for size in (2, 4):
-        log += f"{start} 0x{size} rank 0 nranks {size} parent 0x1 {key} {size} color 0 - Init COMPLETE\n"
+        log += f"{start} 0x{size} rank 0 nranks {size} parent 0x1 {key} {size}"
+        log += " color 0 - Init COMPLETE\n"
         log += logged("AllReduce", 5, ranks=size).replace("0x55c1", f"0x{size}")
     assert ops(log, "--ranks", "8").out.split()[4::5] == ["0,1", "0,1,2,3"]

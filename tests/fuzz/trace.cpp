@@ -1,5 +1,6 @@
 // The bytes of a file for --trace.
 #include <algorithm>
+#include "collbench/base/json.hpp"
 #include "collbench/sources/steps/step_file.hpp"
 #include "collbench/sources/traces/replay.hpp"
 #include "collbench/tools/diagnosis/diagnosis.hpp"

@@ -4,9 +4,6 @@
 namespace collbench {
 namespace {
 
-// A trace that marks no steps is cut into this many, so that one stall is not taken for a habit.
-constexpr std::size_t kStretches = 3;
-
 struct TimeInCalls {
   std::size_t trace = 0;
   double all_us = 0;
@@ -15,6 +12,7 @@ struct TimeInCalls {
 
 // Ranks that wait for each other, and the time that each spends in their common calls.
 struct Circle {
+  std::size_t stretches = 1;
   std::size_t ranks = 0;  // These two are equal for groups that do about the same work.
   double elements = 0;
   std::map<int, std::vector<TimeInCalls>> by_step;
@@ -24,7 +22,7 @@ struct Circle {
     for (std::size_t turn = 0; turn < calls.size(); ++turn) {
       const TracedCall& call = job.traces[trace].calls[calls[turn]];
       const auto stretch =
-          static_cast<int>(turn * std::min(kStretches, calls.size()) / calls.size());
+          static_cast<int>(turn * std::min(stretches, calls.size()) / calls.size());
       spans[call.step == kNoStep ? stretch : call.step].push_back(call.span());
     }
     for (auto& [step, each] : spans) {
@@ -50,9 +48,10 @@ std::vector<std::size_t> pipelines_of(const MatchedJob& matched) {
 
 // A pipeline's sends and receives form one circle, since every stage of a balanced one spends as
 // long in them, though not with each neighbour.
-std::vector<Circle> pooled_circles(const MatchedJob& matched, bool pools_all) {
+std::vector<Circle> pooled_circles(const MatchedJob& matched, bool pools_all,
+                                   std::size_t stretches) {
   const std::vector<std::size_t> pipelines = pipelines_of(matched);
-  std::vector<Circle> circles(pipelines.size());
+  std::vector<Circle> circles(pipelines.size(), {stretches});
   for (std::size_t trace = 0; trace < pipelines.size(); ++trace) {
     const std::deque<TracedCall>& calls = matched.job.traces[trace].calls;
     const auto is_pooled = [&](std::uint32_t call) {
@@ -65,12 +64,12 @@ std::vector<Circle> pooled_circles(const MatchedJob& matched, bool pools_all) {
   return circles;
 }
 
-Circle circle_of_group(const MatchedJob& matched, const Channel& channel) {
+Circle circle_of_group(const MatchedJob& matched, const Channel& channel, std::size_t stretches) {
   const auto turns = filtered(numbers_below(channel.turns()), [&](std::size_t turn) {
     return !matched.durations_of(channel, turn).empty();
   });
   Circle circle{
-      channel.ranks.size(), sum_of(turns, [&](std::size_t turn) {
+      stretches, channel.ranks.size(), sum_of(turns, [&](std::size_t turn) {
         return 1 + static_cast<double>(call_at(matched.job, channel.sides.front(), turn).count);
       })};
   for (const Channel::Side& side : channel.sides) {
@@ -81,14 +80,14 @@ Circle circle_of_group(const MatchedJob& matched, const Channel& channel) {
 }
 
 // Each group is a circle. If the groups are only inferred, all calls of all ranks form one.
-std::vector<Circle> circles_of(const MatchedJob& matched) {
+std::vector<Circle> circles_of(const MatchedJob& matched, std::size_t stretches) {
   const bool pools_all = std::ranges::any_of(matched.channels, [](const Channel& channel) {
     return channel.is_assumed && !channel.has_peers;
   });
-  std::vector<Circle> circles = pooled_circles(matched, pools_all);
+  std::vector<Circle> circles = pooled_circles(matched, pools_all, stretches);
   for (const Channel& channel : matched.channels) {
     if (!pools_all && !channel.has_peers) {
-      circles.push_back(circle_of_group(matched, channel));
+      circles.push_back(circle_of_group(matched, channel, stretches));
     }
   }
   // Replicas' sizes differ a little if their sequences do.
@@ -128,8 +127,9 @@ double lateness_among(const std::vector<double>& sorted, double own) {
 }
 
 // A rank that was held up in one circle only passes that delay on to another, so it is taken off.
-std::vector<std::map<int, double>> lateness_by_step(const MatchedJob& matched) {
-  const std::vector<Circle> circles = circles_of(matched);
+std::vector<std::map<int, double>> lateness_by_step(const MatchedJob& matched,
+                                                    std::size_t stretches) {
+  const std::vector<Circle> circles = circles_of(matched, stretches);
   std::map<std::tuple<std::size_t, double, int>, double> least;  // Of like circles, in a step.
   for (const Circle& circle : circles) {
     for (const auto& [step, members] : circle.by_step) {

@@ -7,6 +7,23 @@ namespace {
 
 constexpr double kLateShare = 0.05;  // Of a step.
 
+// Without steps, three stretches stand for them, so that one stall is not taken for a habit. Those
+// of different groups do not end together, so a rank must be late in the trace as a whole too.
+std::vector<std::map<int, double>> lateness_of_ranks(const MatchedJob& matched,
+                                                     const Diagnosis& diagnosis) {
+  constexpr std::size_t kStretches = 3;
+  std::vector<std::map<int, double>> lateness = lateness_by_step(matched, kStretches);
+  if (diagnosis.steps == 0) {
+    std::vector<std::map<int, double>> in_all = lateness_by_step(matched, 1);
+    for (std::size_t trace = 0; trace < lateness.size(); ++trace) {
+      if (in_all[trace][0] <= kLateShare * diagnosis.step_us) {
+        lateness[trace].clear();
+      }
+    }
+  }
+  return lateness;
+}
+
 // A rank must be late in three quarters of the steps. Two after the first will do if it is late by
 // much, and by more than all others together. Noise makes some rank late now and then, and
 // profilers that start at different times do so in a first step.
@@ -123,7 +140,7 @@ void add_activity(const TracedJob& job, const Trace& own, const Diagnosis& diagn
 }  // namespace
 
 void add_stragglers(const MatchedJob& matched, Diagnosis& diagnosis) {
-  const std::vector<std::map<int, double>> by_step = lateness_by_step(matched);
+  const std::vector<std::map<int, double>> by_step = lateness_of_ranks(matched, diagnosis);
   std::map<int, double> worst_us;  // In each step.
   for (const std::map<int, double>& lateness : by_step) {
     for (const auto& [step, late_us] : lateness) {

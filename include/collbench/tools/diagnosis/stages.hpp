@@ -38,8 +38,10 @@ std::vector<double> clock_offsets(const MatchedJob& matched);
 
 // How much less time a rank spent in calls than the others did. `sorted` has all ranks' times.
 double lateness_among(const std::vector<double>& sorted, double own);
-// For each trace, the lateness that is its own doing, by step or by stretch of the trace.
-std::vector<std::map<int, double>> lateness_by_step(const MatchedJob& matched);
+// For each trace, the lateness that is its own doing, by step. A trace that marks no steps is cut
+// into that many stretches.
+std::vector<std::map<int, double>> lateness_by_step(const MatchedJob& matched,
+                                                    std::size_t stretches);
 
 // These fill in the diagnosis: `ranks` and `kinds`, the kinds' expected times, `stragglers` and
 // `longest_wait`, `findings`, and `timeline`.
