@@ -39,9 +39,11 @@ std::string call_text(const TracedCall& call) {
                           : std::string(describe(call.collective).name);
 }
 
-// Matching starts afresh whenever this changes, so one missing call spoils no more than a step.
-std::int64_t stretch_of(const TracedCall& call) {
-  return call.step != kNoStep ? call.step : call.has_peer() ? -1 : std::int64_t{call.sequence} - 1;
+// Some versions of PyTorch count a rank's messages into a group's sequence numbers, so those are
+// used only where the ranks' traces may start at different calls.
+bool needs_sequence_numbers(const TracedJob& job) {
+  return job.traces.front().format != TraceFormat::flight_recorder ||
+         std::ranges::any_of(job.traces, &Trace::lacks_its_start);
 }
 
 class RankMatcher {
@@ -76,6 +78,14 @@ class RankMatcher {
   }
 
  private:
+  // Matching starts afresh whenever this changes, so one missing call spoils no more than a step.
+  std::int64_t stretch_of(const TracedCall& call) const {
+    if (call.step != kNoStep) {
+      return call.step;
+    }
+    return call.has_peer() || !uses_sequence_ ? -1 : std::int64_t{call.sequence} - 1;
+  }
+
   void leave_out(const Trace& trace, std::uint32_t call, const std::string& reason) {
     left_out_->add(reason, trace.bytes_of(trace.calls[call]));
   }
@@ -166,6 +176,7 @@ class RankMatcher {
 
   const TracedJob* job_;
   LeftOut* left_out_;
+  bool uses_sequence_ = needs_sequence_numbers(*job_);
   std::map<int, std::size_t> trace_of_rank_;
   std::map<ChannelKey, ChannelCalls> calls_;
   std::uint64_t agreements_ = 0;
