@@ -116,6 +116,39 @@ std::string fusion_text(const CaseId& id) {
                                    : "launch each run as one group, without packing";
 }
 
+std::string advice_line(std::string_view topic, std::string_view fact) {
+  return fmt::format("  {:<9} {}\n", topic, fact);
+}
+
+std::string bucket_advice(const Advice& advice) {
+  const CaseId& pick = advice.pick->id;
+  // The frameworks' bucket sizes are for gradients, so they concern only a reduction.
+  const bool reduces = !pick.setting("op").empty();
+  const CaseRecord* const bucketed = pick.number("bucket") ? advice.pick
+                                     : reduces             ? advice.bucketed
+                                                           : nullptr;
+  if (bucketed == nullptr || !is_worth_advising(*bucketed, advice.baseline)) {
+    return "";
+  }
+  const TunedLaunch launch = tuned_launch(*bucketed, nullptr);
+  std::string text = advice_line(
+      "bucket", fmt::format("bucket_cap_mb={} (PyTorch DDP), reduce_bucket_size={} (DeepSpeed){}",
+                            *launch.bucket_cap_mb, *launch.reduce_bucket_size,
+                            reduces ? "" : "; but tune those on the gradients' collective"));
+  if (const CaseId& id = bucketed->id;
+      id.is_default("streams") && id.number("bucket") >= id.tensor_bytes) {
+    const bool is_step = pick.kind == CaseKind::step;
+    text += advice_line(
+        "", fmt::format("the {} fits in one bucket, so any larger size is the same{}",
+                        is_step ? "model" : "layout", is_step ? "" : ", and so is flat"));
+  }
+  if (bucketed != advice.pick) {
+    text += advice_line("", fmt::format("if a bucket size is the only choice; {}",
+                                        against_baseline(*bucketed, advice.baseline)));
+  }
+  return text;
+}
+
 std::string advice_text(std::span<const CaseRecord> results, const Search& search) {
   const Advice advice = advice_from(results, search);
   const auto ran = std::ranges::count(search.trials, "", &Trial::reason);
@@ -125,7 +158,7 @@ std::string advice_text(std::span<const CaseRecord> results, const Search& searc
           : fmt::format("\n  tuning, among {}; any times above are from fresh samples\n",
                         count_of(ran, "candidate"));
   const auto add = [&](std::string_view topic, std::string_view fact) {
-    text += fmt::format("  {:<9} {}\n", topic, fact);
+    text += advice_line(topic, fact);
   };
   const auto failed =
       std::ranges::find_if(search.trials, [](const Trial& each) { return !each.reason.empty(); });
@@ -152,31 +185,11 @@ std::string advice_text(std::span<const CaseRecord> results, const Search& searc
     }
     return text;
   }
-  const bool is_step = pick.kind == CaseKind::step;
-  if (is_step && !pick.number("bucket")) {
+  if (pick.kind == CaseKind::step && !pick.number("bucket")) {
     add("bucket", "leave bucket_cap_mb unset");
     return text;
   }
-  // The frameworks' bucket sizes are for gradients, so they concern only a reduction.
-  const bool reduces = !pick.setting("op").empty();
-  const CaseRecord* const bucketed = pick.number("bucket") ? advice.pick
-                                     : reduces             ? advice.bucketed
-                                                           : nullptr;
-  if (bucketed != nullptr && is_worth_advising(*bucketed, advice.baseline)) {
-    const TunedLaunch launch = tuned_launch(*bucketed, nullptr);
-    add("bucket", fmt::format("bucket_cap_mb={} (PyTorch DDP), reduce_bucket_size={} (DeepSpeed){}",
-                              *launch.bucket_cap_mb, *launch.reduce_bucket_size,
-                              reduces ? "" : "; but tune those on the gradients' collective"));
-    if (const CaseId& id = bucketed->id;
-        id.is_default("streams") && id.number("bucket") >= id.tensor_bytes) {
-      add("", fmt::format("the {} fits in one bucket, so any larger size is the same{}",
-                          is_step ? "model" : "layout", is_step ? "" : ", and so is flat"));
-    }
-    if (bucketed != advice.pick) {
-      add("", fmt::format("if a bucket size is the only choice; {}",
-                          against_baseline(*bucketed, advice.baseline)));
-    }
-  }
+  text += bucket_advice(advice);
   if (advice.floor != nullptr && advice.floor != advice.pick &&
       is_worth_advising(*advice.floor, advice.baseline)) {
     add("floor", fmt::format("contiguous, if the tensors can be stored flat; {}",

@@ -414,3 +414,14 @@ def test_on_gloo_a_send_counts_only_while_it_is_waited_for(diagnose):
     receiver = [("c10d::recv_", 10, 10.1), ("gloo:recv", 10.05, 11)]
     found = diagnose([on_gloo(0, sender), on_gloo(1, receiver)])
     assert (kinds(found), found["ranks"][0]["comm_us"]) == (["none"], 1000)
+
+
+@pytest.mark.parametrize("key", ["ts", "dur"])
+@pytest.mark.parametrize("value", [None, "n/a", 1e30])
+def test_an_event_without_a_valid_time_is_counted_and_moves_nothing(diagnose, key, value):
+    trace = next(ddp(steps=1).traces())
+    events = [event for event in trace["traceEvents"] if "Step" not in event["name"]]
+    damaged = {"ph": "X", "cat": "kernel", "name": "sm90_gemm", "ts": 5, "dur": 5, key: value}
+    found = diagnose([trace | {"traceEvents": [*events, damaged]}])
+    assert found["step_us"] == 102_000
+    assert "left out 1: events without a valid start or duration" in "".join(found["notes"])

@@ -82,13 +82,12 @@ std::map<std::uint64_t, std::uint32_t> GroupTable::groups_of_threads(
   constexpr std::size_t kThreadsOfAGroup = 2;
   std::map<std::uint64_t, std::uint32_t> groups;
   auto thread = sizes.rbegin();
-  for (auto group = trace_->listed_groups.rbegin(); group != trace_->listed_groups.rend();
-       ++group) {
+  for (auto left = trace_->listed_groups; !left.empty(); left.pop_back()) {
     for (std::size_t taken = 0;
          taken < kThreadsOfAGroup && thread != sizes.rend() &&
-         (thread->second == 0 || thread->second == trace_->groups[*group].size);
+         (thread->second == 0 || thread->second == trace_->groups[left.back()].size);
          ++taken) {
-      groups[(thread++)->first] = *group;
+      groups[(thread++)->first] = left.back();
     }
   }
   if (thread != sizes.rend() || sizes.size() <= kThreadsOfAGroup) {

@@ -143,14 +143,14 @@ class EventJoiner {
   // one kernel, which is launched after the last of them.
   bool join_launch(const CallEvent& kernel) {
     Thread& thread = threads_[kernel.thread];
-    const std::vector<JoinedCall*> unlaunched = std::exchange(thread.unlaunched, {});
+    std::vector<JoinedCall*> unlaunched = std::exchange(thread.unlaunched, {});
     if (thread.last != nullptr && kernel.span.start_us <= thread.last->span.end_us) {
       join(*thread.last, kernel);
       return true;
     }
     JoinedCall* later = nullptr;
-    for (auto each = unlaunched.rbegin(); each != unlaunched.rend(); ++each) {
-      JoinedCall& joined = **each;
+    for (; !unlaunched.empty(); unlaunched.pop_back()) {
+      JoinedCall& joined = *unlaunched.back();
       const TracedCall& last = thread.last->call;
       if (joined.is_on_gloo ||
           !(may_be_work_of(kernel.call, joined.call) || is_within(thread.uneven, kernel)) ||

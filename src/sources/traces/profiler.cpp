@@ -14,17 +14,16 @@ namespace collbench {
 namespace {
 
 // Older traces write times as strings.
-double time_in(const Json& event, std::string_view key) {
+std::optional<double> time_in(const Json& event, std::string_view key) {
   constexpr double kLatestMicroseconds = 1e18;
   const Json& value = member_of(event, key);
-  const double time =
-      value.IsNumber() ? value.GetDouble() : parse_decimal(string_of(value)).value_or(0);
-  return std::abs(time) < kLatestMicroseconds ? time : 0;
+  const auto time = value.IsNumber() ? value.GetDouble() : parse_decimal(string_of(value));
+  return time && std::abs(*time) < kLatestMicroseconds ? time : std::nullopt;
 }
 
 Span span_of(const Json& event) {
-  const double start = time_in(event, "ts");
-  return {start, start + std::max(0.0, time_in(event, "dur"))};
+  const double start = time_in(event, "ts").value_or(0);
+  return {start, start + std::max(0.0, time_in(event, "dur").value_or(0))};
 }
 
 // A process or a thread may have a name in place of a number.
@@ -124,7 +123,10 @@ class ProfilerReader final : public JsonTraceReader {
     if (category.starts_with("gpu_")) {
       return;  // These are copies, and the CPU's annotations repeated on the GPU's timeline.
     }
-    if (category == "kernel" || category == "Kernel") {
+    if (source_->wants_activity && string_of(member_of(event, "ph")) == "X" &&
+        !(time_in(event, "ts") && time_in(event, "dur"))) {
+      trace_.left_out.add("events without a valid start or duration", std::nullopt);
+    } else if (category == "kernel" || category == "Kernel") {
       add_kernel(event, name);
     } else if (const auto kind = kind_of_event(name)) {
       add_call_event(event, name, *kind);
@@ -134,7 +136,7 @@ class ProfilerReader final : public JsonTraceReader {
       if ((category.starts_with("cuda_") || category == "Runtime") &&
           name.find("Launch") != std::string_view::npos) {
         launches_.push_back({id_in(member_of(event, "args"), "correlation"), id_in(event, "tid"),
-                             time_in(event, "ts")});
+                             span_of(event).start_us});
       }
       // The category Trace is the profiler's own span, and cuda_sync repeats the CPU's waits.
       if (source_->wants_activity && category != "Trace" && category != "cuda_sync" &&
