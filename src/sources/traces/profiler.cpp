@@ -21,11 +21,6 @@ std::optional<double> time_in(const Json& event, std::string_view key) {
   return time && std::abs(*time) < kLatestMicroseconds ? time : std::nullopt;
 }
 
-Span span_of(const Json& event) {
-  const double start = time_in(event, "ts").value_or(0);
-  return {start, start + std::max(0.0, time_in(event, "dur").value_or(0))};
-}
-
 // A process or a thread may have a name in place of a number.
 std::uint64_t id_in(const Json& event, std::string_view key) {
   const Json& id = member_of(event, key);
@@ -123,25 +118,28 @@ class ProfilerReader final : public JsonTraceReader {
     if (category.starts_with("gpu_")) {
       return;  // These are copies, and the CPU's annotations repeated on the GPU's timeline.
     }
-    if (source_->wants_activity && string_of(member_of(event, "ph")) == "X" &&
-        !(time_in(event, "ts") && time_in(event, "dur"))) {
+    const auto start = time_in(event, "ts");
+    const auto duration = time_in(event, "dur");
+    const Span span{start.value_or(0), start.value_or(0) + std::max(0.0, duration.value_or(0))};
+    if (!(start && duration) && source_->wants_activity &&
+        string_of(member_of(event, "ph")) == "X") {
       trace_.left_out.add("events without a valid start or duration", std::nullopt);
     } else if (category == "kernel" || category == "Kernel") {
-      add_kernel(event, name);
+      add_kernel(event, name, span);
     } else if (const auto kind = kind_of_event(name)) {
-      add_call_event(event, name, *kind);
+      add_call_event(event, name, span, *kind);
     } else if (const auto step = profiler_step_in(name)) {
-      trace_.steps.try_emplace(*step, span_of(event));
+      trace_.steps.try_emplace(*step, span);
     } else {
       if ((category.starts_with("cuda_") || category == "Runtime") &&
           name.find("Launch") != std::string_view::npos) {
-        launches_.push_back({id_in(member_of(event, "args"), "correlation"), id_in(event, "tid"),
-                             span_of(event).start_us});
+        launches_.push_back(
+            {id_in(member_of(event, "args"), "correlation"), id_in(event, "tid"), span.start_us});
       }
       // The category Trace is the profiler's own span, and cuda_sync repeats the CPU's waits.
       if (source_->wants_activity && category != "Trace" && category != "cuda_sync" &&
-          time_in(event, "dur") > 0) {
-        activity_.add_cpu_event(name, span_of(event), id_in(event, "tid"));
+          duration > 0) {
+        activity_.add_cpu_event(name, span, id_in(event, "tid"));
       }
     }
   }
@@ -158,7 +156,7 @@ class ProfilerReader final : public JsonTraceReader {
     return event;
   }
 
-  void add_call_event(const Json& event, std::string_view name, EventKind kind) {
+  void add_call_event(const Json& event, std::string_view name, Span span, EventKind kind) {
     const Json& arguments = member_of(event, "args");
     const auto list = [&](std::string_view key) { return items_of(member_of(arguments, key)); };
     std::optional<CallEvent> found =
@@ -170,7 +168,7 @@ class ProfilerReader final : public JsonTraceReader {
     if (!found) {
       return;
     }
-    found->span = span_of(event);
+    found->span = span;
     found->thread = id_in(event, "tid");
     if (kind == EventKind::gloo) {
       found->call.add_time(found->span);
@@ -197,13 +195,13 @@ class ProfilerReader final : public JsonTraceReader {
   }
 
   // Newer kernels repeat the arguments of their call.
-  void add_kernel(const Json& event, std::string_view name) {
+  void add_kernel(const Json& event, std::string_view name, Span span) {
     const Json& arguments = member_of(event, "args");
     const std::string_view called = string_of(member_of(arguments, "Collective name"));
     if (!is_communication_kernel(name) &&
         (called.empty() || name.find("nccl") == std::string_view::npos)) {
       if (source_->wants_activity) {
-        activity_.add_compute_kernel(span_of(event));
+        activity_.add_compute_kernel(span);
       }
       return;
     }
@@ -211,7 +209,7 @@ class ProfilerReader final : public JsonTraceReader {
         called == "coalesced" ? std::nullopt : recorded_in(arguments);
     CallEvent kernel = recorded.value_or(CallEvent{{.collective = collective_of_kernel(name)}});
     kernel.kind = EventKind::kernel;
-    kernel.span = span_of(event);
+    kernel.span = span;
     kernel.thread = id_in(arguments, "correlation");  // Until its launch is found.
     kernel.call.add_time(kernel.span);
     kernels_.push_back(kernel);
