@@ -222,6 +222,6 @@ def test_gpu_check_tries_every_option_that_reaches_a_gpu(run):
         if not any(re.search(rf"\s{name.strip()}[\s=]", steps) for name in names.split(","))
     }
     on_every_step = {"--backend", "--share-gpu"}
-    on_the_host = {"--progress", "--stepbytes", "--trace-process"}
+    on_the_host = {"--progress", "--step", "--stepbytes", "--trace-process"}
     untried -= on_every_step | on_the_host | {"--tune-exhaustive"}
     assert [name for name in untried if not name.startswith("--benchmark_")] == []
