@@ -69,13 +69,9 @@ void ActivityLog::add_to(Trace& trace, std::optional<int> step) {
   RankActivity& activity = trace.activity.emplace();
   activity.is_on_gpu = !kernels_.empty() || !trace.uses_gloo;
   activity.compute = activity.is_on_gpu ? Spans(kernels_) : cpu_compute(trace);
-  if (step && trace.steps.contains(*step)) {
-    activity.extent = trace.steps.at(*step);
-  } else if (!trace.steps.empty()) {
-    activity.extent = {trace.steps.begin()->second.start_us, trace.steps.rbegin()->second.end_us};
-  } else if (!traced.parts().empty()) {
-    activity.extent = {traced.parts().front().start_us, traced.parts().back().end_us};
-  }
+  activity.extent = step && trace.steps.contains(*step)
+                        ? trace.steps.at(*step)
+                        : trace.span_of_steps().value_or(traced.extent());
   const Span extent = activity.extent;
   std::unordered_map<const std::string*, double> times;
   for (const Event& event : events_) {
@@ -92,8 +88,7 @@ void ActivityLog::add_to(Trace& trace, std::optional<int> step) {
   activity.time_by_name[std::string(kUntraced)] = extent.length() - traced.length_within(extent);
   if (activity.is_on_gpu) {
     activity.time_by_name[std::string(kGpuCompute)] = activity.compute.length_within(extent);
-  }
-  if (!activity.is_on_gpu) {
+  } else {
     cut_messages_to_their_waits(trace.calls, activity.compute);
   }
 }

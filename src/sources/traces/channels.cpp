@@ -34,9 +34,8 @@ bool agree(const TracedCall& one, const TracedCall& other) {
 }
 
 std::string call_text(const TracedCall& call) {
-  return call.is_barrier  ? "barrier"
-         : call.has_count ? fmt::format("{} {}", describe(call.collective).name, call.count)
-                          : std::string(describe(call.collective).name);
+  return call.has_count && !call.is_barrier ? fmt::format("{} {}", call.name(), call.count)
+                                            : std::string(call.name());
 }
 
 // Some versions of PyTorch count a rank's messages into a group's sequence numbers, so those are

@@ -1,11 +1,9 @@
 #include "collbench/sources/traces/job.hpp"
 
-#include <atomic>
 #include <filesystem>
-#include <future>
-#include <thread>
 
 #include "collbench/base/limits.hpp"
+#include "collbench/base/threads.hpp"
 #include "collbench/sources/files/file_kinds.hpp"
 #include "collbench/sources/traces/groups.hpp"
 
@@ -30,31 +28,23 @@ std::vector<TraceFile> listed_files(const std::vector<std::string>& paths) {
   return files;
 }
 
+void read_file(TraceFile& file, TraceSource source, const std::function<void()>& on_progress) try {
+  source.path = file.path;
+  file.trace = read_trace(source, on_progress);
+} catch (const InputError& error) {
+  file.error = unreadable_file(file.path, error.what()).what();
+  file.is_other_kind = dynamic_cast<const NotATrace*>(&error) != nullptr;
+}
+
 void read_in_parallel(std::vector<TraceFile>& files, const TraceSource& settings,
                       const std::function<void()>& on_progress) {
   // A file of 100 MB takes up to 50 MB while it is read.
   constexpr unsigned kMostAtOnce = 8;
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&](const std::function<void()>& beat) {
-    for (std::size_t number = next++; number < files.size(); number = next++) {
-      TraceFile& file = files[number];
-      TraceSource source = settings;
-      source.path = file.path;
-      try {
-        file.trace = read_trace(source, beat);
-      } catch (const InputError& error) {
-        file.error = unreadable_file(file.path, error.what()).what();
-        file.is_other_kind = dynamic_cast<const NotATrace*>(&error) != nullptr;
-      }
-    }
-  };
-  const std::size_t at_once = std::clamp(std::thread::hardware_concurrency(), 1U, kMostAtOnce);
-  std::vector<std::future<void>> others;
-  while (others.size() + 1 < std::min(at_once, files.size())) {
-    others.push_back(std::async(std::launch::async, work, nullptr));
-  }
-  work(on_progress);
-  std::ranges::for_each(others, &std::future<void>::get);
+  share_among_threads(files.size(), kMostAtOnce, [&](bool is_calling_thread) {
+    return [&, beat = is_calling_thread ? on_progress : nullptr](std::size_t number) {
+      read_file(files[number], settings, beat);
+    };
+  });
 }
 
 // The number after "rank", or else the last one, as in the flight recorder's nccl_trace_rank_3.

@@ -1,6 +1,7 @@
 // A step for all ranks from the trace of one. Every rank takes part in every call at the same place
 // in its order, so the step cannot deadlock.
 #include "collbench/base/text.hpp"
+#include "collbench/sources/traces/groups.hpp"
 #include "collbench/sources/traces/replay_parts.hpp"
 
 namespace collbench {
@@ -60,8 +61,7 @@ class Mirror {
       auto& group = groups_[{tiling.size, tiling.stride, tiling.first_of(rank)}];
       if (!group) {
         group = std::make_shared<const std::vector<int>>(
-            mapped(numbers_below(tiling.size),
-                   [&](int place) { return tiling.first_of(rank) + place * tiling.stride; }));
+            strided_ranks(tiling.first_of(rank), tiling.stride, tiling.size));
       }
       operation.group = group;
     }
@@ -106,10 +106,12 @@ void note_assumptions(const Trace& trace, const Mirror& mirror, int job_ranks, i
   if (job_ranks == 0) {
     note_if(always, "the trace does not say how many ranks it had; its counts are kept");
   } else if (job_ranks != ranks) {
-    note_if(always, fmt::format("the trace is from {} ranks and this run has {}; each call keeps "
-                                "its count, so the whole "
-                                "tensors of gathers, scatters and all-to-alls differ in size",
-                                job_ranks, ranks));
+    note_if(
+        always,
+        fmt::format(
+            "the trace is from {} ranks and this run has {}; each call keeps "
+            "its count, so the whole tensors of gathers, scatters and all-to-alls differ in size",
+            job_ranks, ranks));
   }
   std::map<int, int> sizes;
   for (const TracedCall& call : trace.calls) {

@@ -58,16 +58,16 @@ void write_notes(const TracedJob& job, ReplayLog& log, std::vector<std::string>&
 void ReplayLog::keep(const Trace& trace, const TracedCall& call) {
   ++calls;
   bytes += trace.bytes_of(call).value_or(0);
-  const auto assume = [&](bool applies, std::string_view text) {
-    if (applies && std::ranges::count(assumptions, text) == 0) {
-      assumptions.emplace_back(text);
-    }
-  };
-  assume(call.collective == CollectiveId::alltoallv && call.parts == 0,
-         "an uneven all-to-all whose split sizes are not recorded sends each rank an equal part");
-  assume(trace.group_of(call).is_assumed,
-         "the trace does not name each call's group, so the groups are inferred; a call that gives "
-         "no clue is taken to be on all ranks, or on consecutive ones");
+  if (call.collective == CollectiveId::alltoallv && call.parts == 0) {
+    add_once(
+        assumptions,
+        "an uneven all-to-all whose split sizes are not recorded sends each rank an equal part");
+  }
+  if (trace.group_of(call).is_assumed) {
+    add_once(assumptions,
+             "the trace does not name each call's group, so the groups are inferred; a call that "
+             "gives no clue is taken to be on all ranks, or on consecutive ones");
+  }
 }
 
 std::optional<std::string> obstacle_to(const TracedCall& call) {

@@ -94,12 +94,17 @@ std::string_view text_of(TraceFormat format) {
 }
 
 void TracedCall::add_time(Span more) {
-  if (is_timed) {
-    more = {std::min(more.start_us, start_us), std::max(more.end_us, span().end_us)};
-  }
+  more = is_timed ? more.widened_to(span()) : more;
   start_us = more.start_us;
   duration_us = static_cast<float>(more.length());
   is_timed = true;
+}
+
+std::optional<Span> Trace::span_of_steps() const {
+  if (steps.empty()) {
+    return std::nullopt;
+  }
+  return Span{steps.begin()->second.start_us, steps.rbegin()->second.end_us};
 }
 
 std::optional<double> Trace::bytes_of(const TracedCall& call) const {

@@ -17,7 +17,8 @@ std::set<int> steps_with_calls(const Trace& trace) {
   return steps;
 }
 
-// Ranks that were profiled on demand can have started in different steps. Returns their number.
+// Ranks that were profiled on demand can have started in different steps. Returns the number
+// of steps that all traces have.
 std::size_t keep_common_steps(TracedJob& job, LeftOut& left_out) {
   std::set<int> common = steps_with_calls(job.traces.front());
   for (const Trace& trace : job.traces) {
@@ -232,8 +233,7 @@ Diagnosis diagnose(TracedJob job, const RunSet* benchmark) {
   if (lacks_messages) {
     diagnosis.warnings.emplace_back(
         "the recorders have dropped entries, so sends and receives cannot be paired and no "
-        "straggler is named; "
-        "raise TORCH_NCCL_TRACE_BUFFER_SIZE, or use the profiler");
+        "straggler is named; raise TORCH_NCCL_TRACE_BUFFER_SIZE, or use the profiler");
   } else {
     add_stragglers(matched, diagnosis);
   }

@@ -40,8 +40,7 @@ void write_tables(JsonWriter& json, const Diagnosis& diagnosis) {
   });
   json.objects("calls", diagnosis.kinds, [&](const CallKind& kind) {
     json.field("name", kind.text());
-    json.field("collective",
-               kind.example.is_barrier ? "barrier" : describe(kind.example.collective).name);
+    json.field("collective", kind.example.name());
     json.field("bytes", kind.bytes);
     json.field_if(kind.ranks > 0, "ranks", kind.ranks);
     json.field("per_step", kind.per_step());

@@ -41,8 +41,7 @@ std::string activity_text(const LateRank& late, std::string_view period) {
 std::string_view straggler_remedy(const LateRank& late) {
   if (late.activity == kGpuCompute) {
     return "Its GPU is slower or has more work. Check its clocks and temperature with nvidia-smi "
-           "-q, "
-           "run bench_check on its host, and balance sequence lengths or pipeline stages.";
+           "-q, run bench_check on its host, and balance sequence lengths or pipeline stages.";
   }
   if (lower_case(late.activity).find("dataloader") != std::string::npos) {
     return "Its input is late. Check that host's storage and CPU load, and raise num_workers or "
@@ -93,19 +92,18 @@ class FindingList {
 
   // Unaligned calls are blamed on their sizes, unless aligned ones are slow as well.
   void add_slow_transfers() {
-    const auto is_aligned = [&](const CallKind& kind) { return !suffers_unaligned(kind); };
-    if (Slowness(*diagnosis_, is_aligned).cost_us > kLeastFault * diagnosis_->step_us) {
+    const auto suffers = [&](const CallKind& kind) {
+      return !diagnosis_->uses_gloo && is_unaligned(kind);
+    };
+    if (Slowness(*diagnosis_, std::not_fn(suffers)).cost_us > kLeastFault * diagnosis_->step_us) {
       const Slowness slow = take(Slowness(*diagnosis_, is_large));
       add("slow_network", slow.cost_us, "The network is slow: " + slow.text,
           "Run bench_check on these hosts to find the link at fault. If it passes, compare the "
-          "job's "
-          "NCCL variables with the benchmark's, and look for other traffic on its links.");
+          "job's NCCL variables with the benchmark's, and look for other traffic on its links.");
       return;
     }
-    const auto unaligned =
-        filtered(diagnosis_->kinds, [&](const CallKind& kind) { return suffers_unaligned(kind); });
-    const Slowness slow =
-        take(Slowness(*diagnosis_, [&](const CallKind& kind) { return suffers_unaligned(kind); }));
+    const auto unaligned = filtered(diagnosis_->kinds, suffers);
+    const Slowness slow = take(Slowness(*diagnosis_, suffers));
     const std::string_view remedy =
         "Pad each shard to a multiple of 16 bytes, since NCCL uses its widest loads only there. To "
         "measure the gain, give the collective's benchmark both sizes.";
@@ -186,14 +184,12 @@ class FindingList {
       add("network_bound", costs_us[1],
           "The transfers outlast all the compute that could hide them." + largest_text(),
           "Send less, with a 16-bit type or gradient accumulation, keep the busiest groups within "
-          "a "
-          "node, or use a faster network.");
+          "a node, or use a faster network.");
     } else {
       add("poor_overlap", costs_us[1],
           "The overlap is poor: transfers run while nothing is computed." + largest_text(),
           "Start calls earlier and wait for them later: smaller DDP buckets, FSDP's prefetching, "
-          "or "
-          "async_op=True. bench_step --overlap shows how much can be hidden.");
+          "or async_op=True. bench_step --overlap shows how much can be hidden.");
     }
   }
 
@@ -201,10 +197,6 @@ class FindingList {
   void add(std::string_view kind, std::optional<double> cost_us, std::string summary,
            std::string_view remedy) {
     diagnosis_->findings.push_back({kind, cost_us, std::move(summary), std::string(remedy)});
-  }
-
-  bool suffers_unaligned(const CallKind& kind) const {
-    return !diagnosis_->uses_gloo && is_unaligned(kind);
   }
 
   // The other ranks spend the slow ones' excess in waiting for them.
@@ -268,12 +260,13 @@ JobFinding lack_of_times(const Diagnosis& diagnosis) {
     return {"none", {}, "Communication is not your problem: the job has one rank."};
   }
   const bool is_recorder = diagnosis.format == TraceFormat::flight_recorder && !diagnosis.uses_gloo;
-  return {"no_times",
-          {},
-          "The traces do not say how long the calls took, so no cause can be named.",
-          fmt::format("{}ecord with torch.profiler, with record_shapes=True{}.",
-                      is_recorder ? "Run the job with TORCH_NCCL_ENABLE_TIMING=1, or r" : "R",
-                      diagnosis.uses_gloo ? "" : " and ProfilerActivity.CUDA")};
+  return {
+      "no_times",
+      {},
+      "The traces do not say how long the calls took, so no cause can be named.",
+      fmt::format("{} with torch.profiler, with record_shapes=True{}.",
+                  is_recorder ? "Run the job with TORCH_NCCL_ENABLE_TIMING=1, or record" : "Record",
+                  diagnosis.uses_gloo ? "" : " and ProfilerActivity.CUDA")};
 }
 
 }  // namespace

@@ -93,8 +93,8 @@ void add_longest_wait(const MatchedJob& matched,
   }
 }
 
-// Most of a rank's calls may be punctual, so this is the lateness that half of all its lateness is
-// in calls at or above.
+// Most of a rank's calls may be punctual, and a plain median would then be 0. In this one, each
+// call weighs as much as it is late.
 void add_typical_lateness(std::vector<float> at_calls, LateRank& straggler) {
   std::ranges::sort(at_calls, std::greater());
   double left_us = sum_of(at_calls, [](float late) { return double{late}; }) / 2;
@@ -106,8 +106,8 @@ void add_typical_lateness(std::vector<float> at_calls, LateRank& straggler) {
       count_where(at_calls, [&](float late) { return late >= straggler.late_us / 2; });
 }
 
-// An operator is as much longer as all that enclose it, so of those that explain about as much, the
-// briefest is named.
+// A slow operator lengthens every event that encloses it by as much. So among the events that
+// explain about the same excess, the briefest is named.
 void add_activity(const TracedJob& job, const Trace& own, const Diagnosis& diagnosis,
                   LateRank& straggler) {
   const auto time_of = [&](const Trace& trace, const std::string& name) {

@@ -81,8 +81,7 @@ void add_timeline(const MatchedJob& matched, Diagnosis& diagnosis) {
   std::optional<Span> window;
   const auto cover = [&](Span span, double offset_us) {
     span = {span.start_us + offset_us, span.end_us + offset_us};
-    window = {std::min(window.value_or(span).start_us, span.start_us),
-              std::max(window.value_or(span).end_us, span.end_us)};
+    window = window.value_or(span).widened_to(span);
   };
   for (const std::size_t number : drawn) {
     for (const TracedCall& call : traces[number].calls) {

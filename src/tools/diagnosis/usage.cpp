@@ -58,13 +58,9 @@ std::vector<double> times_shared_within_groups(const Trace& trace, const std::ve
 
 // A GPU can run on after the CPU has ended its last step.
 double traced_time(const Trace& trace, const Spans& calls) {
-  const Span extent = !trace.steps.empty() ? Span{trace.steps.begin()->second.start_us,
-                                                  trace.steps.rbegin()->second.end_us}
-                      : trace.activity     ? trace.activity->extent
-                                           : Span{};
-  const std::vector<Span>& parts = calls.parts();
-  return std::max(extent.length(),
-                  parts.empty() ? 0 : parts.back().end_us - parts.front().start_us);
+  const Span extent =
+      trace.span_of_steps().value_or(trace.activity ? trace.activity->extent : Span{});
+  return std::max(extent.length(), calls.extent().length());
 }
 
 class UsageCounter {
@@ -187,7 +183,7 @@ class UsageCounter {
 }  // namespace
 
 std::string CallKind::text() const {
-  std::string text(example.is_barrier ? "barrier" : describe(example.collective).name);
+  std::string text(example.name());
   if (bytes && !example.is_barrier) {
     const DTypeInfo& type = info(example.dtype.value());
     text += example.collective == CollectiveId::alltoallv

@@ -1,12 +1,10 @@
 #include "collbench/tools/planning/layout_search.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
-#include <future>
-#include <thread>
 
 #include "collbench/base/limits.hpp"
+#include "collbench/base/threads.hpp"
 
 namespace collbench {
 namespace {
@@ -191,17 +189,11 @@ std::vector<VariantSearch::Outcome> search_each(const std::vector<ParallelJob>& 
                                                 const PlanGoal& goal, const Predictor& predictor) {
   constexpr unsigned kMostThreads = 8;
   std::vector<VariantSearch::Outcome> outcomes(jobs.size());
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    Predictor own = predictor;
-    for (std::size_t job = next++; job < jobs.size(); job = next++) {
+  share_among_threads(jobs.size(), kMostThreads, [&](bool /*is_calling_thread*/) {
+    return [&, own = predictor](std::size_t job) mutable {
       outcomes[job] = VariantSearch(goal, own).run(jobs[job]);
-    }
-  };
-  std::vector<std::future<void>> workers(
-      std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads));
-  std::ranges::generate(workers, [&] { return std::async(std::launch::async, work); });
-  std::ranges::for_each(workers, &std::future<void>::get);
+    };
+  });
   return outcomes;
 }
 

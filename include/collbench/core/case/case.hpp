@@ -44,8 +44,8 @@ struct StepCase {
   Reduction reduction = Reduction::sum;       // Of a model's gradients.
   std::optional<std::uint64_t> bucket_bytes;  // Empty for the framework's default.
   bool graph = false;
-  Strategy fused_by =
-      kEach;  // What has made `step` out of a trace's calls. It only names the case.
+  // What has made `step` out of a trace's calls. It only names the case.
+  Strategy fused_by = kEach;
 
   // The rest is for a framework's parallel step.
   std::optional<DType> dtype;  // The model's. Its gradients and its loss may have another.

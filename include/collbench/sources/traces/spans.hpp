@@ -1,6 +1,7 @@
 // Stretches of time on one host's clock.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 namespace collbench {
@@ -10,6 +11,10 @@ struct Span {
   double end_us = 0;
 
   double length() const { return end_us - start_us; }
+  // The shortest span that covers both.
+  Span widened_to(Span other) const {
+    return {std::min(start_us, other.start_us), std::max(end_us, other.end_us)};
+  }
 };
 
 // The time that any of some spans covers. Where they overlap, it counts once.
@@ -20,6 +25,8 @@ class Spans {
 
   // In order, and apart from each other.
   const std::vector<Span>& parts() const { return parts_; }
+  // From the first start to the last end, with the gaps.
+  Span extent() const { return parts_.empty() ? Span{} : parts_.front().widened_to(parts_.back()); }
   double length() const { return covered_before_.back(); }
   double length_within(Span span) const;
   double length_outside(const Spans& other) const;

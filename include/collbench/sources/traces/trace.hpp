@@ -38,6 +38,7 @@ struct TracedCall {
   bool is_uneven : 1 = false;      // An all-to-all whose parts are known to differ.
   bool with_previous : 1 = false;  // It was launched together with the call before it.
 
+  std::string_view name() const { return is_barrier ? "barrier" : describe(collective).name; }
   bool has_peer() const { return describe(collective).has_peer; }
   Span span() const { return {start_us, start_us + duration_us}; }
   // A call that has several kernels lasts from the first to the last.
@@ -105,6 +106,8 @@ struct Trace {
   std::vector<std::string> notes;
 
   const TracedGroup& group_of(const TracedCall& call) const { return groups[call.group]; }
+  // From the start of the first step to the end of the last, if the trace marks any.
+  std::optional<Span> span_of_steps() const;
   // The bytes of the whole tensor, if the trace gives its size and type.
   std::optional<double> bytes_of(const TracedCall& call) const;
   // The peer's rank in the job, if the trace gives it.

@@ -104,7 +104,7 @@ struct Diagnosis {
   std::vector<RankUsage> ranks;
   std::vector<CallKind> kinds;  // The longest in all first.
   std::vector<LateRank> stragglers;
-  std::string longest_wait;          // A sentence on the longest that is for no straggler.
+  std::string longest_wait;          // Describes the longest wait that no straggler caused.
   std::vector<JobFinding> findings;  // At least one, and the costliest first.
   JobTimeline timeline;
   std::vector<std::string> notes;
