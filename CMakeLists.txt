@@ -51,6 +51,10 @@ file(STRINGS ${RAPIDJSON_INCLUDE_DIR}/rapidjson/rapidjson.h version_lines
 string(REGEX MATCHALL "[0-9]+" RapidJSON_VERSION "${version_lines}")
 list(JOIN RapidJSON_VERSION . RapidJSON_VERSION)
 
+# From the programs to their own libraries, both in the build and once installed.
+include(GNUInstallDirs)
+file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/collbench)
+
 include(cmake/BuildFacts.cmake)
 include(cmake/Programs.cmake)
 

@@ -1,12 +1,10 @@
 # `cmake --install` and CPack. The prefix can be moved: presets are compiled in, and the programs
 # find their own libraries relative to themselves.
-include(GNUInstallDirs)
 
 set(private_libraries ${CMAKE_INSTALL_LIBDIR}/collbench)
 set(scripts_folder ${CMAKE_INSTALL_LIBEXECDIR}/collbench)
 
 # MPI and the C++ library are the site's, and stay where the build found them.
-file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/collbench)
 get_directory_property(programs DIRECTORY bench BUILDSYSTEM_TARGETS)
 list(FILTER programs INCLUDE REGEX "^(bench_.*|collbench)$")
 set_property(TARGET ${programs} PROPERTY INSTALL_RPATH $ORIGIN/${to_libraries} ${CMAKE_INSTALL_RPATH})
@@ -25,6 +23,7 @@ foreach(file ${benchmark_file} ${fmt_file} ${MPI_CXX_LIBRARIES})
   endif()
 endforeach()
 install(TARGETS ${programs} COMPONENT programs)
+install(TARGETS nccl-tuner-collbench DESTINATION ${private_libraries} COMPONENT programs)
 
 # Compute nodes seldom have these two. The .deb depends on their packages instead.
 foreach(library benchmark::benchmark fmt::fmt)

@@ -74,6 +74,11 @@ void Report::add(std::vector<CaseRecord> results, const std::optional<Search>& s
   deliver_when_due();
 }
 
+void Report::set_library_tuning(LibraryTuning tuning) {
+  const std::lock_guard lock(mutex_);
+  run_.library_tuning = std::move(tuning);
+}
+
 void Report::set_check(ClusterCheck check) {
   const std::lock_guard lock(mutex_);
   if (!finished_) {

@@ -86,6 +86,7 @@ void write_details(JsonWriter& json, const CaseRecord& record) {
     json.field("bytes_needed", shortage->needed);
     json.field("bytes_available", shortage->available);
   }
+  write_uses(json, record.library_uses);
   json.field("logged_us", record.logged_us);
   json.field_if_any("group_median_us", record.group_median_us);
   if (record.metrics["place"]) {

@@ -136,8 +136,13 @@ std::string NcclTestsTable::rows(const Run& run, std::size_t index) const {
   }
   const NcclTestsKey key = nccl_tests_key(last.id);
   const auto& why = last.why_ordinary_kernels;
-  return fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n{}", key.size, key.count, key.type,
-                     key.redop, key.root, half_row(run.cases[index - 1]), half_row(last),
+  const std::string uses =
+      last.library_uses.empty()
+          ? ""
+          : fmt::format("# algo/proto/channels: out-of-place {}, in-place {}\n",
+                        uses_text(run.cases[index - 1].library_uses), uses_text(last.library_uses));
+  return fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n{}{}", key.size, key.count, key.type,
+                     key.redop, key.root, half_row(run.cases[index - 1]), half_row(last), uses,
                      why ? fmt::format("# ordinary kernels: {}\n", *why) : "");
 }
 

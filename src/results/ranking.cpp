@@ -19,20 +19,8 @@ const CaseRecord* fastest(std::span<const CaseRecord> results, Test test) {
 }  // namespace
 
 std::optional<Speedup> speedup_of(const CaseRecord& one, const CaseRecord& over) {
-  const std::vector<double>& rounds = one.round_median_us;
-  if (rounds.size() != over.round_median_us.size() || std::ranges::min(rounds) <= 0) {
-    return std::nullopt;
-  }
-  std::vector<double> ratios(rounds.size());
-  std::ranges::transform(over.round_median_us, rounds, ratios.begin(), std::divides{});
-  Speedup speedup{over.time_us / one.time_us, summarize(ratios).interval};
-  // The factor comes from the two reported medians and not from the rounds' ratios, so the interval
-  // may have to grow to hold it.
-  if (speedup.interval) {
-    speedup.interval = {std::min(speedup.interval->low, speedup.factor),
-                        std::max(speedup.interval->high, speedup.factor)};
-  }
-  return speedup;
+  return speedup_of(RoundTimes{one.time_us, one.round_median_us},
+                    RoundTimes{over.time_us, over.round_median_us});
 }
 
 void rank_results(std::span<CaseRecord> results) {
@@ -104,6 +92,9 @@ std::string launch_flags(const CaseId& id) {
   add("--bucket-size", id.setting("bucket"));
   add("--pack-below", id.setting("pack_below"));
   add("--streams", value_of(id.settings, "streams"));
+  for (const LibraryAxis& axis : kLibraryAxes) {
+    add(fmt::format("--{}", axis.key), id.setting(axis.key));
+  }
   return id.is_default("graph") ? flags : flags + " --graph";
 }
 

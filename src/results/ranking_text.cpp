@@ -37,7 +37,7 @@ std::string ratio_text(std::optional<double> ratio) {
 void add_gains(std::vector<Cells>& rows, const std::vector<CaseRecord>& ranked) {
   constexpr std::ptrdiff_t kColumn = 4;
   const auto recorded = std::ranges::find_if(
-      ranked, [](const CaseRecord& each) { return each.id.strategy == kTraceStrategy; });
+      ranked, [](const CaseRecord& each) { return is_trace(each.id) && is_baseline(each.id); });
   if (recorded == ranked.end()) {
     return;
   }
@@ -114,10 +114,6 @@ std::string fusion_text(const CaseId& id) {
   }
   return id.strategy == kFlat.name ? "pack each run into one call, whatever its size"
                                    : "launch each run as one group, without packing";
-}
-
-std::string advice_line(std::string_view topic, std::string_view fact) {
-  return fmt::format("  {:<9} {}\n", topic, fact);
 }
 
 std::string bucket_advice(const Advice& advice) {
@@ -200,12 +196,19 @@ std::string advice_text(std::span<const CaseRecord> results, const Search& searc
 
 }  // namespace
 
+std::string advice_line(std::string_view topic, std::string_view fact) {
+  return fmt::format("  {:<9} {}\n", topic, fact);
+}
+
 std::string ranking_text(std::span<const CaseRecord> results, const std::optional<Search>& search) {
   const std::string table = ranking_table(results);
   if (search) {
     return table + advice_text(results, *search);
   }
-  return table.empty() || !is_trace(results.front().id)
+  const auto fuses = [](const CaseRecord& each) {
+    return is_trace(each.id) && each.id.strategy != kTraceStrategy;
+  };
+  return table.empty() || std::ranges::none_of(results, fuses)
              ? table
              : fmt::format("{}  {}\n", table, kFusionCaveat);
 }

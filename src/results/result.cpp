@@ -26,7 +26,8 @@ std::optional<Interval> CaseRecord::interval() const {
 }
 
 void CaseRecord::fail(Failure cause) {
-  *this = {id, name, number, repetition, CaseStatus::failed, cause.wrong > 0, is_reference};
+  const CaseStatus outcome = cause.is_refusal ? CaseStatus::skipped : CaseStatus::failed;
+  *this = {id, name, number, repetition, outcome, cause.wrong > 0, is_reference};
   failure = std::move(cause);
 }
 

@@ -135,6 +135,8 @@ void write_collbench_object(JsonWriter& json, const Run& run) {
     json.objects("tuning", run.tunings,
                  [&](const TuningRecord& each) { write_tuning(json, each); });
   }
+  json.field_if(run.library_tuning.has_value(), "library_tuning",
+                [&] { write_library_tuning(json, *run.library_tuning); });
 }
 
 }  // namespace

@@ -41,6 +41,23 @@ Summary summarize(std::vector<double> samples) {
   return summary;
 }
 
+std::optional<Speedup> speedup_of(const RoundTimes& one, const RoundTimes& over) {
+  const std::vector<double>& rounds = one.rounds_us;
+  if (rounds.empty() || rounds.size() != over.rounds_us.size() || std::ranges::min(rounds) <= 0) {
+    return std::nullopt;
+  }
+  std::vector<double> ratios(rounds.size());
+  std::ranges::transform(over.rounds_us, rounds, ratios.begin(), std::divides{});
+  Speedup speedup{over.time_us / one.time_us, summarize(ratios).interval};
+  // The factor comes from the two reported medians and not from the rounds' ratios, so the interval
+  // may have to grow to hold it.
+  if (speedup.interval) {
+    speedup.interval = {std::min(speedup.interval->low, speedup.factor),
+                        std::max(speedup.interval->high, speedup.factor)};
+  }
+  return speedup;
+}
+
 double median(std::vector<double> samples) {
   return boost::math::statistics::median(samples);
 }

@@ -103,7 +103,8 @@ std::string groups_of(const Partition& partition) {
 
 }  // namespace
 
-Table::Table(std::span<const Case> cases) {
+Table::Table(std::span<const Case> cases, bool shows_library_uses)
+    : shows_library_uses_(shows_library_uses) {
   const CaseId first = identify(cases.front());
   has_steps_ = first.kind == CaseKind::step;
   std::set<std::string_view> varying;
@@ -159,12 +160,12 @@ std::string Table::header(const RunInfo& info) const {
 }
 
 std::string Table::headings(TimeUnit unit) const {
-  return "\n" +
-         line(has_steps_  ? "step"
-              : is_sweep_ ? "size"
-                          : "layout",
-              {has_steps_ ? "calls" : "tensors", "bytes", unit.heading("latency"), "95% interval",
-               unit.heading("p99"), "algbw GB/s", "busbw GB/s", "repeats", "check"});
+  return "\n" + line(has_steps_  ? "step"
+                     : is_sweep_ ? "size"
+                                 : "layout",
+                     {has_steps_ ? "calls" : "tensors", "bytes", unit.heading("latency"),
+                      "95% interval", unit.heading("p99"), "algbw GB/s", "busbw GB/s", "repeats",
+                      "check", shows_library_uses_ ? "algo/proto/channels" : ""});
 }
 
 std::string Table::rows(const Run& run, std::size_t index) const {
@@ -197,7 +198,21 @@ std::string Table::footer(const Run& run) const {
 }
 
 std::vector<std::string> Table::findings(const Run& run) const {
-  return model_total_lines(run);
+  std::vector<std::string> lines = model_total_lines(run);
+  if (run.library_tuning) {
+    lines.push_back(library_tuning_text(*run.library_tuning));
+  }
+  return lines;
+}
+
+std::optional<std::string> Table::objection(const Run& run) const {
+  const auto was_skipped = [](const CaseRecord& each) {
+    return each.status == CaseStatus::skipped;
+  };
+  if (!run.ran_to_end || !std::ranges::all_of(run.cases, was_skipped)) {
+    return std::nullopt;
+  }
+  return "the library has refused every case, so nothing was measured; try --algo all";
 }
 
 std::string Table::row(const CaseRecord& record, TimeUnit unit) const {
@@ -216,7 +231,7 @@ std::string Table::row(const CaseRecord& record, TimeUnit unit) const {
                   interval ? unit.range(interval->low, interval->high) : kUndefined,
                   unit.figure(*record.metrics["p99_us"]), figure(record.metrics["algbw_GBps"]),
                   figure(record.metrics["busbw_GBps"]), std::to_string(record.iterations),
-                  record.checked ? "ok" : "off"});
+                  record.checked ? "ok" : "off", uses_text(record.library_uses)});
   }
   return line(label(id), cells);
 }
@@ -236,9 +251,9 @@ std::string Table::label(const CaseId& id) const {
 }
 
 std::string Table::line(std::string_view label, const Cells& cells) const {
-  const std::array<std::size_t, 9> widths{7, bytes_width_, 10, 16, 7, 10, 10, 7, 5};
+  const std::array<std::size_t, 10> widths{7, bytes_width_, 10, 16, 7, 10, 10, 7, 5, 0};
   std::string text = fmt::format("{:<{}}", label, label_width_);
-  for (std::size_t column = 0; column < cells.size(); ++column) {
+  for (std::size_t column = 0; column < cells.size() && !cells[column].empty(); ++column) {
     text += fmt::format("  {:>{}}", cells[column], widths.at(column));
   }
   return text + "\n";

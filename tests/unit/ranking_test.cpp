@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "collbench/core/measure/search.hpp"
+#include "collbench/core/measure/race.hpp"
 
 namespace collbench {
 namespace {

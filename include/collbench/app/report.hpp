@@ -37,6 +37,8 @@ class Report {
   // Results that were measured side by side, and the search that chose them, if one did.
   void add(std::vector<CaseRecord> results, const std::optional<Search>& search = {});
 
+  void set_library_tuning(LibraryTuning tuning);
+
   // The verdict on a cluster so far, in place of the last one.
   void set_check(ClusterCheck check);
 

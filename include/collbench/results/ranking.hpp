@@ -9,17 +9,6 @@ namespace collbench {
 inline constexpr std::string_view kFusionCaveat =
     "a trace does not say which calls depend on each other, so a gain is an upper bound";
 
-// How many times as fast one case is as another of the same rounds.
-struct Speedup {
-  double factor = 1;
-  // At 95%, from the ratios within each round, in which drift cancels. It needs six rounds.
-  std::optional<Interval> interval;
-
-  bool is_clear_gain() const { return interval && interval->low > 1; }
-  bool is_clear_loss() const { return interval && interval->high < 1; }
-};
-
-// Nothing if a time is zero, or if the two did not share their rounds.
 std::optional<Speedup> speedup_of(const CaseRecord& one, const CaseRecord& over);
 
 // Gives each measured result its place, if there are two or more.
@@ -49,6 +38,8 @@ std::string launch_flags(const CaseId& id);
 
 TunedLaunch tuned_launch(const CaseRecord& result, const CaseRecord* baseline);
 TuningRecord tuning_record(std::span<const CaseRecord> finalists, const Search& search);
+
+std::string advice_line(std::string_view topic, std::string_view fact);
 
 // The table of the ranking, and after a search the advice. Empty if there is neither.
 std::string ranking_text(std::span<const CaseRecord> results, const std::optional<Search>& search);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "collbench/results/check.hpp"
+#include "collbench/results/library_tuning.hpp"
 #include "collbench/results/link_map.hpp"
 #include "collbench/results/result.hpp"
 #include "collbench/results/statistics.hpp"
@@ -40,6 +41,7 @@ struct Run {
   std::deque<CaseRecord> cases;  // In the order that they finished.
   LinkMap links;
   std::vector<TuningRecord> tunings;
+  std::optional<LibraryTuning> library_tuning;
   std::optional<ClusterCheck> check;
   // For the table: each ranking's text, by the number of cases that are printed before it.
   std::map<std::size_t, std::string> rankings;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "collbench/core/case/case_id.hpp"
+#include "collbench/core/workload/library_choice.hpp"
 #include "collbench/core/workload/partition.hpp"
 #include "collbench/results/metrics.hpp"
 #include "collbench/results/statistics.hpp"
@@ -79,7 +80,8 @@ struct Failure {
   std::string reason;
   std::uint64_t wrong = 0;  // The number of wrong elements, over all ranks.
   std::optional<Shortage> shortage;
-  int rank = 0;  // The one that the reason names.
+  int rank = 0;             // The one that the reason names.
+  bool is_refusal = false;  // The library cannot run the case, which is therefore only skipped.
 };
 
 // Among the repetitions of a case, a later status outweighs an earlier one.
@@ -107,6 +109,7 @@ struct CaseRecord {
   Metrics metrics;
   std::vector<Warning> warnings;
   std::optional<std::string> why_ordinary_kernels;  // Why --register 2 had no effect.
+  std::vector<LibraryUse> library_uses;             // On the lowest rank that has any.
   std::vector<double> samples_us;                   // For each repeat, over all ranks.
   std::vector<double> round_median_us;              // One, unless it was compared with other cases.
   std::vector<std::optional<double>> rank_median_us;  // None for an idle rank.

@@ -28,6 +28,25 @@ struct Summary {
   }
 };
 
+// How many times as fast one thing is as another of the same rounds.
+struct Speedup {
+  double factor = 1;
+  // At 95%, from the ratios within each round, in which drift cancels. It needs six rounds.
+  std::optional<Interval> interval;
+
+  bool is_clear_gain() const { return interval && interval->low > 1; }
+  bool is_clear_loss() const { return interval && interval->high < 1; }
+};
+
+// A time, and what it was in each of some interleaved rounds.
+struct RoundTimes {
+  double time_us = 0;
+  std::vector<double> rounds_us;
+};
+
+// Nothing if a time is zero, or if the two did not share their rounds.
+std::optional<Speedup> speedup_of(const RoundTimes& one, const RoundTimes& over);
+
 // These need at least one sample, and the standard deviation (with n - 1) needs two.
 Summary summarize(std::vector<double> samples);
 double median(std::vector<double> samples);

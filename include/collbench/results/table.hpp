@@ -24,14 +24,16 @@ inline TimeUnit unit_for(const CaseId& id, double time_us) {
 class Table final : public TextTable {
  public:
   // Needs at least one case.
-  explicit Table(std::span<const Case> cases);
+  explicit Table(std::span<const Case> cases, bool shows_library_uses = false);
 
   std::string header(const RunInfo& info) const override;
   // The case's row, its details, and the aggregates or the ranking that it completes.
   std::string rows(const Run& run, std::size_t index) const override;
   std::string footer(const Run& run) const override;
-  // The totals of --model.
+  // The totals of --model, and what --tune-library has found.
   std::vector<std::string> findings(const Run& run) const override;
+  // A run that has measured nothing must not pass.
+  std::optional<std::string> objection(const Run& run) const override;
 
  private:
   std::string headings(TimeUnit unit) const;
@@ -40,6 +42,7 @@ class Table final : public TextTable {
   std::string label(const CaseId& id) const;
   std::string line(std::string_view label, const Cells& cells) const;
 
+  bool shows_library_uses_;
   std::vector<std::string_view> varying_axes_;
   bool has_steps_ = false;
   bool is_sweep_ = true;

@@ -67,11 +67,14 @@ void require_few_enough_cases(double total) {
   }
 }
 
-CaseList select_cases(const Request& request, const Inputs& inputs,
+CaseList select_cases(const Request& request, const Inputs& inputs, const LibraryControls* controls,
                       std::uint64_t most_sweep_bytes) {
   CaseList list = request.program.collective ? batch_cases(request, inputs, most_sweep_bytes)
                   : inputs.traced_step       ? trace_cases(request, inputs)
                                              : step_cases(request, inputs);
+  if (request.forces_library() && !request.tuning_folder) {
+    list.cases = with_library_choices(list.cases, request, *controls);
+  }
   require_few_enough_cases(static_cast<double>(list.cases.size() * request.repetitions));
   for (Case& each : list.cases) {
     // Throws if the case is too large.

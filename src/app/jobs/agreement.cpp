@@ -53,7 +53,10 @@ std::string settings_text(const Request& request) {
                  schedule.repeats ? 0 : schedule.min_time_seconds, request.time_limit.quiet.count(),
                  request.repetitions, request.cycles, request.interleaves, request.share_gpu,
                  request.devices.empty(), request.reply.empty(), request.list_cases,
-                 request.dry_run, request.burn_in_seconds));
+                 request.dry_run, request.burn_in_seconds, request.tuning_folder.has_value(),
+                 mapped(request.library, [](auto& axis) {
+                   return fmt::format("{}", std::tie(axis.values, axis.all));
+                 })));
 }
 
 }  // namespace

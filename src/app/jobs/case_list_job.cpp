@@ -7,10 +7,12 @@
 
 #include "collbench/app/jobs/dry_run.hpp"
 #include "collbench/app/jobs/job.hpp"
+#include "collbench/app/jobs/tuning_folder.hpp"
 #include "collbench/app/main.hpp"
 #include "collbench/core/measure/comparison.hpp"
 #include "collbench/core/measure/overlap.hpp"
 #include "collbench/core/measure/search.hpp"
+#include "collbench/core/tuning/tune_library.hpp"
 #include "collbench/results/result_json.hpp"
 #include "collbench/results/table.hpp"
 
@@ -56,26 +58,63 @@ class CaseListJob final : public Job {
 
   int run() override {
     const Inputs inputs = read_inputs(request(), world());
-    list_cases([&] { return select_cases(request(), inputs); });
+    // Only the back end knows the library's algorithms. Otherwise a mistake in the cases is found
+    // before the wait for its start.
+    const bool starts_early = request().forces_library();
+    if (starts_early) {
+      start_backend(*inputs.partition);
+    }
+    list_cases([&] {
+      return select_cases(request(), inputs, starts_early ? &backend().controls() : nullptr);
+    });
     if (request().list_cases) {
       return reply(sum_of(list().cases, [](const Case& each) { return name_of(each) + "\n"; }));
     }
     open_result_files();
-    start_backend(*inputs.partition);
+    if (!starts_early) {
+      start_backend(*inputs.partition);
+    }
     const std::optional<std::uint64_t> sweep_end = shorten_sweep(inputs);
     fit_cases_to_backend();
     if (request().dry_run) {
       return reply(dry_run_text(list().cases, describe(), backend(), group()));
     }
-    start_output(describe(), sweep_end);
-    runner_.emplace(backend(), group(), timeline(),
-                    [this](const CaseRecord* record) { announce(record, repetition_, progress_); });
-    runner_->keep_memory(std::move(list().sizes_to_keep));
+    if (request().tuning_folder) {
+      return search_library();
+    }
+    start_measuring(sweep_end);
     measure_all();
     return finish();
   }
 
  private:
+  int search_library() {
+    const SizesToTune sizes = sizes_to_tune(list().cases, backend(), group());
+    LibrarySpace space;
+    std::optional<TuningFolder> folder;
+    world().refuse_together([&] {
+      space = library_space(sizes, request(), backend(), list().notes);
+      if (world().is_root()) {
+        folder.emplace(*request().tuning_folder, backend().controls());
+      }
+    });
+    list().cases = with_tuned_twins(list().cases);
+    progress_.total = 1;
+    start_measuring(std::nullopt);
+    LibraryOutcome outcome =
+        tune_library(*runner_, backend(), list().cases, sizes.sizes, space, request().schedule);
+    deliver(std::move(outcome.records));
+    const auto problem = folder ? folder->deploy(outcome.tuning, request().command) : std::nullopt;
+    if (problem) {
+      print_error(*problem);
+    }
+    if (report() != nullptr) {
+      report()->set_library_tuning(std::move(outcome.tuning));
+    }
+    const bool is_unsaved = world().any(problem.has_value());
+    return std::max(finish(), is_unsaved ? int{kExitFailed} : int{kExitOk});
+  }
+
   // Ends the sweep where memory does, if the request says so. Returns its new end, if it has one.
   std::optional<std::uint64_t> shorten_sweep(const Inputs& inputs) {
     if (!request().ends_sweep_at_free_memory) {
@@ -87,20 +126,25 @@ class CaseListJob final : public Job {
     if (most < sweep.min_bytes || most >= sweep.max_bytes) {
       return std::nullopt;
     }
-    list_cases([&] { return select_cases(request(), inputs, most); });
+    list_cases([&] { return select_cases(request(), inputs, nullptr, most); });
     list().notes.push_back(fmt::format("the sweep ends at {} bytes, for lack of memory", most));
     return most;
   }
 
-  void start_output(RunInfo info, std::optional<std::uint64_t> sweep_end) {
+  void start_measuring(std::optional<std::uint64_t> sweep_end) {
+    RunInfo info = describe();
     timeline().mark(configuration_json(info, list().cases));
     if (std::optional<NcclTestsSettings> settings = request().output.nccl_tests_table) {
       settings->reduced_max_bytes = sweep_end;
       start_report(std::move(info),
                    std::make_unique<NcclTestsTable>(*request().program.collective, *settings));
     } else {
-      start_report(std::move(info), std::make_unique<Table>(list().cases));
+      start_report(std::move(info),
+                   std::make_unique<Table>(list().cases, backend().observes_library()));
     }
+    runner_.emplace(backend(), group(), timeline(),
+                    [this](const CaseRecord* record) { announce(record, repetition_, progress_); });
+    runner_->keep_memory(std::move(list().sizes_to_keep));
   }
 
   void deliver(std::vector<CaseRecord> results, const std::optional<Search>& search = {}) {

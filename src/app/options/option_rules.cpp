@@ -6,7 +6,7 @@
 
 #include "collbench/app/options/draft.hpp"
 #include "collbench/base/errors.hpp"
-
+#include "collbench/core/measure/comparison.hpp"
 #include "collbench/core/workload/buckets.hpp"
 
 namespace collbench {
@@ -212,6 +212,31 @@ void complete_step(Draft& draft) {
   }
 }
 
+void complete_library_tuning(Draft& draft) {
+  const SearchSpace& launches = draft.launches;
+  const std::array counts{draft.dtypes.values.size(),         draft.reductions.values.size(),
+                          draft.roots.values.size(),          draft.placements.values.size(),
+                          draft.gradient_bucket_bytes.size(), most_ways_to_launch(launches)};
+  refuse_if(
+      std::ranges::max(counts) > 1 || draft.roots.all,
+      "--tune-library tunes one workload; give one type, reduction, root, placement, strategy "
+      "and bucket size");
+  refuse_if(draft.overlap_us.has_value(),
+            "--tune-library times the communication alone; drop --overlap, or rank the settings "
+            "beside the compute with --ctas all --overlap");
+  refuse_if(draft.repetitions > 1 || draft.schedule.profile,
+            "--tune-library has rounds of its own; drop --benchmark_repetitions and --profile");
+  refuse_if(draft.schedule.repeats.value_or(kComparisonRounds) < kComparisonRounds,
+            "--tune-library needs 6 rounds to tell a gain from noise; raise -n, or drop it");
+  if (draft.schedule.checks == 0) {
+    draft.notes.emplace_back("--check 0 has no effect: a forced setting can corrupt data");
+    draft.schedule.checks = 1;
+  }
+  if (draft.tuning_folder->empty()) {
+    draft.tuning_folder = fmt::format("tuned-{}", draft.program.subject);
+  }
+}
+
 void check_links(const Draft& draft) {
   refuse_if(draft.layouts.size() > 1 || draft.dtypes.values.size() > 1,
             "a run makes one matrix; give --sizes once, and -d one type");
@@ -265,6 +290,9 @@ void complete_request(Draft& draft) {
   if (draft.dry_run && draft.output.format != Format::console) {
     draft.notes.emplace_back("--dry-run prints text, whatever --benchmark_format says");
   }
+  refuse_if(draft.tuning != Tuning::none && (draft.tuning_folder || draft.forces_library()),
+            "--tune searches how to launch, under the library's defaults; run it apart from "
+            "--tune-library, --algo, --proto and --ctas");
   draft.ranks_to_start = draft.gpus * draft.threads;
   draft.launches.recorded = {draft.graph_launches > 0};
   if (draft.program.collective) {
@@ -275,6 +303,9 @@ void complete_request(Draft& draft) {
     complete_check(draft);
   } else {
     check_links(draft);
+  }
+  if (draft.tuning_folder) {
+    complete_library_tuning(draft);
   }
   draft.nccl.stream_priority = draft.overlap_us && follows_fsdp2(draft) ? -1 : 0;
 }

@@ -101,6 +101,22 @@ OptionGroup launch_options(Draft& draft) {
              tune(Tuning::exhaustive), Kind::flag})}};
 }
 
+std::vector<OptionSpec> library_options(Draft& draft) {
+  return {
+      option("--tune-library", "[FOLDER]",
+             "Search --algo, --proto and --ctas, and write env.sh to the folder",
+             draft.tuning_folder, std::identity(), Kind::optional),
+      rare(option("--algo", "LIST",
+                  "NCCL's or MPICH's algorithms, auto, or all; several are ranked",
+                  draft.library[0], read_algorithms, Kind::list)),
+      rare(option("--proto", "LIST", "NCCL's protocols: ll, ll128, simple, auto, or all",
+                  draft.library[1], read_protocols, Kind::list)),
+      rare(option("--ctas", "LIST", "NCCL's CTAs: 1 to 64, auto, or all for the powers of 2 to 32",
+                  draft.library[2], read_ctas, Kind::list)),
+      rare(choice("-U,--tuning", "Show NCCL's algorithm, protocol and channels (1; --compat has 0)",
+                  draft.nccl.would_observe, {{"0", false}, {"1", true}}))};
+}
+
 OptionGroup placement_options(Draft& draft) {
   constexpr std::uint64_t kMostGpusOfAHost = 1024;
   using enum BackendChoice;
@@ -189,7 +205,9 @@ OptionGroup output_options(Draft& draft) {
 }  // namespace
 
 std::vector<OptionGroup> option_table(Draft& draft) {
-  return {workload_options(draft),  sweep_options(draft),       launch_options(draft),
+  OptionGroup launches = launch_options(draft);
+  append(launches.options, library_options(draft));
+  return {workload_options(draft),  sweep_options(draft),       launches,
           placement_options(draft), measurement_options(draft), output_options(draft)};
 }
 

@@ -4,6 +4,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "collbench/backends/tuner/table.hpp"
 #include "collbench/base/errors.hpp"
 #include "collbench/base/limits.hpp"
 #include "collbench/base/text.hpp"
@@ -12,13 +13,6 @@
 
 namespace collbench {
 namespace {
-
-template <typename Value>
-void add_if_new(std::vector<Value>& values, const Value& value) {
-  if (std::ranges::count(values, value) == 0) {
-    values.push_back(value);
-  }
-}
 
 // `everything` is the word that stands for all the values.
 template <typename Value, typename Read>
@@ -29,7 +23,7 @@ Selection<Value> read_list(std::string_view list, std::string_view everything,
     const bool is_all = lower_case(trim(item)) == everything;
     selection.all = selection.all || is_all;
     for (const Value& value : is_all ? all : std::vector{read(item)}) {
-      add_if_new(selection.values, value);
+      add_once(selection.values, value);
     }
   }
   return selection;
@@ -50,12 +44,20 @@ int read_rank(std::string_view text) {
   return static_cast<int>(*number);
 }
 
+template <typename Read>
+Selection<std::string> read_library_list(std::string_view list, Read read) {
+  return read_list<std::string>(list, "all", {""}, [&](std::string_view item) {
+    const std::string name = lower_case(trim(item));
+    return name == kLibrarysOwn ? std::string() : std::string(read(name));
+  });
+}
+
 }  // namespace
 
 std::vector<std::uint64_t> read_byte_list(std::string_view list) {
   std::vector<std::uint64_t> sizes;
   for (const std::string_view item : split(list, ',')) {
-    add_if_new(sizes, read_bytes(item, false));
+    add_once(sizes, read_bytes(item, false));
   }
   return sizes;
 }
@@ -100,6 +102,35 @@ Selection<Placement> read_placements(std::string_view list) {
 
 Selection<Strategy> read_strategies(std::string_view list) {
   return choose_many(list, choices_of(kStrategies, &Strategy::name), "all");
+}
+
+Selection<std::string> read_algorithms(std::string_view list) {
+  return read_library_list(list, [](const std::string& name) {
+    if (name.empty() ||
+        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") < name.size()) {
+      throw InputError("{} is no algorithm's name; write a list as ring,tree, or use all",
+                       quote(name));
+    }
+    // NCCL_ALGO writes its names without the underscores.
+    const auto* const own = std::ranges::find(tuner::kAlgorithms, name, [](std::string_view each) {
+      std::string joined_up(each);
+      std::erase(joined_up, '_');
+      return joined_up;
+    });
+    return own == tuner::kAlgorithms.end() ? name : std::string(*own);
+  });
+}
+
+Selection<std::string> read_protocols(std::string_view list) {
+  return read_library_list(list, [](std::string_view name) {
+    return choose(name, choices_of(tuner::kProtocols, std::identity()), "auto, all");
+  });
+}
+
+Selection<std::string> read_ctas(std::string_view list) {
+  return read_library_list(list, [](std::string_view count) {
+    return std::to_string(read_count(count, 1, tuner::kMostChannels));
+  });
 }
 
 std::uint64_t read_compute_time(std::string_view text) {

@@ -102,12 +102,29 @@ CommandSpec step_command(Draft& draft) {
           "2\n"
           "  mpirun -np 2 bench_step --trace rank0.pt.trace.json.gz --strategy all\n"
           "  mpirun -np 8 bench_step --trace step.json --per-rank",
-      .groups = common_options_and(
-          {"--model", "--shard", "--op", "--strategy", "--bucket-size", "--pack-below", "--tune",
-           "--tune-exhaustive", "--graph", "--cudagraph", "--per-rank", "--overlap", "--profile",
-           "--dry-run", "--benchmark_repetitions", "--benchmark_enable_random_interleaving",
-           "--benchmark_filter"},
-          draft)};
+      .groups = common_options_and({"--model",
+                                    "--shard",
+                                    "--op",
+                                    "--strategy",
+                                    "--bucket-size",
+                                    "--pack-below",
+                                    "--tune",
+                                    "--tune-exhaustive",
+                                    "--graph",
+                                    "--cudagraph",
+                                    "--per-rank",
+                                    "--overlap",
+                                    "--profile",
+                                    "--dry-run",
+                                    "--benchmark_repetitions",
+                                    "--benchmark_enable_random_interleaving",
+                                    "--benchmark_filter",
+                                    "--algo",
+                                    "--proto",
+                                    "--ctas",
+                                    "--tune-library",
+                                    "--tuning"},
+                                   draft)};
   append(spec.groups.front().options, trace_options(draft.source));
   spec.groups.front().options.back().is_rare = true;
   OptionGroup parallel = parallel_options(draft.source.parallel);
@@ -188,6 +205,8 @@ Request parse_command_line(const Program& program, const std::vector<std::string
                      : program.kind == Program::Kind::step  ? step_command(draft)
                      : program.kind == Program::Kind::check ? cluster_check_command(draft)
                                                             : links_command(draft);
+  draft.nccl.would_observe =
+      program.kind == Program::Kind::step || (program.collective && !draft.compat);
   spec.name = program.name();
   spec.libraries = backend_libraries;
   try {

@@ -54,6 +54,8 @@ class MpiBackend final : public Backend {
                           std::string(best_half_kernels().instructions)}}};
   }
 
+  const LibraryControls& controls() const override { return context_.controls; }
+
   std::string_view call_name(const Operation& operation) const override {
     return mpi_call_name(operation);
   }
@@ -63,6 +65,9 @@ class MpiBackend final : public Backend {
   std::optional<std::string> why_unsupported(const Plan& plan) const override {
     if (plan.registration != Registration::none) {
       return "--register is for NCCL's GPU buffers; drop it, or --backend mpi";
+    }
+    if (auto why = plan.library.empty() ? std::nullopt : context_.controls.why_unsupported(plan)) {
+      return why;
     }
     if (!kHasMpi4 && (plan.recorded || find_call(plan, needs_large_counts) != nullptr)) {
       return fmt::format("{} needs MPI 4, which {} does not provide; build with MPICH 4 or newer",

@@ -61,9 +61,15 @@ class MpiExecutable final : public Executable {
     return total;
   }
 
+  std::optional<std::string> why_refused() const override {
+    const auto reasons = present_in(lanes_, &MpiLane::why_refused);
+    return reasons.empty() ? std::nullopt : std::optional(reasons.front());
+  }
+
   void reset() override { storage_.release_per_repeat(); }
 
   void launch(std::uint64_t batches) override {
+    forced_.apply();
     clock_.restart();
     if (storage_.moves()) {
       storage_.allocate_per_repeat();
@@ -82,6 +88,7 @@ class MpiExecutable final : public Executable {
   bool post() override {
     is_posted_ = std::ranges::all_of(lanes_, &MpiLane::can_post);
     allow_blocking(!is_posted_);
+    forced_.apply();
     (is_posted_ && script_) ? script_->post() : launch(1);
     return is_posted_;
   }
@@ -91,12 +98,14 @@ class MpiExecutable final : public Executable {
       script_ ? script_->finish_communication() : finish_batch();
       allow_blocking(true);
     }
-    if (!any_busy(lanes_)) {
-      // Blocking calls have done it all; reading the clock again would only add our own time.
-      return {launch_us_, launch_us_, script_ ? script_->compute_us() : 0};
+    // If blocking calls have done it all, reading the clock again would only add our own time.
+    Timing timing{launch_us_, launch_us_, script_ ? script_->compute_us() : 0};
+    if (any_busy(lanes_)) {
+      finish_batch();
+      timing = {clock_.elapsed_us(), launch_us_};
     }
-    finish_batch();
-    return {clock_.elapsed_us(), launch_us_};
+    forced_.restore();
+    return timing;
   }
 
   std::vector<double> mark_times() const override {
@@ -104,9 +113,11 @@ class MpiExecutable final : public Executable {
   }
 
   void run_part(std::size_t part) override {
+    forced_.apply();
     std::ranges::for_each(lanes_,
                           [&](MpiLane& lane) { lane.start_actions(plan_.parts[part].actions); });
     finish_batch();
+    forced_.restore();
   }
 
   CopyTiming time_copies() override {
@@ -139,6 +150,7 @@ class MpiExecutable final : public Executable {
   const Plan& plan_;
   MpiContext& context_;
   Storage storage_;
+  ForcedAlgorithms forced_{plan_, context_.controls};
   std::deque<MpiLane> lanes_;
   std::optional<HostScript> script_;
   Stopwatch clock_;

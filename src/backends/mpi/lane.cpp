@@ -7,6 +7,7 @@
 #include "collbench/backends/mpi/host_arithmetic.hpp"
 #include "collbench/backends/mpi/host_copy.hpp"
 #include "collbench/backends/mpi/mpich_workaround.hpp"
+#include "collbench/base/errors.hpp"
 #include "collbench/core/plan/copy_range.hpp"
 #include "collbench/core/plan/stopwatch.hpp"
 #include "collbench/runtime/ranks/communicator.hpp"
@@ -145,7 +146,19 @@ void MpiLane::run(const Copy& copy) const {
 void MpiLane::issue(const Task& task, CallMode mode) {
   std::size_t request = task.first_request;
   for (const Call& call : task.calls) {
-    calls_.issue(call, mode, &requests_[request], static_cast<int>(request - task.first_request));
+    try {
+      calls_.issue(call, mode, &requests_[request], static_cast<int>(request - task.first_request));
+    } catch (const LibraryError& error) {
+      // MPICH has no error class for it.
+      if (std::string_view(error.what()).find("algorithm is not usable") ==
+          std::string_view::npos) {
+        throw;
+      }
+      requests_[request] = MPI_REQUEST_NULL;
+      why_refused_ = fmt::format(
+          "MPICH cannot use the algorithm for this {}, with its ranks, count, type and placement",
+          mpi_call_name(call.operation));
+    }
     request += requests_needed(call);
   }
 }

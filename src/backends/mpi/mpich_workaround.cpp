@@ -4,6 +4,7 @@
 #include <climits>
 #include <cstdio>
 
+#include "collbench/backends/mpi/control_variable.hpp"
 #include "collbench/runtime/ranks/communicator.hpp"
 
 namespace collbench {
@@ -37,22 +38,12 @@ bool is_mpich_before(Version fixed) {
 
 // Returns whether the setting was `from`, and is now `to`.
 bool switch_algorithm(const char* name, int from, int to) {
-  // Started once, and left running as long as MPI is.
-  static const int started = [] {
-    int provided = 0;
-    return MPI_T_init_thread(MPI_THREAD_FUNNELED, &provided);
-  }();
-  check_mpi(started, "MPI_T_init_thread");
-  int index = 0;
-  check_mpi(MPI_T_cvar_get_index(name, &index), "MPI_T_cvar_get_index");
-  MPI_T_cvar_handle setting = MPI_T_CVAR_HANDLE_NULL;
-  int elements = 0;
-  int current = -1;
-  MPI_T_cvar_handle_alloc(index, nullptr, &setting, &elements);
-  const bool switched = MPI_T_cvar_read(setting, &current) == MPI_SUCCESS && current == from &&
-                        MPI_T_cvar_write(setting, &to) == MPI_SUCCESS;
-  MPI_T_cvar_handle_free(&setting);
-  return switched;
+  const ControlVariable setting(name);
+  if (setting.read() != from) {
+    return false;
+  }
+  setting.write(to);
+  return true;
 }
 
 }  // namespace

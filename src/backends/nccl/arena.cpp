@@ -39,7 +39,7 @@ std::vector<const NcclLane*> NcclArena::registered_lanes(const Plan& plan) {
                         !is_turned_off("NCCL_GRAPH_REGISTER");
   // NCCL 2.27 never reuses a window's addresses, and has only one GPU's worth of them.
   const bool renews = registration_ == Registration::symmetric && context_.nccl.is_before(28);
-  for (const Lane& each : plan.lanes) {
+  for (const Lane& each : context_.controls.lanes_of(plan)) {
     NcclLane& lane = context_.open_lane(each, plan.recorded);
     lanes.push_back(&lane);
     if ((registration_ == Registration::none && !prolongs) || registered_.contains(&lane)) {

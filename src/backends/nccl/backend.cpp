@@ -8,6 +8,7 @@
 #include "collbench/backends/nccl/arena.hpp"
 #include "collbench/backends/nccl/calls.hpp"
 #include "collbench/backends/nccl/gpu_survey.hpp"
+#include "collbench/backends/nccl/observer.hpp"
 #include "collbench/backends/nccl/platform.hpp"
 #include "collbench/backends/nccl/support.hpp"
 #include "collbench/backends/nccl/variables.hpp"
@@ -72,6 +73,11 @@ class NcclBackend final : public Backend {
       info.notes.push_back(fmt::format("collectives run on streams of priority {}, as FSDP2's do",
                                        settings.stream_priority));
     }
+    if (settings.would_observe && !settings.observes) {
+      info.notes.emplace_back(
+          "NCCL's choice of algorithm is not shown, which needs NCCL 2.27 and no other "
+          "NCCL_PROFILER_PLUGIN");
+    }
     if (context_.wants_stream_barrier() && !context_.stream_barrier) {
       info.notes.emplace_back(
           "NCCL_ALGO or NCCL_PROTO allows no collective that lines the GPUs up, so the times "
@@ -79,6 +85,9 @@ class NcclBackend final : public Backend {
     }
     return info;
   }
+
+  const LibraryControls& controls() const override { return context_.controls; }
+  bool observes_library() const override { return context_.settings.observes; }
 
   std::uint64_t cache_bytes() const override {
     return static_cast<std::uint64_t>(properties_.l2CacheSize);
@@ -100,6 +109,9 @@ class NcclBackend final : public Backend {
     } catch (const InputError& missing) {
       return missing.what();
     }
+    if (auto why = plan.library.empty() ? std::nullopt : context_.controls.why_unsupported(plan)) {
+      return why;
+    }
     return why_nccl_cannot(plan, context_.nccl, oldest_gpu_);
   }
 
@@ -112,8 +124,20 @@ class NcclBackend final : public Backend {
                                          context_.settings);
   }
 
+  // Each communicator also takes multicast objects and queue pairs, of which a node has only so
+  // many.
   bool needs_room_to_connect(const Plan& plan) const override {
-    return !context_.is_connected(plan) && gpu_memory().free < at_start_.total / 2;
+    constexpr std::size_t kMostTunedLanes = 32;
+    const auto is_tuned = [](const NcclLane& each) { return !each.lane().choice.is_default(); };
+    const std::size_t tuned =
+        count_where(context_.lanes, is_tuned) + count_where(context_.graph_lanes, is_tuned);
+    return !context_.is_connected(plan) &&
+           (tuned >= kMostTunedLanes || gpu_memory().free < at_start_.total / 2);
+  }
+
+  void close_tuned_lanes() override {
+    context_.graph_lanes.close_tuned();
+    context_.lanes.close_tuned();
   }
 
   void connect(const Plan& plan) override { context_.connect(plan); }
@@ -127,7 +151,8 @@ class NcclBackend final : public Backend {
     constexpr std::uint64_t kForALane = 512U << 20U;
     constexpr std::uint64_t kSmallestShare = 64;
     const std::uint64_t for_nccl =
-        plan.lanes.size() * std::min<std::uint64_t>(kForALane, at_start_.total / kSmallestShare);
+        context_.controls.lanes_of(plan).size() *
+        std::min<std::uint64_t>(kForALane, at_start_.total / kSmallestShare);
     return (plan.member.ranks == 1 ? 0 : for_nccl) +
            (plan.computes && !context_.compute ? ComputeLane::kBytes : 0);
   }
@@ -183,6 +208,8 @@ std::unique_ptr<Backend> make_nccl_backend(const Group& group, const Timeline& t
   }
   NcclSettings own = settings;
   own.variables_set = set_nccl_variables(world, nccl, settings);
+  own.observes =
+      !world.any(!settings.would_observe || nccl.is_before(27) || is_configured(kProfilerVariable));
   world.progress().enter("the start of CUDA and NCCL (ncclCommInitRank)");
   // Before any call that makes a context, or every rank would leave one on GPU 0.
   const int device = settings.gpus.devices.at(static_cast<std::size_t>(world.rank()));

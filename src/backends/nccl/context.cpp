@@ -12,10 +12,12 @@ namespace collbench {
 namespace {
 
 // The lane's calls that NCCL runs as sends and receives, and whose peers are not yet connected.
-std::set<Exchange> new_exchanges(const Plan& plan, std::size_t lane, const NcclLane& connected) {
+std::set<Exchange> new_exchanges(const Plan& plan, const NcclControls& controls,
+                                 const NcclLane& connected) {
   std::set<Exchange> exchanges;
   for (const Action& action : plan.actions) {
-    for (const Call& call : action.lane == lane ? action.calls() : std::span<const Call>()) {
+    const bool is_own = controls.lane_of(plan, action) == connected.lane();
+    for (const Call& call : is_own ? action.calls() : std::span<const Call>()) {
       const Collective& collective = describe(call.operation.collective);
       const Exchange exchange{collective.id, call.operation.root};
       if (call.member.ranks > 1 &&
@@ -71,21 +73,19 @@ NcclLane& NcclContext::open_lane(const Lane& lane, bool recorded) {
   }
   return own.emplace_back(
       nccl, group, lane,
-      lane.group.empty()
+      lane == Lane{lane.stream}
           ? make_stream(fmt::format("rank {} stream {}", group.world().rank(), lane.stream),
                         settings.stream_priority)
-          : std::ranges::find(own, Lane{lane.stream}, &NcclLane::lane)->shared_stream());
+          : std::ranges::find(own, Lane{lane.stream}, &NcclLane::lane)->shared_stream(),
+      settings.observes);
 }
 
 bool NcclContext::is_connected(const Plan& plan) const {
   const NcclLanes& own = plan.recorded ? graph_lanes : lanes;
-  for (std::size_t number = 0; number < plan.lanes.size(); ++number) {
-    const auto lane = std::ranges::find(own, plan.lanes[number], &NcclLane::lane);
-    if (lane == own.end() || !new_exchanges(plan, number, *lane).empty()) {
-      return false;
-    }
-  }
-  return true;
+  return std::ranges::all_of(controls.lanes_of(plan), [&](const Lane& each) {
+    const auto lane = std::ranges::find(own, each, &NcclLane::lane);
+    return lane != own.end() && new_exchanges(plan, controls, *lane).empty();
+  });
 }
 
 // NCCL takes hundreds of megabytes for a peer at the first send, however small. No reserve is right
@@ -94,15 +94,15 @@ bool NcclContext::is_connected(const Plan& plan) const {
 // A first send or receive also blocks the host until its peer makes the matching call. In a
 // pipeline's own order that can deadlock, so a rank connects to all of its peers in one launch.
 void NcclContext::connect(const Plan& plan) {
-  for (std::size_t number = 0; number < plan.lanes.size(); ++number) {
-    NcclLane& lane = open_lane(plan.lanes[number], plan.recorded);
+  for (const Lane& each : controls.lanes_of(plan)) {
+    NcclLane& lane = open_lane(each, plan.recorded);
     const auto run = [&](const std::vector<Exchange>& calls) {
       connecting_call.emplace(calls, place_in(lane.lane().group, group.member()), timeline)
           .enqueue(lane);
       wait_until_idle({&lane});
     };
     std::vector<Exchange> with_peers;
-    for (const Exchange& exchange : new_exchanges(plan, number, lane)) {
+    for (const Exchange& exchange : new_exchanges(plan, controls, lane)) {
       lane.exchanges.insert(exchange);
       describe(exchange.first).has_peer ? with_peers.push_back(exchange) : run({exchange});
     }

@@ -4,6 +4,7 @@
 #include "collbench/backends/nccl/arena.hpp"
 #include "collbench/backends/nccl/device_copies.hpp"
 #include "collbench/backends/nccl/device_script.hpp"
+#include "collbench/backends/nccl/observer.hpp"
 #include "collbench/backends/nccl/support.hpp"
 #include "collbench/core/plan/copy_range.hpp"
 #include "collbench/core/plan/stopwatch.hpp"
@@ -25,6 +26,9 @@ class NcclExecutable final : public Executable {
 
   void construct() override {
     lanes_ = arena_.registered_lanes(plan_);
+    lane_of_action_ = mapped(plan_.actions, [&](const Action& action) {
+      return *std::ranges::find(lanes_, context_.controls.lane_of(plan_, action), &NcclLane::lane);
+    });
     if (plan_.recorded) {
       record_graphs();
     }
@@ -53,6 +57,14 @@ class NcclExecutable final : public Executable {
     return why_no_symmetric_kernel(plan_, context_.nccl);
   }
 
+  std::optional<std::string> why_refused() const override { return why_refused_; }
+
+  // A replayed graph gives no events, so its calls are launched plainly.
+  std::vector<LibraryUse> observe_library() override {
+    allocate_per_repeat();
+    return observe_nccl([this] { run_plainly(); });
+  }
+
   void reset() override { storage_.release_per_repeat(); }
 
   // MPI's barrier lets the ranks go at different moments, and an early rank's start event would
@@ -66,10 +78,7 @@ class NcclExecutable final : public Executable {
   void launch(std::uint64_t batches) override {
     host_clock_.restart();
     record(start_);
-    if (storage_.moves()) {
-      storage_.allocate_per_repeat();
-      copies_.follow_buffers(stream());
-    }
+    allocate_per_repeat();
     for (; long_graph_ && batches >= plan_.batches_per_graph; batches -= plan_.batches_per_graph) {
       replay(long_graph_);
     }
@@ -125,6 +134,13 @@ class NcclExecutable final : public Executable {
   ActionRange all_actions() const { return {0, plan_.actions.size()}; }
   cudaStream_t stream() const { return lane(0).stream(); }
 
+  void allocate_per_repeat() {
+    if (storage_.moves()) {
+      storage_.allocate_per_repeat();
+      copies_.follow_buffers(stream());
+    }
+  }
+
   void record(const Event& event) const {
     if (!context_.settings.host_clock) {
       record_event(event, stream());
@@ -135,14 +151,18 @@ class NcclExecutable final : public Executable {
     check_cuda(cudaGraphLaunch(graph.get(), lane(on_stream).stream()), "cudaGraphLaunch");
   }
 
+  void run_plainly() {
+    std::ranges::for_each(issued_ranges(plan_), [&](ActionRange range) { enqueue_actions(range); });
+    wait_until_idle(lanes_);
+  }
+
   // The whole plan becomes one graph, whose marks are left out because they could not be timed.
   // With compute, which must stay outside to be timed, each range of the script becomes a graph
   // instead.
   void record_graphs() {
     const std::vector<ActionRange> ranges = issued_ranges(plan_);
     // NCCL connects at an algorithm's first use, which is better kept out of a capture.
-    std::ranges::for_each(ranges, [&](ActionRange range) { enqueue_actions(range); });
-    wait_until_idle(lanes_);
+    run_plainly();
     if (plan_.computes) {
       std::ranges::for_each(ranges, [&](ActionRange range) { graph_of(range); });
       return;
@@ -167,7 +187,7 @@ class NcclExecutable final : public Executable {
                    : enqueue_on_lanes(next.actions, Actions::all);
   }
 
-  void enqueue_actions(ActionRange range, Actions actions = Actions::all) const {
+  void enqueue_actions(ActionRange range, Actions actions = Actions::all) {
     for (std::size_t side = 1; side < plan_.streams; ++side) {
       lane(side).wait_for(lane(0));
     }
@@ -179,11 +199,12 @@ class NcclExecutable final : public Executable {
 
   // Actions go out in the plan's order, which the members of each group share: several
   // communicators can deadlock otherwise.
-  void enqueue_on_lanes(ActionRange range, Actions actions) const {
-    for (const Action& action : plan_.actions_in(range)) {
+  void enqueue_on_lanes(ActionRange range, Actions actions) {
+    for (std::size_t number = range.first; number < range.end; ++number) {
+      const Action& action = plan_.actions[number];
       const auto* const copy = std::get_if<Copy>(&action.work);
       if (copy == nullptr && actions == Actions::all) {
-        lane(action.lane).enqueue(std::get<Launch>(action.work), storage_);
+        enqueue(std::get<Launch>(action.work), *lane_of_action_[number]);
       } else if (copy != nullptr &&
                  (actions == Actions::all || copy->kind != CopyKind::placement)) {
         in_range_of(*copy, context_.timeline,
@@ -192,9 +213,22 @@ class NcclExecutable final : public Executable {
     }
   }
 
+  void enqueue(const Launch& launch, const NcclLane& target) try {
+    target.enqueue(launch, storage_);
+  } catch (const InvalidUsage&) {
+    const LibraryChoice& choice = target.lane().choice;
+    if (choice.algorithm.empty() && choice.protocol.empty()) {
+      throw;
+    }
+    const Operation& first = launch.calls.front().operation;
+    why_refused_ =
+        fmt::format("NCCL cannot run {} for this {} of {} on these GPUs and network", choice.text(),
+                    describe(first.collective).name, info(first.dtype).name);
+  }
+
   // The timing events stay outside: one that is recorded during a capture cannot be timed.
   GraphExec capture(const std::vector<ActionRange>& ranges, std::uint64_t batches,
-                    Actions actions = Actions::all) const {
+                    Actions actions = Actions::all) {
     // Thread-local, or calls made by NCCL's own threads would invalidate the capture.
     check_cuda(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeThreadLocal),
                "cudaStreamBeginCapture");
@@ -215,6 +249,8 @@ class NcclExecutable final : public Executable {
   // Until construct, the first lane stands in for them, so that data can already be filled in.
   std::vector<const NcclLane*> lanes_ =
       std::vector<const NcclLane*>(plan_.lanes.size(), &context_.lanes.front());
+  std::vector<const NcclLane*> lane_of_action_;
+  std::optional<std::string> why_refused_;
   Storage storage_;
   DeviceCopies copies_;
   Event start_ = make_event();

@@ -4,11 +4,18 @@
 #include <utility>
 
 #include "collbench/backends/nccl/calls.hpp"
+#include "collbench/backends/nccl/observer.hpp"
+#include "collbench/backends/nccl/variables.hpp"
 
 namespace collbench {
 
-NcclLane::NcclLane(const NcclLibrary& nccl, const Group& group, Lane lane, SharedStream stream)
-    : nccl_(nccl), group_(group), lane_(std::move(lane)), stream_(std::move(stream)) {
+NcclLane::NcclLane(const NcclLibrary& nccl, const Group& group, Lane lane, SharedStream stream,
+                   bool is_observed)
+    : nccl_(nccl),
+      group_(group),
+      lane_(std::move(lane)),
+      stream_(std::move(stream)),
+      is_observed_(is_observed) {
   connect();
 }
 
@@ -26,8 +33,21 @@ void NcclLane::connect() {
   id = members.value_on(0, id);
   // The root may return from a broadcast that only its further calls of MPI would complete.
   members.barrier();
+  // NCCL reads these three anew for each communicator. Its names have no underscores.
+  std::string algorithm = lane_.choice.algorithm;
+  std::erase(algorithm, '_');
+  const ScopedVariable forced_algorithm("NCCL_ALGO", algorithm);
+  const ScopedVariable forced_protocol("NCCL_PROTO", lane_.choice.protocol);
+  const ScopedVariable profiler(kProfilerVariable, is_observed_ ? kInsideProgram : "");
   // A blocking communicator: the other kind starts a thread for each operation.
-  nccl_.check(nccl_.comm_init_rank(&comm_, members.size(), id, members.rank()), "ncclCommInitRank");
+  if (lane_.choice.ctas.empty()) {
+    return nccl_.check(nccl_.comm_init_rank(&comm_, members.size(), id, members.rank()),
+                       "ncclCommInitRank");
+  }
+  ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+  config.minCTAs = config.maxCTAs = std::stoi(lane_.choice.ctas);
+  nccl_.check(nccl_.comm_init_rank_config(&comm_, members.size(), id, members.rank(), &config),
+              "ncclCommInitRankConfig");
 }
 
 void NcclLane::renew_communicator() {

@@ -47,8 +47,9 @@ void NcclLibrary::check(ncclResult_t code, std::string_view call) const {
     return;
   }
   const std::string_view detail = trim(get_last_error(nullptr));
-  throw LibraryError("{} failed: {}{}{}", call, get_error_string(code),
-                     detail.empty() ? "" : "; NCCL's last warning: ", detail);
+  const std::string message = fmt::format("{} failed: {}{}{}", call, get_error_string(code),
+                                          detail.empty() ? "" : "; NCCL's last warning: ", detail);
+  code == ncclInvalidUsage ? throw InvalidUsage(message) : throw LibraryError(message);
 }
 
 NcclLibrary load_nccl() {
@@ -62,6 +63,7 @@ NcclLibrary load_nccl() {
   library.resolve("ncclGetLastError", nccl.get_last_error);
   library.resolve("ncclGetUniqueId", nccl.get_unique_id);
   library.resolve("ncclCommInitRank", nccl.comm_init_rank);
+  library.resolve("ncclCommInitRankConfig", nccl.comm_init_rank_config);
   library.resolve("ncclCommDestroy", nccl.comm_destroy);
   library.resolve("ncclCommGetAsyncError", nccl.comm_get_async_error);
   library.resolve("ncclGroupStart", nccl.group_start);

@@ -16,6 +16,8 @@ std::string value_of(const char* variable) {
   return value == nullptr ? "" : value;
 }
 
+}  // namespace
+
 // NCCL takes from these files only what the environment lacks, so we would override them.
 bool is_configured(const std::string& variable) {
   const std::string named = value_of("NCCL_CONF_FILE");
@@ -30,7 +32,21 @@ bool is_configured(const std::string& variable) {
   return std::getenv(variable.c_str()) != nullptr;
 }
 
-}  // namespace
+ScopedVariable::ScopedVariable(const char* name, const std::string& value)
+    : name_(value.empty() ? nullptr : name) {
+  if (const char* const earlier = std::getenv(name)) {
+    earlier_ = earlier;
+  }
+  if (name_ != nullptr) {
+    setenv(name_, value.c_str(), 1);
+  }
+}
+
+ScopedVariable::~ScopedVariable() {
+  if (name_ != nullptr) {
+    earlier_ ? setenv(name_, earlier_->c_str(), 1) : unsetenv(name_);
+  }
+}
 
 std::vector<std::string> set_nccl_variables(const World& world, const NcclLibrary& nccl,
                                             const NcclSettings& settings) {
@@ -76,7 +92,13 @@ bool orders_launches(const NcclLibrary& nccl) {
 }
 
 bool restricts_algorithms() {
-  return !value_of("NCCL_ALGO").empty() || !value_of("NCCL_PROTO").empty();
+  return !first_set_of({"NCCL_ALGO", "NCCL_PROTO"}).empty();
+}
+
+std::string first_set_of(std::initializer_list<const char*> variables) {
+  const auto* const found =
+      std::ranges::find_if(variables, [](const char* each) { return !value_of(each).empty(); });
+  return found == variables.end() ? "" : fmt::format("{}={}", *found, value_of(*found));
 }
 
 bool is_turned_off(const char* variable) {

@@ -52,9 +52,11 @@ Plan plan_of(const Case& spec, const Workload& workload, Member member, BufferRu
                     : make_step_plan(*step->bare_pipeline,
                                      {.compute_slices = spec.load.compute_slices}, member, rules);
     plan.recorded = strategy.recorded;
+    plan.library = spec.library;
     return plan;
   }
   Plan plan = make_plan(workload, strategy, member, rules);
+  plan.library = spec.library;
   if (spec.load.compute_slices > 0) {
     plan.computes = true;
     plan.script = {Issue{{0, plan.actions.size()}}, Compute{spec.load.compute_slices}};

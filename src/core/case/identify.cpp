@@ -108,6 +108,11 @@ CaseId identify(const Case& spec) {
   if (pacing.blocking != Blocking::none) {
     id.set("blocking", std::to_string(static_cast<int>(pacing.blocking)));
   }
+  id.set("library", spec.is_tuned ? "tuned" : "");
+  for (const LibraryAxis& axis : kLibraryAxes) {
+    id.set(axis.key,
+           spec.is_tuned || spec.library.empty() ? "" : spec.library.front().choice.*axis.member);
+  }
   return id;
 }
 

@@ -21,25 +21,6 @@ Schedule share_of(Schedule schedule, std::uint64_t round, std::uint64_t rounds) 
   return schedule;
 }
 
-std::vector<CaseRecord> interleave(Runner& runner, std::span<const Case* const> cases,
-                                   const Schedule& schedule, std::uint64_t rounds) {
-  // A profiler writes a report for each capture, and should write one for each case.
-  rounds = cases.size() == 1 || schedule.profile
-               ? 1
-               : std::min(rounds, schedule.repeats.value_or(rounds));
-  auto candidates = mapped(cases, [](const Case* spec) { return Candidate(spec); });
-  for (std::uint64_t round = 0; round < rounds; ++round) {
-    // The order is reversed in every other round, so that a steady drift favours no candidate.
-    for (std::size_t turn = 0; turn < candidates.size(); ++turn) {
-      runner.take_turn(candidates[round % 2 == 0 ? turn : candidates.size() - 1 - turn],
-                       share_of(schedule, round, rounds), round + 1 == rounds);
-    }
-  }
-  runner.release_memory();
-
-  return mapped(candidates, [&](Candidate& each) { return each.finish(runner.group()); });
-}
-
 std::vector<CaseRecord> interleave_with_separate_runs(Runner& runner,
                                                       std::span<const Case* const> cases,
                                                       const Schedule& schedule,
@@ -60,6 +41,25 @@ std::vector<CaseRecord> interleave_with_separate_runs(Runner& runner,
 }
 
 }  // namespace
+
+std::vector<CaseRecord> interleave(Runner& runner, std::span<const Case* const> cases,
+                                   const Schedule& schedule, std::uint64_t rounds) {
+  // A profiler writes a report for each capture, and should write one for each case.
+  rounds = cases.size() == 1 || schedule.profile
+               ? 1
+               : std::min(rounds, schedule.repeats.value_or(rounds));
+  auto candidates = mapped(cases, [](const Case* spec) { return Candidate(spec); });
+  for (std::uint64_t round = 0; round < rounds; ++round) {
+    // The order is reversed in every other round, so that a steady drift favours no candidate.
+    for (std::size_t turn = 0; turn < candidates.size(); ++turn) {
+      runner.take_turn(candidates[round % 2 == 0 ? turn : candidates.size() - 1 - turn],
+                       share_of(schedule, round, rounds), round + 1 == rounds);
+    }
+  }
+  runner.release_memory();
+
+  return mapped(candidates, [&](Candidate& each) { return each.finish(runner.group()); });
+}
 
 std::vector<CaseRecord> compare(Runner& runner, std::span<const Case* const> cases,
                                 const Schedule& schedule, std::uint64_t rounds) {

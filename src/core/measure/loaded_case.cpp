@@ -7,6 +7,7 @@ namespace collbench {
 
 void LoadedCase::load(const Case& spec, bool wants_checks) {
   make_own_plan(spec);
+  has_rules_ = !spec.library.empty();
   is_checked_ = wants_checks && !workload_.may_garble;
   {
     const auto range = timeline_.range(Phase::allocate);
@@ -90,6 +91,10 @@ Timing LoadedCase::launch_on_new_data(std::string_view launch) {
   progress_.enter("a launch on new data");
   validator_->fill(++seed_);
   const Timing timing = time_batches(1);
+  if (const auto why =
+          has_rules_ ? group_.world().first_message(executable_->why_refused()) : std::nullopt) {
+    throw CaseFailure({.reason = *why, .is_refusal = true});
+  }
   if (is_checked_) {
     progress_.enter("the check of the data");
     require_right_data(validator_->check(), launch, group_.world());

@@ -34,6 +34,7 @@ void first_launches(LoadedCase& loaded, Candidate& candidate, std::uint64_t chec
   if (loaded.plan().registration == Registration::symmetric) {
     record.why_ordinary_kernels = world.first_message(loaded.executable().why_ordinary_kernels());
   }
+  record.library_uses = probe_library(loaded);
   check_launches(loaded, checks > 0 ? checks - 1 : 0, kBeforeRepeats);
 }
 

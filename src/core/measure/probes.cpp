@@ -1,8 +1,10 @@
 #include "collbench/core/measure/probes.hpp"
 
 #include <algorithm>
+#include <sstream>
 #include <thread>
 
+#include "collbench/base/text.hpp"
 #include "collbench/core/measure/arrival_log.hpp"
 #include "collbench/results/statistics.hpp"
 
@@ -73,6 +75,30 @@ void run_probes(LoadedCase& loaded, Candidate& candidate, const Schedule& schedu
   if (schedule.per_rank) {
     record.per_rank = std::make_shared<const PerRank>(probe_ranks(loaded, candidate));
   }
+}
+
+std::vector<LibraryUse> probe_library(LoadedCase& loaded) {
+  if (!loaded.backend().observes_library()) {
+    return {};
+  }
+  const World& world = loaded.group().world();
+  const auto range = loaded.timeline().range(Phase::warmup);
+  world.progress().enter("the batch that shows the library's choices");
+  loaded.line_up();
+  const std::string own = sum_of(loaded.executable().observe_library(), [](const LibraryUse& use) {
+    return fmt::format("{} {} {} {} {} {} {}\n", use.kind.function, use.kind.ranks, use.kind.nodes,
+                       use.bytes, use.choice.algorithm, use.choice.protocol, use.choice.ctas);
+  });
+  world.progress().reach(Point::none);
+  std::istringstream shared(
+      world.first_message(own.empty() ? std::nullopt : std::optional(own)).value_or(""));
+  std::vector<LibraryUse> uses;
+  for (LibraryUse use; shared >> use.kind.function >> use.kind.ranks >> use.kind.nodes >>
+                       use.bytes >> use.choice.algorithm >> use.choice.protocol >>
+                       use.choice.ctas;) {
+    uses.push_back(use);
+  }
+  return uses;
 }
 
 }  // namespace collbench

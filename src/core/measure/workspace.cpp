@@ -39,9 +39,11 @@ std::unique_ptr<Executable> Workspace::prepare(const Plan& plan) {
   how_to_shrink_ = plan.how_to_shrink;
   // Buffers that come later must be checked against what is free. All ranks decide alike, since
   // they register their memory together.
-  if (world.any(need.buffers > planned_.buffers || plan.buffers.size() > 1 ||
-                plan.registration != registration_ ||
-                (!is_idle && backend_.needs_room_to_connect(plan)))) {
+  if (world.any(!is_idle && backend_.needs_room_to_connect(plan))) {
+    arena_.reset();
+    backend_.close_tuned_lanes();
+  } else if (world.any(need.buffers > planned_.buffers || plan.buffers.size() > 1 ||
+                       plan.registration != registration_)) {
     arena_.reset();
   }
   connect(plan);

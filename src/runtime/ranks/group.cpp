@@ -1,5 +1,7 @@
 #include "collbench/runtime/ranks/group.hpp"
 
+#include <set>
+
 #include "collbench/core/workload/workload.hpp"
 
 namespace collbench {
@@ -30,5 +32,15 @@ Group::Group(const World& world, const Partition& partition)
       world_(world),
       partition_(partition),
       number_(group_with(world.rank(), partition)) {}
+
+int Group::nodes_of(const std::vector<int>* group_ranks) const {
+  const std::vector<int>& first = partition_.groups.front();
+  const auto job_rank_of = [&](int rank) { return first.at(static_cast<std::size_t>(rank)); };
+  std::set<int> nodes;
+  for (const int rank : group_ranks == nullptr ? first : mapped(*group_ranks, job_rank_of)) {
+    nodes.insert(world_.nodes().at(static_cast<std::size_t>(rank)));
+  }
+  return static_cast<int>(nodes.size());
+}
 
 }  // namespace collbench

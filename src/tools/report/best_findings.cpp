@@ -39,7 +39,7 @@ std::string contest_text(const Contest& contest) {
     text +=
         fmt::format(". Within noise of {}: {}", way_of(best.typical().id), fmt::join(tied, ", "));
   }
-  if (const CaseId& id = best.typical().id; is_trace(id) && !is_baseline(id)) {
+  if (const CaseId& id = best.typical().id; is_trace(id) && id.strategy != kTraceStrategy) {
     text += fmt::format(". Note that {}", kFusionCaveat);
   }
   const bool has_intervals = std::ranges::all_of(

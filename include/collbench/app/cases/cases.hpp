@@ -10,6 +10,7 @@
 
 #include "collbench/app/cases/inputs.hpp"
 #include "collbench/core/plan/backend.hpp"
+#include "collbench/core/tuning/library_search.hpp"
 
 namespace collbench {
 
@@ -20,8 +21,10 @@ struct CaseList {
 };
 
 // Every combination that the request asks for and its filter keeps, under unique names. A sweep
-// ends at `most_sweep_bytes` if that comes before its own end.
+// ends at `most_sweep_bytes` if that comes before its own end. `controls` are needed only if the
+// request forces the library.
 CaseList select_cases(const Request& request, const Inputs& inputs,
+                      const LibraryControls* controls = nullptr,
                       std::uint64_t most_sweep_bytes = UINT64_MAX);
 
 // One collective on the layout of --sizes, or else on the usual size.
@@ -38,7 +41,13 @@ std::string sizes_text(const std::vector<Operation>& operations);
 // It is an error if nothing is left of what the user asked for by name.
 void check_support(CaseList& list, const Backend& backend, Progress& progress);
 
+// What --tune-library tries: the values that are given, and on the other axes all that are offered.
+LibrarySpace library_space(const SizesToTune& sizes, const Request& request, const Backend& backend,
+                           std::vector<std::string>& notes);
+
 // The rest are the parts of select_cases.
+std::vector<Case> with_library_choices(const std::vector<Case>& cases, const Request& request,
+                                       const LibraryControls& controls);
 void require_few_enough_cases(double total);
 CaseList batch_cases(const Request& request, const Inputs& inputs, std::uint64_t most_sweep_bytes);
 

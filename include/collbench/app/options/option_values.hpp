@@ -20,6 +20,10 @@ Selection<Reduction> read_reductions(std::string_view list);
 Selection<int> read_roots(std::string_view list);
 Selection<Placement> read_placements(std::string_view list);
 Selection<Strategy> read_strategies(std::string_view list);
+// These three read `auto` as an empty value. The back end checks the names of algorithms.
+Selection<std::string> read_algorithms(std::string_view list);
+Selection<std::string> read_protocols(std::string_view list);
+Selection<std::string> read_ctas(std::string_view list);
 
 // Microseconds, or 0 if the text is empty.
 std::uint64_t read_compute_time(std::string_view text);

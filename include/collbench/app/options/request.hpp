@@ -82,6 +82,15 @@ struct Request {
   bool all_strategies = false;  // Means what `all` does in a Selection.
   Tuning tuning = Tuning::none;
 
+  // What to force on the library, for each of kLibraryAxes. An empty value is its own choice.
+  std::array<Selection<std::string>, kLibraryAxes.size()> library;
+  std::optional<std::string> tuning_folder;  // Set by --tune-library.
+
+  bool forces_library() const {
+    return std::ranges::any_of(library,
+                               [](auto& axis) { return axis.all || !axis.values.empty(); });
+  }
+
   // Where to run it.
   GroupSpec groups;
   BackendChoice backend = BackendChoice::automatic;

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "collbench/backends/mpi/algorithms.hpp"
 #include "collbench/backends/mpi/types.hpp"
 #include "collbench/backends/timeline/timeline.hpp"
 #include "collbench/core/plan/backend.hpp"
@@ -16,6 +17,7 @@ struct MpiContext {
   const Group& group;
   const Timeline& timeline;
   MpiTypes types;
+  MpiControls controls{group};
   std::map<Lane, Communicator> lanes;  // Made as plans need them.
 };
 

@@ -44,6 +44,8 @@ class MpiLane {
 
   bool busy() const { return !in_flight_.empty(); }
 
+  const std::optional<std::string>& why_refused() const { return why_refused_; }
+
   // Whether all of its calls are safe in non-blocking form. allow_blocking(false) forces that form.
   bool can_post() const { return can_post_; }
   void allow_blocking(bool allowed) { may_block_ = allowed; }
@@ -90,6 +92,7 @@ class MpiLane {
   std::size_t end_task_ = 0;
   std::span<MPI_Request> in_flight_;
   double* copy_us_ = nullptr;
+  std::optional<std::string> why_refused_;
 };
 
 inline bool any_busy(const std::deque<MpiLane>& lanes) {

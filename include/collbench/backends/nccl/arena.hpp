@@ -24,7 +24,7 @@ class NcclArena final : public Arena {
     return {plan, memory_, allocator_, context_.timeline};
   }
 
-  // Collective. The plan's lanes, which must be connected, with the memory registered.
+  // Collective. The lanes of NcclControls::lanes_of, connected and with the memory registered.
   std::vector<const NcclLane*> registered_lanes(const Plan& plan);
   // Whether NCCL has taken every registration so far as a symmetric window.
   bool has_windows() const;

@@ -27,6 +27,8 @@ struct NcclSettings {
   bool several_lanes = false;    // Any case of the run may communicate on several at once.
   bool overlaps_groups = false;  // A framework's step runs its groups' calls side by side.
   bool nccl_allocates = false;   // Even memory that is not registered comes from ncclMemAlloc.
+  bool would_observe = false;    // NCCL is to be asked how it runs each case.
+  bool observes = false;         // The back end sets it, if NCCL can be asked.
   int stream_priority = 0;       // Of the collectives. Compute has 0, and lower is more urgent.
   std::vector<std::string> variables_set;  // By the back end itself, as NAME=VALUE.
 };

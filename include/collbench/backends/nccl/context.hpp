@@ -1,10 +1,11 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <optional>
 
 #include "collbench/backends/nccl/backend.hpp"
 #include "collbench/backends/nccl/compute_lane.hpp"
+#include "collbench/backends/nccl/controls.hpp"
 #include "collbench/backends/nccl/device_data.hpp"
 #include "collbench/backends/nccl/lane.hpp"
 #include "collbench/backends/nccl/library.hpp"
@@ -28,14 +29,20 @@ class TinyCall {
 };
 
 // Destroying a communicator is collective, so all ranks must do it in one order: the newest first.
-// A deque's own order depends on how many elements it has, which differs between ranks.
-struct NcclLanes : std::deque<NcclLane> {
+struct NcclLanes : std::list<NcclLane> {
   NcclLanes() = default;
   ~NcclLanes() { close(); }
 
   void close() {
     while (!empty()) {
       pop_back();
+    }
+  }
+
+  void close_tuned() {
+    for (auto lane = end(); lane != begin();) {
+      --lane;
+      lane = lane->lane().choice.is_default() ? lane : erase(lane);
     }
   }
 };
@@ -46,6 +53,7 @@ struct NcclContext {
   const Timeline& timeline;
   NcclLibrary nccl;
   NcclSettings settings;
+  NcclControls controls{group, nccl, settings};
   DeviceData data;
   NcclLanes lanes;  // Never empty; more are made as plans need them.
   // Graphs get their own lanes, because NCCL adds two CUDA calls to each launch on a communicator

@@ -22,7 +22,8 @@ using SharedStream = std::shared_ptr<Stream::element_type>;
 class NcclLane {
  public:
   // Collective over the lane's ranks.
-  NcclLane(const NcclLibrary& nccl, const Group& group, Lane lane, SharedStream stream);
+  NcclLane(const NcclLibrary& nccl, const Group& group, Lane lane, SharedStream stream,
+           bool is_observed);
   NcclLane(const NcclLane&) = delete;
   NcclLane& operator=(const NcclLane&) = delete;
   // Waits for every graph that captured the communicator to be destroyed.
@@ -53,6 +54,7 @@ class NcclLane {
   const Group& group_;
   Lane lane_;
   SharedStream stream_;
+  bool is_observed_;
   Event progress_ = make_event(cudaEventDisableTiming);
   ncclComm_t comm_ = nullptr;
 };

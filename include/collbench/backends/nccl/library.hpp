@@ -6,7 +6,15 @@
 #include <string>
 #include <string_view>
 
+#include "collbench/base/errors.hpp"
+
 namespace collbench {
+
+// Among much else, NCCL answers so if NCCL_ALGO and NCCL_PROTO leave it no way to run a call. It
+// then drops the call, and the communicator stays usable.
+struct InvalidUsage : LibraryError {
+  using LibraryError::LibraryError;
+};
 
 // NCCL, loaded at run time so that the programs also start where it is not installed.
 struct NcclLibrary {
@@ -15,6 +23,7 @@ struct NcclLibrary {
   decltype(&ncclGetLastError) get_last_error;
   decltype(&ncclGetUniqueId) get_unique_id;
   decltype(&ncclCommInitRank) comm_init_rank;
+  decltype(&ncclCommInitRankConfig) comm_init_rank_config;
   decltype(&ncclCommDestroy) comm_destroy;
   decltype(&ncclCommGetAsyncError) comm_get_async_error;
   decltype(&ncclGroupStart) group_start;

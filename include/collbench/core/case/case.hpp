@@ -69,6 +69,9 @@ struct Case {
   std::optional<std::uint64_t> overlap_us;  // 0 means as long as the communication takes.
   Load load;
   bool share_gpu = false;
+  LibraryRules library;
+  bool is_tuned =
+      false;  // Its rules are a search's. Otherwise there is at most one, for all calls.
 
   std::size_t number = 0;      // Its place in the run's list.
   std::size_t request = 0;     // Equal for the cases that one `all` or `both` stands for.
@@ -80,6 +83,7 @@ struct Case {
   std::vector<std::string> calls;
 
   int ranks() const { return partition->group_size(); }
+  void force(const LibraryChoice& choice) { library.assign(choice.is_default() ? 0 : 1, {choice}); }
 };
 
 // The case's named axes, for output.

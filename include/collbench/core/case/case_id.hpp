@@ -1,6 +1,7 @@
 // How a case is known in tables and in result files: by named axes, whose values are plain text.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -13,6 +14,7 @@
 #include <vector>
 
 #include "collbench/core/workload/layout.hpp"
+#include "collbench/core/workload/library_choice.hpp"
 #include "collbench/core/workload/strategy.hpp"
 
 namespace collbench {
@@ -66,7 +68,9 @@ inline constexpr auto kAxes = std::to_array<std::string_view>(
      "overlap_grad_reduce", "recompute",
      // How a case is launched and timed.
      "groups", "job_ranks", "wire", "bucket", "pack_below", "streams", "graph", "alloc", "register",
-     "timing", "depth", "across", "overlap", "share_gpu", "blocking"});
+     "timing", "depth", "across", "overlap", "share_gpu", "blocking",
+     // What is forced on the library.
+     "algo", "proto", "ctas", "library"});
 
 using KeyValues = std::vector<std::pair<std::string, std::string>>;
 
@@ -120,7 +124,7 @@ inline std::string name_of(const CaseId& id, std::initializer_list<std::string_v
   return name_of(id, std::span(without.begin(), without.size()));
 }
 
-// The axes that say how a workload is launched, which --tune chooses.
+// The axes that say how a workload is launched, which --tune and --tune-library choose.
 std::span<const std::string_view> launch_axes(const CaseId& id);
 
 // How many choices a user must make to launch it this way.
@@ -129,7 +133,9 @@ int launch_choices(const CaseId& id);
 // What a search compares its pick with: the default launch, DDP's default buckets, or a trace as it
 // was recorded.
 inline bool is_baseline(const CaseId& id) {
-  return launch_choices(id) == 0;
+  const auto is_free = [&](const LibraryAxis& axis) { return id.is_default(axis.key); };
+  return launch_choices(id) == 0 && id.is_default("library") &&
+         std::ranges::all_of(kLibraryAxes, is_free);
 }
 
 // Whether it is that strategy on one stream, without a graph.

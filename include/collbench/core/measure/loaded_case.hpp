@@ -32,7 +32,8 @@ class LoadedCase {
   Timing time_batches(std::uint64_t batches, Blocking blocking = Blocking::none);
   std::vector<double> mark_times() const;
 
-  // Runs an ordinary batch on new inputs. Both checks throw CaseFailure for wrong data.
+  // Runs an ordinary batch on new inputs. Throws CaseFailure if the library refuses it, and like
+  // the next check for wrong data.
   Timing launch_on_new_data(std::string_view launch);
   // Does nothing if a batch overwrites its own inputs.
   void check_last_repeat();
@@ -59,6 +60,7 @@ class LoadedCase {
   const TrainingStep* step_ = nullptr;
   bool is_checked_ = false;
   bool is_repeatable_ = false;
+  bool has_rules_ = false;
   Plan plan_;
   Workspace workspace_;
   std::unique_ptr<Executable> executable_;

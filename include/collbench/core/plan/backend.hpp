@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "collbench/core/plan/library_controls.hpp"
 #include "collbench/core/plan/plan.hpp"
 #include "collbench/core/workload/pattern.hpp"
 
@@ -60,6 +61,13 @@ class Executable {
 
   // For a plan in symmetric windows, after construct: why NCCL will use its ordinary kernels.
   virtual std::optional<std::string> why_ordinary_kernels() const { return std::nullopt; }
+
+  // After a launch: why the library has refused a call under the plan's rules. All the ranks of a
+  // call refuse it alike, and they go on with the other calls.
+  virtual std::optional<std::string> why_refused() const { return std::nullopt; }
+
+  // Collective. Runs the calls once more if the library can tell how it runs them.
+  virtual std::vector<LibraryUse> observe_library() { return {}; }
 
   // Gives back what the last launch allocated. Called before each launch, off the clock.
   virtual void reset() = 0;
@@ -126,6 +134,10 @@ class Backend {
 
   virtual BackendInfo describe() const = 0;
 
+  virtual const LibraryControls& controls() const = 0;
+  // Whether Executable::observe_library tells anything. The same on every rank.
+  virtual bool observes_library() const { return false; }
+
   // The size of a GPU's L2 cache.
   virtual std::uint64_t cache_bytes() const { return 0; }
 
@@ -149,6 +161,8 @@ class Backend {
 
   // Whether memory should be given back first, since a library cannot recover from a lack of it.
   virtual bool needs_room_to_connect(const Plan& /*plan*/) const { return false; }
+  // Collective, while there is no arena. Closes the communicators that were made for rules.
+  virtual void close_tuned_lanes() {}
   // Collective. Makes the plan's communicators, whose memory is then no longer free. They may be
   // lost with an arena.
   virtual void connect(const Plan& plan) = 0;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "collbench/core/plan/script.hpp"
+#include "collbench/core/workload/library_choice.hpp"
 #include "collbench/core/workload/strategy.hpp"
 #include "collbench/core/workload/workload.hpp"
 
@@ -81,6 +82,7 @@ struct Copy {
 struct Lane {
   std::size_t stream = 0;
   std::vector<int> group;  // As in an Operation: empty for all of the case's ranks.
+  LibraryChoice choice;    // A plan's own lanes have none. A back end may add lanes for its rules.
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the generated `< 0` for a pointer.
   auto operator<=>(const Lane&) const = default;
@@ -119,6 +121,7 @@ struct Plan {
   std::uint64_t batches_per_graph = 1;
   Registration registration = Registration::none;
   bool may_garble = false;
+  LibraryRules library;
 
   std::vector<Instruction> script;  // If empty, each action runs once.
   bool computes = false;

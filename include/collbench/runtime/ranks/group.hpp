@@ -22,6 +22,10 @@ class Group : public Peers {
     return partition_.groups.at(number_).at(static_cast<std::size_t>(group_rank));
   }
 
+  // The nodes that some of a group's ranks are on, or with null all of them. It is counted in the
+  // first group, so that every rank gets the same answer.
+  int nodes_of(const std::vector<int>* group_ranks) const;
+
  private:
   const World& world_;
   Partition partition_;

@@ -1,0 +1,107 @@
+// --algo, --proto and --ctas: as axes of the cases, and as the space of a search.
+
+#include "collbench/app/cases/cases.hpp"
+#include "collbench/base/errors.hpp"
+#include "collbench/base/text.hpp"
+
+namespace collbench {
+namespace {
+
+using AxisValues = std::array<std::vector<std::string>, kLibraryAxes.size()>;
+
+std::vector<LibraryChoice> choices_from(const AxisValues& values) {
+  std::vector<LibraryChoice> choices(1);
+  for (std::size_t axis = 0; axis < values.size(); ++axis) {
+    std::vector<LibraryChoice> longer;
+    for (LibraryChoice choice : choices) {
+      for (const std::string& value :
+           values.at(axis).empty() ? std::vector{std::string()} : values.at(axis)) {
+        choice.*kLibraryAxes.at(axis).member = value;
+        longer.push_back(choice);
+      }
+    }
+    choices = std::move(longer);
+  }
+  return choices;
+}
+
+// `all` stands for the default, and for what any of the case's calls is offered.
+AxisValues values_for(const Case& spec, const Request& request, const LibraryControls& controls) {
+  std::vector<Operation> calls = workload_of(spec).operations;
+  append(calls, mapped(training_step_of(spec).rows, &StepRow::call));
+  std::set<std::string> functions;
+  for (const Operation& call : calls) {
+    functions.insert(controls.kind_of(call).function);
+  }
+  AxisValues values;
+  for (std::size_t axis = 0; axis < values.size(); ++axis) {
+    values.at(axis) = request.library.at(axis).values;
+    for (const std::string& function :
+         request.library.at(axis).all ? functions : std::set<std::string>()) {
+      append_new(values.at(axis), controls.offer(function).axes.at(axis).values);
+    }
+  }
+  return values;
+}
+
+}  // namespace
+
+std::vector<Case> with_library_choices(const std::vector<Case>& cases, const Request& request,
+                                       const LibraryControls& controls) {
+  std::vector<Case> all;
+  for (Case spec : cases) {
+    const std::vector<LibraryChoice> choices = choices_from(values_for(spec, request, controls));
+    require_few_enough_cases(static_cast<double>(cases.size() * choices.size()));
+    for (const LibraryChoice& choice : choices) {
+      spec.force(choice);
+      all.push_back(spec);
+    }
+  }
+  return all;
+}
+
+LibrarySpace library_space(const SizesToTune& sizes, const Request& request, const Backend& backend,
+                           std::vector<std::string>& notes) {
+  LibrarySpace space;
+  std::optional<std::string> obstacle;
+  bool has_rival = false;
+  for (const SizeToTune& size : sizes.sizes) {
+    if (space.functions.contains(size.kind.function)) {
+      continue;
+    }
+    const LibraryOffer offer = backend.controls().offer(size.kind.function);
+    AxisValues values;
+    for (std::size_t axis = 0; axis < values.size(); ++axis) {
+      const Selection<std::string>& given = request.library.at(axis);
+      const AxisOffer& offered = offer.axes.at(axis);
+      values.at(axis) = given.values.empty() ? std::vector{std::string()} : given.values;
+      if (given.values.empty() && !offered.set_by.empty()) {
+        obstacle = fmt::format("{} is set, so --{} is not searched; unset it, or give that option",
+                               offered.set_by, kLibraryAxes.at(axis).key);
+        add_once(notes, *obstacle);
+      } else if (given.values.empty() || given.all) {
+        append_new(values.at(axis), offered.values);
+      }
+    }
+    const auto can_run = [&](const LibraryChoice& choice) {
+      const auto why = forced_to(size.spec, choice, backend).skip_reason;
+      obstacle = obstacle ? obstacle : why;
+      return !why && !choice.is_default();
+    };
+    const std::vector<std::string> ctas = std::exchange(values.back(), {});
+    append_new(space.ctas, filtered(ctas, [&](auto& count) { return can_run({.ctas = count}); }));
+    FunctionSpace& own =
+        space.functions[size.kind.function] = {{LibraryChoice()}, offer.safe_for_a_job};
+    append(own.choices, filtered(choices_from(values), can_run));
+    has_rival = has_rival || own.choices.size() > 1 || !space.ctas.empty();
+    space.takes_table = offer.takes_table && sizes.has_lone_calls;
+  }
+  if (!has_rival) {
+    throw InputError("--tune-library has nothing to search: {}",
+                     obstacle.value_or("it needs collectives of two ranks or more, on NCCL or on "
+                                       "MPICH 4 or newer"));
+  }
+  return space;
+}
+
+}  // namespace collbench

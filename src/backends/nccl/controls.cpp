@@ -1,0 +1,133 @@
+#include "collbench/backends/nccl/controls.hpp"
+
+#include <set>
+
+#include "collbench/backends/nccl/calls.hpp"
+#include "collbench/backends/nccl/variables.hpp"
+#include "collbench/backends/tuner/table.hpp"
+#include "collbench/base/text.hpp"
+
+namespace collbench {
+namespace {
+
+std::vector<std::string> algorithms_of(const std::string& function) {
+  if (function == "allreduce") {
+    return {"ring", "tree", "nvls", "nvls_tree", "collnet_direct", "collnet_chain"};
+  }
+  if (function == "allgather" || function == "reducescatter") {
+    return {"ring", "pat", "nvls", "collnet_direct"};
+  }
+  return {"ring"};
+}
+
+// These two run on every topology, with every type and protocol.
+bool is_universal(const std::string& algorithm) {
+  return algorithm == "ring" || algorithm == "tree";
+}
+
+}  // namespace
+
+CallKind NcclControls::kind_of(const Operation& operation) const {
+  const int ranks = operation.group_size(group_.partition().group_size());
+  // Such as "ncclAllReduce", or "grouped ncclBroadcast" for uneven shards.
+  const std::string call = lower_case(nccl_call_name(operation, nccl_));
+  const std::string function = call.substr(call.rfind("nccl") + std::string_view("nccl").size());
+  return {std::ranges::count(tuner::kFunctions, function) > 0 ? function : "", ranks,
+          settings_.gpus.shared ? ranks : group_.nodes_of(operation.group.get())};
+}
+
+LibraryOffer NcclControls::offer(const std::string& function) const {
+  LibraryOffer offer{.takes_table = !nccl_.is_before(22)};
+  auto& [algorithms, protocols, ctas] = offer.axes;
+  if (!function.empty()) {
+    algorithms = {algorithms_of(function), first_set_of({"NCCL_ALGO"})};
+    protocols = {{tuner::kProtocols.begin(), tuner::kProtocols.end()},
+                 first_set_of({"NCCL_PROTO"})};
+  }
+  ctas = {
+      {"1", "2", "4", "8", "16", "32"},
+      first_set_of({"NCCL_MIN_CTAS", "NCCL_MAX_CTAS", "NCCL_MIN_NCHANNELS", "NCCL_MAX_NCHANNELS"})};
+  offer.safe_for_a_job = filtered(algorithms.values, is_universal);
+  return offer;
+}
+
+std::optional<std::string> NcclControls::why_unsupported(const LibraryChoice& choice,
+                                                         const std::string& function) const {
+  const std::string& algorithm = choice.algorithm;
+  if (function.empty() || algorithm.empty()) {
+    return std::nullopt;
+  }
+  if (const auto known = algorithms_of(function); std::ranges::count(known, algorithm) == 0) {
+    return fmt::format("NCCL's {} has no algorithm {}; use one of: {}", function, quote(algorithm),
+                       joined(known));
+  }
+  if (!is_universal(algorithm) && !choice.protocol.empty() && choice.protocol != "simple") {
+    return fmt::format("NCCL's {} has only the protocol simple", algorithm);
+  }
+  if (!is_universal(algorithm) && nccl_.is_before(24)) {
+    return fmt::format("{} needs NCCL 2.24, since {} silently runs a ring where it cannot run that",
+                       algorithm, nccl_.version());
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> NcclControls::why_unsupported(const Plan& plan) const {
+  const LibraryChoice& first = plan.library.front().choice;
+  const auto has_algorithms = [&](const Call& call) {
+    return !kind_of(call.operation).function.empty();
+  };
+  if (!first.algorithm.empty() || !first.protocol.empty()) {
+    if (find_call(plan, has_algorithms) == nullptr) {
+      return "NCCL runs this as sends and receives, which have no algorithm or protocol to choose; "
+             "only --ctas applies";
+    }
+    if (plan.registration == Registration::symmetric) {
+      return "symmetric kernels have no algorithm or protocol to choose; use --register 1";
+    }
+  }
+  if (const std::string set_by = offer("").axes.back().set_by;
+      !first.ctas.empty() && !set_by.empty()) {
+    return fmt::format("{} overrides --ctas; unset it", set_by);
+  }
+  if (nccl_.is_before(25) && parse_digits(first.ctas) > 32U) {
+    return fmt::format("NCCL {} has at most 32 CTAs", nccl_.version());
+  }
+  const auto why = [&](const Call& call) {
+    const CallKind kind = kind_of(call.operation);
+    return why_unsupported(choice_for(plan.library, kind, call.operation.whole_bytes(kind.ranks)),
+                           kind.function);
+  };
+  const Call* const call = find_call(plan, why);
+  return call == nullptr ? std::nullopt : why(*call);
+}
+
+// Rules by size are made only for plans whose launches have one call each.
+Lane NcclControls::lane_of(const Plan& plan, const Action& action) const {
+  Lane lane = plan.lanes[action.lane];
+  if (!plan.library.empty() && !action.calls().empty()) {
+    const Operation& first = action.calls().front().operation;
+    const CallKind kind = kind_of(first);
+    lane.choice = choice_for(plan.library, kind, first.whole_bytes(kind.ranks));
+  }
+  return lane;
+}
+
+std::vector<Lane> NcclControls::lanes_of(const Plan& plan) const {
+  std::vector<Lane> lanes = plan.lanes;
+  if (plan.library.empty()) {
+    return lanes;
+  }
+  std::set<Lane> tuned;
+  for (const Action& action : plan.actions) {
+    tuned.insert(lane_of(plan, action));
+  }
+  // Not every member of a lane sends or receives on it, yet all must make its communicator.
+  for (Lane lane : plan.lanes) {
+    lane.choice = choice_for(plan.library, {}, 0);
+    tuned.insert(std::move(lane));
+  }
+  append(lanes, filtered(tuned, [](const Lane& lane) { return !lane.choice.is_default(); }));
+  return lanes;
+}
+
+}  // namespace collbench

@@ -1,0 +1,164 @@
+#include "collbench/core/tuning/library_search.hpp"
+
+#include "collbench/base/text.hpp"
+
+namespace collbench {
+namespace {
+
+LibraryChoice choice_of(const Candidate& candidate) {
+  return choice_for(candidate.spec->library, {}, 0);
+}
+
+LibraryChoice winner_of(const Field& field) {
+  return field.entries.empty() ? LibraryChoice() : choice_of(*field.entries[0][0].candidate);
+}
+
+LibraryChoice with_ctas(LibraryChoice choice, const std::string& ctas) {
+  choice.ctas = ctas;
+  return choice;
+}
+
+// What is to blame for wrong data under a choice. A protocol rests on guarantees of the hardware,
+// so if it fails with one algorithm at one size, it may only have been lucky with the others.
+LibraryChoice suspect_in(const LibraryChoice& choice) {
+  return !choice.protocol.empty()    ? LibraryChoice{.protocol = choice.protocol}
+         : !choice.algorithm.empty() ? LibraryChoice{.algorithm = choice.algorithm}
+                                     : choice;
+}
+
+bool includes(const LibraryChoice& choice, const LibraryChoice& part) {
+  return std::ranges::all_of(kLibraryAxes, [&](const LibraryAxis& axis) {
+    return (part.*axis.member).empty() || part.*axis.member == choice.*axis.member;
+  });
+}
+
+}  // namespace
+
+Case forced_to(Case spec, const LibraryChoice& choice, const Backend& backend) {
+  spec.force(choice);
+  spec.skip_reason =
+      backend.why_unsupported(plan_to_screen(spec, workload_of(spec), backend.buffer_rules()));
+  return spec;
+}
+
+std::optional<LibraryChoice> spelled_out(LibraryChoice choice, std::span<const LibraryUse> uses) {
+  if (!uses.empty()) {
+    choice = with_ctas(uses.front().choice, choice.ctas);
+  }
+  return choice.algorithm.empty() || choice.protocol.empty() ? std::nullopt : std::optional(choice);
+}
+
+Candidate* LibrarySearch::candidate(const SizeToTune& size, const LibraryChoice& choice) {
+  const auto key = std::pair(&size, choice);
+  if (!candidates_.contains(key)) {
+    Case& spec = cases_.emplace_back(forced_to(size.spec, choice, backend_));
+    if (std::ranges::any_of(banned_, [&](const auto& part) { return includes(choice, part); })) {
+      spec.skip_reason =
+          "it gave wrong data, or shares its protocol or algorithm with one that did";
+    }
+    candidates_.emplace(key, Candidate(&spec));
+  }
+  return &candidates_.at(key);
+}
+
+void LibrarySearch::note_outcomes() {
+  for (const auto& each : candidates_) {
+    const CaseRecord& record = each.second.record;
+    const LibraryChoice& choice = each.first.second;
+    if (record.failure.wrong > 0 && !choice.is_default() &&
+        std::ranges::count(banned_, suspect_in(choice)) == 0) {
+      banned_.push_back(suspect_in(choice));
+      with_wrong_data_.push_back(record);
+    } else if (record.is_ok()) {
+      tried_.insert(choice);
+    } else if (record.failure.wrong == 0 &&
+               std::ranges::count(left_out_, choice, &LeftOutChoice::choice) == 0) {
+      left_out_.push_back({choice, record.failure.reason});
+    }
+  }
+}
+
+LibraryWinners LibrarySearch::race_algorithms(std::span<const SizeToTune> sizes,
+                                              const LibrarySpace& space) {
+  candidates_.clear();
+  std::vector<Field> fields;
+  for (const SizeToTune& size : sizes) {
+    fields.push_back(
+        {mapped(space.functions.at(size.kind.function).choices,
+                [&](const auto& choice) { return Entry{{candidate(size, choice)}}; })});
+  }
+  for (const auto& [function, own] : space.functions) {
+    Field& field = fields.emplace_back();
+    for (const LibraryChoice& choice : own.choices) {
+      Entry entry;
+      for (const SizeToTune& size : sizes) {
+        if (size.kind.function == function) {
+          entry.push_back({candidate(size, choice), size.calls});
+        }
+      }
+      if (!entry.empty() && (choice.algorithm.empty() ||
+                             std::ranges::count(own.safe_for_a_job, choice.algorithm) > 0)) {
+        field.entries.push_back(std::move(entry));
+      }
+    }
+  }
+  race(runner_, fields, schedule_);
+  note_outcomes();
+  LibraryWinners winners{mapped(std::span(fields).first(sizes.size()), winner_of)};
+  for (const auto& function : space.functions) {
+    winners.of_functions[function.first] =
+        winner_of(fields[sizes.size() + winners.of_functions.size()]);
+  }
+  return winners;
+}
+
+// Every count is tried only with the winners, because each choice takes a communicator of its own.
+void LibrarySearch::race_ctas(std::span<const SizeToTune> sizes, const LibrarySpace& space,
+                              LibraryWinners& winners) {
+  const auto uses = mapped(numbers_below(sizes.size()), [&](std::size_t number) {
+    return candidate(sizes[number], winners.of_sizes[number])->record.library_uses;
+  });
+  candidates_.clear();
+  std::vector<Field> fields;
+  for (std::size_t number = 0; number < sizes.size(); ++number) {
+    const LibraryChoice& winner = winners.of_sizes[number];
+    Field& field = fields.emplace_back(Field{{{{candidate(sizes[number], winner)}}}});
+    // A tuner can lower the number of channels, but not raise it above the communicator's.
+    for (const std::string& ctas : space.ctas) {
+      if (space.takes_table && !uses[number].empty() &&
+          parse_digits(ctas) < parse_digits(uses[number].front().choice.ctas)) {
+        field.entries.push_back(
+            {{candidate(sizes[number], with_ctas(uses[number].front().choice, ctas))}});
+      }
+    }
+  }
+  std::vector<std::string> counts{""};
+  append(counts, space.ctas);
+  fields.push_back({mapped(counts, [&](const std::string& ctas) {
+    return mapped(sizes, [&](const SizeToTune& size) {
+      return WeightedCandidate{
+          candidate(size, with_ctas(winners.of_functions[size.kind.function], ctas)), size.calls};
+    });
+  })});
+  race(runner_, fields, schedule_);
+  note_outcomes();
+  winners.of_sizes = mapped(std::span(fields).first(sizes.size()), winner_of);
+  for (auto& function : winners.of_functions) {
+    function.second.ctas = winner_of(fields.back()).ctas;
+  }
+}
+
+LibraryWinners LibrarySearch::run(std::span<const SizeToTune> sizes, const LibrarySpace& space) {
+  while (true) {
+    const std::size_t bans = banned_.size();
+    LibraryWinners winners = race_algorithms(sizes, space);
+    if (banned_.size() == bans && !space.ctas.empty()) {
+      race_ctas(sizes, space, winners);
+    }
+    if (banned_.size() == bans) {
+      return winners;
+    }
+  }
+}
+
+}  // namespace collbench
