@@ -50,8 +50,8 @@ if(COLLBENCH_HAS_NCCL)
   add_library(gpu_double OBJECT
     double/arithmetic.cpp double/copy_kernel.cpp double/cublas.cpp double/cuda_device.cpp
     double/cuda_streams.cpp double/device.cpp double/kernels.cpp double/mpi_calls.cpp
-    double/nccl_calls.cpp double/nccl_faults.cpp double/nccl_setup.cpp double/scenario.cpp
-    double/transport.cpp)
+    double/nccl_calls.cpp double/nccl_faults.cpp double/nccl_plugins.cpp double/nccl_setup.cpp
+    double/nccl_tuning.cpp double/scenario.cpp double/transport.cpp)
   target_link_libraries(gpu_double PUBLIC collbench_nccl collbench_gpu_headers)
   # The back end finds NCCL with dlsym.
   target_link_options(gpu_double INTERFACE LINKER:--export-dynamic)
@@ -100,6 +100,9 @@ if(COLLBENCH_HAS_NCCL AND NCCL_LIBRARY)
 elseif(COLLBENCH_CUDA STREQUAL "ON")
   message(FATAL_ERROR "collbench: the tests need libnccl.so.2; set NCCL_ROOT")
 endif()
+target_compile_definitions(unit_tests PRIVATE
+  COLLBENCH_TUNER_PLUGIN="$<TARGET_FILE:nccl-tuner-collbench>")
+add_dependencies(unit_tests nccl-tuner-collbench)
 build_quickly(unit_tests)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
@@ -108,17 +111,17 @@ if(COLLBENCH_FUZZ)
   add_subdirectory(fuzz)
 endif()
 
-set(topics browser check check_logs compare compat diagnose drop_in endings import install large links megatron memory
-           model_families model_table models modules mpi_calls outputs parallel per_rank plan predict programs
-           recorded_steps refusals release report result_files results setup speed_check step_files steps
-           strategies suite torchtitan trace_replay trace_strategies traces vllm warnings)
+set(topics browser check check_logs compare compat diagnose drop_in endings import install large library_tuning links
+           megatron memory model_families model_table models modules mpi_calls outputs parallel per_rank plan
+           predict programs recorded_steps refusals release report result_files results setup speed_check
+           step_files steps strategies suite torchtitan trace_replay trace_strategies traces tune vllm warnings)
 set(COLLBENCH_REAL_DATA ${PROJECT_SOURCE_DIR}/../shared/data
     CACHE PATH "A folder of published models, traces and logs to check the readers against")
 if(EXISTS ${COLLBENCH_REAL_DATA})
   list(APPEND topics real_data real_logs)
 endif()
 if(COLLBENCH_HAS_NCCL)
-  list(APPEND topics check_audit nccl nccl_releases real_nodes)
+  list(APPEND topics check_audit nccl nccl_releases nccl_tuning real_nodes)
   add_library(fake_nvml SHARED tools/fake_nvml.cpp)
   set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
                                              LIBRARY_OUTPUT_DIRECTORY fake_nvml)
@@ -146,7 +149,7 @@ foreach(topic IN LISTS topics)
     PROCESSORS 2 TIMEOUT 600)
 endforeach()
 set(mostly_on_one_core browser check_logs compare import install megatron model_families model_table models
-                       modules predict recorded_steps report result_files setup torchtitan vllm)
+                       modules predict recorded_steps report result_files setup torchtitan tune vllm)
 list(TRANSFORM mostly_on_one_core PREPEND cli.)
 set_tests_properties(${mostly_on_one_core} PROPERTIES PROCESSORS 1)
 set_tests_properties(cli.browser cli.large PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped")

@@ -10,7 +10,7 @@ void write_choice(JsonWriter& json, const LibraryChoice& choice, const char* cta
   json.field(ctas_key, parse_digits(choice.ctas));
 }
 
-void write_kind(JsonWriter& json, const CallKind& kind) {
+void write_kind(JsonWriter& json, const LibraryCall& kind) {
   json.field_if_any("function", kind.function);
   json.field_if(kind.ranks > 0, "ranks", kind.ranks);
   json.field_if(kind.nodes > 0, "nodes", kind.nodes);

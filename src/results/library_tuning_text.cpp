@@ -63,7 +63,7 @@ std::string verdict_text(const LibraryTuning& tuning) {
   }
   const TimeUnit unit = TimeUnit::suiting(tuning.default_us);
   std::string text =
-      fmt::format("{} for the whole {}, from {} to {}", gain_text(*tuning.gain), tuning.workload,
+      fmt::format("{} for {}, from {} to {}", gain_text(*tuning.gain), tuning.workload,
                   unit.figure(tuning.default_us), unit.text(tuning.tuned_us));
   if (const auto& part = tuning.gain_where_changed) {
     text += fmt::format("; {} for the sizes that change", gain_text(*part));

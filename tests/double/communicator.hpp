@@ -10,12 +10,14 @@
 #include <span>
 
 #include "device.hpp"
+#include "nccl_tuning.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): NCCL's handle points to this.
 struct ncclComm {
   MPI_Comm mpi = MPI_COMM_NULL;
   int rank = 0;
   int ranks = 0;
+  gpu_double::Tuning tuning;
   ncclResult_t async_error = ncclSuccess;
   bool connected = false;
   bool knows_launch_order = false;

@@ -30,7 +30,19 @@ struct Call {
   int root;
   ncclComm_t comm;
   cudaStream_t stream;
+  double microseconds = 1;
+  bool is_corrupted = false;
 
+  // Nothing if NCCL runs it as sends and receives.
+  std::optional<Function> function() const {
+    using enum Side;
+    return gives == one_at_root && gets == one   ? std::optional(Function::broadcast)
+           : gives == one && gets == one_at_root ? std::optional(Function::reduce)
+           : gives == one && gets == each        ? std::optional(Function::allgather)
+           : gives == each && gets == one        ? std::optional(Function::reducescatter)
+           : gives == one && gets == one         ? std::optional(Function::allreduce)
+                                                 : std::nullopt;
+  }
   std::size_t block() const { return count * element_bytes(type); }
   std::size_t bytes_at_root(Side side) const {
     return block() * (side == Side::each || side == Side::each_at_root
@@ -102,13 +114,13 @@ void run(const Call& call) {
   const Bytes given = exchange(call.comm->mpi, own.data(), own.size());
   if (call.bytes(call.gets) > 0) {
     Bytes result = output_of(call, given);
-    if (fault_strikes("flip") ||
+    if (fault_strikes("flip") || call.is_corrupted ||
         (call.gives == Side::each && call.gets == Side::each && call.send == call.receive)) {
       result[result.size() - element_bytes(call.type)] ^= std::byte{1};
     }
     std::memcpy(backing(call.receive, result.size()), result.data(), result.size());
   }
-  device().clock_us += 1 + std::exchange(device().skew_us, 0);
+  device().clock_us += call.microseconds + std::exchange(device().skew_us, 0);
 }
 
 // All at once, so a send without its receive in the same group hangs, as it does in NCCL. A buffer
@@ -173,13 +185,6 @@ ncclResult_t submit(const Call& call) {
   if (call.count == 0 && fails_on_empty_call(call.comm, call.op)) {
     return ncclUnhandledCudaError;
   }
-  const bool is_all_reduce = call.gives == Side::one && call.gets == Side::one;
-  // As on one node, where NVLSTree serves no collective at all.
-  const std::string_view algorithm = variable("NCCL_ALGO", "");
-  if ((is_all_reduce && algorithm == "PAT") ||
-      (algorithm == "NVLSTree" && !call.exchanges_with(call.root))) {
-    return ncclInvalidUsage;
-  }
   // NCCL_CHECK_POINTERS=1 looks at the pointers of an empty call too.
   backing(call.send, 1);
   backing(call.receive, 1);
@@ -188,7 +193,7 @@ ncclResult_t submit(const Call& call) {
     require_in_place_or_apart(call);
     use_buffer(call.comm, call.send, call.bytes(call.gives), call.stream);
     use_buffer(call.comm, call.receive, call.bytes(call.gets), call.stream);
-    if (is_all_reduce) {
+    if (call.function() == Function::allreduce) {
       bind_multicast(call.send, call.receive, call.stream);
     }
     for (int peer = 0; peer < call.comm->ranks; ++peer) {
@@ -211,6 +216,19 @@ ncclResult_t submit(const Transfer& transfer, ncclDataType_t type) {
   connect_peer(transfer.comm, transfer.peer);
   group().transfers.push_back(transfer);
   return ncclSuccess;
+}
+
+// Returns whether any can run the call.
+bool pick_algorithm(Call& call) {
+  const auto function = call.function();
+  const std::size_t bytes = std::max(call.bytes_at_root(call.gives), call.bytes_at_root(call.gets));
+  const auto pick = function ? call.comm->tuning.pick(*function, bytes) : std::nullopt;
+  if (pick) {
+    call.comm->tuning.tell_profiler(*function, call.count, call.type, *pick);
+    call.microseconds = microseconds_of(*pick, bytes);
+    call.is_corrupted = corrupts(*pick, bytes);
+  }
+  return pick || !function;
 }
 
 void enqueue_on(ncclComm_t comm, cudaStream_t stream, const Work& work) {
@@ -250,7 +268,10 @@ ncclResult_t ncclGroupEnd() {
   if (--group().depth > 0) {
     return ncclSuccess;
   }
-  const Group ended = std::exchange(group(), {});
+  Group ended = std::exchange(group(), {});
+  if (!std::ranges::all_of(ended.calls, pick_algorithm)) {
+    return ncclInvalidUsage;
+  }
   for (const Call& call : ended.calls) {
     const bool is_rootless = call.gives < Side::one_at_root && call.gets < Side::one_at_root;
     if (is_rootless && (call.op || call.gives == Side::one)) {

@@ -91,6 +91,14 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
 }
 
 ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank) {
+  ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+  return ncclCommInitRankConfig(comm, ranks, id, rank, &config);
+}
+
+ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank,
+                                    ncclConfig_t* config) {
+  require(config->magic == 0xcafebeef && config->minCTAs == config->maxCTAs,
+          "a config is not initialised, or has only one of its bounds on the CTAs");
   static std::set<std::pair<int, int>> used_ids;
   Id given{};
   std::memcpy(&given, id.internal, sizeof given);
@@ -112,10 +120,18 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int 
   if (std::set(places.begin(), places.end()).size() != places.size()) {
     return ncclInvalidUsage;  // Two ranks on one GPU.
   }
+  require_agreement(mpi,
+                    std::hash<std::string>()(std::to_string(config->maxCTAs)
+                                                 .append(variable("NCCL_ALGO", ""))
+                                                 .append(variable("NCCL_PROTO", ""))),
+                    "the ranks of a communicator differ in its settings");
   // NCCL reads its variables once.
   static const bool order_is_set = !variable("NCCL_LAUNCH_ORDER_IMPLICIT", "").empty();
-  *comm =
-      new ncclComm{.mpi = mpi, .rank = rank, .ranks = ranks, .knows_launch_order = order_is_set};
+  *comm = new ncclComm{.mpi = mpi,
+                       .rank = rank,
+                       .ranks = ranks,
+                       .tuning = {ranks, rank, config->maxCTAs},
+                       .knows_launch_order = order_is_set};
   ++device().communicators;
   return ncclSuccess;
 }

@@ -21,9 +21,14 @@
 //   DOUBLE_SKEW_US    how long the first collective after a barrier of MPI waits for a late rank.
 //   DOUBLE_ORDERING_US   what NCCL_LAUNCH_ORDER_IMPLICIT adds to a launch outside a graph (0).
 //   DOUBLE_WINDOWS    0 if the GPUs do not support symmetric windows, which shows from NCCL 2.29.2.
+//   DOUBLE_NODES      the nodes that NCCL counts, and tells its plugins of (1).
+//   DOUBLE_FASTEST    such as `4096:tree/ll,65536:ring/simple/4`. Up to each size, that algorithm,
+//                     protocol and perhaps number of channels takes half the time of the others.
+//   DOUBLE_CORRUPT    a list of the same form, of what gives wrong data.
 //   DOUBLE_TRACE      1 makes rank 0 tell of events that no result shows, on standard error.
 //
-// It also obeys NCCL_CONF_FILE, NCCL_GRAPH_REGISTER=0 and an NCCL_ALGO of PAT or NVLSTree.
+// It also obeys NCCL_CONF_FILE, NCCL_GRAPH_REGISTER=0, NCCL_ALGO, NCCL_PROTO, NCCL_MAX_CTAS,
+// NCCL_TUNER_PLUGIN and NCCL_PROFILER_PLUGIN.
 
 #include <string>
 #include <string_view>

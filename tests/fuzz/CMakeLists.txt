@@ -1,6 +1,6 @@
 # Each test makes a short, seeded run from its inputs in seeds/. It does not learn from the operands
 # of comparisons, since those include addresses and would make every run differ despite the seed.
-foreach(target layout_file model result sizes trace)
+foreach(target layout_file model result sizes trace tuner_table)
   add_executable(fuzz_${target} ${target}.cpp)
   target_link_libraries(fuzz_${target} PRIVATE collbench_app collbench_cuda collbench_commands)
   target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
@@ -12,6 +12,6 @@ foreach(target layout_file model result sizes trace)
                    ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${target})
 endforeach()
 
-foreach(module base workload files layouts models traces steps logs analysis diagnosis)
+foreach(module base workload files layouts models traces steps logs analysis diagnosis tuner)
   target_compile_options(collbench_${module} PRIVATE -O1 -fsanitize=fuzzer-no-link)
 endforeach()

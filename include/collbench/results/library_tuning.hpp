@@ -24,7 +24,7 @@ inline bool is_worth_deploying(const std::optional<Speedup>& gain) {
 // The times are of one call, or of one layout.
 struct TunedSize {
   std::string label;
-  CallKind kind;
+  LibraryCall kind;
   std::uint64_t bytes = 0;
   double calls = 1;  // In a step.
   double default_us = 0;
@@ -40,7 +40,7 @@ struct LeftOutChoice {
 };
 
 struct LibraryTuning {
-  std::string workload;  // Such as "step".
+  std::string workload;  // Such as "the whole step".
   std::size_t candidates = 0;
   std::vector<LeftOutChoice> left_out;
   std::vector<TunedSize> sizes;

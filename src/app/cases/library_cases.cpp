@@ -93,6 +93,11 @@ LibrarySpace library_space(const SizesToTune& sizes, const Request& request, con
     FunctionSpace& own =
         space.functions[size.kind.function] = {{LibraryChoice()}, offer.safe_for_a_job};
     append(own.choices, filtered(choices_from(values), can_run));
+    // Such an algorithm can only go into a table, which must name its protocol too.
+    std::erase_if(own.choices, [&](const LibraryChoice& choice) {
+      return !choice.algorithm.empty() && choice.protocol.empty() && values[1].size() > 1 &&
+             std::ranges::count(own.safe_for_a_job, choice.algorithm) == 0;
+    });
     has_rival = has_rival || own.choices.size() > 1 || !space.ctas.empty();
     space.takes_table = offer.takes_table && sizes.has_lone_calls;
   }

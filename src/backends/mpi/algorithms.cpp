@@ -27,9 +27,22 @@ bool is_mpich4() {
   return kHasMpi4 && mpi_library_version().starts_with("MPICH");
 }
 
+bool is_withheld(const std::string& function, const std::string& algorithm) {
+  const bool passes_the_choice_on = algorithm.ends_with("auto") || algorithm == "nb";
+  // It calls the collective again on some of the ranks, where MPICH may refuse it and so leave the
+  // others waiting.
+  const bool nests = algorithm.ends_with("smp");
+  const bool aborts_on_uneven_shards =
+      function == "reduce_scatter" &&
+      (algorithm.ends_with("noncommutative") || algorithm.ends_with("pairwise"));
+  // It gives wrong data, or crashes, for most roots other than 0.
+  const bool is_faulty = algorithm == "tsp_scatterv_recexch_allgatherv";
+  return passes_the_choice_on || nests || aborts_on_uneven_shards || is_faulty;
+}
+
 }  // namespace
 
-CallKind MpiControls::kind_of(const Operation& operation) const {
+LibraryCall MpiControls::kind_of(const Operation& operation) const {
   return {function_of(operation), operation.group_size(group_.partition().group_size()),
           group_.nodes_of(operation.group.get())};
 }
@@ -51,12 +64,11 @@ LibraryOffer MpiControls::offer(const std::string& function) const {
       algorithms.set_by = fmt::format("{}={}", variable, value);
     }
   }
-  // The first three only pass the choice on. The others call the collective again on a part of the
-  // ranks, where MPICH would refuse them on some ranks and leave the rest waiting.
-  std::erase_if(algorithms.values, [](const std::string& name) {
-    return name == "auto" || name == "nb" || name == "sched_auto" || name.ends_with("smp");
-  });
+  std::erase_if(algorithms.values, [&](const auto& name) { return is_withheld(function, name); });
   offer.safe_for_a_job = algorithms.values;
+  if (function == "gather") {
+    std::erase(offer.safe_for_a_job, "tsp_tree");  // On one rank it leaves the output unwritten.
+  }
   return offer;
 }
 

@@ -27,7 +27,7 @@ bool is_universal(const std::string& algorithm) {
 
 }  // namespace
 
-CallKind NcclControls::kind_of(const Operation& operation) const {
+LibraryCall NcclControls::kind_of(const Operation& operation) const {
   const int ranks = operation.group_size(group_.partition().group_size());
   // Such as "ncclAllReduce", or "grouped ncclBroadcast" for uneven shards.
   const std::string call = lower_case(nccl_call_name(operation, nccl_));
@@ -93,7 +93,7 @@ std::optional<std::string> NcclControls::why_unsupported(const Plan& plan) const
     return fmt::format("NCCL {} has at most 32 CTAs", nccl_.version());
   }
   const auto why = [&](const Call& call) {
-    const CallKind kind = kind_of(call.operation);
+    const LibraryCall kind = kind_of(call.operation);
     return why_unsupported(choice_for(plan.library, kind, call.operation.whole_bytes(kind.ranks)),
                            kind.function);
   };
@@ -106,7 +106,7 @@ Lane NcclControls::lane_of(const Plan& plan, const Action& action) const {
   Lane lane = plan.lanes[action.lane];
   if (!plan.library.empty() && !action.calls().empty()) {
     const Operation& first = action.calls().front().operation;
-    const CallKind kind = kind_of(first);
+    const LibraryCall kind = kind_of(first);
     lane.choice = choice_for(plan.library, kind, first.whole_bytes(kind.ranks));
   }
   return lane;

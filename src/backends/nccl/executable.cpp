@@ -222,7 +222,7 @@ class NcclExecutable final : public Executable {
     }
     const Operation& first = launch.calls.front().operation;
     why_refused_ =
-        fmt::format("NCCL cannot run {} for this {} of {} on these GPUs and network", choice.text(),
+        fmt::format("NCCL cannot run this {} of {} that way on these GPUs and this network",
                     describe(first.collective).name, info(first.dtype).name);
   }
 

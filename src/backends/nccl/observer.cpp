@@ -53,7 +53,7 @@ struct EventDescriptor {
 int start_profiler_v4(void** context, int* wanted_events, const char* /*name*/,
                       std::uint64_t /*hash*/, int nodes, int ranks, int /*rank*/, void* /*log*/) {
   Observations::get().wanted_events = wanted_events;
-  *context = new CallKind{"", ranks, nodes};
+  *context = new LibraryCall{"", ranks, nodes};
   return 0;
 }
 
@@ -72,7 +72,7 @@ template <typename Type>
 int start_event(void* context, void** handle, const EventDescriptor<Type>* event) {
   *handle = nullptr;
   if (event->type == kCollectiveEvent) {
-    LibraryUse use{*static_cast<const CallKind*>(context),
+    LibraryUse use{*static_cast<const LibraryCall*>(context),
                    event->count * element_bytes(event->dtype),
                    {lower_case(event->algorithm), lower_case(event->protocol),
                     std::to_string(event->channels)}};
@@ -101,7 +101,7 @@ struct ProfilerInterface {
     return 0;
   };
   int (*finalize)(void*) = [](void* context) {
-    delete static_cast<CallKind*>(context);
+    delete static_cast<LibraryCall*>(context);
     return 0;
   };
 };

@@ -112,39 +112,45 @@ LibraryWinners LibrarySearch::race_algorithms(std::span<const SizeToTune> sizes,
   return winners;
 }
 
-// Every count is tried only with the winners, because each choice takes a communicator of its own.
+LibraryChoice LibrarySearch::race_alone(const std::function<Field()>& make_field) {
+  candidates_.clear();
+  Field field = make_field();
+  race(runner_, {&field, 1}, schedule_);
+  note_outcomes();
+  return winner_of(field);
+}
+
+// The counts are tried only with the winners, and for one size at a time, because each choice takes
+// communicators of its own.
 void LibrarySearch::race_ctas(std::span<const SizeToTune> sizes, const LibrarySpace& space,
                               LibraryWinners& winners) {
   const auto uses = mapped(numbers_below(sizes.size()), [&](std::size_t number) {
     return candidate(sizes[number], winners.of_sizes[number])->record.library_uses;
   });
-  candidates_.clear();
-  std::vector<Field> fields;
-  for (std::size_t number = 0; number < sizes.size(); ++number) {
-    const LibraryChoice& winner = winners.of_sizes[number];
-    Field& field = fields.emplace_back(Field{{{{candidate(sizes[number], winner)}}}});
-    // A tuner can lower the number of channels, but not raise it above the communicator's.
-    for (const std::string& ctas : space.ctas) {
-      if (space.takes_table && !uses[number].empty() &&
-          parse_digits(ctas) < parse_digits(uses[number].front().choice.ctas)) {
-        field.entries.push_back(
-            {{candidate(sizes[number], with_ctas(uses[number].front().choice, ctas))}});
+  for (std::size_t number = 0; space.takes_table && number < sizes.size(); ++number) {
+    winners.of_sizes[number] = race_alone([&] {
+      Field field{{{{candidate(sizes[number], winners.of_sizes[number])}}}};
+      const LibraryChoice used = uses[number].empty() ? LibraryChoice() : uses[number][0].choice;
+      // A tuner can lower the number of channels, but not raise it above the communicator's.
+      for (const std::string& ctas : space.ctas) {
+        if (parse_digits(ctas) < parse_digits(used.ctas)) {
+          field.entries.push_back({{candidate(sizes[number], with_ctas(used, ctas))}});
+        }
       }
-    }
+      return field;
+    });
   }
   std::vector<std::string> counts{""};
   append(counts, space.ctas);
-  fields.push_back({mapped(counts, [&](const std::string& ctas) {
+  const auto entry_for = [&](const std::string& ctas) {
     return mapped(sizes, [&](const SizeToTune& size) {
       return WeightedCandidate{
           candidate(size, with_ctas(winners.of_functions[size.kind.function], ctas)), size.calls};
     });
-  })});
-  race(runner_, fields, schedule_);
-  note_outcomes();
-  winners.of_sizes = mapped(std::span(fields).first(sizes.size()), winner_of);
+  };
+  const LibraryChoice for_all = race_alone([&] { return Field{mapped(counts, entry_for)}; });
   for (auto& function : winners.of_functions) {
-    function.second.ctas = winner_of(fields.back()).ctas;
+    function.second.ctas = for_all.ctas;
   }
 }
 

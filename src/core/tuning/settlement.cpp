@@ -23,7 +23,7 @@ std::uint64_t boundary_between(std::uint64_t lower, std::uint64_t upper) {
 
 // A row reaches halfway to the next size that was measured, and at most a factor of 2 from its own.
 LibraryRules table_of(const std::vector<Finalists>& all) {
-  std::map<CallKind, std::map<std::uint64_t, std::optional<LibraryChoice>>> kinds;
+  std::map<LibraryCall, std::map<std::uint64_t, std::optional<LibraryChoice>>> kinds;
   for (const Finalists& each : all) {
     kinds[each.size->kind].emplace(each.size->bytes, row_choice(each));
   }

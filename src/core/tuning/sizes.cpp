@@ -58,7 +58,7 @@ void add_own_calls(std::map<StepCallKey, OwnCalls>& own, bool& has_lone_calls,
   for (const Transfer& transfer : step.transfers_of(group.rank())) {
     const Batch& batch = step.batches[transfer.batch];
     const Operation& call = batch.call;
-    const CallKind kind = controls.kind_of(call);
+    const LibraryCall kind = controls.kind_of(call);
     const std::uint64_t bytes = call.whole_bytes(kind.ranks);
     if (describe(batch.workload.operations.front().collective).has_peer || kind.ranks == 1 ||
         bytes == 0) {
@@ -86,7 +86,7 @@ SizeToTune size_of(const StepCall& call, const OwnCalls& own, Case spec,
       call.collective, call.dtype,
       call.reduction,  0,
       call.count,      std::make_shared<const std::vector<int>>(numbers_below(call.ranks))};
-  const CallKind kind{controls.kind_of(operation).function, call.ranks, call.nodes};
+  const LibraryCall kind{controls.kind_of(operation).function, call.ranks, call.nodes};
   StepBuilder builder;
   builder.issue(StepPhase::replay, {operation}, Copies::none);
   builder.finish_rank(kNamingRank);

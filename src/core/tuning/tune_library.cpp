@@ -60,7 +60,7 @@ std::vector<Finalists> time_finalists(Runner& runner, const Backend& backend,
 
 bool is_changed(const Case& spec, const Backend& backend) {
   const auto has_rule = [&](const Call& call) {
-    const CallKind kind = backend.controls().kind_of(call.operation);
+    const LibraryCall kind = backend.controls().kind_of(call.operation);
     return !choice_for(spec.library, kind, call.operation.whole_bytes(kind.ranks)).is_default();
   };
   return std::holds_alternative<StepCase>(spec.kind) ||
@@ -140,7 +140,7 @@ LibraryOutcome tune_library(Runner& runner, const Backend& backend, std::span<Ca
   LibrarySearch search(runner, backend, schedule);
   const LibraryWinners winners = search.run(sizes, space);
   LibraryOutcome outcome{
-      {is_step ? "step" : "list of sizes", search.candidates(), search.left_out()},
+      {is_step ? "the whole step" : "all sizes together", search.candidates(), search.left_out()},
       search.with_wrong_data()};
   const std::vector<Finalists> finalists =
       time_finalists(runner, backend, sizes, winners, schedule, outcome);

@@ -13,9 +13,9 @@ std::string LibraryChoice::text() const {
   return joined(parts, "/");
 }
 
-LibraryChoice choice_for(const LibraryRules& rules, const CallKind& kind, std::uint64_t bytes) {
+LibraryChoice choice_for(const LibraryRules& rules, const LibraryCall& kind, std::uint64_t bytes) {
   const auto found = std::ranges::find_if(rules, [&](const LibraryRule& rule) {
-    const CallKind& own = rule.kind;
+    const LibraryCall& own = rule.kind;
     return (own.function.empty() || own.function == kind.function) &&
            (own.ranks == 0 || own.ranks == kind.ranks) &&
            (own.nodes == 0 || own.nodes == kind.nodes) && rule.min_bytes <= bytes &&

@@ -29,6 +29,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>(
      {"predict", "Estimate a layout or a step from sweeps, also on more ranks", predict_command},
      {"plan", "Rank a model's parallel layouts on a cluster, from its sweeps", plan_command},
      {"diagnose", "Say why a job is slow, from its traces", diagnose_command},
+     {"tune", "Rank runs that were made under different settings", tune_command},
      {"report", "Write results as one HTML page", report_command}});
 
 CommandOutput run_subcommand(const std::vector<std::string>& command) try {

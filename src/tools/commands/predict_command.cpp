@@ -4,12 +4,9 @@
 #include "collbench/sources/files/input_stream.hpp"
 #include "collbench/sources/layouts/layout_file.hpp"
 #include "collbench/sources/options/values.hpp"
-#include "collbench/sources/traces/replay.hpp"
-#include "collbench/tools/analysis/prediction.hpp"
 #include "collbench/tools/commands/commands.hpp"
-#include "collbench/tools/commands/model_request.hpp"
 #include "collbench/tools/commands/shared_options.hpp"
-#include "collbench/tools/planning/simulation.hpp"
+#include "collbench/tools/commands/step_prediction.hpp"
 
 namespace collbench {
 namespace {
@@ -123,37 +120,12 @@ std::vector<BatchCase> layouts_to_predict(const PredictRequest& request, Collect
   return cases;
 }
 
-StepCase step_to_predict(const ModelRequest& request, std::vector<std::string>& notes) {
-  if (request.source.model.empty()) {
-    const TraceSource& source = request.source.trace;
-    TracedJob job = read_job({source.path}, source);
-    if (job.is_step_file()) {
-      throw InputError("predict does not take a step file; time it with bench_step --trace");
-    }
-    return {trace_name_of(source.path), std::make_shared<const TrainingStep>(match_calls(
-                                            replay_of(std::move(job), *request.ranks, notes)))};
-  }
-  const ShardedModel sharded = request.load(notes);
-  return {
-      .name = sharded.model.name,
-      .step = std::make_shared<const TrainingStep>(step_of(sharded.model, sharded.sharding)),
-      .sharding = std::string(name_of(sharded.sharding.scheme)),
-      .bucket_bytes = has_buckets(sharded.sharding.scheme) ? request.bucket_bytes : std::nullopt};
-}
-
 std::vector<Prediction> predictions_for(const PredictRequest& request, const RunSet& runs,
                                         Predictor& predictor, std::vector<std::string>& notes) {
-  if (request.model.source.parallel.framework) {
-    const ParallelModel model = request.model.load_parallel(notes);
-    return mapped(model.jobs, [&](const ParallelJob& job) {
-      return predict_parallel(model.name, model.transformer, job, predictor);
-    });
-  }
-  const auto job = std::make_shared<const Partition>(
-      make_partition({}, std::vector<int>(static_cast<std::size_t>(*request.model.ranks))));
   if (request.layouts.empty()) {
-    return {predict({step_to_predict(request.model, notes), job}, predictor)};
+    return predict_steps(request.model, predictor, notes);
   }
+  const auto job = job_of(*request.model.ranks);
   const CollectiveId collective =
       request.collective ? *request.collective : only_collective_in(runs);
   return mapped(layouts_to_predict(request, collective, notes), [&](const BatchCase& batch) {

@@ -22,7 +22,7 @@ class MpiControls final : public LibraryControls {
 
   explicit MpiControls(const Group& group) : group_(group) {}
 
-  CallKind kind_of(const Operation& operation) const override;
+  LibraryCall kind_of(const Operation& operation) const override;
   LibraryOffer offer(const std::string& function) const override;
   DeployedFiles deploy(const Deployment& deployment, const std::string& folder) const override;
 

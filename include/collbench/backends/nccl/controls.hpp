@@ -12,7 +12,7 @@ class NcclControls final : public LibraryControls {
   NcclControls(const Group& group, const NcclLibrary& nccl, const NcclSettings& settings)
       : group_(group), nccl_(nccl), settings_(settings) {}
 
-  CallKind kind_of(const Operation& operation) const override;
+  LibraryCall kind_of(const Operation& operation) const override;
   LibraryOffer offer(const std::string& function) const override;
   void require_deployable() const override;
   DeployedFiles deploy(const Deployment& deployment, const std::string& folder) const override;

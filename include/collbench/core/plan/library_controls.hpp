@@ -42,7 +42,7 @@ class LibraryControls {
   virtual ~LibraryControls() = default;
 
   // The same on every rank.
-  virtual CallKind kind_of(const Operation& operation) const = 0;
+  virtual LibraryCall kind_of(const Operation& operation) const = 0;
   virtual LibraryOffer offer(const std::string& function) const = 0;
 
   // Throws InputError if a result of a search could not be deployed from this environment.

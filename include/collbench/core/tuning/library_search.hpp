@@ -46,6 +46,7 @@ class LibrarySearch {
   LibraryWinners race_algorithms(std::span<const SizeToTune> sizes, const LibrarySpace& space);
   void race_ctas(std::span<const SizeToTune> sizes, const LibrarySpace& space,
                  LibraryWinners& winners);
+  LibraryChoice race_alone(const std::function<Field()>& make_field);
   void note_outcomes();
 
   Runner& runner_;

@@ -14,7 +14,7 @@ namespace collbench {
 struct SizeToTune {
   Case spec;
   std::string label;
-  CallKind kind;
+  LibraryCall kind;
   std::uint64_t bytes = 0;
   double calls = 1;  // In the whole workload.
 };

@@ -37,18 +37,18 @@ inline constexpr auto kLibraryAxes = std::to_array<LibraryAxis>({
 });
 
 // What a library tells calls apart by, other than their size.
-struct CallKind {
+struct LibraryCall {
   std::string function;  // The library's own collective. Empty if it has no algorithms to offer.
   int ranks = 0;
   int nodes = 0;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the generated `< 0` for a pointer.
-  auto operator<=>(const CallKind&) const = default;
+  auto operator<=>(const LibraryCall&) const = default;
 };
 
 struct LibraryRule {
   LibraryChoice choice;
-  CallKind kind;                // Members that are empty or 0 match any call.
+  LibraryCall kind;             // Members that are empty or 0 match any call.
   std::uint64_t min_bytes = 0;  // Of the whole tensor. Both ends are included.
   std::uint64_t max_bytes = UINT64_MAX;
 };
@@ -56,11 +56,11 @@ struct LibraryRule {
 // The first rule that matches a call holds for it.
 using LibraryRules = std::vector<LibraryRule>;
 
-LibraryChoice choice_for(const LibraryRules& rules, const CallKind& kind, std::uint64_t bytes);
+LibraryChoice choice_for(const LibraryRules& rules, const LibraryCall& kind, std::uint64_t bytes);
 
 // How NCCL ran a call, by its own account. The choice has the channels in place of the CTAs.
 struct LibraryUse {
-  CallKind kind;
+  LibraryCall kind;
   std::uint64_t bytes = 0;
   LibraryChoice choice;
 

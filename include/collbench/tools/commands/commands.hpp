@@ -24,6 +24,7 @@ CommandOutput compare_command(const std::vector<std::string>& command);
 CommandOutput predict_command(const std::vector<std::string>& command);
 CommandOutput plan_command(const std::vector<std::string>& command);
 CommandOutput diagnose_command(const std::vector<std::string>& command);
+CommandOutput tune_command(const std::vector<std::string>& command);
 CommandOutput report_command(const std::vector<std::string>& command);
 
 int collbench_main(int argc, const char* const* argv);
