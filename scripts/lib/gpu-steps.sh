@@ -159,6 +159,36 @@ END
   show 2 "${tiny[@]}" --framework vllm --tp 2 --batch 1,32
 }
 
+# expect_choices CHOICE...: how each of the last step's rows must begin its algo/proto/channels.
+expect_choices() {
+  if grep -q 'choice of algorithm is not shown' "$build/step.txt"; then
+    record "not run: a check of what NCCL chose, which needs NCCL 2.27"
+    return
+  fi
+  awk '$(NF ? NF - 1 : 0) == "ok" { printf "%s ", $NF }' "$build/step.txt" >"$build/choices.txt"
+  step 10 grep -x "$(printf '%s[^ ]* ' "$@")" "$build/choices.txt"
+}
+
+check_library_tuning() {
+  local folder=$build/tuned sweep=(allreduce -b 16K -e 4M -f 16 -n 6)
+  rm -rf "$folder"
+  show "$peers" allreduce --sizes 1M --algo all --proto all -n 6
+  show "$peers" allgather --sizes 1M,4K --algo ring,pat --ctas 1,4 --graph -n 6
+  show "$peers" allreduce --sizes 1M --algo tree --proto simple --ctas 2 -n 6
+  expect_choices tree/simple/2
+  show "$peers" allreduce --compat nccl-tests -b 1K -e 16M -f 8 -U 1
+  show "$peers" step --model resnet50 --shard ddp --algo ring,tree --ctas 4 --tune-library "$folder" -n 6
+  show "$peers" "${sweep[@]}" --tune-library "$folder"
+  # shellcheck disable=SC2016
+  on_ranks "$peers" sh -c '. "$0" && exec "$@"' "$folder/env.sh" "$programs${sweep[0]}" "${sweep[@]:1}"
+  # Whatever the search has advised, the plugin must get these past NCCL's own choice.
+  printf '%s\n' allreduce,0,65536,tree,simple,1,-1,-1 allreduce,65537,1048576,ring,ll,2,-1,-1 \
+    allreduce,1048577,8388608,tree,ll,0,-1,-1 >"$folder/planted.conf"
+  NCCL_TUNER_PLUGIN=$(echo "$root/$build"/lib*/collbench/libnccl-tuner-collbench.so) \
+    NCCL_TUNER_CONFIG_FILE=$folder/planted.conf show "$peers" "${sweep[@]}"
+  expect_choices tree/simple/1 ring/ll/2 tree/ll
+}
+
 check_timeline() {
   local profiled=("${programs}allgather" --sizes "1M,320" --strategy flat --profile -n 6)
   if ! command -v "${NSYS:-nsys}" >/dev/null; then
@@ -193,6 +223,7 @@ check_all() {
   check_uneven_all_to_all
   check_step_file
   check_parallel_steps
+  check_library_tuning
   check_timeline
   on_ranks 4 "$conformance" --gtest_brief=1 '--gtest_filter=Roots/*:Uneven/*' --groups stride:2
   for ranks in 1 3 4; do

@@ -19,7 +19,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from . import kernels, memory, nccl_tests, osu, results, traces, tuning
+from . import kernels, library_tuning, memory, nccl_tests, osu, results, traces, tuning
 from .against import LEAST_TURNS, compare_builds
 from .finding import Finding
 from .launcher import CheckError, Launcher, find_program, launcher_of
@@ -95,6 +95,7 @@ def chosen_parts(arguments: argparse.Namespace) -> list[Part]:
     parts: dict[str, Part] = {
         "kernels": kernels.on_host,
         "tune": tuning.beside_exhaustive_search,
+        "tune-library": library_tuning.on_mpich,
         "memory": memory.beside_plans,
         "long-run": memory.of_a_long_run,
         "traces": traces.of_long_traces,

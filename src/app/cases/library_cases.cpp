@@ -51,6 +51,11 @@ std::vector<Case> with_library_choices(const std::vector<Case>& cases, const Req
   std::vector<Case> all;
   for (Case spec : cases) {
     const std::vector<LibraryChoice> choices = choices_from(values_for(spec, request, controls));
+    if (choices.size() == 1 && std::ranges::any_of(request.library, &Selection<std::string>::all)) {
+      throw InputError(
+          "the library offers nothing here for all to stand for; --algo needs a collective on NCCL "
+          "or on MPICH 4 or newer, and --proto and --ctas need NCCL");
+    }
     require_few_enough_cases(static_cast<double>(cases.size() * choices.size()));
     for (const LibraryChoice& choice : choices) {
       spec.force(choice);

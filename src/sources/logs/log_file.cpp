@@ -102,11 +102,12 @@ BenchmarkLog read_log(InputStream& stream) {
   return read_until(stream, [](const BenchmarkLog& /*log*/) { return false; });
 }
 
-bool has_supported_table(InputStream& stream, std::size_t most_lines) {
+std::optional<LogTable> first_supported_table(InputStream& stream, std::size_t most_lines) {
   const auto has_answer = [&](const BenchmarkLog& log) {
     return (log.rows > 0 && log.tables.back().is_supported()) || stream.line_number() >= most_lines;
   };
-  return std::ranges::any_of(read_until(stream, has_answer).tables, &LogTable::is_supported);
+  const auto tables = filtered(read_until(stream, has_answer).tables, &LogTable::is_supported);
+  return tables.empty() ? std::nullopt : std::optional(tables.front());
 }
 
 }  // namespace collbench

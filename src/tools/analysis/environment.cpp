@@ -3,7 +3,6 @@
 namespace collbench {
 namespace {
 
-constexpr const char* kNotSet = "(none)";
 constexpr auto kFirstKeys =
     std::to_array<std::string_view>({"backend", "hosts", "devices", "ranks", "nccl_version",
                                      "mpi_version", "timing", "imported_from", "date"});

@@ -15,7 +15,8 @@ enum class Content : std::uint8_t { result, log, unreadable, other };
 struct FolderFile {
   std::string path;
   Content content = Content::other;
-  std::string remark;  // What it is, for the warning if it is passed over.
+  std::string remark;             // What it is, for the warning if it is passed over.
+  std::optional<LogTable> table;  // A log's, up to its first row.
 };
 
 bool is_named_json(const std::string& path) {
@@ -36,13 +37,27 @@ FolderFile examined(const std::string& path, std::size_t most_lines) try {
   // An archive of the folder's logs would count as one more launch.
   constexpr std::size_t kTarHeaderBytes = 512;
   if (start.substr(0, kTarHeaderBytes).find('\0') == std::string_view::npos &&
-      !is_result_file(path, start) && has_supported_table(stream, most_lines)) {
-    return {path, Content::log, "it is a log, and only the folder's result files are read"};
+      !is_result_file(path, start)) {
+    if (const auto table = first_supported_table(stream, most_lines)) {
+      return {path, Content::log, "it is a log, and only the folder's result files are read",
+              table};
+    }
   }
   return {path, Content::other,
           trim(start).empty() ? "it is empty" : "it has no table of a test that collbench reads"};
 } catch (const InputError& error) {
   return {path, Content::unreadable, error.what()};
+}
+
+// People cut the table out of a log, and keep it beside that. It lacks the list of ranks.
+bool is_excerpt(const FolderFile& file, const FolderFile& whole) {
+  const auto first_row = [](const FolderFile& each) {
+    const LoggedRow& row = each.table->rows.front();
+    return std::pair(row.bytes, mapped(row.times, &LoggedTime::time_us));
+  };
+  return file.table && whole.table && file.table->devices.empty() &&
+         !whole.table->devices.empty() && !file.table->rows.empty() && !whole.table->rows.empty() &&
+         first_row(file) == first_row(whole);
 }
 
 std::vector<FolderFile> examined_files(const std::string& folder) {
@@ -57,9 +72,16 @@ std::vector<FolderFile> examined_files(const std::string& folder) {
       mapped(paths, [](const auto& path) { return examined(path.string(), kFirstLines); });
   if (std::ranges::count(files, Content::result, &FolderFile::content) == 0) {
     for (FolderFile& file : files) {
-      if (file.content == Content::other) {
+      if (file.content == Content::other || (file.table && file.table->rows.empty())) {
         file = examined(file.path, std::numeric_limits<std::size_t>::max());
       }
+    }
+  }
+  for (FolderFile& file : files) {
+    if (std::ranges::any_of(files,
+                            [&](const FolderFile& other) { return is_excerpt(file, other); })) {
+      file.content = Content::other;
+      file.remark = "it repeats the table of another log";
     }
   }
   return files;

@@ -13,17 +13,14 @@ namespace {
 // One case in each of the sets, or null where it has no time that counts.
 using CaseInSets = std::vector<const CaseLaunches*>;
 
-bool is_wanted(const CaseLaunches& launches, std::optional<int> ranks) {
-  return !ranks || launches.any().id.ranks == ranks;
-}
-
 std::vector<CaseInSets> cases_in(std::span<const RunSet> sets, std::optional<int> ranks) {
   std::unordered_map<std::string, std::size_t> places;
   std::vector<CaseInSets> cases;
   for (std::size_t set = 0; set < sets.size(); ++set) {
     for (const CaseLaunches& each : sets[set].cases()) {
-      if (is_wanted(each, ranks) && each.failed.empty() && !each.measured.empty() &&
-          each.measured.front()->time_us > 0 && each.typical().bytes() > 0) {
+      if ((!ranks || each.any().id.ranks == ranks) && each.failed.empty() &&
+          !each.measured.empty() && each.measured.front()->time_us > 0 &&
+          each.typical().bytes() > 0) {
         // A layout's name may stand for other sizes in another run.
         const std::string key = fmt::format("{} {}", each.any().name, each.typical().bytes());
         const std::size_t place = places.try_emplace(key, cases.size()).first->second;
@@ -34,7 +31,7 @@ std::vector<CaseInSets> cases_in(std::span<const RunSet> sets, std::optional<int
   return cases;
 }
 
-std::size_t fastest_in(const CaseInSets& each) {
+std::size_t fastest_in(std::span<const CaseLaunches* const> each) {
   const auto time_of = [](const CaseLaunches* one) {
     return one != nullptr ? one->time_us() : HUGE_VAL;
   };
@@ -68,21 +65,19 @@ LaunchTimes launches_about(double centre, const std::vector<CaseInSets>& shared,
 
 RankedSetting describe_setting(const RunSet& runs, std::size_t set,
                                const std::vector<CaseInSets>& cases,
-                               const std::vector<EnvironmentRow>& environment,
-                               std::optional<int> ranks) {
+                               const std::vector<EnvironmentRow>& environment) {
   RankedSetting setting{&runs};
   for (const EnvironmentRow& row : environment) {
-    if (row.differs() && (is_tuning_variable(row.key) || row.key.ends_with("_version"))) {
+    if (row.differs() && row.values[set] != kNotSet &&
+        (is_tuning_variable(row.key) || row.key.ends_with("_version"))) {
       setting.variables.emplace_back(row.key, row.values[set]);
     }
   }
   for (const CaseLaunches& each : runs.cases()) {
-    if (is_wanted(each, ranks) && !each.failed.empty()) {
+    if (!each.failed.empty()) {
       setting.failed.push_back(each.failed.front());
     }
   }
-  setting.wins =
-      count_where(cases, [&](const CaseInSets& each) { return fastest_in(each) == set; });
   setting.missing = count_where(cases, [&](const CaseInSets& each) {
     const auto is_this_case = [&](auto* one) {
       return one->name == each[fastest_in(each)]->any().name;
@@ -92,8 +87,11 @@ RankedSetting describe_setting(const RunSet& runs, std::size_t set,
   return setting;
 }
 
-CaseWinner winner_of(const CaseInSets& in_order, const LaunchNoise& noise) {
-  CaseWinner result{.winner = fastest_in(in_order)};
+// The first `sound` settings have no failed case. Another wins only where none of those has a time.
+CaseWinner winner_of(const CaseInSets& in_order, std::size_t sound, const LaunchNoise& noise) {
+  const std::size_t among_sound = fastest_in(std::span(in_order).first(sound));
+  CaseWinner result{.winner = in_order[among_sound] != nullptr && sound > 0 ? among_sound
+                                                                            : fastest_in(in_order)};
   const CaseLaunches& winner = *in_order[result.winner];
   result.record = &winner.typical();
   result.times_us = mapped(in_order, [](const CaseLaunches* each) {
@@ -114,7 +112,7 @@ SettingRanking rank_settings(std::span<const RunSet> sets, const RankingRequest&
       cases, [](const CaseInSets& each) { return std::ranges::count(each, nullptr) == 0; });
   const auto environment = environment_of(mapped(sets, [](const RunSet& each) { return &each; }));
   std::vector<RankedSetting> settings = mapped(numbers_below(sets.size()), [&](std::size_t set) {
-    return describe_setting(sets[set], set, cases, environment, request.ranks);
+    return describe_setting(sets[set], set, cases, environment);
   });
   if (shared.empty()) {
     const RankedSetting& poorest = *std::ranges::max_element(settings, {}, &RankedSetting::missing);
@@ -148,9 +146,13 @@ SettingRanking rank_settings(std::span<const RunSet> sets, const RankingRequest&
         settings[set].step_us ? noise.large_case : noise.whole_run.value_or(noise.small_case));
     ranking.settings.push_back(settings[set]);
   }
+  const std::size_t sound = count_where(settings, [](auto& each) { return each.failed.empty(); });
   ranking.cases = mapped(cases, [&](const CaseInSets& each) {
-    return winner_of(mapped(order, [&](std::size_t set) { return each[set]; }), noise);
+    return winner_of(mapped(order, [&](std::size_t set) { return each[set]; }), sound, noise);
   });
+  for (const CaseWinner& each : ranking.cases) {
+    ++ranking.settings[each.winner].wins;
+  }
   return ranking;
 }
 

@@ -10,8 +10,8 @@ namespace collbench {
 // alone.
 BenchmarkLog read_log(InputStream& stream);
 
-// Whether the first lines show a test that collbench reads, even one that died before its first
-// row. It stops at the first row.
-bool has_supported_table(InputStream& stream, std::size_t most_lines);
+// The first test in those lines that collbench reads, even one that died before its first row. It
+// stops at that row.
+std::optional<LogTable> first_supported_table(InputStream& stream, std::size_t most_lines);
 
 }  // namespace collbench

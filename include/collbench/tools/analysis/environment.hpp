@@ -4,6 +4,8 @@
 
 namespace collbench {
 
+inline constexpr const char* kNotSet = "(none)";
+
 // A version, a variable, the hosts or the like.
 struct EnvironmentRow {
   std::string key;
