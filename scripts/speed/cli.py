@@ -46,7 +46,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--only",
         nargs="+",
-        choices=[*HOST_PARTS, "diagnose", "osu", *GPU_PARTS],
+        choices=[*HOST_PARTS, "diagnose", "tune-library", "osu", *GPU_PARTS],
         metavar="PART",
         help=f"of %(choices)s (default: {', '.join(HOST_PARTS)}, and the peers that are given)",
     )

@@ -7,12 +7,17 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from .finding import Finding, Target, at_most, by_turns
+from .finding import Finding, at_most, by_turns
 from .launcher import Launcher
 
 SWEEP = "--backend mpi -b 1K -e 16M -f 2"
-# MPICH's defaults are hard to beat on the whole sweep, so this one has a gain to claim.
-MIDDLE_SIZES = "--backend mpi -b 16K -e 256K -f 2"
+# MPICH's defaults are hard to beat on that sweep. These have a gain to claim.
+WITH_A_GAIN = [
+    ("allgather", "-b 1K -e 8K -f 2"),
+    ("allreduce", "-b 1K -e 2K -f 2"),
+    ("allreduce", "-b 16K -e 16K"),
+]
+SEARCHES = 5
 # From 512 KiB MPICH's own choice is the ring.
 IDENTICAL = "--backend mpi -b 1M -e 16M -f 4 --algo ring"
 FRESH_LAUNCHES = 9
@@ -34,12 +39,12 @@ def times_of_all(launcher: Launcher, collective: str) -> dict[int, dict[str, flo
 
 
 def beside_exhaustive_search(launcher: Launcher, collective: str, tuning: Any) -> Finding:
-    exhaustive, afresh = times_of_all(launcher, collective), times_of_all(launcher, collective)
+    exhaustive, *afresh = (times_of_all(launcher, collective) for _ in range(4))
     ratios = []
     for size in tuning["sizes"]:
-        chosen, times = exhaustive[size["bytes"]], afresh[size["bytes"]]
-        best = min(chosen, key=chosen.__getitem__)
-        ratios.append(times[size["fastest"].get("algorithm", "")] / times[best])
+        chosen, launches = exhaustive[size["bytes"]], [each[size["bytes"]] for each in afresh]
+        pick, best = size["fastest"].get("algorithm", ""), min(chosen, key=chosen.__getitem__)
+        ratios.append(statistics.median(times[pick] / times[best] for times in launches))
     return Finding(
         f"{collective} --tune-library: pick / exhaustive's",
         max(ratios),
@@ -48,29 +53,34 @@ def beside_exhaustive_search(launcher: Launcher, collective: str, tuning: Any) -
     )
 
 
-def under_its_advice(launcher: Launcher, collective: str, sweep: str, tuning: Any) -> Finding:
+def fresh_gain(launcher: Launcher, collective: str, options: str, env_file: str) -> float:
     def total_us(script: str) -> float:
         command = f'. {script} && exec "$0" "$@"'
-        program = f"{launcher.prefix}{collective} {sweep} --benchmark_format=csv"
+        program = f"{launcher.prefix}{collective} {options} --benchmark_format=csv"
         lines = launcher.run("sh", f"-c {shlex.quote(command)} {program}").text.splitlines()
         return sum(float(line.split(",")[2]) for line in lines if line.startswith(f'"{collective}'))
 
-    pairs = by_turns(
-        FRESH_LAUNCHES, partial(total_us, tuning["env_file"]), partial(total_us, "/dev/null")
-    )
-    gains = [default / tuned for tuned, default in pairs]
-    target, claim = Target(""), "it advised the defaults"
-    if tuning["advice"] != "defaults":
-        low, high = tuning["speedup_low"], tuning["speedup_high"]
-        target, claim = (
-            Target(f"{low:.3f}-{high:.3f}", low, high),
-            f"claimed {tuning['speedup']:.3f}",
-        )
+    pairs = by_turns(FRESH_LAUNCHES, partial(total_us, env_file), partial(total_us, "/dev/null"))
+    return statistics.median(default / tuned for tuned, default in pairs)
+
+
+def under_its_advice(launcher: Launcher, collective: str, sizes: str, folder: str) -> Finding:
+    # A search has warmed MPICH up by the time that it confirms, and a launch of a few small sizes
+    # has not.
+    options = f"--backend mpi {sizes} -w 2000"
+    outside, details = 0, []
+    for _ in range(SEARCHES):
+        _, tuning = tune(launcher, collective, options, folder)
+        if tuning["advice"] != "defaults":
+            gain = fresh_gain(launcher, collective, options, tuning["env_file"])
+            low, high = tuning["speedup_low"], tuning["speedup_high"]
+            outside += not low <= gain <= high
+            details.append(f"{gain:.2f} ({low:.2f}-{high:.2f})")
     return Finding(
-        f"{collective} {sweep.partition('mpi ')[2]}: gain under env.sh",
-        statistics.median(gains),
-        target,
-        f"{claim}; launches from {min(gains):.2f} to {max(gains):.2f}",
+        f"{collective} {sizes}: gains off their claim",
+        outside,
+        at_most(0),
+        f"of {len(details)} advised: {', '.join(details)}",
     )
 
 
@@ -78,11 +88,15 @@ def on_mpich(launcher: Launcher) -> Iterator[Finding]:
     with tempfile.TemporaryDirectory() as folder:
         for collective in ("allgather", "allreduce"):
             seconds, tuning = tune(launcher, collective, SWEEP, folder)
-            yield Finding(f"{collective} --tune-library: seconds", seconds, at_most(30), "")
+            yield Finding(
+                f"{collective} --tune-library: seconds",
+                seconds,
+                at_most(30),
+                f"advice: {tuning['advice']}",
+            )
             yield beside_exhaustive_search(launcher, collective, tuning)
-            yield under_its_advice(launcher, collective, SWEEP, tuning)
-        _, tuning = tune(launcher, "allreduce", MIDDLE_SIZES, folder)
-        yield under_its_advice(launcher, "allreduce", MIDDLE_SIZES, tuning)
+        for collective, sizes in WITH_A_GAIN:
+            yield under_its_advice(launcher, collective, sizes, folder)
         advice = [
             tune(launcher, "allgather", IDENTICAL, folder)[1]["advice"]
             for _ in range(RUNS_OF_IDENTICAL)

@@ -8,7 +8,7 @@ namespace collbench {
 namespace {
 
 std::string gain_text(const Speedup& gain) {
-  return fmt::format("{:.3f}x (95% interval {:.3f} to {:.3f})", gain.factor, gain.interval->low,
+  return fmt::format("{:.3f}x (interval {:.3f} to {:.3f})", gain.factor, gain.interval->low,
                      gain.interval->high);
 }
 
@@ -55,8 +55,7 @@ std::string verdict_text(const LibraryTuning& tuning) {
     return "none, since a case failed while the winner was being confirmed";
   }
   if (tuning.rules.empty()) {
-    return fmt::format("none: no setting that can be deployed was {:.0f}% faster beyond noise",
-                       100 * (kLeastLibraryGain - 1));
+    return "none: no setting that can be deployed was faster beyond noise";
   }
   if (!tuning.gain || !tuning.gain->interval) {
     return "none: the rounds cannot tell a gain from noise";
@@ -70,8 +69,7 @@ std::string verdict_text(const LibraryTuning& tuning) {
   }
   return tuning.advises_change()
              ? text
-             : fmt::format("not clearly over {:.0f}%: {} gave {}", 100 * (kLeastLibraryGain - 1),
-                           rules_text(tuning), text);
+             : fmt::format("within noise: {} gave {}", rules_text(tuning), text);
 }
 
 std::string library_tuning_text(const LibraryTuning& tuning) {

@@ -107,7 +107,7 @@ def test_the_table_reproduces_a_planted_choice_for_each_size(allreduce, deployed
     environment = PLANTED | {"DOUBLE_NODES": 2}
     tuning = tuning_of(allreduce(*SWEEP, "--tune-library", folder, env=environment))
     assert (tuning["advice"], tuning["speedup"]) == ("by_size", 7 / 4)
-    assert tuning["where_changed"]["speedup_low"] == 2
+    assert tuning["where_changed"]["speedup_low"] == pytest.approx(2 / 1.03)
     environment |= deployed(folder) | {"DOUBLE_TRACE": 1}
     for version, interface in [(22809, 5), (23007, 6), (22703, 4), (22304, 3)]:
         outcome = allreduce(*SWEEP, env=environment | {"DOUBLE_NCCL_VERSION": version})

@@ -13,12 +13,20 @@ namespace collbench {
 
 class JsonWriter;
 
-// No setting is advised unless the lower end of its gain's interval is above this. Smaller gains do
-// not outlast the next launch, and each setting is one more thing for a site to maintain.
-inline constexpr double kLeastLibraryGain = 1.02;
+// The rounds of one launch can agree to a thousandth, and the next launch does not. So a gain's
+// interval is widened by this factor each way, and a smaller gain is never advised.
+inline constexpr double kLaunchAllowance = 1.03;
+
+inline std::optional<Speedup> with_launch_allowance(std::optional<Speedup> gain) {
+  if (gain && gain->interval) {
+    gain->interval = {gain->interval->low / kLaunchAllowance,
+                      gain->interval->high * kLaunchAllowance};
+  }
+  return gain;
+}
 
 inline bool is_worth_deploying(const std::optional<Speedup>& gain) {
-  return gain && gain->interval && gain->interval->low > kLeastLibraryGain;
+  return gain && with_launch_allowance(gain)->is_clear_gain();
 }
 
 // The times are of one call, or of one layout.
@@ -50,7 +58,7 @@ struct LibraryTuning {
   bool is_by_size = false;
   double default_us = 0;  // These three are of the whole workload, under those rules.
   double tuned_us = 0;
-  std::optional<Speedup> gain;
+  std::optional<Speedup> gain;                // Both gains have the allowance for another launch.
   std::optional<Speedup> gain_where_changed;  // Only if the rules leave some of the cases alone.
   bool has_failed = false;                    // Some data was wrong, or a case had no time.
 
@@ -59,7 +67,7 @@ struct LibraryTuning {
   std::vector<std::string> cautions;
 
   bool advises_change() const {
-    return !has_failed && is_worth_deploying(gain_where_changed ? gain_where_changed : gain);
+    return !has_failed && gain && gain_where_changed.value_or(*gain).is_clear_gain();
   }
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <thread>
 
 #include "collbench/core/measure/overlap.hpp"
 #include "collbench/results/ranking.hpp"
@@ -50,6 +51,7 @@ std::vector<CaseRecord> interleave(Runner& runner, std::span<const Case* const> 
                : std::min(rounds, schedule.repeats.value_or(rounds));
   auto candidates = mapped(cases, [](const Case* spec) { return Candidate(spec); });
   for (std::uint64_t round = 0; round < rounds; ++round) {
+    std::this_thread::sleep_for(std::chrono::duration<double>(schedule.pause_seconds));
     // The order is reversed in every other round, so that a steady drift favours no candidate.
     for (std::size_t turn = 0; turn < candidates.size(); ++turn) {
       runner.take_turn(candidates[round % 2 == 0 ? turn : candidates.size() - 1 - turn],

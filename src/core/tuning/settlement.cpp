@@ -61,7 +61,7 @@ LibraryRules settings_of(const std::vector<Finalists>& all) {
   const auto function_of = [](const Finalists& each) { return each.size->kind.function; };
   for (const std::vector<Finalists>& alike : grouped_by(all, function_of)) {
     if (total_us(alike, &Finalists::by_default) >
-        kLeastLibraryGain * total_us(alike, &Finalists::of_function)) {
+        kLaunchAllowance * total_us(alike, &Finalists::of_function)) {
       rules.push_back({alike.front().function_choice, {function_of(alike.front())}});
     }
   }
@@ -112,7 +112,7 @@ Deployment settle(const std::vector<Finalists>& all, bool takes_table) {
   });
   // Only the variables can raise the number of channels, so they may still be the better.
   if (takes_table && table_helps &&
-      total_us(all, under_table) <= kLeastLibraryGain * total_us(all, under_settings)) {
+      total_us(all, under_table) <= kLaunchAllowance * total_us(all, under_settings)) {
     return {table_of(all), true};
   }
   return {settings};

@@ -94,7 +94,11 @@ void confirm(Runner& runner, const Backend& backend, std::span<Case> pairs,
       cases.push_back(&each);
     }
   }
-  const std::vector<CaseRecord> records = interleave(runner, cases, schedule, kConfirmationRounds);
+  // A gain depends on the state of the machine, which rounds that follow each other at once share.
+  Schedule spread_out = schedule;
+  spread_out.pause_seconds = tuning.rules.empty() ? 0 : 0.2;
+  const std::vector<CaseRecord> records =
+      interleave(runner, cases, spread_out, kConfirmationRounds);
   append(outcome.records, records);
   tuning.has_failed = tuning.has_failed || !std::ranges::all_of(records, &CaseRecord::is_ok);
   if (tuning.has_failed || tuning.rules.empty()) {
@@ -110,9 +114,10 @@ void confirm(Runner& runner, const Backend& backend, std::span<Case> pairs,
   }
   tuning.default_us = whole.by_default.time_us;
   tuning.tuned_us = whole.tuned.time_us;
-  tuning.gain = speedup_of(whole.tuned, whole.by_default);
+  tuning.gain = with_launch_allowance(speedup_of(whole.tuned, whole.by_default));
   if (changed.tuned.time_us < whole.tuned.time_us) {
-    tuning.gain_where_changed = speedup_of(changed.tuned, changed.by_default);
+    tuning.gain_where_changed =
+        with_launch_allowance(speedup_of(changed.tuned, changed.by_default));
   }
 }
 

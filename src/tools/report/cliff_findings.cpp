@@ -59,9 +59,9 @@ std::string cliff_text(const Neighbours& cliff, bool on_gpus) {
       short_bytes(smaller.bytes(), false), cliff.ratio(), time_text(cliff.larger->time_us()),
       short_bytes(cliff.larger->typical().bytes(), false), smaller.name,
       on_gpus ? "Usually NCCL changes its protocol or algorithm there, and too late. Run these "
-                "sizes with each NCCL_PROTO (LL, LL128, Simple) and NCCL_ALGO (Ring, Tree)."
+                "sizes with --tune-library, which tries each NCCL_PROTO and NCCL_ALGO."
               : "Usually MPI changes its algorithm or protocol there. Run these sizes with its "
-                "other algorithms for this collective, and with another eager limit.");
+                "other algorithms (on MPICH, --algo all), and with another eager limit.");
 }
 
 }  // namespace
