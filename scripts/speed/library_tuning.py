@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from .finding import Finding, at_most, by_turns
+from .finding import Finding, Target, at_most, by_turns
 from .launcher import Launcher
 
 SWEEP = "--backend mpi -b 1K -e 16M -f 2"
@@ -79,7 +79,7 @@ def under_its_advice(launcher: Launcher, collective: str, sizes: str, folder: st
     return Finding(
         f"{collective} {sizes}: gains off their claim",
         outside,
-        at_most(0),
+        at_most(0) if details else Target(""),
         f"of {len(details)} advised: {', '.join(details)}",
     )
 

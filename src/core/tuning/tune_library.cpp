@@ -94,9 +94,9 @@ void confirm(Runner& runner, const Backend& backend, std::span<Case> pairs,
       cases.push_back(&each);
     }
   }
-  // A gain depends on the state of the machine, which rounds that follow each other at once share.
+  // A gain moves with the state of the machine, and a quick workload would be confirmed within one.
   Schedule spread_out = schedule;
-  spread_out.pause_seconds = tuning.rules.empty() ? 0 : 0.2;
+  spread_out.least_round_seconds = tuning.rules.empty() ? 0 : 0.25;
   const std::vector<CaseRecord> records =
       interleave(runner, cases, spread_out, kConfirmationRounds);
   append(outcome.records, records);
