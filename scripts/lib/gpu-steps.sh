@@ -162,7 +162,7 @@ END
 # expect_choices CHOICE...: how each of the last step's rows must begin its algo/proto/channels.
 expect_choices() {
   if grep -q 'choice of algorithm is not shown' "$build/step.txt"; then
-    record "not run: a check of what NCCL chose, which needs NCCL 2.27"
+    record "not run: a check of what NCCL chose, which needs NCCL 2.27.5"
     return
   fi
   awk '$(NF ? NF - 1 : 0) == "ok" { printf "%s ", $NF }' "$build/step.txt" >"$build/choices.txt"

@@ -77,8 +77,8 @@ RunInfo describe_run(const Request& request, const ChosenBackend& chosen, const 
     info.libraries += fmt::format(", {} {}", library.label, library.value);
     info.context.emplace_back(library.key, library.value);
   }
-  for (const char* variable : tuning_variables()) {
-    if (const char* const value = std::getenv(variable)) {
+  for (const std::string& variable : tuning_variables()) {
+    if (const char* const value = std::getenv(variable.c_str())) {
       info.context.emplace_back(variable, value);
     }
   }

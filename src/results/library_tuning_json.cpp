@@ -42,6 +42,7 @@ void write_library_tuning(JsonWriter& json, const LibraryTuning& tuning) {
   json.field("advice", !tuning.advises_change() ? "defaults"
                        : tuning.is_by_size      ? "by_size"
                                                 : "one_setting");
+  json.field("use", use_text(tuning));
   json.field("verdict", verdict_text(tuning));
   json.field("env_file", tuning.env_file);
   json.field("variables", tuning.variables);

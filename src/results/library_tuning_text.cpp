@@ -50,12 +50,18 @@ std::string uses_text(std::span<const LibraryUse> uses) {
   return first_few(distinct, kMostShown);
 }
 
+std::string use_text(const LibraryTuning& tuning) {
+  return tuning.advises_change() ? rules_text(tuning) : "keep the defaults";
+}
+
 std::string verdict_text(const LibraryTuning& tuning) {
   if (tuning.has_failed) {
     return "none, since a case failed while the winner was being confirmed";
   }
   if (tuning.rules.empty()) {
-    return "none: no setting that can be deployed was faster beyond noise";
+    return tuning.takes_table ? "none: no choice was faster beyond noise"
+                              : "none: one setting must serve all sizes here, and none was faster "
+                                "on the whole beyond noise";
   }
   if (!tuning.gain || !tuning.gain->interval) {
     return "none: the rounds cannot tell a gain from noise";
@@ -75,7 +81,7 @@ std::string verdict_text(const LibraryTuning& tuning) {
 std::string library_tuning_text(const LibraryTuning& tuning) {
   std::string text = fmt::format("library tuning, among {}; all times are from fresh samples\n",
                                  count_of(tuning.candidates, "candidate"));
-  text += advice_line("use", tuning.advises_change() ? rules_text(tuning) : "keep the defaults");
+  text += advice_line("use", use_text(tuning));
   text += advice_line("gain", verdict_text(tuning));
   if (tuning.advises_change()) {
     text += advice_line("deploy", "source " + shell_join({tuning.env_file}));
@@ -90,7 +96,10 @@ std::string library_tuning_text(const LibraryTuning& tuning) {
     const auto names = mapped(alike, [](const LeftOutChoice& each) { return each.choice.text(); });
     text += advice_line("left out", fmt::format("{}: {}", joined(names), alike.front().reason));
   }
-  return tuning.sizes.empty() ? text : text + "\n" + sizes_table(tuning.sizes);
+  return tuning.sizes.empty()
+             ? text
+             : text + "\n  each size on its own, and in a step without its copies\n" +
+                   sizes_table(tuning.sizes);
 }
 
 }  // namespace collbench

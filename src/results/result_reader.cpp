@@ -206,6 +206,14 @@ Run read_run(const JsonField& top) try {
                                                  .within_noise = pick["within_noise"].flag()}});
     }
   }
+  if (const JsonField tuning = ours["library_tuning"]) {
+    const auto variables = tuning["variables"].each(&JsonField::text);
+    run.library_advice = fmt::format(
+        "{}. Gain: {}.{}", tuning["use"].text(), tuning["verdict"].text(),
+        variables.empty()
+            ? ""
+            : fmt::format(" {} sets {}.", tuning["env_file"].text(), joined(variables, " ")));
+  }
   read_links(ours["links"], run);
   if (const JsonField check = ours["check"]) {
     run.check = read_check(check);

@@ -1,5 +1,7 @@
 #include "collbench/results/tuning_variables.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -18,18 +20,6 @@ constexpr auto kTuningVariables = std::to_array<const char*>({
     "FI_EFA_FORK_SAFE", "FI_EFA_SET_CUDA_SYNC_MEMOPS", "FI_EFA_USE_DEVICE_RDMA",
     "FI_EFA_USE_HUGE_PAGE", "FI_HMEM_CUDA_USE_GDRCOPY", "FI_MR_CACHE_MAX_COUNT",
     "FI_MR_CACHE_MAX_SIZE", "FI_MR_CACHE_MONITOR", "FI_PROVIDER",
-    "MPIR_CVAR_ALLGATHER_INTRA_ALGORITHM", "MPIR_CVAR_IALLGATHER_INTRA_ALGORITHM",
-    "MPIR_CVAR_ALLGATHERV_INTRA_ALGORITHM", "MPIR_CVAR_IALLGATHERV_INTRA_ALGORITHM",
-    "MPIR_CVAR_ALLREDUCE_INTRA_ALGORITHM", "MPIR_CVAR_IALLREDUCE_INTRA_ALGORITHM",
-    "MPIR_CVAR_ALLTOALL_INTRA_ALGORITHM", "MPIR_CVAR_IALLTOALL_INTRA_ALGORITHM",
-    "MPIR_CVAR_ALLTOALLV_INTRA_ALGORITHM", "MPIR_CVAR_IALLTOALLV_INTRA_ALGORITHM",
-    "MPIR_CVAR_BCAST_INTRA_ALGORITHM", "MPIR_CVAR_IBCAST_INTRA_ALGORITHM",
-    "MPIR_CVAR_GATHER_INTRA_ALGORITHM", "MPIR_CVAR_IGATHER_INTRA_ALGORITHM",
-    "MPIR_CVAR_REDUCE_INTRA_ALGORITHM", "MPIR_CVAR_IREDUCE_INTRA_ALGORITHM",
-    "MPIR_CVAR_REDUCE_SCATTER_INTRA_ALGORITHM", "MPIR_CVAR_IREDUCE_SCATTER_INTRA_ALGORITHM",
-    "MPIR_CVAR_REDUCE_SCATTER_BLOCK_INTRA_ALGORITHM",
-    "MPIR_CVAR_IREDUCE_SCATTER_BLOCK_INTRA_ALGORITHM",
-    "MPIR_CVAR_SCATTER_INTRA_ALGORITHM", "MPIR_CVAR_ISCATTER_INTRA_ALGORITHM",
     "MPIR_CVAR_NOLOCAL", "NCCL_ALGO", "NCCL_ALLGATHERV_ENABLE", "NCCL_ALLOC_P2P_NET_LL_BUFFERS",
     "NCCL_BUFFSIZE", "NCCL_CGA_CLUSTER_SIZE", "NCCL_CHECKS_DISABLE", "NCCL_CHECK_MODE",
     "NCCL_CHECK_POINTERS", "NCCL_COLLNET_ENABLE", "NCCL_COLLNET_NODE_THRESHOLD",
@@ -68,12 +58,25 @@ constexpr auto kTuningVariables = std::to_array<const char*>({
 
 }  // namespace
 
-std::span<const char* const> tuning_variables() {
-  return kTuningVariables;
+const std::vector<std::string>& tuning_variables() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all(kTuningVariables.begin(), kTuningVariables.end());
+    for (const char* function :
+         {"ALLGATHER", "ALLGATHERV", "ALLREDUCE", "ALLTOALL", "ALLTOALLV", "BCAST", "GATHER",
+          "REDUCE", "REDUCE_SCATTER", "REDUCE_SCATTER_BLOCK", "SCATTER"}) {
+      for (const char* topic : {"INTRA_ALGORITHM", "DEVICE_COLLECTIVE"}) {
+        all.push_back(fmt::format("MPIR_CVAR_{}_{}", function, topic));
+        all.push_back(fmt::format("MPIR_CVAR_I{}_{}", function, topic));
+      }
+    }
+    std::ranges::sort(all);
+    return all;
+  }();
+  return names;
 }
 
 bool is_tuning_variable(std::string_view name) {
-  return std::ranges::find(kTuningVariables, name) != kTuningVariables.end();
+  return std::ranges::binary_search(tuning_variables(), name, std::less());
 }
 
 }  // namespace collbench

@@ -67,7 +67,8 @@ def test_the_debian_package(run, tmp_path):
     depends = run(["dpkg-deb", "--field", deb, "Depends"]).out
     assert re.match("(mpich|openmpi-bin), .*libbenchmark", depends) and "nccl" not in depends
     assert run(["dpkg-deb", "--extract", deb, "root"]).status == 0
-    assert not list((tmp_path / "root").rglob("*.so*"))
+    libraries = [path.name for path in (tmp_path / "root").rglob("*.so*")]
+    assert libraries == ["libnccl-tuner-collbench.so"]
     assert_runs_the_main_job(run, tmp_path / "root/usr")
 
 

@@ -60,7 +60,7 @@ def test_all_is_listed_and_filtered_like_any_axis(bench):
 
 @on_mpich
 @needs_two_cores
-def test_a_search_reports_each_size_and_writes_what_it_advises(bench, run, tmp_path):
+def test_a_search_reports_each_size_and_writes_what_it_advises(bench, collbench, run, tmp_path):
     outcome = bench("-b", "1K", "-e", "4K", "-f", "4", "--tune-library", "-n", "12", "-c", "0")
     tuning = outcome.file["collbench"]["library_tuning"]
     assert [size["bytes"] for size in tuning["sizes"]] == [1024, 4096]
@@ -72,6 +72,8 @@ def test_a_search_reports_each_size_and_writes_what_it_advises(bench, run, tmp_p
         tuning["variables"]
     )
     assert bool(tuning["variables"]) == (tuning["advice"] == "one_setting")
+    collbench("report", "run.json", "-o", "page.html")
+    assert f"--tune-library advises: {tuning['use']}." in (tmp_path / "page.html").read_text()
 
 
 @on_mpich
@@ -90,7 +92,9 @@ def test_a_step_weighs_each_call_by_how_often_it_comes(bench, write):
 @on_mpich
 def test_a_users_own_script_is_never_replaced(bench, write, tmp_path):
     write("mine/env.sh", "export A=1\n")
-    bench("--sizes", "8", "--tune-library", "mine", status=2).expect_error("is not collbench's")
+    bench("--sizes", "8", "--tune-library", "mine", status=2).expect_error(
+        "is not from bench_allgather"
+    )
     assert (tmp_path / "mine/env.sh").read_text() == "export A=1\n"
     bench("--sizes", "8", "--tune-library", "mine/env.sh/x", status=2).expect_error(
         "cannot make the folder"
@@ -111,7 +115,7 @@ def test_a_users_own_script_is_never_replaced(bench, write, tmp_path):
         ("--tune-library -d half,float", "tunes one workload"),
         ("--tune-library --overlap", "drop --overlap"),
         ("--tune-library -n 2", "needs 6 rounds"),
-        ("--tune-library --groups size:1", "nothing to search"),
+        ("--tune-library --groups size:1", "nothing to search: no call has two ranks"),
     ],
 )
 def test_refusals(bench, options, message):

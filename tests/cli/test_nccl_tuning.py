@@ -39,7 +39,7 @@ def tuning_of(outcome):
     return outcome.file["collbench"]["library_tuning"]
 
 
-@pytest.mark.parametrize("version", [22703, 22809])
+@pytest.mark.parametrize("version", [22705, 22809])
 def test_nccls_own_choice_is_shown_and_costs_the_repeats_nothing(bench, version):
     environment = {"DOUBLE_NCCL_VERSION": version, "DOUBLE_TRACE": 1}
     outcome = bench("--sizes", "8,32K", "-n", "20", simulated=True, env=environment)
@@ -50,7 +50,7 @@ def test_nccls_own_choice_is_shown_and_costs_the_repeats_nothing(bench, version)
 
 
 @pytest.mark.parametrize(
-    "environment", [{"DOUBLE_NCCL_VERSION": 22605}, {"NCCL_PROFILER_PLUGIN": "site.so"}]
+    "environment", [{"DOUBLE_NCCL_VERSION": 22703}, {"NCCL_PROFILER_PLUGIN": "site.so"}]
 )
 def test_it_says_when_the_choice_cannot_be_shown(allreduce, environment):
     outcome = allreduce("--sizes", "8", env=environment)
@@ -109,7 +109,7 @@ def test_the_table_reproduces_a_planted_choice_for_each_size(allreduce, deployed
     assert (tuning["advice"], tuning["speedup"]) == ("by_size", 7 / 4)
     assert tuning["where_changed"]["speedup_low"] == pytest.approx(2 / 1.03)
     environment |= deployed(folder) | {"DOUBLE_TRACE": 1}
-    for version, interface in [(22809, 5), (23007, 6), (22703, 4), (22304, 3)]:
+    for version, interface in [(22809, 5), (23007, 6), (22705, 4), (22304, 3)]:
         outcome = allreduce(*SWEEP, env=environment | {"DOUBLE_NCCL_VERSION": version})
         assert f"loaded ncclTunerPlugin_v{interface}" in outcome.err
         assert [row["real_time"] for row in outcome.rows] == pytest.approx([1, 1, 1, 1])
@@ -150,6 +150,17 @@ def test_equal_candidates_keep_the_defaults_and_withdraw_earlier_advice(
     assert "allreduce" not in (tmp_path / "tuned-allreduce/nccl_tuner.conf").read_text()
 
 
+def test_advice_is_not_lost_to_a_search_that_cannot_take_its_place(allreduce, deployed, run):
+    options = ["--sizes", "1K", "-d", "int32", "-n", "6", "--tune-library", "tuned"]
+    allreduce(*options, env=PLANTED)
+    advice = deployed("tuned")
+    mark = run(["sh", "-c", '. ./tuned/env.sh && printf %s "$COLLBENCH_TUNED"']).out
+    again = allreduce(*options, env=advice | {"COLLBENCH_TUNED": mark}, status=2)
+    again.expect_error("run: unset COLLBENCH_TUNED NCCL_ALGO NCCL_PROTO")
+    allreduce(*options, collective="allgather", status=2).expect_error("not from bench_allgather")
+    assert deployed("tuned") == advice
+
+
 def test_a_protocol_that_corrupts_one_size_is_advised_for_none(allreduce, tmp_path):
     environment = PLANTED | {"DOUBLE_CORRUPT": "16384:,65536:ring/ll128"}
     outcome = allreduce(*SWEEP, "--tune-library", env=environment, status=1)
@@ -163,6 +174,20 @@ def test_grouped_tensors_get_no_table(allreduce):
         allreduce("--sizes", "1K,64K", "-d", "int32", "-n", "6", "--tune-library", env=PLANTED)
     )
     assert tuning["advice"] == "one_setting"
+
+
+@pytest.mark.parametrize("environment", [{"NCCL_ALGO": "Ring"}, {"DOUBLE_NCCL_VERSION": 22703}])
+def test_no_table_is_advised_that_nccl_would_not_follow(allreduce, deployed, environment):
+    environment = environment | {"DOUBLE_FASTEST": "4096:ring/ll,999999:tree/simple"}
+    tuning = tuning_of(allreduce(*SWEEP, "--algo", "ring,tree", "--tune-library", env=environment))
+    assert tuning["advice"] == "one_setting"
+    fresh = allreduce(*SWEEP, env=environment | deployed())
+    assert sum(row["real_time"] for row in fresh.rows) == pytest.approx(tuning["tuned_us"])
+
+
+def test_a_search_keeps_its_communicators_on_a_gpu_that_is_half_full(allreduce):
+    environment = {"DOUBLE_TAKEN_MIB": 1100, "DOUBLE_TRACE": 1}
+    assert allreduce(*SWEEP, "--tune-library", env=environment).err.count("ncclCommInitRank") < 40
 
 
 def test_a_parallel_step_gains_what_was_claimed(allreduce, deployed, write):

@@ -104,7 +104,7 @@ def test_a_rare_collective_needs_no_sweep(sweeps, collbench, write):
         return ["predict", sweeps(8), "--ranks=8", "--trace", write("job.log", calls)]
 
     outcome = collbench(*arguments(1 << 13), "--format=json")
-    assert "broadcast on 8 ranks across 2 nodes has no sweep and under 1%" in outcome.err
+    assert "broadcast on 8 ranks across 2 nodes has no sweep that reaches" in outcome.err
     assert strict_json(outcome.out)["benchmarks"][0]["real_time"] == pytest.approx(
         true_time(4 << 20, 8) + true_time(4 << 13, 8, "all_gather"), rel=0.01
     )

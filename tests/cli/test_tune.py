@@ -60,6 +60,7 @@ def test_a_setting_with_wrong_data_comes_last_and_wins_nothing(tune, write, sett
     assert paths(ranking) == ["wide", "plain", "quick"]
     assert len(ranking["settings"][-1]["failed"]) == 3
     assert ranking["settings"][-1]["wins"] == 0
+    assert ranking["verdict"].endswith("Ranked last, for a failed case: #3.")
 
 
 def test_a_lead_counts_only_beyond_the_noise_between_launches(tune, write):
@@ -90,7 +91,7 @@ def test_a_table_that_was_cut_out_of_a_log_beside_it_is_passed_over(
     ("arguments", "message"),
     [
         ("wide", "two settings or more"),
-        ("wide quick --ranks 5", "no case on 5 ranks was measured under every setting"),
+        ("wide quick --ranks 5", "measured on 5 ranks; give --ranks one of: 4, 8"),
         ("wide quick --shard ddp", "--model"),
         ("wide nowhere", "nowhere"),
     ],

@@ -270,7 +270,9 @@ ncclResult_t ncclGroupEnd() {
   }
   Group ended = std::exchange(group(), {});
   if (!std::ranges::all_of(ended.calls, pick_algorithm)) {
-    return ncclInvalidUsage;
+    // NCCL goes by the variables as they are now, and not as the communicator has read them.
+    const bool is_forced = !variable("NCCL_ALGO", variable("NCCL_PROTO", "")).empty();
+    return is_forced ? ncclInvalidUsage : ncclInternalError;
   }
   for (const Call& call : ended.calls) {
     const bool is_rootless = call.gives < Side::one_at_root && call.gets < Side::one_at_root;

@@ -27,8 +27,11 @@ struct Plugin {
 // `releases` has the first release of each version of the interface.
 Plugin load(const char* name, const std::string& symbol, const std::map<int, int>& releases) {
   const std::string file(variable(name, ""));
-  void* const library =
-      file.empty() ? nullptr : dlopen(file == "STATIC_PLUGIN" ? nullptr : file.c_str(), RTLD_NOW);
+  // These releases look for "libnccl-tuner-PATH.so" and the like.
+  const bool misreads_name = nccl_version() >= 22700 && nccl_version() < 22705;
+  void* const library = file.empty() || misreads_name
+                            ? nullptr
+                            : dlopen(file == "STATIC_PLUGIN" ? nullptr : file.c_str(), RTLD_NOW);
   Plugin plugin;
   for (const auto& [version, release] : releases) {
     if (void* const found = library != nullptr && release <= nccl_version()

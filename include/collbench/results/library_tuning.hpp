@@ -55,6 +55,7 @@ struct LibraryTuning {
 
   // The best settings that could be deployed, whether or not they are then advised.
   LibraryRules rules;
+  bool takes_table = false;
   bool is_by_size = false;
   double default_us = 0;  // These three are of the whole workload, under those rules.
   double tuned_us = 0;
@@ -74,6 +75,8 @@ struct LibraryTuning {
 // The distinct choices, such as "ring/ll/2, ring/simple/16".
 std::string uses_text(std::span<const LibraryUse> uses);
 
+// What to do, such as "ring for allgather" or "keep the defaults".
+std::string use_text(const LibraryTuning& tuning);
 // The gain in one sentence, or why the defaults stay.
 std::string verdict_text(const LibraryTuning& tuning);
 std::string library_tuning_text(const LibraryTuning& tuning);

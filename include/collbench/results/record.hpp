@@ -42,6 +42,7 @@ struct Run {
   LinkMap links;
   std::vector<TuningRecord> tunings;
   std::optional<LibraryTuning> library_tuning;
+  std::string library_advice;  // Of a run that was read from a file: the above in a few sentences.
   std::optional<ClusterCheck> check;
   // For the table: each ranking's text, by the number of cases that are printed before it.
   std::map<std::size_t, std::string> rankings;

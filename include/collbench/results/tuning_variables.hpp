@@ -1,12 +1,13 @@
 // The environment variables that a result file records.
 #pragma once
 
-#include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace collbench {
 
-std::span<const char* const> tuning_variables();
+const std::vector<std::string>& tuning_variables();
 bool is_tuning_variable(std::string_view name);
 
 }  // namespace collbench

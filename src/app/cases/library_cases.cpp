@@ -44,6 +44,16 @@ AxisValues values_for(const Case& spec, const Request& request, const LibraryCon
   return values;
 }
 
+std::vector<std::string> values_to_search(const Selection<std::string>& given,
+                                          const AxisOffer& offered) {
+  std::vector<std::string> values =
+      given.values.empty() ? std::vector{std::string()} : given.values;
+  if (given.all || (given.values.empty() && offered.set_by.empty())) {
+    append_new(values, offered.values);
+  }
+  return values;
+}
+
 }  // namespace
 
 std::vector<Case> with_library_choices(const std::vector<Case>& cases, const Request& request,
@@ -53,8 +63,8 @@ std::vector<Case> with_library_choices(const std::vector<Case>& cases, const Req
     const std::vector<LibraryChoice> choices = choices_from(values_for(spec, request, controls));
     if (choices.size() == 1 && std::ranges::any_of(request.library, &Selection<std::string>::all)) {
       throw InputError(
-          "the library offers nothing here for all to stand for; --algo needs a collective on NCCL "
-          "or on MPICH 4 or newer, and --proto and --ctas need NCCL");
+          "there is no value to try; --proto and --ctas need NCCL, and --algo needs a collective "
+          "on NCCL or on MPICH 4 or newer");
     }
     require_few_enough_cases(static_cast<double>(cases.size() * choices.size()));
     for (const LibraryChoice& choice : choices) {
@@ -67,7 +77,7 @@ std::vector<Case> with_library_choices(const std::vector<Case>& cases, const Req
 
 LibrarySpace library_space(const SizesToTune& sizes, const Request& request, const Backend& backend,
                            std::vector<std::string>& notes) {
-  LibrarySpace space;
+  LibrarySpace space{.takes_table = sizes.has_lone_calls};
   std::optional<std::string> obstacle;
   bool has_rival = false;
   for (const SizeToTune& size : sizes.sizes) {
@@ -79,13 +89,14 @@ LibrarySpace library_space(const SizesToTune& sizes, const Request& request, con
     for (std::size_t axis = 0; axis < values.size(); ++axis) {
       const Selection<std::string>& given = request.library.at(axis);
       const AxisOffer& offered = offer.axes.at(axis);
-      values.at(axis) = given.values.empty() ? std::vector{std::string()} : given.values;
-      if (given.values.empty() && !offered.set_by.empty()) {
+      values.at(axis) = values_to_search(given, offered);
+      if (!offered.set_by.empty() && given.values.empty()) {
         obstacle = fmt::format("{} is set, so --{} is not searched; unset it, or give that option",
                                offered.set_by, kLibraryAxes.at(axis).key);
         add_once(notes, *obstacle);
-      } else if (given.values.empty() || given.all) {
-        append_new(values.at(axis), offered.values);
+      } else if (!offered.set_by.empty()) {
+        add_once(notes, fmt::format("{} is set, and counts as the default", offered.set_by));
+        space.takes_table = false;  // A tuner cannot choose what the job's own variable rules out.
       }
     }
     const auto can_run = [&](const LibraryChoice& choice) {
@@ -104,12 +115,13 @@ LibrarySpace library_space(const SizesToTune& sizes, const Request& request, con
              std::ranges::count(own.safe_for_a_job, choice.algorithm) == 0;
     });
     has_rival = has_rival || own.choices.size() > 1 || !space.ctas.empty();
-    space.takes_table = offer.takes_table && sizes.has_lone_calls;
+    space.takes_table = space.takes_table && offer.takes_table;
   }
   if (!has_rival) {
     throw InputError("--tune-library has nothing to search: {}",
-                     obstacle.value_or("it needs collectives of two ranks or more, on NCCL or on "
-                                       "MPICH 4 or newer"));
+                     sizes.sizes.empty()
+                         ? "no call has two ranks and any data; start it with mpirun -np N"
+                         : obstacle.value_or("it needs NCCL, or a collective on MPICH 4 or newer"));
   }
   return space;
 }

@@ -93,9 +93,10 @@ class CaseListJob final : public Job {
     LibrarySpace space;
     std::optional<TuningFolder> folder;
     world().refuse_together([&] {
+      require_untuned_environment();
       space = library_space(sizes, request(), backend(), list().notes);
       if (world().is_root()) {
-        folder.emplace(*request().tuning_folder, backend().controls());
+        folder.emplace(*request().tuning_folder, request().program.name(), backend().controls());
       }
     });
     list().cases = with_tuned_twins(list().cases);

@@ -1,5 +1,6 @@
 #include "collbench/app/jobs/tuning_folder.hpp"
 
+#include <cstdlib>
 #include <fstream>
 
 #include "collbench/base/errors.hpp"
@@ -10,7 +11,7 @@ namespace collbench {
 namespace {
 
 constexpr const char* kEnvFile = "env.sh";
-constexpr std::string_view kFirstLine = "# Written by collbench.";
+constexpr const char* kMarkVariable = "COLLBENCH_TUNED";  // Lists the variables that env.sh sets.
 constexpr std::string_view kFolderFix = "give --tune-library a folder that rank 0 can write to";
 
 // Every line is marked, since a user's text may hold line ends.
@@ -20,14 +21,20 @@ std::string as_comment(std::string text) {
 }
 
 std::string env_script(const LibraryTuning& tuning, const std::vector<std::string>& command) {
-  std::string script = fmt::format("{}\n", kFirstLine) + as_comment(shell_join(command));
+  std::string script = as_comment(shell_join(command));
   script += as_comment(tuning.advises_change() ? "Source this before the launcher starts the job."
                                                : "Keep the defaults.");
   script += as_comment("Gain: " + verdict_text(tuning));
   for (const std::string& caution : tuning.cautions) {
     script += as_comment("Caution: " + caution);
   }
-  for (const std::string& variable : tuning.variables) {
+  std::vector<std::string> variables = tuning.variables;
+  if (!variables.empty()) {
+    const auto name_in = [](const std::string& each) { return each.substr(0, each.find('=')); };
+    variables.push_back(
+        fmt::format("{}={}", kMarkVariable, joined(mapped(variables, name_in), " ")));
+  }
+  for (const std::string& variable : variables) {
     const std::size_t value = variable.find('=') + 1;
     script += fmt::format("export {}{}\n", variable.substr(0, value),
                           shell_join({variable.substr(value)}));
@@ -37,8 +44,20 @@ std::string env_script(const LibraryTuning& tuning, const std::vector<std::strin
 
 }  // namespace
 
-TuningFolder::TuningFolder(const std::string& path, const LibraryControls& controls)
-    : folder_(std::filesystem::absolute(path).lexically_normal()), controls_(controls) {
+void require_untuned_environment() {
+  if (const char* const names = std::getenv(kMarkVariable)) {
+    throw InputError(
+        "an env.sh has been sourced, and its settings would pass for the defaults; use "
+        "a new shell, or run: unset {} {}",
+        kMarkVariable, readable(names));
+  }
+}
+
+TuningFolder::TuningFolder(const std::string& path, const std::string& program,
+                           const LibraryControls& controls)
+    : folder_(std::filesystem::absolute(path).lexically_normal()),
+      first_line_(fmt::format("# Written by collbench's {}.", program)),
+      controls_(controls) {
   folder_ = folder_.has_filename() ? folder_ : folder_.parent_path();
   controls.require_deployable();
   if (std::error_code error; !std::filesystem::create_directories(folder_, error) && error) {
@@ -52,10 +71,10 @@ TuningFolder::TuningFolder(const std::string& path, const LibraryControls& contr
   std::string first_line;
   std::getline(std::ifstream(folder_ / kEnvFile), first_line);
   for (const std::string& name : names) {
-    if (first_line != kFirstLine && std::filesystem::exists(folder_ / name)) {
+    if (first_line != first_line_ && std::filesystem::exists(folder_ / name)) {
       throw InputError(
-          "{} is not collbench's, and would be replaced; give --tune-library another folder",
-          quote((folder_ / name).string()));
+          "{} is not from {}, and would be replaced; give --tune-library another folder",
+          quote((folder_ / name).string()), program);
     }
   }
 }
@@ -71,7 +90,7 @@ std::optional<std::string> TuningFolder::deploy(LibraryTuning& tuning,
   if (tuning.advises_change() && !tuning.is_by_size) {
     tuning.cautions.emplace_back("the variables also hold for sizes that were not measured");
   }
-  files.others.emplace_back(kEnvFile, env_script(tuning, command));
+  files.others.emplace_back(kEnvFile, first_line_ + "\n" + env_script(tuning, command));
   for (const auto& [name, content] : files.others) {
     OutputFile(folder_ / name, kFolderFix).write(content);
   }

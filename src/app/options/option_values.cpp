@@ -113,9 +113,7 @@ Selection<std::string> read_algorithms(std::string_view list) {
     }
     // NCCL_ALGO writes its names without the underscores.
     const auto* const own = std::ranges::find(tuner::kAlgorithms, name, [](std::string_view each) {
-      std::string joined_up(each);
-      std::erase(joined_up, '_');
-      return joined_up;
+      return joined(split(each, '_'), "");
     });
     return own == tuner::kAlgorithms.end() ? name : std::string(*own);
   });

@@ -155,9 +155,11 @@ void MpiLane::issue(const Task& task, CallMode mode) {
         throw;
       }
       requests_[request] = MPI_REQUEST_NULL;
-      why_refused_ = fmt::format(
-          "MPICH cannot use the algorithm for this {}, with its ranks, count, type and placement",
-          mpi_call_name(call.operation));
+      why_refused_ = fmt::format("MPICH cannot use the algorithm for this {}; {}",
+                                 mpi_call_name(call.operation),
+                                 describe(call.operation.collective).reduces
+                                     ? "some take no floats of 16 bits or fewer, or need 2^n ranks"
+                                     : "some need 2^n ranks, or another placement");
     }
     request += requests_needed(call);
   }

@@ -75,7 +75,7 @@ class NcclBackend final : public Backend {
     }
     if (settings.would_observe && !settings.observes) {
       info.notes.emplace_back(
-          "NCCL's choice of algorithm is not shown, which needs NCCL 2.27 and no other "
+          "NCCL's choice of algorithm is not shown, which needs NCCL 2.27.5 and no other "
           "NCCL_PROFILER_PLUGIN");
     }
     if (context_.wants_stream_barrier() && !context_.stream_barrier) {
@@ -124,15 +124,18 @@ class NcclBackend final : public Backend {
                                          context_.settings);
   }
 
-  // Each communicator also takes multicast objects and queue pairs, of which a node has only so
-  // many.
   bool needs_room_to_connect(const Plan& plan) const override {
+    return !context_.is_connected(plan) &&
+           (is_crowded() || gpu_memory().free < at_start_.total / 2);
+  }
+
+  // A communicator also takes multicast objects and queue pairs, of which a node has only so many.
+  bool is_crowded() const override {
     constexpr std::size_t kMostTunedLanes = 32;
     const auto is_tuned = [](const NcclLane& each) { return !each.lane().choice.is_default(); };
-    const std::size_t tuned =
-        count_where(context_.lanes, is_tuned) + count_where(context_.graph_lanes, is_tuned);
-    return !context_.is_connected(plan) &&
-           (tuned >= kMostTunedLanes || gpu_memory().free < at_start_.total / 2);
+    return count_where(context_.lanes, is_tuned) + count_where(context_.graph_lanes, is_tuned) >=
+               kMostTunedLanes ||
+           gpu_memory().free < at_start_.total / 8;
   }
 
   void close_tuned_lanes() override {
@@ -208,8 +211,8 @@ std::unique_ptr<Backend> make_nccl_backend(const Group& group, const Timeline& t
   }
   NcclSettings own = settings;
   own.variables_set = set_nccl_variables(world, nccl, settings);
-  own.observes =
-      !world.any(!settings.would_observe || nccl.is_before(27) || is_configured(kProfilerVariable));
+  own.observes = !world.any(!settings.would_observe || nccl.is_before(27, 5) ||
+                            is_configured(kProfilerVariable));
   world.progress().enter("the start of CUDA and NCCL (ncclCommInitRank)");
   // Before any call that makes a context, or every rank would leave one on GPU 0.
   const int device = settings.gpus.devices.at(static_cast<std::size_t>(world.rank()));

@@ -10,11 +10,11 @@
 namespace collbench {
 namespace {
 
-std::vector<std::string> algorithms_of(const std::string& function) {
+std::vector<std::string> algorithms_of(const std::string& function, bool is_uneven = false) {
   if (function == "allreduce") {
     return {"ring", "tree", "nvls", "nvls_tree", "collnet_direct", "collnet_chain"};
   }
-  if (function == "allgather" || function == "reducescatter") {
+  if ((function == "allgather" || function == "reducescatter") && !is_uneven) {
     return {"ring", "pat", "nvls", "collnet_direct"};
   }
   return {"ring"};
@@ -31,13 +31,17 @@ LibraryCall NcclControls::kind_of(const Operation& operation) const {
   const int ranks = operation.group_size(group_.partition().group_size());
   // Such as "ncclAllReduce", or "grouped ncclBroadcast" for uneven shards.
   const std::string call = lower_case(nccl_call_name(operation, nccl_));
-  const std::string function = call.substr(call.rfind("nccl") + std::string_view("nccl").size());
+  // From 2.29.2 NCCL fuses such broadcasts, and takes its settings for them from the all-gather.
+  const bool is_fused = operation.collective == CollectiveId::allgather &&
+                        !nccl_.is_before(29, 2) && !is_turned_off("NCCL_ALLGATHERV_ENABLE");
+  const std::string function =
+      is_fused ? "allgather" : call.substr(call.rfind("nccl") + std::string_view("nccl").size());
   return {std::ranges::count(tuner::kFunctions, function) > 0 ? function : "", ranks,
           settings_.gpus.shared ? ranks : group_.nodes_of(operation.group.get())};
 }
 
 LibraryOffer NcclControls::offer(const std::string& function) const {
-  LibraryOffer offer{.takes_table = !nccl_.is_before(22)};
+  LibraryOffer offer{.takes_table = !nccl_.is_before(22) && nccl_.loads_any_plugin()};
   auto& [algorithms, protocols, ctas] = offer.axes;
   if (!function.empty()) {
     algorithms = {algorithms_of(function), first_set_of({"NCCL_ALGO"})};
@@ -51,13 +55,17 @@ LibraryOffer NcclControls::offer(const std::string& function) const {
   return offer;
 }
 
-std::optional<std::string> NcclControls::why_unsupported(const LibraryChoice& choice,
-                                                         const std::string& function) const {
+std::optional<std::string> NcclControls::why_unsupported(const LibraryRules& rules,
+                                                         const Operation& operation) const {
+  const LibraryCall kind = kind_of(operation);
+  const std::string& function = kind.function;
+  const LibraryChoice choice = choice_for(rules, kind, operation.whole_bytes(kind.ranks));
   const std::string& algorithm = choice.algorithm;
   if (function.empty() || algorithm.empty()) {
     return std::nullopt;
   }
-  if (const auto known = algorithms_of(function); std::ranges::count(known, algorithm) == 0) {
+  if (const auto known = algorithms_of(function, operation.size.is_uneven());
+      std::ranges::count(known, algorithm) == 0) {
     return fmt::format("NCCL's {} has no algorithm {}; use one of: {}", function, quote(algorithm),
                        joined(known));
   }
@@ -76,7 +84,7 @@ std::optional<std::string> NcclControls::why_unsupported(const Plan& plan) const
   const auto has_algorithms = [&](const Call& call) {
     return !kind_of(call.operation).function.empty();
   };
-  if (!first.algorithm.empty() || !first.protocol.empty()) {
+  if (first.restricts_algorithms()) {
     if (find_call(plan, has_algorithms) == nullptr) {
       return "NCCL runs this as sends and receives, which have no algorithm or protocol to choose; "
              "only --ctas applies";
@@ -92,11 +100,7 @@ std::optional<std::string> NcclControls::why_unsupported(const Plan& plan) const
   if (nccl_.is_before(25) && parse_digits(first.ctas) > 32U) {
     return fmt::format("NCCL {} has at most 32 CTAs", nccl_.version());
   }
-  const auto why = [&](const Call& call) {
-    const LibraryCall kind = kind_of(call.operation);
-    return why_unsupported(choice_for(plan.library, kind, call.operation.whole_bytes(kind.ranks)),
-                           kind.function);
-  };
+  const auto why = [&](const Call& call) { return why_unsupported(plan.library, call.operation); };
   const Call* const call = find_call(plan, why);
   return call == nullptr ? std::nullopt : why(*call);
 }
@@ -108,6 +112,7 @@ Lane NcclControls::lane_of(const Plan& plan, const Action& action) const {
     const Operation& first = action.calls().front().operation;
     const LibraryCall kind = kind_of(first);
     lane.choice = choice_for(plan.library, kind, first.whole_bytes(kind.ranks));
+    lane.choice = kind.function.empty() ? LibraryChoice{.ctas = lane.choice.ctas} : lane.choice;
   }
   return lane;
 }
@@ -123,7 +128,7 @@ std::vector<Lane> NcclControls::lanes_of(const Plan& plan) const {
   }
   // Not every member of a lane sends or receives on it, yet all must make its communicator.
   for (Lane lane : plan.lanes) {
-    lane.choice = choice_for(plan.library, {}, 0);
+    lane.choice = {.ctas = choice_for(plan.library, {}, 0).ctas};
     tuned.insert(std::move(lane));
   }
   append(lanes, filtered(tuned, [](const Lane& lane) { return !lane.choice.is_default(); }));

@@ -6,6 +6,7 @@
 #include "collbench/backends/nccl/device_script.hpp"
 #include "collbench/backends/nccl/observer.hpp"
 #include "collbench/backends/nccl/support.hpp"
+#include "collbench/backends/nccl/variables.hpp"
 #include "collbench/core/plan/copy_range.hpp"
 #include "collbench/core/plan/stopwatch.hpp"
 #include "collbench/core/plan/storage.hpp"
@@ -29,6 +30,13 @@ class NcclExecutable final : public Executable {
     lane_of_action_ = mapped(plan_.actions, [&](const Action& action) {
       return *std::ranges::find(lanes_, context_.controls.lane_of(plan_, action), &NcclLane::lane);
     });
+    // NCCL also looks at each call whether one of its two variables is set. If neither is, it takes
+    // a call that cannot run for an internal error, and may put NVLS in place of the forced choice.
+    for (const NcclLane* const each : lanes_) {
+      if (const LibraryChoice& choice = each->lane().choice; choice.restricts_algorithms()) {
+        forcing_.emplace(choice);
+      }
+    }
     if (plan_.recorded) {
       record_graphs();
     }
@@ -216,8 +224,7 @@ class NcclExecutable final : public Executable {
   void enqueue(const Launch& launch, const NcclLane& target) try {
     target.enqueue(launch, storage_);
   } catch (const InvalidUsage&) {
-    const LibraryChoice& choice = target.lane().choice;
-    if (choice.algorithm.empty() && choice.protocol.empty()) {
+    if (!target.lane().choice.restricts_algorithms()) {
       throw;
     }
     const Operation& first = launch.calls.front().operation;
@@ -250,6 +257,7 @@ class NcclExecutable final : public Executable {
   std::vector<const NcclLane*> lanes_ =
       std::vector<const NcclLane*>(plan_.lanes.size(), &context_.lanes.front());
   std::vector<const NcclLane*> lane_of_action_;
+  std::optional<ForcingVariables> forcing_;
   std::optional<std::string> why_refused_;
   Storage storage_;
   DeviceCopies copies_;

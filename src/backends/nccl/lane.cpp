@@ -33,11 +33,8 @@ void NcclLane::connect() {
   id = members.value_on(0, id);
   // The root may return from a broadcast that only its further calls of MPI would complete.
   members.barrier();
-  // NCCL reads these three anew for each communicator. Its names have no underscores.
-  std::string algorithm = lane_.choice.algorithm;
-  std::erase(algorithm, '_');
-  const ScopedVariable forced_algorithm("NCCL_ALGO", algorithm);
-  const ScopedVariable forced_protocol("NCCL_PROTO", lane_.choice.protocol);
+  // NCCL reads these variables anew for each communicator.
+  const ForcingVariables forcing(lane_.choice);
   const ScopedVariable profiler(kProfilerVariable, is_observed_ ? kInsideProgram : "");
   // A blocking communicator: the other kind starts a thread for each operation.
   if (lane_.choice.ctas.empty()) {

@@ -48,6 +48,10 @@ ScopedVariable::~ScopedVariable() {
   }
 }
 
+ForcingVariables::ForcingVariables(const LibraryChoice& choice)
+    : algorithm_("NCCL_ALGO", joined(split(choice.algorithm, '_'), "")),  // As in "NVLSTree".
+      protocol_("NCCL_PROTO", choice.protocol) {}
+
 std::vector<std::string> set_nccl_variables(const World& world, const NcclLibrary& nccl,
                                             const NcclSettings& settings) {
   std::vector<std::string> done;

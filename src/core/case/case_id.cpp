@@ -113,7 +113,7 @@ std::string name_of(const CaseId& id, std::span<const std::string_view> without)
 
 std::span<const std::string_view> launch_axes(const CaseId& id) {
   static constexpr auto kLaunch = std::to_array<std::string_view>(
-      {"strategy", "pack_below", "streams", "bucket", "graph", "algo", "proto", "ctas", "library"});
+      {"strategy", "pack_below", "streams", "bucket", "graph", "algo", "proto", "ctas"});
   // A model's strategy is its sharding, which changes the calls and not only their launch.
   return std::span(kLaunch).subspan(id.kind == CaseKind::step && !is_trace(id) ? 3 : 0);
 }

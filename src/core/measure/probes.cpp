@@ -96,6 +96,8 @@ std::vector<LibraryUse> probe_library(LoadedCase& loaded) {
   for (LibraryUse use; shared >> use.kind.function >> use.kind.ranks >> use.kind.nodes >>
                        use.bytes >> use.choice.algorithm >> use.choice.protocol >>
                        use.choice.ctas;) {
+    // NCCL gives no count for CollNet, nor for NVLS across nodes.
+    use.choice.ctas = use.choice.ctas == "0" ? "" : use.choice.ctas;
     uses.push_back(use);
   }
   return uses;

@@ -41,7 +41,9 @@ std::unique_ptr<Executable> Workspace::prepare(const Plan& plan) {
   // they register their memory together.
   if (world.any(!is_idle && backend_.needs_room_to_connect(plan))) {
     arena_.reset();
-    backend_.close_tuned_lanes();
+    if (world.any(backend_.is_crowded())) {
+      backend_.close_tuned_lanes();
+    }
   } else if (world.any(need.buffers > planned_.buffers || plan.buffers.size() > 1 ||
                        plan.registration != registration_)) {
     arena_.reset();

@@ -81,34 +81,32 @@ void LibrarySearch::note_outcomes() {
 LibraryWinners LibrarySearch::race_algorithms(std::span<const SizeToTune> sizes,
                                               const LibrarySpace& space) {
   candidates_.clear();
-  std::vector<Field> fields;
-  for (const SizeToTune& size : sizes) {
-    fields.push_back(
-        {mapped(space.functions.at(size.kind.function).choices,
-                [&](const auto& choice) { return Entry{{candidate(size, choice)}}; })});
-  }
+  LibraryWinners winners{std::vector<LibraryChoice>(sizes.size())};
   for (const auto& [function, own] : space.functions) {
-    Field& field = fields.emplace_back();
-    for (const LibraryChoice& choice : own.choices) {
-      Entry entry;
-      for (const SizeToTune& size : sizes) {
-        if (size.kind.function == function) {
-          entry.push_back({candidate(size, choice), size.calls});
-        }
+    std::vector<std::size_t> numbers = numbers_below(sizes.size());
+    const std::string& name = function;
+    std::erase_if(numbers, [&](std::size_t each) { return sizes[each].kind.function != name; });
+    // A field for each size, and a last one for all of them together.
+    std::vector<Field> fields(numbers.size() + 1);
+    for (const LibraryChoice& choice :
+         numbers.empty() ? std::vector<LibraryChoice>() : own.choices) {
+      Entry for_all;
+      for (const std::size_t number : numbers) {
+        fields[for_all.size()].entries.push_back({{candidate(sizes[number], choice)}});
+        for_all.push_back({candidate(sizes[number], choice), sizes[number].calls});
       }
-      if (!entry.empty() && (choice.algorithm.empty() ||
-                             std::ranges::count(own.safe_for_a_job, choice.algorithm) > 0)) {
-        field.entries.push_back(std::move(entry));
+      if (choice.algorithm.empty() ||
+          std::ranges::count(own.safe_for_a_job, choice.algorithm) > 0) {
+        fields.back().entries.push_back(std::move(for_all));
       }
     }
+    race(runner_, fields, schedule_);
+    for (std::size_t place = 0; place < numbers.size(); ++place) {
+      winners.of_sizes[numbers[place]] = winner_of(fields[place]);
+    }
+    winners.of_functions[function] = winner_of(fields.back());
   }
-  race(runner_, fields, schedule_);
   note_outcomes();
-  LibraryWinners winners{mapped(std::span(fields).first(sizes.size()), winner_of)};
-  for (const auto& function : space.functions) {
-    winners.of_functions[function.first] =
-        winner_of(fields[sizes.size() + winners.of_functions.size()]);
-  }
   return winners;
 }
 

@@ -156,6 +156,7 @@ LibraryOutcome tune_library(Runner& runner, const Backend& backend, std::span<Ca
   tuning.sizes = mapped(finalists, tuned_size);
   const Deployment deployment = settle(finalists, space.takes_table);
   tuning.rules = deployment.rules;
+  tuning.takes_table = space.takes_table;
   tuning.is_by_size = deployment.is_by_size;
   confirm(runner, backend, pairs, schedule, outcome);
   tuning.rules = with_librarys_nodes(tuning.rules, finalists);

@@ -169,7 +169,8 @@ TracedJob read_job(const std::vector<std::string>& paths, const TraceSource& set
                    const std::function<void()>& on_progress) {
   std::vector<TraceFile> files = listed_files(paths);
   if (files.empty()) {
-    throw unreadable_file(paths.front(), "it has no files; give the folder that holds the traces");
+    throw unreadable_file(paths.front(),
+                          "it has no files; give the folder or subfolder that holds the traces");
   }
   read_in_parallel(files, settings, on_progress);
   TracedJob job = job_in(files);

@@ -1,5 +1,6 @@
 #include "collbench/tools/analysis/evidence.hpp"
 
+#include <filesystem>
 #include <limits>
 
 #include "collbench/core/check/expectation.hpp"
@@ -43,7 +44,13 @@ void mark_failed(Clue& clue, const std::string& reason) {
       : says("does not fit in memory")                                          ? "no_memory"
       : says("timed out")                                                       ? "hang"
                                                                                 : "died";
-  clue.measurement.reason = reason;
+  // A line's number means nothing among hundreds of logs.
+  clue.measurement.reason =
+      says("line ")
+          ? fmt::format("in {}, {}",
+                        quote(std::filesystem::path(clue.measurement.source).filename().string()),
+                        reason)
+          : reason;
 }
 
 // A link's ends are named by host, or by rank where a host has several.
@@ -74,6 +81,7 @@ Clue clue_of_link(const CaseRecord& link, const Run& run) {
 std::vector<Clue> clues_in(const Run& run) {
   std::vector<Clue> clues;
   std::map<std::pair<std::string, int>, Clue> largest;
+  std::set<std::pair<std::string, int>> failed;
   for (const CaseRecord& each : run.cases) {
     const bool is_link = each.id.kind == CaseKind::link;
     Clue clue = is_link ? clue_of_link(each, run)
@@ -86,7 +94,10 @@ std::vector<Clue> clues_in(const Run& run) {
     };
     if (each.failed()) {
       mark_failed(clue, each.failure.reason);
-      clues.push_back(clue);
+      // However many of a sweep's sizes fail, it is one run.
+      if (is_link || failed.emplace(each.id.collective, each.id.ranks).second) {
+        clues.push_back(clue);
+      }
     } else if (is_link && clue.measurement.busbw > 0) {
       clues.push_back(clue);
     } else if (each.id.kind == CaseKind::batch && clue.measurement.busbw > 0 &&
@@ -106,6 +117,7 @@ std::vector<Clue> clues_in(const Run& run) {
   }
   // A sweep that broke off did not reach its largest size.
   if (run.ran_to_end) {
+    std::erase_if(largest, [&](const auto& entry) { return failed.contains(entry.first); });
     append(clues, mapped(largest, [](const auto& entry) { return entry.second; }));
   }
   return clues;

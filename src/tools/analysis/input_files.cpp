@@ -112,7 +112,8 @@ std::vector<std::string> files_at(const std::string& path, std::vector<RunWarnin
   if (taken.empty()) {
     throw unreadable_file(path,
                           "it has no .json file of results, and no log of nccl-tests or OSU; put a "
-                          "file for each launch in the folder itself");
+                          "file for each launch in the folder itself, or give the subfolder or "
+                          "archive that has them");
   }
   const std::vector<std::string> names = mapped(taken, without_ending);
   for (const FolderFile& file : files) {

@@ -177,11 +177,13 @@ Estimate Predictor::estimate_rare_call(const SizedCall& rare) {
     throw refusal_of(rare);
   }
   if (use_.matches.emplace(call.kind, nullptr).second) {
-    add_once(use_.notes, fmt::format("{} has no sweep and under 1% of the step's bytes, so {}",
-                                     call.kind.text(),
-                                     match == nullptr ? "it is left out"
-                                                      : "it is timed from the sweep of " +
-                                                            match->series->settings->collective));
+    add_once(use_.notes,
+             fmt::format(
+                 "{} has no sweep that reaches its size, and under 1% of the step's bytes, so {}",
+                 call.kind.text(),
+                 match == nullptr
+                     ? "it is left out"
+                     : "it is timed from the sweep of " + match->series->settings->collective));
     add_once(use_.missing_sweeps, call.kind.command());
   }
   return match == nullptr ? Estimate{} : estimate_call(call);

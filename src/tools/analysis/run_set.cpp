@@ -168,10 +168,8 @@ std::vector<RunWarning> RunSet::warnings() const {
 }
 
 std::vector<std::string> RunSet::warnings_with_paths() const {
-  return mapped(grouped_by(warnings(), &RunWarning::message), [](const auto& alike) {
-    const auto paths = mapped(alike, [](const RunWarning& each) { return quote(each.path); });
-    return first_few(paths, 3) + ": " + alike.front().message;
-  });
+  return mapped(warnings(),
+                [](const RunWarning& each) { return quote(each.path) + ": " + each.message; });
 }
 
 }  // namespace collbench

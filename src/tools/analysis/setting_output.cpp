@@ -19,20 +19,23 @@ std::string verdict_on(const SettingRanking& ranking) {
     return "No setting is safe to deploy: each has a failed case.";
   }
   std::vector<std::size_t> ties;
+  std::vector<std::size_t> unsafe;
   for (std::size_t place = 1; place < ranking.settings.size(); ++place) {
-    if (ranking.settings[place].is_within_noise() && ranking.settings[place].failed.empty()) {
+    if (!ranking.settings[place].failed.empty()) {
+      unsafe.push_back(place + 1);
+    } else if (ranking.settings[place].is_within_noise()) {
       ties.push_back(place + 1);
     }
   }
-  return fmt::format(
-      "The best setting for {} is {}.{}",
-      ranking.step.empty()
-          ? fmt::format("the {} that all share", count_of(ranking.shared_cases, "case"))
-          : ranking.step,
-      readable(best.runs->path()),
-      ties.empty() ? ""
-                   : fmt::format(" Noise between launches could explain its lead over #{}.",
-                                 joined(ties, ", #")));
+  const auto sentence = [](std::string_view start, const std::vector<std::size_t>& places) {
+    return places.empty() ? "" : fmt::format(" {} #{}.", start, joined(places, ", #"));
+  };
+  const std::string cases =
+      fmt::format("the {} that all share", count_of(ranking.shared_cases, "case"));
+  return fmt::format("The best setting for {} is {}.{}{}",
+                     ranking.step.empty() ? cases : ranking.step, readable(best.runs->path()),
+                     sentence("Noise between launches could explain its lead over", ties),
+                     sentence("Ranked last, for a failed case:", unsafe));
 }
 
 std::string settings_table(const SettingRanking& ranking) {

@@ -70,7 +70,7 @@ std::vector<OptionGroup> PlanRequest::options() {
 
 void require_whole_job(const ParsedCommand& parsed, const PlanRequest& request) {
   if (parsed.operands.empty()) {
-    throw InputError("give the result files of sweeps, or a folder of them from scripts/suite");
+    throw InputError("give the result files of sweeps, or a folder of them from collbench-suite");
   }
   const auto missing = filtered(
       std::array{"--model", "--gpus", "--seq-len", "--global-batch", "--tflops", "--gpu-memory"},
@@ -95,8 +95,10 @@ void require_a_layout(const LayoutPlan& plan) {
   if (ranking.untimed() > 0) {
     const auto most_wanted = std::ranges::max_element(ranking.lacking_sweep, {},
                                                       [](const auto& each) { return each.second; });
-    throw InputError("{} fit, but the sweeps can time none; run scripts/suite, or first {}",
-                     count_of(ranking.untimed(), "layout"), most_wanted->first);
+    throw InputError(
+        "{} fit, but the sweeps can time none; they must span as many nodes, and reach as large "
+        "sizes, as the job's groups do; run collbench-suite there, or first {}",
+        count_of(ranking.untimed(), "layout"), most_wanted->first);
   }
   const char* const uneven = gains_from_uneven_stages(goal) ? ", or --uneven-stages" : "";
   if (ranking.least_memory_bytes) {

@@ -53,9 +53,9 @@ std::set<int> shared_rank_counts(std::span<const RunSet> sets) {
 }
 
 // Returns the step's name.
-std::string predict_under_each(std::span<const RunSet> sets, TuneRequest request,
-                               RankingRequest& ranking, std::vector<std::string>& notes) {
-  const std::set<int> counts = shared_rank_counts(sets);
+std::string predict_under_each(std::span<const RunSet> sets, const std::set<int>& counts,
+                               TuneRequest request, RankingRequest& ranking,
+                               std::vector<std::string>& notes) {
   ModelRequest& model = request.model;
   if (!model.ranks && !model.source.parallel.framework) {
     model.ranks = counts.empty() ? 1 : *counts.rbegin();
@@ -106,22 +106,34 @@ CommandOutput tune_command(const std::vector<std::string>& command) {
       command);
   if (parsed.operands.size() < 2) {
     throw InputError(
-        "tune ranks two settings or more, and got {}; give a file or a folder for each, or search "
+        "tune ranks two settings or more, and got {}; give a file or a folder for each, as runs/* "
+        "does, or search "
         "algorithms within one launch with bench_allreduce --tune-library",
         parsed.operands.size());
   }
   CommandOutput output;
   std::vector<RunSet> sets;
+  std::vector<RunWarning> warnings;
   for (const std::string& path : parsed.operands) {
-    append(output.warnings, sets.emplace_back(path).warnings_with_paths());
+    append(warnings, sets.emplace_back(path).warnings());
   }
+  // The settings' folders tend to be alike, and so do their warnings.
+  output.warnings = mapped(grouped_by(warnings, &RunWarning::message), [](const auto& alike) {
+    return fmt::format("{}: {}",
+                       first_few(mapped(alike, [](auto& each) { return quote(each.path); }), 1),
+                       alike[0].message);
+  });
   settle_parallel(request.model.source.parallel, parsed.given, output.notes);
+  const std::set<int> counts = shared_rank_counts(sets);
   RankingRequest wanted{request.model.ranks, request.noise.launch_noise};
   std::string step;
   const std::set<std::string> without_a_step{"--ranks", "--launch-noise", "--format"};
   if (!std::ranges::includes(without_a_step, parsed.given)) {
     require_model_or_trace(parsed.given, true);
-    step = predict_under_each(sets, request, wanted, output.notes);
+    step = predict_under_each(sets, counts, request, wanted, output.notes);
+  } else if (wanted.ranks && !counts.empty() && !counts.contains(*wanted.ranks)) {
+    throw InputError("not every setting was measured on {}; give --ranks one of: {}",
+                     count_of(*wanted.ranks, "rank"), joined(counts));
   }
   SettingRanking ranking = rank_settings(sets, wanted);
   ranking.step = step;

@@ -14,16 +14,19 @@ std::string contest_text(const Contest& contest) {
                                  way_of(best.typical().id), time_text(best.time_us()));
   std::vector<std::string> tied;
   const CaseLaunches* beaten = nullptr;
+  bool default_ties = false;
   for (const CaseLaunches* const other : std::span(contest.candidates).subspan(1)) {
-    const std::string way = way_of(other->typical().id);
+    const bool is_default = is_baseline(other->typical().id);
     if (contest.is_tied_with(*other)) {
-      tied.push_back(way);
-    } else if (beaten == nullptr ||
-               way == (is_trace(best.typical().id) ? kTraceStrategy : kGrouped.name)) {
+      tied.push_back(way_of(other->typical().id));
+      default_ties = default_ties || is_default;
+    } else if (beaten == nullptr || is_default) {
       beaten = other;
     }
   }
-  if (beaten != nullptr) {
+  if (default_ties) {
+    text += ", but the default is as fast within noise";
+  } else if (beaten != nullptr) {
     text += fmt::format(", and {} takes {:.2f} times as long", way_of(beaten->typical().id),
                         beaten->time_us() / best.time_us());
   }
@@ -51,6 +54,9 @@ std::string contest_text(const Contest& contest) {
 
 void find_best_launches(const ReportRun& run, Findings& findings) {
   for (const Run& launch : run.set->runs()) {
+    if (!launch.library_advice.empty()) {
+      findings.add(Topic::best, &run, "--tune-library advises: " + launch.library_advice);
+    }
     for (const TuningRecord& tuning : launch.tunings) {
       const TunedLaunch& pick = tuning.pick.value();
       findings.add(

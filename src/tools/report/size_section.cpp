@@ -78,7 +78,9 @@ std::string size_charts(const std::string& collective, std::span<SizeSeries> pan
   std::vector<ChartSeries> bandwidths;
   for (SizeSeries& series : panel) {
     const ReportRun& run = *series.run;
-    const std::string& name = names[latencies.size()];
+    // A series with only default settings has no part of a name to itself.
+    const std::string& own = names[latencies.size()];
+    const std::string name = own.empty() && (run.is_alone && panel.size() > 1) ? "default" : own;
     const bool is_predicted = run.set->is_predicted();
     const ChartSeries empty{
         (name.empty() ? run.label : run.about(name)) + (is_predicted ? " (predicted)" : ""),

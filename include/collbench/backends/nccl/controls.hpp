@@ -26,8 +26,8 @@ class NcclControls final : public LibraryControls {
   Lane lane_of(const Plan& plan, const Action& action) const;
 
  private:
-  std::optional<std::string> why_unsupported(const LibraryChoice& choice,
-                                             const std::string& function) const;
+  std::optional<std::string> why_unsupported(const LibraryRules& rules,
+                                             const Operation& operation) const;
 
   const Group& group_;
   const NcclLibrary& nccl_;

@@ -54,6 +54,9 @@ struct NcclLibrary {
     return version_code < NCCL_VERSION(2, minor, patch);
   }
 
+  // The first releases of 2.27 take a plugin's path, or STATIC_PLUGIN, for a part of a file's name.
+  bool loads_any_plugin() const { return is_before(27) || !is_before(27, 5); }
+
   // Such as "2.28.9".
   std::string version() const;
   std::string file() const;

@@ -34,6 +34,16 @@ class ScopedVariable {
   std::optional<std::string> earlier_;
 };
 
+// Sets NCCL_ALGO and NCCL_PROTO to a choice for as long as it lives.
+class ForcingVariables {
+ public:
+  explicit ForcingVariables(const LibraryChoice& choice);
+
+ private:
+  ScopedVariable algorithm_;
+  ScopedVariable protocol_;
+};
+
 // These hold once NCCL has started, and has copied its configuration files to the environment.
 bool orders_launches(const NcclLibrary& nccl);
 bool prefers_copy_engines();

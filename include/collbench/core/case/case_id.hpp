@@ -124,7 +124,7 @@ inline std::string name_of(const CaseId& id, std::initializer_list<std::string_v
   return name_of(id, std::span(without.begin(), without.size()));
 }
 
-// The axes that say how a workload is launched, which --tune and --tune-library choose.
+// The axes that say how a workload is launched, and what is forced on the library.
 std::span<const std::string_view> launch_axes(const CaseId& id);
 
 // How many choices a user must make to launch it this way.

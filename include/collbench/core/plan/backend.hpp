@@ -161,7 +161,9 @@ class Backend {
 
   // Whether memory should be given back first, since a library cannot recover from a lack of it.
   virtual bool needs_room_to_connect(const Plan& /*plan*/) const { return false; }
-  // Collective, while there is no arena. Closes the communicators that were made for rules.
+  // Whether even that leaves too little, so that the communicators made for rules should go too.
+  virtual bool is_crowded() const { return false; }
+  // Collective, while there is no arena.
   virtual void close_tuned_lanes() {}
   // Collective. Makes the plan's communicators, whose memory is then no longer free. They may be
   // lost with an arena.

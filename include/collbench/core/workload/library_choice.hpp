@@ -16,6 +16,7 @@ struct LibraryChoice {
   std::string ctas;
 
   bool is_default() const { return *this == LibraryChoice(); }
+  bool restricts_algorithms() const { return !algorithm.empty() || !protocol.empty(); }
   // Such as "ring/ll128/8", or "auto/simple".
   std::string text() const;
 
