@@ -208,7 +208,7 @@ def test_an_asynchronous_error_ends_the_job(bench, rank, extra):
 
 
 def test_profile_brackets_only_the_timed_repeats(bench):
-    arguments = ["--sizes", "8", "-w", "4", "-n", "3"]
+    arguments = ["--sizes", "8", "-w", "4", "-n", "3", "-U", "0"]
     assert "profiler" not in bench(*arguments, simulated=True).err
     log = bench(*arguments, "--profile", simulated=True).err
     # One collective lines the GPUs up before each launch, and one more tried that at the start.

@@ -49,12 +49,13 @@ def test_ranges_of_a_case(record, simulated):
     ranks = record("--sizes", "tiny=3,5", "-w", "1", "-n", "2", simulated=simulated)
     name = "allgather/tiny/float16/grouped/in_place/ranks:2"
     batch = "launch()wait()"
+    probe = "library-choice()" if simulated else ""
     assert len(ranks) == 2
     for rank, calls in enumerate(ranks):
         assert calls[0] == ["thread", f"rank {rank}"]
         assert outline(calls) == (
             f"case {name} bytes:32=32(construct()allocate()construct()validate({batch})"
-            f"warmup({batch})measure(repeat=0({batch})repeat=1({batch}))"
+            f"{probe}warmup({batch})measure(repeat=0({batch})repeat=1({batch}))"
             f"validate()validate({batch}))"
         )
         (configuration,) = [strict_json(call[2]) for call in calls if call[0] == "mark"]

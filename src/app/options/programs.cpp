@@ -100,8 +100,7 @@ CommandSpec step_command(Draft& draft) {
           "  mpirun -np 8 bench_step --model resnet50 --shard ddp --overlap 90000 --tune\n"
           "  mpirun -np 64 bench_step --model llama3-70b --framework megatron --tp 8 --pp 4 --dp "
           "2\n"
-          "  mpirun -np 2 bench_step --trace rank0.pt.trace.json.gz --strategy all\n"
-          "  mpirun -np 8 bench_step --trace step.json --per-rank",
+          "  mpirun -np 2 bench_step --trace rank0.pt.trace.json.gz --strategy all",
       .groups = common_options_and({"--model",
                                     "--shard",
                                     "--op",

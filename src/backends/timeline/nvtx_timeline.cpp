@@ -11,9 +11,9 @@ namespace collbench {
 namespace {
 
 // In the order of Phase.
-constexpr std::array kPhaseNames{"allocate",   "construct", "warmup",   "measure", "repeat",
-                                 "launch",     "wait",      "validate", "pack",    "unpack",
-                                 "copy-share", "per-rank",  "compute"};
+constexpr std::array kPhaseNames{"allocate",   "construct", "warmup",   "measure",       "repeat",
+                                 "launch",     "wait",      "validate", "pack",          "unpack",
+                                 "copy-share", "per-rank",  "compute",  "library-choice"};
 
 nvtxEventAttributes_t attributes_of(nvtxStringHandle_t message,
                                     std::optional<std::uint64_t> payload) {

@@ -82,7 +82,7 @@ std::vector<LibraryUse> probe_library(LoadedCase& loaded) {
     return {};
   }
   const World& world = loaded.group().world();
-  const auto range = loaded.timeline().range(Phase::warmup);
+  const auto range = loaded.timeline().range(Phase::library_choice);
   world.progress().enter("the batch that shows the library's choices");
   loaded.line_up();
   const std::string own = sum_of(loaded.executable().observe_library(), [](const LibraryUse& use) {

@@ -21,6 +21,7 @@ enum class Phase : std::uint8_t {
   copy_share,
   per_rank,
   compute,
+  library_choice,
 };
 
 // NVTX annotations in the domain `collbench`. A build without NVTX's headers emits nothing.
