@@ -35,8 +35,8 @@ bool is_withheld(const std::string& function, const std::string& algorithm) {
   const bool aborts_on_uneven_shards =
       function == "reduce_scatter" &&
       (algorithm.ends_with("noncommutative") || algorithm.ends_with("pairwise"));
-  // It gives wrong data, or crashes, for most roots other than 0.
-  const bool is_faulty = algorithm == "tsp_scatterv_recexch_allgatherv";
+  // These broadcasts give wrong data, or crash, for most roots other than 0.
+  const bool is_faulty = algorithm.starts_with("tsp_scatterv_");
   return passes_the_choice_on || nests || aborts_on_uneven_shards || is_faulty;
 }
 
