@@ -169,6 +169,7 @@ expect_choices() {
   step 10 grep -x "$(printf '%s[^ ]* ' "$@")" "$build/choices.txt"
 }
 
+# It takes the file that check_step_file has written.
 check_library_tuning() {
   local folder=$build/tuned sweep=(allreduce -b 16K -e 4M -f 16 -n 6)
   rm -rf "$folder"
@@ -177,7 +178,8 @@ check_library_tuning() {
   show "$peers" allreduce --sizes 1M --algo tree --proto simple --ctas 2 -n 6
   expect_choices tree/simple/2
   show "$peers" allreduce --compat nccl-tests -b 1K -e 16M -f 8 -U 1
-  show "$peers" step --model resnet50 --shard ddp --algo ring,tree --ctas 4 --tune-library "$folder" -n 6
+  show 3 step --trace "$build/step-file.json" --algo ring,tree --ctas 4 -n 6 \
+    --tune-library "$folder/step"
   show "$peers" "${sweep[@]}" --tune-library "$folder"
   # shellcheck disable=SC2016
   on_ranks "$peers" sh -c '. "$0" && exec "$@"' "$folder/env.sh" "$programs${sweep[0]}" "${sweep[@]:1}"
