@@ -13,11 +13,10 @@ std::vector<LibraryChoice> choices_from(const AxisValues& values) {
   std::vector<LibraryChoice> choices(1);
   for (std::size_t axis = 0; axis < values.size(); ++axis) {
     std::vector<LibraryChoice> longer;
-    for (LibraryChoice choice : choices) {
+    for (const LibraryChoice& choice : choices) {
       for (const std::string& value :
            values.at(axis).empty() ? std::vector{std::string()} : values.at(axis)) {
-        choice.*kLibraryAxes.at(axis).member = value;
-        longer.push_back(choice);
+        longer.emplace_back(choice).*kLibraryAxes.at(axis).member = value;
       }
     }
     choices = std::move(longer);

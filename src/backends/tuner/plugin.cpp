@@ -59,10 +59,13 @@ int start_v5(void** context, std::uint64_t /*communicator*/, std::size_t ranks, 
 int choose(void* opaque, int function, std::size_t bytes, int pipelined_calls, float** cost_table,
            int algorithms, int protocols, int is_registered, int* channels) {
   const auto* const context = static_cast<const Context*>(opaque);
+  if (context == nullptr) {
+    return kSuccess;
+  }
   const auto matches = [](std::int64_t wanted, std::int64_t actual) {
     return wanted == kAny || wanted == actual;
   };
-  for (const Row& row : context != nullptr ? context->table.rows : std::span<const Row>()) {
+  for (const Row& row : context->table.rows) {
     if (row.function != function || bytes < row.min_bytes || bytes > row.max_bytes ||
         !matches(row.nodes, context->nodes) || !matches(row.ranks, context->ranks) ||
         !matches(row.pipelined_calls, pipelined_calls) ||
