@@ -94,7 +94,8 @@ void confirm(Runner& runner, const Backend& backend, std::span<Case> pairs,
       cases.push_back(&each);
     }
   }
-  // A gain moves with the state of the machine, and a quick workload would be confirmed within one.
+  // A machine's speed drifts over seconds, and the gain with it. The rounds of a quick workload are
+  // spread out, so that the interval covers some of that drift.
   Schedule spread_out = schedule;
   spread_out.least_round_seconds = tuning.rules.empty() ? 0 : 0.25;
   const std::vector<CaseRecord> records =

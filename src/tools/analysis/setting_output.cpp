@@ -99,8 +99,7 @@ std::string winners_table(const std::vector<CaseWinner>& cases) {
 std::string settings_as_table(const SettingRanking& ranking) {
   std::string text = fmt::format(
       "{}\n\n{}\nThe fastest setting for each size follows, with its speed over #1. A * marks a "
-      "lead "
-      "beyond noise.\n",
+      "lead beyond noise.\n",
       verdict_on(ranking), settings_table(ranking));
   const auto series_of = [](const CaseWinner& each) {
     return name_of(each.record->id, {"layout", "ranks"});

@@ -107,8 +107,7 @@ CommandOutput tune_command(const std::vector<std::string>& command) {
   if (parsed.operands.size() < 2) {
     throw InputError(
         "tune ranks two settings or more, and got {}; give a file or a folder for each, as runs/* "
-        "does, or search "
-        "algorithms within one launch with bench_allreduce --tune-library",
+        "does, or search algorithms within one launch with bench_allreduce --tune-library",
         parsed.operands.size());
   }
   CommandOutput output;

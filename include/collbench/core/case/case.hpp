@@ -70,8 +70,8 @@ struct Case {
   Load load;
   bool share_gpu = false;
   LibraryRules library;
-  bool is_tuned =
-      false;  // Its rules are a search's. Otherwise there is at most one, for all calls.
+  // Whether a search chose those rules. Otherwise there is at most one, for all calls.
+  bool is_tuned = false;
 
   std::size_t number = 0;      // Its place in the run's list.
   std::size_t request = 0;     // Equal for the cases that one `all` or `both` stands for.

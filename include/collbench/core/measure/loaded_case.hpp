@@ -32,8 +32,8 @@ class LoadedCase {
   Timing time_batches(std::uint64_t batches, Blocking blocking = Blocking::none);
   std::vector<double> mark_times() const;
 
-  // Runs an ordinary batch on new inputs. Throws CaseFailure if the library refuses it, and like
-  // the next check for wrong data.
+  // Runs an ordinary batch on new inputs. Throws CaseFailure if the library refuses it. Both this
+  // and the next check throw it for wrong data.
   Timing launch_on_new_data(std::string_view launch);
   // Does nothing if a batch overwrites its own inputs.
   void check_last_repeat();

@@ -38,7 +38,7 @@ class LibrarySearch {
 
   std::size_t candidates() const { return tried_.size(); }
   const std::vector<LeftOutChoice>& left_out() const { return left_out_; }
-  // The first for each choice that was banned.
+  // For each banned protocol or algorithm, the first case that gave wrong data.
   const std::vector<CaseRecord>& with_wrong_data() const { return with_wrong_data_; }
 
  private:

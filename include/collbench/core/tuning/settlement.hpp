@@ -5,7 +5,7 @@
 
 namespace collbench {
 
-// The three may be the same case.
+// One size's fresh times under three choices, which need not differ.
 struct Finalists {
   const SizeToTune* size;
   CaseRecord by_default;

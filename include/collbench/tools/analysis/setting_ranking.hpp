@@ -13,8 +13,8 @@ struct RankedSetting {
   std::optional<double> step_us;  // Of the model, if there is one.
   Change against_best;            // Of the step, or else of the shared cases.
   std::size_t wins = 0;
-  std::vector<const CaseRecord*>
-      failed;               // On any number of ranks, since the setting may be to blame.
+  // On any number of ranks, since the setting may be to blame.
+  std::vector<const CaseRecord*> failed;
   std::size_t missing = 0;  // Cases that only other settings have.
 
   bool is_within_noise() const {
