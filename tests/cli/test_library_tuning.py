@@ -1,7 +1,7 @@
 """--algo and --tune-library on MPICH's own algorithms."""
 
 import pytest
-from conftest import LAUNCHER, needs_two_cores
+from conftest import INTERPOSER, LAUNCHER, needs_two_cores
 
 on_mpich = pytest.mark.skipif("openmpi" in LAUNCHER, reason="needs MPICH")
 
@@ -60,20 +60,31 @@ def test_all_is_listed_and_filtered_like_any_axis(bench):
 
 @on_mpich
 @needs_two_cores
-def test_a_search_reports_each_size_and_writes_what_it_advises(bench, collbench, run, tmp_path):
-    outcome = bench("-b", "1K", "-e", "4K", "-f", "4", "--tune-library", "-n", "12", "-c", "0")
+def test_a_search_advises_what_avoids_a_planted_delay(bench, collbench, run, tmp_path):
+    # The delay makes the advice certain. Without it, that would depend on the machine's speed.
+    slow_default = {
+        "LD_PRELOAD": INTERPOSER,
+        "SPY_RANK": "all",
+        "SPY_DELAY_MS": 20,
+        "SPY_WHILE_AUTO": "MPIR_CVAR_ALLGATHER_INTRA_ALGORITHM",
+    }
+    sweep = ["-b", "1K", "-e", "4K", "-f", "4", "-n", "12"]
+    outcome = bench(*sweep, "--tune-library", "-c", "0", env=slow_default)
     tuning = outcome.file["collbench"]["library_tuning"]
     assert [size["bytes"] for size in tuning["sizes"]] == [1024, 4096]
     assert tuning["candidates"] > 8
+    assert tuning["advice"] == "one_setting"
     assert all(case["check"] == "passed" for case in outcome.cases)
-    assert [path.name for path in (tmp_path / "tuned-allgather").iterdir()] == ["env.sh"]
-    exported = run(["sh", "-c", ". tuned-allgather/env.sh && env"]).out.split()
-    assert sorted(line for line in exported if line.startswith("MPIR_CVAR")) == sorted(
-        tuning["variables"]
-    )
-    assert bool(tuning["variables"]) == (tuning["advice"] == "one_setting")
     collbench("report", "run.json", "-o", "page.html")
     assert f"--tune-library advises: {tuning['use']}." in (tmp_path / "page.html").read_text()
+
+    assert [path.name for path in (tmp_path / "tuned-allgather").iterdir()] == ["env.sh"]
+    lines = run(["sh", "-c", ". tuned-allgather/env.sh && env"]).out.splitlines()
+    exported = [line for line in lines if line.startswith("MPIR_CVAR")]
+    assert sorted(exported) == sorted(tuning["variables"])
+    for variables, is_delayed in [([], True), (exported, False)]:
+        fresh = bench(*sweep, env=slow_default | dict(each.split("=") for each in variables))
+        assert [row["real_time"] >= 20_000 for row in fresh.file["benchmarks"]] == [is_delayed] * 2
 
 
 @on_mpich

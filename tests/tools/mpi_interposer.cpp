@@ -8,6 +8,7 @@
 //   SPY_SLOWER=CALL     apply the delay only from that collective on
 //   SPY_UNTIL=CALL      and only up to that one
 //   SPY_WHILE=FILE      and only while that file exists
+//   SPY_WHILE_AUTO=NAME and only while that control variable of MPICH's is `auto`
 //   SPY_AT=PLACE:WHAT   at `init`, at `finalize`, or before the PLACEth collective: `stop`, `kill`,
 //                       `sleep` or `spin`. Rank `all` stands for every rank
 //   SPY_CHAT=1          print to standard output as MPI starts
@@ -55,6 +56,20 @@ void reach(const std::string& place) {
   }
 }
 
+bool is_auto(const std::string& variable) {
+  int provided = 0;
+  int index = 0;
+  int elements = 0;
+  MPI_T_cvar_handle handle{};
+  int value = 0;
+  MPI_T_init_thread(MPI_THREAD_FUNNELED, &provided);
+  MPI_T_cvar_get_index(variable.c_str(), &index);
+  MPI_T_cvar_handle_alloc(index, nullptr, &handle, &elements);
+  MPI_T_cvar_read(handle, &value);
+  MPI_T_cvar_handle_free(&handle);
+  return value == 0;
+}
+
 void before(const char* call, const void* send, int count, MPI_Datatype type) {
   if (const std::string prefix = setting("SPY_LOG"); !prefix.empty()) {
     static std::ofstream log(prefix + "." + own_rank());
@@ -68,7 +83,8 @@ void before(const char* call, const void* send, int count, MPI_Datatype type) {
   if (const std::string delay = own_setting("SPY_DELAY_MS");
       !delay.empty() && collectives >= std::atoi(setting("SPY_SLOWER").c_str()) &&
       (setting("SPY_UNTIL").empty() || collectives <= std::stoi(setting("SPY_UNTIL"))) &&
-      (setting("SPY_WHILE").empty() || std::ifstream(setting("SPY_WHILE")))) {
+      (setting("SPY_WHILE").empty() || std::ifstream(setting("SPY_WHILE"))) &&
+      (setting("SPY_WHILE_AUTO").empty() || is_auto(setting("SPY_WHILE_AUTO")))) {
     std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(delay)));
   }
 }
