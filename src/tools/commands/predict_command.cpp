@@ -123,7 +123,7 @@ std::vector<BatchCase> layouts_to_predict(const PredictRequest& request, Collect
 std::vector<Prediction> predictions_for(const PredictRequest& request, const RunSet& runs,
                                         Predictor& predictor, std::vector<std::string>& notes) {
   if (request.layouts.empty()) {
-    return predict_steps(request.model, predictor, notes);
+    return step_prediction_for(request.model, notes)(predictor);
   }
   const auto job = job_of(*request.model.ranks);
   const CollectiveId collective =

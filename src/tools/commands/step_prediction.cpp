@@ -31,15 +31,16 @@ std::shared_ptr<const Partition> job_of(int ranks) {
       make_partition({}, std::vector<int>(static_cast<std::size_t>(ranks))));
 }
 
-std::vector<Prediction> predict_steps(const ModelRequest& request, Predictor& predictor,
-                                      std::vector<std::string>& notes) {
+StepPrediction step_prediction_for(const ModelRequest& request, std::vector<std::string>& notes) {
   if (!request.source.parallel.framework) {
-    return {predict({step_to_predict(request, notes), job_of(*request.ranks)}, predictor)};
+    return [spec = Case{step_to_predict(request, notes), job_of(*request.ranks)}](
+               Predictor& predictor) { return std::vector{predict(spec, predictor)}; };
   }
-  const ParallelModel model = request.load_parallel(notes);
-  return mapped(model.jobs, [&](const ParallelJob& job) {
-    return predict_parallel(model.name, model.transformer, job, predictor);
-  });
+  return [model = request.load_parallel(notes)](Predictor& predictor) {
+    return mapped(model.jobs, [&](const ParallelJob& job) {
+      return predict_parallel(model.name, model.transformer, job, predictor);
+    });
+  };
 }
 
 }  // namespace collbench

@@ -68,17 +68,16 @@ std::string predict_under_each(std::span<const RunSet> sets, const std::set<int>
   // A parallel step also has smaller groups, and a larger job may have no sweep of its own.
   ranking.ranks =
       counts.contains(ranks) && !model.source.parallel.framework ? model.ranks : std::nullopt;
+  const StepPrediction predict_steps = step_prediction_for(model, notes);
   std::string name;
   for (const RunSet& set : sets) {
     try {
-      std::vector<std::string> own;
       Predictor predictor(set, {ranks, request.nodes}, Borrowing::allowed);
-      const std::vector<Prediction> steps = predict_steps(model, predictor, own);
+      const std::vector<Prediction> steps = predict_steps(predictor);
       ranking.steps_us.push_back(sum_of(steps, [](auto& each) { return each.estimate.time_us; }));
       name =
           joined(mapped(steps, [](const Prediction& each) { return name_of(each.id); }), " and ");
-      append(own, predictions_as_run(steps, predictor, {}).info.notes);
-      append_new(notes, own);
+      append_new(notes, predictions_as_run(steps, predictor, {}).info.notes);
     } catch (const MissingSweep& lack) {
       throw InputError("{}: {}", quote(set.path()), lack.what());
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "collbench/tools/analysis/prediction.hpp"
 #include "collbench/tools/commands/model_request.hpp"
 
@@ -7,8 +9,10 @@ namespace collbench {
 
 std::shared_ptr<const Partition> job_of(int ranks);
 
-// The step of the request's model or trace, or one for each batch of vLLM. Throws InputError.
-std::vector<Prediction> predict_steps(const ModelRequest& request, Predictor& predictor,
-                                      std::vector<std::string>& notes);
+// Predicts the step of a model or trace, or one for each batch of vLLM.
+using StepPrediction = std::function<std::vector<Prediction>(Predictor&)>;
+
+// Reads the request's model or trace once, for any number of predictors. Throws InputError.
+StepPrediction step_prediction_for(const ModelRequest& request, std::vector<std::string>& notes);
 
 }  // namespace collbench
