@@ -57,9 +57,8 @@ LibraryOffer NcclControls::offer(const std::string& function) const {
 
 std::optional<std::string> NcclControls::why_unsupported(const LibraryRules& rules,
                                                          const Operation& operation) const {
-  const LibraryCall kind = kind_of(operation);
-  const std::string& function = kind.function;
-  const LibraryChoice choice = choice_for(rules, kind, operation.whole_bytes(kind.ranks));
+  const std::string function = kind_of(operation).function;
+  const LibraryChoice choice = choice_under(rules, operation);
   const std::string& algorithm = choice.algorithm;
   if (function.empty() || algorithm.empty()) {
     return std::nullopt;
@@ -110,9 +109,8 @@ Lane NcclControls::lane_of(const Plan& plan, const Action& action) const {
   Lane lane = plan.lanes[action.lane];
   if (!plan.library.empty() && !action.calls().empty()) {
     const Operation& first = action.calls().front().operation;
-    const LibraryCall kind = kind_of(first);
-    lane.choice = choice_for(plan.library, kind, first.whole_bytes(kind.ranks));
-    lane.choice = kind.function.empty() ? LibraryChoice{.ctas = lane.choice.ctas} : lane.choice;
+    const LibraryChoice choice = choice_under(plan.library, first);
+    lane.choice = kind_of(first).function.empty() ? LibraryChoice{.ctas = choice.ctas} : choice;
   }
   return lane;
 }

@@ -60,8 +60,7 @@ std::vector<Finalists> time_finalists(Runner& runner, const Backend& backend,
 
 bool is_changed(const Case& spec, const Backend& backend) {
   const auto has_rule = [&](const Call& call) {
-    const LibraryCall kind = backend.controls().kind_of(call.operation);
-    return !choice_for(spec.library, kind, call.operation.whole_bytes(kind.ranks)).is_default();
+    return !backend.controls().choice_under(spec.library, call.operation).is_default();
   };
   return std::holds_alternative<StepCase>(spec.kind) ||
          find_call(plan_to_screen(spec, workload_of(spec), backend.buffer_rules()), has_rule) !=

@@ -45,6 +45,11 @@ class LibraryControls {
   virtual LibraryCall kind_of(const Operation& operation) const = 0;
   virtual LibraryOffer offer(const std::string& function) const = 0;
 
+  LibraryChoice choice_under(const LibraryRules& rules, const Operation& operation) const {
+    const LibraryCall kind = kind_of(operation);
+    return choice_for(rules, kind, operation.whole_bytes(kind.ranks));
+  }
+
   // Throws InputError if a result of a search could not be deployed from this environment.
   virtual void require_deployable() const {}
   // `folder` is the absolute path that the files will have.
