@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from conftest import BUILD, needs_double, strict_json
+from conftest import BUILD, LAUNCHER, needs_double, strict_json
 
 RECORDER = BUILD / "tests/libnvtx_recorder.so"
 
@@ -82,3 +82,11 @@ def test_copies_have_ranges_of_their_own(record, simulated):
     calls = record("--sizes", "3,5", "--strategy", "flat", "-n", "1", simulated=simulated)[0]
     repeat = outline(calls).split("repeat=0(")[1].split("validate")[0]
     assert re.findall(r"\w*pack", repeat) == ["pack", "unpack"]
+
+
+@pytest.mark.skipif("openmpi" in LAUNCHER, reason="needs MPICH")
+def test_a_race_times_the_algorithms_of_one_size_together(record):
+    search = ["--tune-library", "--algo", "ring,brucks", "-n", "6"]
+    calls = record("-b", "1K", "-e", "4K", "-f", "2", *search)[0]
+    turn_bytes = [int(each) for each in re.findall(r"case [^=]*=(\d+)", outline(calls))]
+    assert turn_bytes[:9] == [1024] * 3 + [2048] * 3 + [4096] * 3

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <random>
 
 namespace collbench {
@@ -62,16 +63,20 @@ void cut(Field& field, std::size_t round) {
 void race(Runner& runner, std::span<Field> fields, const Schedule& schedule) {
   std::mt19937 random;  // With a fixed seed, since every rank must shuffle alike.
   for (std::size_t round = 0; round < kStages.size(); ++round) {
-    std::vector<Candidate*> runners;
+    std::map<std::size_t, std::vector<Candidate*>> blocks;
     for (const Field& field : fields) {
       for (const Entry& entry : field.entries.size() > 1 ? field.entries : std::vector<Entry>()) {
-        append_new(runners, mapped(entry, &WeightedCandidate::candidate));
+        for (const WeightedCandidate& part : entry) {
+          add_once(blocks[part.block], part.candidate);
+        }
       }
     }
-    // In a fixed order, a passing slowdown would hit a whole run of similar candidates.
-    std::shuffle(runners.begin(), runners.end(), random);
-    for (Candidate* const candidate : runners) {
-      runner.take_turn(*candidate, schedule_of(kStages.at(round), schedule), false);
+    for (auto& [block, runners] : blocks) {
+      // In a fixed order, a passing slowdown would hit a whole run of similar candidates.
+      std::shuffle(runners.begin(), runners.end(), random);
+      for (Candidate* const candidate : runners) {
+        runner.take_turn(*candidate, schedule_of(kStages.at(round), schedule), false);
+      }
     }
     std::ranges::for_each(fields, [&](Field& field) { cut(field, round); });
   }

@@ -92,8 +92,9 @@ LibraryWinners LibrarySearch::race_algorithms(std::span<const SizeToTune> sizes,
          numbers.empty() ? std::vector<LibraryChoice>() : own.choices) {
       Entry for_all;
       for (const std::size_t number : numbers) {
-        fields[for_all.size()].entries.push_back({{candidate(sizes[number], choice)}});
-        for_all.push_back({candidate(sizes[number], choice), sizes[number].calls});
+        const WeightedCandidate part{candidate(sizes[number], choice), sizes[number].calls, number};
+        fields[for_all.size()].entries.push_back({part});
+        for_all.push_back(part);
       }
       if (choice.algorithm.empty() ||
           std::ranges::count(own.safe_for_a_job, choice.algorithm) > 0) {
@@ -141,9 +142,10 @@ void LibrarySearch::race_ctas(std::span<const SizeToTune> sizes, const LibrarySp
   std::vector<std::string> counts{""};
   append(counts, space.ctas);
   const auto entry_for = [&](const std::string& ctas) {
-    return mapped(sizes, [&](const SizeToTune& size) {
-      return WeightedCandidate{
-          candidate(size, with_ctas(winners.of_functions[size.kind.function], ctas)), size.calls};
+    return mapped(numbers_below(sizes.size()), [&](std::size_t number) {
+      const SizeToTune& size = sizes[number];
+      const LibraryChoice choice = with_ctas(winners.of_functions[size.kind.function], ctas);
+      return WeightedCandidate{candidate(size, choice), size.calls, number};
     });
   };
   const LibraryChoice for_all = race_alone([&] { return Field{mapped(counts, entry_for)}; });

@@ -13,6 +13,9 @@ namespace collbench {
 struct WeightedCandidate {
   Candidate* candidate;
   double weight = 1;
+  // A block's candidates are compared with each other, and so take their turns together. A change
+  // in the machine's speed then falls between few of them.
+  std::size_t block = 0;
 };
 
 // Its time is the weighted sum of its candidates' times.
