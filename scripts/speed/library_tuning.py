@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from .finding import Finding, Target, at_most, by_turns
+from .finding import Finding, Target, at_most, by_turns, ratios
 from .launcher import Launcher
 
 SWEEP = "--backend mpi -b 1K -e 16M -f 2"
@@ -22,10 +22,14 @@ SEARCHES = 5
 IDENTICAL = "--backend mpi -b 1M -e 16M -f 4 --algo ring"
 FRESH_LAUNCHES = 9
 RUNS_OF_IDENTICAL = 20
+SAME_SPEED = 1.25  # The most by which two launches' times with the defaults then differ.
+
+Trial = tuple[Any, list[tuple[float, float]]]  # A search's result, and its fresh_times.
 
 
 def tune(launcher: Launcher, collective: str, options: str, folder: str) -> tuple[float, Any]:
-    outcome, results = launcher.run_ours(collective, f"{options} --tune-library {folder}")
+    own = f"{folder}/{collective}"  # A program refuses a folder that another has written to.
+    outcome, results = launcher.run_ours(collective, f"{options} --tune-library {own}")
     return outcome.seconds, results["collbench"]["library_tuning"]
 
 
@@ -38,65 +42,87 @@ def times_of_all(launcher: Launcher, collective: str) -> dict[int, dict[str, flo
     return times
 
 
-def beside_exhaustive_search(launcher: Launcher, collective: str, tuning: Any) -> Finding:
-    exhaustive, *afresh = (times_of_all(launcher, collective) for _ in range(4))
-    ratios = []
-    for size in tuning["sizes"]:
+def beside_exhaustive_search(launcher: Launcher, collective: str, folder: str) -> Iterator[Finding]:
+    seconds, tunings = zip(
+        *(tune(launcher, collective, SWEEP, folder) for _ in range(SEARCHES)), strict=True
+    )
+    yield Finding(
+        f"{collective} --tune-library: seconds",
+        max(seconds),
+        at_most(30),
+        f"the slowest of {SEARCHES}; advice: {', '.join(sorted({t['advice'] for t in tunings}))}",
+    )
+    exhaustive, *afresh = (times_of_all(launcher, collective) for _ in range(1 + FRESH_LAUNCHES))
+    picks = []
+    for size in (size for tuning in tunings for size in tuning["sizes"]):
         chosen, launches = exhaustive[size["bytes"]], [each[size["bytes"]] for each in afresh]
         pick, best = size["fastest"].get("algorithm", ""), min(chosen, key=chosen.__getitem__)
-        ratios.append(statistics.median(times[pick] / times[best] for times in launches))
-    return Finding(
+        picks.append(statistics.median(times[pick] / times[best] for times in launches))
+    yield Finding(
         f"{collective} --tune-library: pick / exhaustive's",
-        max(ratios),
+        max(picks),
         at_most(1.05),
-        f"the worst of {len(ratios)} sizes; mean {statistics.mean(ratios):.3f}",
+        f"the worst of {len(picks)} picks; mean {statistics.mean(picks):.3f}",
     )
 
 
-def fresh_gain(launcher: Launcher, collective: str, options: str, env_file: str) -> float:
+def fresh_times(
+    launcher: Launcher, collective: str, options: str, env_file: str
+) -> list[tuple[float, float]]:
+    """Pairs of launches, with the defaults and under the file."""
+
     def total_us(script: str) -> float:
         command = f'. {script} && exec "$0" "$@"'
         program = f"{launcher.prefix}{collective} {options} --benchmark_format=csv"
         lines = launcher.run("sh", f"-c {shlex.quote(command)} {program}").text.splitlines()
         return sum(float(line.split(",")[2]) for line in lines if line.startswith(f'"{collective}'))
 
-    pairs = by_turns(FRESH_LAUNCHES, partial(total_us, env_file), partial(total_us, "/dev/null"))
-    return statistics.median(default / tuned for tuned, default in pairs)
+    return by_turns(FRESH_LAUNCHES, partial(total_us, "/dev/null"), partial(total_us, env_file))
 
 
-def under_its_advice(launcher: Launcher, collective: str, sizes: str, folder: str) -> Finding:
-    # A search has warmed MPICH up by the time that it confirms, and a launch of a few small sizes
-    # has not.
-    options = f"--backend mpi {sizes} -w 2000"
-    outside, details = 0, []
-    for _ in range(SEARCHES):
+def off_their_claims(measure: str, trials: list[Trial]) -> Finding:
+    claims = [
+        (tuning["speedup_low"], statistics.median(ratios(pairs)), tuning["speedup_high"])
+        for tuning, pairs in trials
+        if pairs
+    ]
+    misses = [
+        f"; {gain:.2f} ({low:.2f}-{high:.2f})"
+        for low, gain, high in claims
+        if not low <= gain <= high
+    ]
+    target = at_most(0) if claims else Target("")
+    return Finding(measure, len(misses), target, f"of {len(claims)}{''.join(misses)}")
+
+
+def at_the_searchs_speed(tuning: Any, pairs: list[tuple[float, float]]) -> Trial:
+    """A virtual machine's host moves its cores, which can halve or double every time."""
+    return tuning, [
+        (default_us, tuned_us)
+        for default_us, tuned_us in pairs
+        if 1 / SAME_SPEED < default_us / tuning["default_us"] < SAME_SPEED
+    ]
+
+
+def under_its_advice(launcher: Launcher, folder: str) -> Iterator[Finding]:
+    trials = []
+    for collective, sizes in WITH_A_GAIN * SEARCHES:
+        # A search has warmed MPICH up by the time that it confirms, and a launch of a few small
+        # sizes has not.
+        options = f"--backend mpi {sizes} -w 2000"
         _, tuning = tune(launcher, collective, options, folder)
         if tuning["advice"] != "defaults":
-            gain = fresh_gain(launcher, collective, options, tuning["env_file"])
-            low, high = tuning["speedup_low"], tuning["speedup_high"]
-            outside += not low <= gain <= high
-            details.append(f"{gain:.2f} ({low:.2f}-{high:.2f})")
-    return Finding(
-        f"{collective} {sizes}: gains off their claim",
-        outside,
-        at_most(0) if details else Target(""),
-        f"of {len(details)} advised: {', '.join(details)}",
-    )
+            trials.append((tuning, fresh_times(launcher, collective, options, tuning["env_file"])))
+    yield off_their_claims("gains under env.sh that are off their claim", trials)
+    alike = [at_the_searchs_speed(*trial) for trial in trials]
+    yield off_their_claims("the same, with the machine at the search's speed", alike)
 
 
 def on_mpich(launcher: Launcher) -> Iterator[Finding]:
     with tempfile.TemporaryDirectory() as folder:
         for collective in ("allgather", "allreduce"):
-            seconds, tuning = tune(launcher, collective, SWEEP, folder)
-            yield Finding(
-                f"{collective} --tune-library: seconds",
-                seconds,
-                at_most(30),
-                f"advice: {tuning['advice']}",
-            )
-            yield beside_exhaustive_search(launcher, collective, tuning)
-        for collective, sizes in WITH_A_GAIN:
-            yield under_its_advice(launcher, collective, sizes, folder)
+            yield from beside_exhaustive_search(launcher, collective, folder)
+        yield from under_its_advice(launcher, folder)
         advice = [
             tune(launcher, "allgather", IDENTICAL, folder)[1]["advice"]
             for _ in range(RUNS_OF_IDENTICAL)

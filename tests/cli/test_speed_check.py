@@ -9,7 +9,7 @@ from conftest import BUILD, LAUNCHER, SOURCE, needs_double, program, strict_json
 from test_mpi_calls import needs_two_cores
 
 sys.path.insert(0, str(SOURCE / "scripts"))
-from speed import against, kernels, memory, osu, results, traces  # noqa: E402
+from speed import against, kernels, library_tuning, memory, osu, results, traces  # noqa: E402
 from speed.finding import by_turns  # noqa: E402
 from speed.launcher import CheckError, launcher_of, run_command  # noqa: E402
 
@@ -119,6 +119,30 @@ def test_each_probe_measures_the_real_programs(monkeypatch, tmp_path):
         "trace, only collectives: seconds",
     ]
     assert len(kernels.costs("flat", launcher)) == 2
+
+
+@pytest.mark.skipif("openmpi" in LAUNCHER, reason="needs MPICH")
+def test_the_rows_of_library_tuning_come_from_the_real_programs(monkeypatch):
+    small = {
+        "SWEEP": "--backend mpi -b 1K -e 1K -n 6",
+        "WITH_A_GAIN": [("allreduce", "-b 16K -e 16K")],
+    }
+    for name, value in (
+        small | {"SEARCHES": 1, "FRESH_LAUNCHES": 1, "RUNS_OF_IDENTICAL": 1}
+    ).items():
+        monkeypatch.setattr(library_tuning, name, value)
+    findings = list(library_tuning.on_mpich(launcher_of(BUILD, 2, simulated=False)))
+    assert len(findings) == 7
+    assert all(each.figure > 0 for each in findings[:4])
+
+
+def test_launches_at_another_speed_are_told_from_a_false_claim():
+    claim = {"default_us": 10, "speedup_low": 1.2, "speedup_high": 1.4}
+    trials = [(claim, [(10, 8)]), (claim, [(6, 4), (6, 4), (11, 8)]), (claim, [(6, 4)])]
+    trials.append((claim, [(10, 10)]))
+    assert library_tuning.off_their_claims("", trials).figure == 3
+    alike = [library_tuning.at_the_searchs_speed(*trial) for trial in trials]
+    assert library_tuning.off_their_claims("", alike).detail == "of 3; 1.00 (1.20-1.40)"
 
 
 def test_a_peak_is_the_programs_own():
