@@ -52,12 +52,18 @@ def beside_exhaustive_search(launcher: Launcher, collective: str, folder: str) -
         at_most(30),
         f"the slowest of {SEARCHES}; advice: {', '.join(sorted({t['advice'] for t in tunings}))}",
     )
-    exhaustive, *afresh = (times_of_all(launcher, collective) for _ in range(1 + FRESH_LAUNCHES))
+    # One exhaustive launch can be disturbed, and its pick would then be too easy to match.
+    exhaustive = [times_of_all(launcher, collective) for _ in range(FRESH_LAUNCHES)]
     picks = []
     for size in (size for tuning in tunings for size in tuning["sizes"]):
-        chosen, launches = exhaustive[size["bytes"]], [each[size["bytes"]] for each in afresh]
-        pick, best = size["fastest"].get("algorithm", ""), min(chosen, key=chosen.__getitem__)
-        picks.append(statistics.median(times[pick] / times[best] for times in launches))
+        pick = size["fastest"].get("algorithm", "")
+        launches = [each[size["bytes"]] for each in exhaustive]
+        picks.append(
+            max(
+                statistics.median(times[pick] / times[rival] for times in launches)
+                for rival in launches[0]
+            )
+        )
     yield Finding(
         f"{collective} --tune-library: pick / exhaustive's",
         max(picks),

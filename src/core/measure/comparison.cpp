@@ -5,7 +5,6 @@
 #include <deque>
 
 #include "collbench/core/measure/overlap.hpp"
-#include "collbench/core/plan/stopwatch.hpp"
 #include "collbench/results/ranking.hpp"
 
 namespace collbench {
@@ -51,14 +50,10 @@ std::vector<CaseRecord> interleave(Runner& runner, std::span<const Case* const> 
                : std::min(rounds, schedule.repeats.value_or(rounds));
   auto candidates = mapped(cases, [](const Case* spec) { return Candidate(spec); });
   for (std::uint64_t round = 0; round < rounds; ++round) {
-    const Stopwatch spent;
     // The order is reversed in every other round, so that a steady drift favours no candidate.
     for (std::size_t turn = 0; turn < candidates.size(); ++turn) {
       runner.take_turn(candidates[round % 2 == 0 ? turn : candidates.size() - 1 - turn],
                        share_of(schedule, round, rounds), round + 1 == rounds);
-    }
-    // The ranks keep talking meanwhile, since cores that have slept behave unlike a job's.
-    while (runner.group().world().any(spent.elapsed_seconds() < schedule.least_round_seconds)) {
     }
   }
   runner.release_memory();

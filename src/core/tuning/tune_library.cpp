@@ -93,12 +93,9 @@ void confirm(Runner& runner, const Backend& backend, std::span<Case> pairs,
       cases.push_back(&each);
     }
   }
-  // A machine's speed drifts over seconds, and the gain with it. The rounds of a quick workload are
-  // spread out, so that the interval covers some of that drift.
-  Schedule spread_out = schedule;
-  spread_out.least_round_seconds = tuning.rules.empty() ? 0 : 0.25;
-  const std::vector<CaseRecord> records =
-      interleave(runner, cases, spread_out, kConfirmationRounds);
+  // Pauses between the rounds would cover more of a machine's drift, but they change the gain:
+  // after one, some of MPICH's algorithms run a sixth slower than in a launch of their own.
+  const std::vector<CaseRecord> records = interleave(runner, cases, schedule, kConfirmationRounds);
   append(outcome.records, records);
   tuning.has_failed = tuning.has_failed || !std::ranges::all_of(records, &CaseRecord::is_ok);
   if (tuning.has_failed || tuning.rules.empty()) {

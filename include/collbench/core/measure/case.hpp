@@ -25,7 +25,6 @@ struct Schedule {
   std::uint64_t fewest_repeats = 10;     // When adaptive.
   double min_time_seconds = 0.1;
   std::uint64_t checks = 1;  // Validated launches before the timed repeats, and as many after.
-  double least_round_seconds = 0;  // From the start of one interleaved round to the next.
   bool profile = false;
   bool per_rank = false;
 };
