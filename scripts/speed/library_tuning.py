@@ -18,6 +18,7 @@ WITH_A_GAIN = [
     ("allreduce", "-b 16K -e 16K"),
 ]
 SEARCHES = 5
+SEARCHES_OF_EACH_GAIN = 25  # They are quick, and should span several states of the machine.
 # From 512 KiB MPICH's own choice is the ring.
 IDENTICAL = "--backend mpi -b 1M -e 16M -f 4 --algo ring"
 FRESH_LAUNCHES = 9
@@ -92,13 +93,15 @@ def off_their_claims(measure: str, trials: list[Trial]) -> Finding:
         for tuning, pairs in trials
         if pairs
     ]
-    misses = [
-        f"; {gain:.2f} ({low:.2f}-{high:.2f})"
-        for low, gain, high in claims
-        if not low <= gain <= high
-    ]
-    target = at_most(0) if claims else Target("")
-    return Finding(measure, len(misses), target, f"of {len(claims)}{''.join(misses)}")
+    below = [1 - gain / low for low, gain, _ in claims if gain < low]
+    above = [gain / high - 1 for _, gain, high in claims if gain > high]
+    return Finding(
+        measure,
+        len(below) + len(above),
+        at_most(0) if claims else Target(""),
+        f"of {len(claims)}; {len(below)} below, by up to {max(below, default=0):.0%}; "
+        f"{len(above)} above, by up to {max(above, default=0):.0%}",
+    )
 
 
 def at_the_searchs_speed(tuning: Any, pairs: list[tuple[float, float]]) -> Trial:
@@ -112,7 +115,7 @@ def at_the_searchs_speed(tuning: Any, pairs: list[tuple[float, float]]) -> Trial
 
 def under_its_advice(launcher: Launcher, folder: str) -> Iterator[Finding]:
     trials = []
-    for collective, sizes in WITH_A_GAIN * SEARCHES:
+    for collective, sizes in WITH_A_GAIN * SEARCHES_OF_EACH_GAIN:
         # A search has warmed MPICH up by the time that it confirms, and a launch of a few small
         # sizes has not.
         options = f"--backend mpi {sizes} -w 2000"

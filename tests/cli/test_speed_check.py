@@ -123,14 +123,10 @@ def test_each_probe_measures_the_real_programs(monkeypatch, tmp_path):
 
 @pytest.mark.skipif("openmpi" in LAUNCHER, reason="needs MPICH")
 def test_the_rows_of_library_tuning_come_from_the_real_programs(monkeypatch):
-    small = {
-        "SWEEP": "--backend mpi -b 1K -e 1K -n 6",
-        "WITH_A_GAIN": [("allreduce", "-b 16K -e 16K")],
-    }
-    for name, value in (
-        small | {"SEARCHES": 1, "FRESH_LAUNCHES": 1, "RUNS_OF_IDENTICAL": 1}
-    ).items():
-        monkeypatch.setattr(library_tuning, name, value)
+    monkeypatch.setattr(library_tuning, "SWEEP", "--backend mpi -b 1K -e 1K -n 6")
+    monkeypatch.setattr(library_tuning, "WITH_A_GAIN", [("allreduce", "-b 16K -e 16K")])
+    for count in ("SEARCHES", "SEARCHES_OF_EACH_GAIN", "FRESH_LAUNCHES", "RUNS_OF_IDENTICAL"):
+        monkeypatch.setattr(library_tuning, count, 1)
     findings = list(library_tuning.on_mpich(launcher_of(BUILD, 2, simulated=False)))
     assert len(findings) == 7
     assert all(each.figure > 0 for each in findings[:4])
@@ -142,7 +138,10 @@ def test_launches_at_another_speed_are_told_from_a_false_claim():
     trials.append((claim, [(10, 10)]))
     assert library_tuning.off_their_claims("", trials).figure == 3
     alike = [library_tuning.at_the_searchs_speed(*trial) for trial in trials]
-    assert library_tuning.off_their_claims("", alike).detail == "of 3; 1.00 (1.20-1.40)"
+    assert (
+        library_tuning.off_their_claims("", alike).detail
+        == "of 3; 1 below, by up to 17%; 0 above, by up to 0%"
+    )
 
 
 def test_a_peak_is_the_programs_own():
