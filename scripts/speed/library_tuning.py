@@ -18,12 +18,14 @@ WITH_A_GAIN = [
     ("allreduce", "-b 16K -e 16K"),
 ]
 SEARCHES = 5
-SEARCHES_OF_EACH_GAIN = 25  # They are quick, and should span several states of the machine.
+# A shared machine keeps one speed for many seconds, and a few quick searches would see only that.
+SEARCHES_OF_EACH_GAIN = 25
 # From 512 KiB MPICH's own choice is the ring.
 IDENTICAL = "--backend mpi -b 1M -e 16M -f 4 --algo ring"
 FRESH_LAUNCHES = 9
 RUNS_OF_IDENTICAL = 20
-SAME_SPEED = 1.25  # The most by which two launches' times with the defaults then differ.
+# A launch ran at its search's speed if their times with the defaults are within this factor.
+SAME_SPEED = 1.25
 
 Trial = tuple[Any, list[tuple[float, float]]]  # A search's result, and its fresh_times.
 
@@ -76,7 +78,7 @@ def beside_exhaustive_search(launcher: Launcher, collective: str, folder: str) -
 def fresh_times(
     launcher: Launcher, collective: str, options: str, env_file: str
 ) -> list[tuple[float, float]]:
-    """Pairs of launches, with the defaults and under the file."""
+    """The total time in pairs of launches: first with the defaults, then under env_file."""
 
     def total_us(script: str) -> float:
         command = f'. {script} && exec "$0" "$@"'
@@ -105,7 +107,10 @@ def off_their_claims(measure: str, trials: list[Trial]) -> Finding:
 
 
 def at_the_searchs_speed(tuning: Any, pairs: list[tuple[float, float]]) -> Trial:
-    """A virtual machine's host moves its cores, which can halve or double every time."""
+    """Drops the launches that ran much faster or slower than the search.
+
+    A virtual machine's speed can change between launches, and the gain with it.
+    """
     return tuning, [
         (default_us, tuned_us)
         for default_us, tuned_us in pairs
